@@ -1,0 +1,1 @@
+"""Takes issues to pull requests with coding agents, with evidence that it gathered itself."""

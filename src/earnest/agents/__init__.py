@@ -1,0 +1,1 @@
+"""The Harness protocol, one module a harness, and the roster."""

@@ -1,0 +1,40 @@
+"""Runs a command's work so that a signal unwinds it in good order."""
+
+import signal
+import sys
+from collections.abc import Awaitable, Callable
+from typing import TypeVar
+
+import anyio
+
+T = TypeVar("T")
+
+
+def run_until_signal(work: Callable[[], Awaitable[T]]) -> T:
+    """A signal cancels `work`, which ends its children and keeps their edits; then we exit with 128 + it."""
+    received: list[int] = []
+    results: list[T] = []
+
+    async def supervise() -> None:
+        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
+            async with anyio.create_task_group() as tasks:
+
+                async def listen() -> None:
+                    received.append(await anext(signals))
+                    tasks.cancel_scope.cancel()
+
+                tasks.start_soon(listen)
+                results.append(await work())
+                tasks.cancel_scope.cancel()
+
+    try:
+        anyio.run(supervise)
+    except BaseExceptionGroup as group:
+        raise _first_leaf(group) from None
+    if not results:
+        sys.exit(128 + received[0])
+    return results[0]
+
+
+def _first_leaf(error: BaseException) -> BaseException:
+    return _first_leaf(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -1,0 +1,1 @@
+"""One schema, from which flags, variables and TOML derive."""

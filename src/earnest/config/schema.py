@@ -1,0 +1,109 @@
+"""Everything that `earnest.toml` and the user's `config.toml` can say."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from earnest.core.effort import Effort
+from earnest.core.options import Count, Names, Options, doc
+from earnest.core.phases import Role
+from earnest.core.record import Record
+
+HarnessName = Literal[
+    "claude", "codex", "aider", "gemini", "opencode", "acp", "command", "openai", "anthropic"
+]
+RunnerName = Literal["pytest", "unittest", "node", "jest", "vitest", "tap", "go", "cargo", "exit"]
+RoleOrDefault = Role | Literal["default"]
+
+
+class WorkspaceSettings(Record, frozen=True):
+    setup: Annotated[str | None, doc("Run in each new tree. Unset: detected. Empty: nothing.")] = None
+    copy: Annotated[Names, doc("Ignored files that each tree needs; never committed.")] = ()
+    pass_env: Annotated[Names, doc("More variables for agents, setup and checks; `*` matches.")] = ()
+
+
+class Check(Record, frozen=True):
+    name: Annotated[str, Meta(min_length=1), doc("Its name in reports.")]
+    run: Annotated[str, Meta(min_length=1), doc("A shell command.")]
+    dir: Annotated[str, doc("Where it runs, from the tree's root.")] = "."
+    runner: Annotated[RunnerName | None, doc("The test runner, where the command does not tell.")] = None
+    junit: Annotated[str | None, doc("JUnit XML files that it writes, as a pattern from `dir`.")] = None
+    timeout: Annotated[Count, doc("Seconds for one run.")] = 1800
+
+
+class EvidenceSettings(Record, frozen=True):
+    test_paths: Annotated[Names, doc("More paths on the test side, as in .gitignore; `!` takes out.")] = ()
+    protected: Annotated[Names, doc("More paths whose change needs a person; `!` takes out.")] = ()
+
+
+class SandboxSettings(Record, frozen=True):
+    writable: Annotated[Names, doc("More folders that may be written, such as caches.")] = ()
+    hidden: Annotated[Names, doc("More paths to hide.")] = ()
+
+
+class ForgeSettings(Record, frozen=True):
+    kind: Annotated[
+        Literal["github", "gitlab", "gitea"] | None, doc("Only where the remote's address does not tell.")
+    ] = None
+    remote: Annotated[str, doc("The git remote to fetch from and push to.")] = "origin"
+    url: Annotated[str | None, doc("The API's address, where the remote's does not tell.")] = None
+    repository: Annotated[str | None, doc("`owner/name`, where the remote's address does not tell.")] = None
+
+
+class PhaseSettings(Record, frozen=True):
+    model: Annotated[str | None, doc("Wins over the executor's.")] = None
+    effort: Annotated[Effort | None, doc("Wins over the executor's.")] = None
+    prompt: Annotated[str | None, doc("A Jinja template, from the repository's root.")] = None
+    prompts: Annotated[dict[HarnessName, str] | None, doc("A template for each harness.")] = None
+    labels: Annotated[Names | None, doc("Issue labels that add this phase.")] = None
+    mcp: Annotated[Names | None, doc("The `[mcp_servers]` that it may use.")] = None
+    stage: Annotated[
+        Literal["prepare", "build", "inspect", "review"] | None, doc("Declares a phase of your own.")
+    ] = None
+    role: Annotated[Role | None, doc("Who runs a phase of your own. The coder's writes.")] = None
+    order: Annotated[int | None, doc("Its place within the stage; lower first.")] = None
+
+
+class McpServer(Record, frozen=True):
+    command: Annotated[Names, Meta(min_length=1), doc("The program and its arguments.")]
+    env: Annotated[dict[str, str], doc("Its variables.")] = {}
+
+
+class Cooldown(Record, frozen=True):
+    usage_limit: Annotated[str, doc("After a usage limit that names no reset time.")] = "30m"
+    rate_limit: Annotated[str, doc("After three rate limits in ten minutes.")] = "10m"
+    outage: Annotated[str, doc("After an outage, where there is no health URL.")] = "5m"
+
+
+class Executor(Record, frozen=True):
+    id: Annotated[str, Meta(min_length=1), doc("A unique name.")]
+    harness: Annotated[HarnessName, doc("How it is driven.")]
+    command: Annotated[Names, doc("The program; optional for the named harnesses.")] = ()
+    model: Annotated[str | None, doc("Default: the harness's own.")] = None
+    base_url: Annotated[str | None, doc("The address of an HTTP API.")] = None
+    flags: Annotated[Names | dict[str, str], doc("More arguments for the program.")] = ()
+    env: Annotated[dict[str, str], doc("Its variables; `${NAME}` takes one of yours.")] = {}
+    roles: Annotated[tuple[Role, ...] | None, doc("Default: all that the harness can serve.")] = None
+    slots: Annotated[Count | None, doc("Calls at once, across processes. Default: concurrency.")] = None
+    coder_slots: Annotated[Annotated[int, Meta(ge=0)] | None, doc("How many of them may code.")] = None
+    priority: Annotated[int | dict[RoleOrDefault, int], doc("Lower first; one value, or by role.")] = 1
+    effort: Annotated[Effort | dict[RoleOrDefault, Effort] | None, doc("One level, or by role.")] = None
+    max_turns: Annotated[Count | None, doc("Turns for one call, where the harness can cap them.")] = None
+    cooldown: Annotated[Cooldown, doc("How long a failure keeps it out.")] = Cooldown()
+    health: Annotated[str | None, doc("A URL that answers 2xx when it is up.")] = None
+    contract: Annotated[Literal["full", "minimal", "off"], doc("The coder's ground rules.")] = "full"
+    isolated: Annotated[bool, doc("Ignore the repository's agent settings and instructions.")] = False
+    disabled: Annotated[bool, doc("Takes it off the roster.")] = False
+
+
+class Settings(Record, frozen=True):
+    run: Options = Options()
+    workspace: WorkspaceSettings = WorkspaceSettings()
+    checks: tuple[Check, ...] | None = None
+    """None: detected."""
+    evidence: EvidenceSettings = EvidenceSettings()
+    sandbox: SandboxSettings = SandboxSettings()
+    forge: ForgeSettings = ForgeSettings()
+    phases: dict[str, PhaseSettings] = {}
+    mcp_servers: dict[str, McpServer] = {}
+    executors: tuple[Executor, ...] = ()

@@ -1,0 +1,34 @@
+"""An issue as the engine sees it, wherever it came from."""
+
+from earnest.core.record import Record
+
+
+class Criterion(Record, frozen=True):
+    id: str
+    text: str
+
+
+class Comment(Record, frozen=True):
+    """From the issue's author or someone with write access. The text is raw, markers included."""
+
+    author: str
+    text: str
+
+
+class Issue(Record, frozen=True):
+    id: str
+    title: str
+    body: str = ""
+    """Without hidden HTML comments."""
+    path: str | None = None
+    """The absolute path of a file issue; None for an issue on a forge."""
+    url: str | None = None
+    labels: tuple[str, ...] = ()
+    criteria: tuple[Criterion, ...] = ()
+    non_goals: tuple[str, ...] = ()
+    depends_on: tuple[str, ...] = ()
+    comments: tuple[Comment, ...] = ()
+
+    @property
+    def on_forge(self) -> bool:
+        return self.path is None

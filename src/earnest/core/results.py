@@ -1,0 +1,67 @@
+"""The typed results that agents give back. Their descriptions reach the model as JSON Schema."""
+
+from typing import Annotated, Literal
+
+from msgspec import Meta
+
+from earnest.core.issue import Criterion
+from earnest.core.record import Record
+
+ResultKind = Literal["plan", "work", "review", "report"]
+
+
+class Plan(Record, frozen=True, tag="plan", tag_field="result"):
+    plan: Annotated[str, Meta(min_length=1, description="The plan, in Markdown.")]
+    criteria: Annotated[
+        tuple[Criterion | str, ...], Meta(description="Only if the issue states no acceptance criteria.")
+    ] = ()
+    phases: Annotated[tuple[str, ...], Meta(description="Optional phases that this issue needs.")] = ()
+    quality_loop: bool | None = None
+
+
+class Work(Record, frozen=True, tag="work", tag_field="result"):
+    summary: Annotated[str, Meta(description="What you changed and why, in a few sentences.")] = ""
+    gave_up: Annotated[str | None, Meta(description="Only if the job cannot be done: the reason.")] = None
+
+
+class Finding(Record, frozen=True):
+    description: Annotated[str, Meta(min_length=1)]
+    evidence: Annotated[str, Meta(description="The file and line, or the output, that shows it.")] = ""
+    category: Literal[
+        "requirement_gap", "dependency_gap", "test_gap", "repository_gap", "risk_gap", "execution_gap"
+    ] = "risk_gap"
+    recommended_action: Literal["fix_now", "document", "pause_for_human"] = "fix_now"
+    affected_acs: tuple[str, ...] = ()
+    non_goal: Annotated[bool | None, Meta(description="True if the issue puts this out of scope.")] = None
+
+
+class Judged(Record, frozen=True):
+    id: str
+    status: Literal["met", "not_met", "pending"]
+    evidence: Annotated[str, Meta(description="The id of a test that passed, or a file and line.")] = ""
+
+
+class AcceptedChange(Record, frozen=True):
+    test: str
+    criterion: Annotated[str, Meta(description="The id of the criterion that demands this change.")]
+
+
+class Review(Record, frozen=True, tag="review", tag_field="result"):
+    criteria: tuple[Judged, ...]
+    findings: tuple[Finding, ...] = ()
+    accepted_test_changes: tuple[AcceptedChange, ...] = ()
+
+
+class Report(Record, frozen=True, tag="report", tag_field="result"):
+    summary: Annotated[str, Meta(description="What you examined or ran, and what you saw.")] = ""
+    output: Annotated[str, Meta(description="The commands that you ran and their output, verbatim.")] = ""
+    findings: tuple[Finding, ...] = ()
+
+
+Result = Plan | Work | Review | Report
+RESULT_TYPES: dict[ResultKind, type[Result]] = {
+    "plan": Plan,
+    "work": Work,
+    "review": Review,
+    "report": Report,
+}

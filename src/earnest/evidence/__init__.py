@@ -1,0 +1,1 @@
+"""Judges a change by running its checks, with no model."""

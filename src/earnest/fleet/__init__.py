@@ -1,0 +1,1 @@
+"""The same steps, driven by Temporal across machines."""

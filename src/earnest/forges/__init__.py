@@ -1,0 +1,1 @@
+"""The Forge protocol, one module a forge, and issue files."""

@@ -1,0 +1,1 @@
+"""Repositories, worktrees, commits and rebases, through the git program."""

@@ -1,0 +1,1 @@
+"""The record of events, and what is derived from it."""

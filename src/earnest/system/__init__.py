@@ -1,0 +1,1 @@
+"""Child processes, locks, the sandbox and redaction."""

@@ -1,0 +1,43 @@
+"""Runs agents, setup and checks: filtered environment, sandbox, timeout, and no process left behind."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from earnest.core.options import SandboxMode
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    cwd: Path
+    log: Path
+    """Both output streams are appended here, redacted."""
+    timeout: float
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Added to the allow-listed environment."""
+    stdin: bytes = b""
+    writable: Sequence[Path] = ()
+    """All that the sandbox lets it write, besides caches and a temporary folder of its own."""
+    on_line: Callable[[str], None] | None = None
+    """Called with each redacted line of standard output."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    exit_code: int
+    timed_out: bool
+    seconds: float
+    tail: str
+    """The last few kilobytes of both streams."""
+    stderr_tail: str
+
+
+@dataclass(frozen=True)
+class Launcher:
+    sandbox: SandboxMode = "off"
+    pass_env: Sequence[str] = ()
+    writable: Sequence[str] = ()
+    hidden: Sequence[str] = ()
+    ledger: Path | None = None
+    """A folder that names the running processes, so that a successor can end those that outlive us."""
