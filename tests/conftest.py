@@ -28,7 +28,7 @@ def project(tmp_path, clean_path):
 
 @pytest.fixture
 def at_home(project, monkeypatch):
-    """Gives this process the project's environment and nothing else, for tests that call the code directly."""
+    """Gives this process the project's environment and nothing else, for tests that call the code."""
     for name in set(os.environ) - {"CI", "PYTEST_CURRENT_TEST"}:
         monkeypatch.delenv(name)
     for name, value in project.env.items():

@@ -1,4 +1,4 @@
-"""A user's machine in miniature: a home, a real git repository, a scripted agent and the `earnest` command."""
+"""A machine in miniature: a home, a real git repository, a scripted agent and the `earnest` command."""
 
 import json
 import shutil
