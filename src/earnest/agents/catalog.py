@@ -1,0 +1,114 @@
+"""Which harnesses there are and what each can do. A harness's own module is imported only to call it."""
+
+import importlib
+import importlib.util
+import os
+import shutil
+from dataclasses import dataclass
+from typing import cast
+
+from earnest.agents.harness import Harness
+from earnest.agents.variables import expanded
+from earnest.config.schema import Executor, HarnessName
+from earnest.core.errors import EarnestError
+
+
+@dataclass(frozen=True)
+class Traits:
+    program: str | None = None
+    """What it runs when the executor names no `command`."""
+    install: str = "Install it"
+    can_write: bool = True
+    reads_files: bool = True
+    steers: bool = False
+    """It passes the user's messages on in mid-call."""
+    resumes: bool = False
+    caps_turns: bool = False
+    takes_effort: bool = True
+    isolates: bool = True
+    caveats: tuple[str, ...] = ()
+    """What it never enforces, each as the rest of a sentence about the executor."""
+
+    def unenforceable(self, executor: Executor) -> list[str]:
+        """A sentence for each thing that the executor asks and this harness cannot see to."""
+        gaps = list(self.caveats)
+        if executor.max_turns and not self.caps_turns:
+            gaps.append("cannot cap turns, so only the timeout bounds a call")
+        if executor.effort and not self.takes_effort:
+            gaps.append("has no setting for effort, so `effort` is ignored")
+        if executor.isolated and not self.isolates:
+            gaps.append("cannot be kept from the repository's agent settings and instructions")
+        if executor.flags and not self.reads_files:
+            gaps.append("runs no program, so `flags` is ignored")
+        return [f"{executor.id} ({executor.harness}) {gap}." for gap in gaps]
+
+
+_API = Traits(
+    can_write=False,
+    reads_files=False,
+    caps_turns=True,
+    caveats=("cannot open files, so it sees only what the prompt holds",),
+)
+
+CATALOG: dict[HarnessName, Traits] = {
+    "claude": Traits(
+        "claude", "Run `npm install -g @anthropic-ai/claude-code`", steers=True, resumes=True, caps_turns=True
+    ),
+    "codex": Traits("codex", "Run `npm install -g @openai/codex`", resumes=True),
+    "gemini": Traits("gemini", "Run `npm install -g @google/gemini-cli`", resumes=True, caps_turns=True),
+    "opencode": Traits("opencode", "Run `npm install -g opencode-ai`", resumes=True),
+    "aider": Traits("aider", "Run `uv tool install aider-chat`"),
+    "acp": Traits(resumes=True, isolates=False),
+    "command": Traits(isolates=False),
+    "openai": _API,
+    "anthropic": _API,
+}
+
+
+def harness_for(name: HarnessName) -> Harness:
+    """The harness is its module: all that the protocol asks for is a function `call`."""
+    return cast(Harness, importlib.import_module(f"earnest.agents.{name}"))
+
+
+def installed_harness() -> HarnessName | None:
+    """The first harness of the catalog whose program is on the PATH."""
+    found = (name for name, traits in CATALOG.items() if traits.program and shutil.which(traits.program))
+    return next(found, None)
+
+
+def program_of(executor: Executor) -> list[str]:
+    """The start of the executor's command line; empty if it has no program."""
+    default = CATALOG[executor.harness].program
+    words = executor.command or ([default] if default else [])
+    return [os.path.expanduser(word) for word in words]  # noqa: PTH111 (Path would drop a leading "./")
+
+
+def program_problem(executor: Executor) -> EarnestError | None:
+    """Why no call to this executor could start, if that can be told beforehand."""
+    try:
+        variables = expanded(executor.env, f"executor {executor.id!r}")
+    except EarnestError as unset:
+        return unset
+    if not CATALOG[executor.harness].reads_files:
+        fix = 'Add `model = "..."` to it: an HTTP API has no default.'
+        return None if executor.model else EarnestError(f"Executor {executor.id!r} names no model.", fix)
+    if executor.harness == "acp" and not importlib.util.find_spec("acp"):
+        return EarnestError(
+            f"Executor {executor.id!r} needs the Agent Client Protocol library, which is not installed.",
+            "Install Earnest with its `acp` extra: from its folder, `pip install '.[acp]'`.",
+        )
+    return _missing_program(executor, variables.get("PATH"))
+
+
+def _missing_program(executor: Executor, search_path: str | None) -> EarnestError | None:
+    words = program_of(executor)
+    if not words:
+        return EarnestError(f"Executor {executor.id!r} names no program.", 'Add `command = ["..."]` to it.')
+    program = words[0]
+    is_in_worktree = "/" in program and not program.startswith("/")
+    if is_in_worktree or shutil.which(program, path=search_path):
+        return None
+    return EarnestError(
+        f"Executor {executor.id!r} runs {program}, which was not found or is not executable.",
+        f"{CATALOG[executor.harness].install}, or give its path as the executor's `command`.",
+    )
