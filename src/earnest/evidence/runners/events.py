@@ -1,0 +1,61 @@
+"""The one form in which every runner's results arrive: the probes write it, the readers translate into it."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import msgspec
+
+from earnest.core.evidence import TestStatus
+from earnest.core.record import Record
+from earnest.evidence.runners.outcome import HowFailed
+
+
+class Started(Record, frozen=True, tag="started"):
+    runner: str
+    narrowed: bool = False
+
+
+class Case(Record, frozen=True, tag="case"):
+    name: str
+    status: TestStatus
+    file: str = ""
+    """Absolute."""
+    how: HowFailed | None = None
+    message: str = ""
+    doctest: bool = False
+
+
+class Broken(Record, frozen=True, tag="broken"):
+    file: str
+    message: str
+
+
+class Imported(Record, frozen=True, tag="imported"):
+    """A module that came from outside the tree. Whether the tree holds it too is decided later."""
+
+    module: str
+    file: str
+
+
+class Cut(Record, frozen=True, tag="cut"):
+    """Some results are lost."""
+
+    why: str
+
+
+class Ended(Record, frozen=True, tag="ended"):
+    """The runner reported every test that it meant to run."""
+
+
+Event = Started | Case | Broken | Imported | Cut | Ended
+
+_decode = msgspec.json.Decoder(Event).decode
+
+
+def read_events(report: Path) -> Iterator[Event]:
+    with report.open("rb") as lines:
+        for line in lines:
+            try:
+                yield _decode(line)
+            except (msgspec.DecodeError, UnicodeDecodeError):
+                yield Cut("the test report is damaged")

@@ -1,0 +1,132 @@
+"""A pytest plugin that reports each test as it ends. PYTEST_DONT_REWRITE"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Generator
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from .report import Report, leave_children_alone, remove_entry
+
+
+def attach() -> None:
+    if "EARNEST_PROBE" in os.environ:
+        os.environ["PYTEST_PLUGINS"] = ",".join(filter(None, [os.environ.get("PYTEST_PLUGINS"), __name__]))
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, None]:
+    remove_entry("PYTEST_PLUGINS", __name__, ",")
+    if "EARNEST_PROBE" not in os.environ:
+        yield
+        return
+    probe = Probe(early_config)
+    early_config.pluginmanager.register(probe, "earnest-probe")
+    loaded = yield
+    if loaded.excinfo:  # pytest gives up when a conftest.py that it starts with does not import.
+        error = loaded.excinfo[1]
+        probe.give_up(str(getattr(error, "path", "")), str(error))
+
+
+class Probe:
+    def __init__(self, config: Any) -> None:
+        self.config = config
+        self.report = Report()
+        self.is_worker = False
+        self.files: dict[str, str] = {}
+        self.results: dict[str, dict[str, Any]] = {}
+        self.finished = 0
+
+    def start(self) -> None:
+        self.report.write("started", runner="pytest", narrowed=self.report.only is not None)
+
+    def give_up(self, conftest: str, message: str) -> None:
+        self.start()
+        self.report.write("broken", file=self.report.tree, message=message or conftest)
+        self.report.write("ended")
+        self.report.close()
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_configure(self, config: Any) -> None:
+        self.is_worker = hasattr(config, "workerinput")
+        config.option.continue_on_collection_errors = True
+        config.option.maxfail = 0
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(self) -> None:
+        if not self.is_worker:
+            self.start()
+        if not self.config.pluginmanager.has_plugin("dsession"):  # xdist's workers need the probe too.
+            leave_children_alone()
+
+    def pytest_collection_modifyitems(self, items: list[Any]) -> None:
+        only = self.report.only
+        if only is not None:
+            items[:] = [item for item in items if _path(item) in only]
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        report.earnest_file = _path(collector)
+
+    def pytest_collectreport(self, report: Any) -> None:
+        if report.failed and not self.is_worker:
+            errors = [line[1:].strip() for line in report.longreprtext.splitlines() if line.startswith("E ")]
+            message = "\n".join(errors) or report.longreprtext[-500:]
+            self.report.write("broken", file=self.file_of(report), message=message)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
+        """Notes on the report what only the test's own process knows: xdist carries it to the controller."""
+        report = (yield).get_result()
+        report.earnest_file = _path(item)
+        report.earnest_doctest = type(item).__name__ == "DoctestItem" and report.earnest_file.endswith(".py")
+        asserted = call.excinfo is None or call.excinfo.errisinstance((AssertionError, pytest.fail.Exception))
+        report.earnest_how = "assertion" if asserted or type(item).__name__ == "DoctestItem" else "exception"
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        if self.is_worker or report.outcome == "rerun":
+            return
+        result = self.results.setdefault(report.nodeid, {"status": "skipped"})
+        if result["status"] != "failed":
+            if report.failed:
+                how = getattr(report, "earnest_how", "exception")
+                result.update(status="failed", how=how, message=_message(report))
+            elif report.when == "call" or report.skipped:
+                result.update(status=report.outcome, message=_message(report))
+        if report.when not in ("setup", "call"):  # The teardown, or xdist's word that a worker crashed.
+            self.finished += 1
+            self.report.write(
+                "case",
+                name=report.nodeid.partition("::")[2] or report.nodeid,
+                file=self.file_of(report),
+                doctest=getattr(report, "earnest_doctest", False),
+                **self.results.pop(report.nodeid),
+            )
+
+    def file_of(self, report: Any) -> str:
+        from_root = Path(str(self.config.rootdir), report.nodeid.partition("::")[0])
+        return getattr(report, "earnest_file", None) or str(from_root)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self, session: Any) -> None:
+        only_lists = self.config.option.collectonly
+        if not self.is_worker and (only_lists or self.finished >= session.testscollected):
+            self.report.write("ended")
+        self.report.close()
+
+
+def _path(node: Any) -> str:
+    return str(getattr(node, "path", None) or node.fspath)
+
+
+def _message(report: Any) -> str:
+    if hasattr(report, "wasxfail"):
+        return f"expected to fail {report.wasxfail}"
+    if isinstance(report.longrepr, tuple):
+        return str(report.longrepr[2])
+    crash = getattr(report.longrepr, "reprcrash", None)
+    return str(crash.message[:2000] if crash else report.longreprtext[-500:])

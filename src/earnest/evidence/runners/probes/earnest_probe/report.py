@@ -1,0 +1,60 @@
+"""What the Python probes share: the request, and a report that is on disk after every line."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import sysconfig
+import time
+from pathlib import Path
+
+
+class Report:
+    def __init__(self) -> None:
+        folder = Path(os.environ["EARNEST_PROBE"])
+        request = json.loads((folder / "request.json").read_text(encoding="utf-8"))
+        self.tree: str = request["tree"]
+        self.only: set[str] | None = None if request["only"] is None else set(request["only"])
+        self._pid = os.getpid()
+        # Opened now, because tests may mock `open` or the whole file system.
+        self._file = (folder / f"{time.time_ns()}-{self._pid}.events").open("ab", buffering=0)
+        self._encode = json.JSONEncoder(ensure_ascii=False).encode
+        self._getpid = os.getpid
+
+    def write(self, kind: str, **fields: object) -> None:
+        if self._getpid() == self._pid:  # A test's forked child may run on into the runner.
+            self._file.write(self._encode({"type": kind, **fields}).encode(errors="replace") + b"\n")
+
+    def close(self) -> None:
+        """Names the top-level modules that came from neither the tree nor the standard library."""
+        standard = sysconfig.get_path("stdlib")
+        files = {name: _file_of(module) for name, module in list(sys.modules.items())}
+        for name, file in files.items():
+            if not file or files.get(name.rpartition(".")[0]) or name == "__main__":
+                continue
+            real = os.path.realpath(file)
+            is_standard = file.startswith(standard) and "-packages" not in file
+            if not is_standard and not real.startswith(self.tree + os.sep):
+                self.write("imported", module=name, file=real)
+        self._file.close()
+
+
+def _file_of(module: object) -> str | None:
+    try:
+        file = object.__getattribute__(module, "__dict__").get("__file__")  # Wakes no lazy module.
+    except AttributeError:
+        return None
+    return file if isinstance(file, str) else None
+
+
+def leave_children_alone() -> None:
+    """Test runners that the tests themselves start are not the check's."""
+    os.environ.pop("EARNEST_PROBE", None)
+    remove_entry("PYTHONPATH", str(Path(__file__).parents[1]), os.pathsep)
+
+
+def remove_entry(variable: str, entry: str, separator: str) -> None:
+    rest = [other for other in os.environ.pop(variable, "").split(separator) if other != entry]
+    if any(rest):
+        os.environ[variable] = separator.join(rest)
