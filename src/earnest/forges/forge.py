@@ -1,0 +1,111 @@
+"""What Earnest needs of a forge. Methods raise `EarnestError`, of kind `forge` unless they say otherwise."""
+
+from typing import Literal, Protocol
+
+from earnest.core.issue import Issue
+from earnest.core.record import Record
+
+ForgeKind = Literal["github", "gitlab", "gitea"]
+CiState = Literal["none", "pending", "passed", "failed"]
+
+
+class Reference(Record, frozen=True):
+    """An issue as the user named it."""
+
+    number: int
+    url: str | None = None
+
+
+class Pull(Record, frozen=True):
+    number: int
+    url: str
+    state: Literal["open", "merged", "closed"]
+    draft: bool
+    base: str
+    branch: str
+    head: str
+    """The commit. Forges take a moment to notice a push."""
+    conflicting: bool = False
+    """False while the forge has not worked it out."""
+
+
+class CiFailure(Record, frozen=True):
+    id: str
+    """Stable, and new for each run of the job."""
+    name: str
+    log: str = ""
+    """The end of the job's log where the forge has it, else the job's own summary."""
+    url: str | None = None
+
+
+class Ci(Record, frozen=True):
+    state: CiState
+    """`failed` as soon as one job has; `none` when nothing has reported on the commit."""
+    failures: tuple[CiFailure, ...] = ()
+    pending: tuple[str, ...] = ()
+    """The names of the jobs that have not finished."""
+
+
+class Feedback(Record, frozen=True):
+    id: str
+    """Stable, and unique within the pull request."""
+    kind: Literal["review", "inline", "comment"]
+    author: str
+    text: str
+    """Without hidden HTML comments."""
+    path: str | None = None
+    line: int | None = None
+
+
+class Access(Record, frozen=True):
+    project: str
+    account: str | None
+    """None for a token that belongs to no person, such as that of GitHub Actions."""
+    may_push: bool | None
+    """None where the forge does not tell."""
+
+
+class Forge(Protocol):
+    @property
+    def kind(self) -> ForgeKind: ...
+
+    def number_of(self, reference: Reference) -> int:
+        """Refuses the URL of an issue in another repository."""
+
+    async def access(self) -> Access: ...
+
+    async def issue(self, number: int) -> Issue:
+        """Refuses one that is closed, missing or a pull request.
+
+        It has the comments of its author and of people with write access, and never Earnest's own.
+        """
+
+    async def issue_is_open(self, number: int) -> bool: ...
+
+    async def find_issues(self, label: str | None = None, milestone: str | None = None) -> list[int]:
+        """The open issues that match both, lowest number first."""
+
+    async def edited_by_outsider_since_label(self, number: int, label: str) -> bool:
+        """Whether someone without write access changed the title or text after the label was last put on."""
+
+    async def upsert_comment(self, number: int, key: str, body: str, on_pull: bool = False) -> None:
+        """Leaves exactly one comment by this account for the key, however often it is called."""
+
+    async def find_pull(self, branch: str) -> Pull | None:
+        """The branch's open pull request, else its latest. Those from forks do not count."""
+
+    async def pull(self, number: int) -> Pull: ...
+
+    async def ensure_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
+        """Opens a pull request, or brings the open one's body, base and draft state up to date.
+
+        Where drafts are not to be had it opens an ordinary one. A failure to open is of kind `pr_creation`.
+        """
+
+    async def retarget(self, number: int, base: str) -> Pull:
+        """Changes an open pull request's base, and nothing else."""
+
+    async def ci(self, commit: str) -> Ci: ...
+
+    async def feedback(self, pull_number: int) -> list[Feedback]:
+        """What people with write access said, oldest first. Approvals and Earnest's comments are left out."""
