@@ -14,6 +14,8 @@ HarnessName = Literal[
 ]
 RunnerName = Literal["pytest", "unittest", "node", "jest", "vitest", "tap", "go", "cargo", "exit"]
 RoleOrDefault = Role | Literal["default"]
+EVERY_PHASE = "default"
+"""`[phases.default]` gives a model or an effort to each phase that names none."""
 
 
 class WorkspaceSettings(Record, frozen=True):
@@ -53,7 +55,7 @@ class ForgeSettings(Record, frozen=True):
 class PhaseSettings(Record, frozen=True):
     model: Annotated[str | None, doc("Wins over the executor's.")] = None
     effort: Annotated[Effort | None, doc("Wins over the executor's.")] = None
-    prompt: Annotated[str | None, doc("A Jinja template, from the repository's root.")] = None
+    prompt: Annotated[str | None, doc("A Jinja template, from this file's folder.")] = None
     prompts: Annotated[dict[HarnessName, str] | None, doc("A template for each harness.")] = None
     labels: Annotated[Names | None, doc("Issue labels that add this phase.")] = None
     mcp: Annotated[Names | None, doc("The `[mcp_servers]` that it may use.")] = None

@@ -1,0 +1,74 @@
+"""What detection reads, and what it finds."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from earnest.config.schema import Check
+from earnest.core.errors import EarnestError
+
+
+class Files(Protocol):
+    """A commit or a checkout."""
+
+    def paths(self) -> Collection[str]:
+        """Every file, from the root, with forward slashes."""
+
+    def read(self, path: str) -> str: ...
+
+
+@dataclass(frozen=True)
+class Detected:
+    setup: str | None = None
+    checks: tuple[Check, ...] = ()
+
+
+@dataclass(frozen=True)
+class Folder:
+    files: Files
+    paths: frozenset[str]
+    prefix: str = ""
+
+    @property
+    def subfolders(self) -> list[str]:
+        return sorted({path.partition("/")[0] for path in self.paths if "/" in path})
+
+    def inside(self, name: str) -> Folder:
+        paths = frozenset(path.removeprefix(f"{name}/") for path in self.paths if path.startswith(f"{name}/"))
+        return Folder(self.files, paths, f"{self.prefix}{name}/")
+
+    def has(self, *paths: str) -> bool:
+        """Whether any of them is here."""
+        return not self.paths.isdisjoint(paths)
+
+    def text(self, path: str) -> str:
+        """Empty for a file that is not here."""
+        return self.files.read(self.prefix + path) if self.has(path) else ""
+
+    def manifest(self, path: str, parse: Callable[[str], Any]) -> Manifest:
+        try:
+            return Manifest(parse(self.text(path)) if self.has(path) else {})
+        except ValueError as error:
+            raise EarnestError(
+                f"The checks cannot be detected, since {self.prefix}{path} is not valid: {error}.",
+                "Correct it, or name the setup and the checks in earnest.toml.",
+            ) from error
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """Another tool's document, of which any part may be missing or of another type."""
+
+    document: Any
+
+    def at(self, *keys: str) -> Any:
+        value = self.document
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    def table(self, *keys: str) -> dict[str, Any]:
+        value = self.at(*keys)
+        return value if isinstance(value, dict) else {}

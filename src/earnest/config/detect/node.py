@@ -1,0 +1,67 @@
+"""Node projects: npm, pnpm, yarn and bun."""
+
+import json
+
+from earnest.config.detect.folder import Detected, Folder, Manifest
+from earnest.config.schema import Check
+
+_LOCK_FILES = {
+    "pnpm": ("pnpm-lock.yaml",),
+    "yarn": ("yarn.lock",),
+    "bun": ("bun.lock", "bun.lockb"),
+    "npm": ("package-lock.json", "npm-shrinkwrap.json"),
+}
+_FROM_THE_LOCK = {
+    "pnpm": "pnpm install --frozen-lockfile",
+    "yarn": "yarn install --frozen-lockfile",
+    "bun": "bun install --frozen-lockfile",
+    "npm": "npm ci",
+}
+_WRITING_NO_LOCK = {
+    "pnpm": "pnpm install --no-lockfile",
+    "bun": "bun install --no-save",
+    "npm": "npm install --no-package-lock",
+}
+_NEEDS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "workspaces")
+_CHECKING_SCRIPTS = ("test", "lint", "typecheck", "type-check")
+_PLACEHOLDER = "no test specified"
+
+
+def node(folder: Folder) -> Detected:
+    if not folder.has("package.json"):
+        return Detected()
+    package = folder.manifest("package.json", json.loads)
+    manager = _manager(folder, package)
+    scripts = package.table("scripts")
+    checks = tuple(
+        Check(f"{manager}-{name}", _running(manager, name))
+        for name in _CHECKING_SCRIPTS
+        if scripts.get(name) and _PLACEHOLDER not in str(scripts[name])
+    )
+    return Detected(_setup(folder, package, manager), checks)
+
+
+def _manager(folder: Folder, package: Manifest) -> str:
+    declared = str(package.at("packageManager")).partition("@")[0]
+    locked = [manager for manager, names in _LOCK_FILES.items() if folder.has(*names)]
+    if locked:
+        return declared if declared in locked else locked[0]
+    if folder.has("pnpm-workspace.yaml"):
+        return "pnpm"
+    # Yarn is not among these: from version 2 it cannot work without writing a lock file.
+    return declared if declared in _WRITING_NO_LOCK else "npm"
+
+
+def _setup(folder: Folder, package: Manifest, manager: str) -> str | None:
+    if manager == "yarn" and "\n__metadata:" in folder.text("yarn.lock"):
+        return "yarn install --immutable"
+    if folder.has(*_LOCK_FILES[manager]):
+        return _FROM_THE_LOCK[manager]
+    if folder.has("pnpm-workspace.yaml") or any(package.at(key) for key in _NEEDS):
+        return _WRITING_NO_LOCK[manager]
+    return None
+
+
+def _running(manager: str, script: str) -> str:
+    # `bun test` is bun's own runner, and not the script.
+    return f"{manager} test" if script == "test" and manager != "bun" else f"{manager} run {script}"

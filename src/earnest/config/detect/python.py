@@ -1,0 +1,139 @@
+"""Python projects: uv, poetry and pip. Each tree gets a virtualenv of its own, so it tests its own code."""
+
+import re
+import shlex
+import tomllib
+from collections.abc import Iterable
+from configparser import Error as ConfigParserError
+from configparser import RawConfigParser
+
+from earnest.config.detect.folder import Detected, Folder, Manifest
+from earnest.config.schema import Check
+
+_FOR_TESTING = ("dev", "develop", "development", "test", "tests", "testing")
+_PURPOSE = f"({'|'.join(_FOR_TESTING)})"
+_REQUIREMENTS = re.compile(
+    rf"(requirements([-_./]{_PURPOSE})?|{_PURPOSE}[-_/]requirements|requirements/(base|common))\.txt"
+)
+_TEST_FILE = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test|tests)\.py")
+_MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
+_FILES_SAMPLED = 20
+
+_PYTHON = ".venv/bin/python"
+# Before Python 3.13 a virtualenv does not tell git to ignore it.
+_NEW_VIRTUALENV = "python3 -m venv .venv && echo '*' > .venv/.gitignore"
+
+
+def python(folder: Folder) -> Detected:
+    requirements = sorted(path for path in folder.paths if _REQUIREMENTS.fullmatch(path))
+    tests = sorted(path for path in folder.paths if _TEST_FILE.fullmatch(path))
+    if not requirements and not folder.has(*_MANIFESTS):
+        tests = [path for path in tests if "/" not in path or path.startswith(("test/", "tests/"))]
+        if not tests:
+            return Detected()
+    project = folder.manifest("pyproject.toml", tomllib.loads)
+    named = "pytest" in "".join(map(folder.text, [*_MANIFESTS, "tox.ini", *requirements]))
+    pytest = named or _written_for_pytest(folder, tests)
+
+    if folder.has("uv.lock"):
+        setup, interpreter = _with_uv(folder, project, pytest), "uv run --no-sync python"
+    elif folder.has("poetry.lock") or project.at("tool", "poetry"):
+        setup, interpreter = _with_poetry(folder, project, pytest), "poetry run python"
+    elif wanted := _for_pip(folder, project, requirements, pytest):
+        setup, interpreter = _with_pip(wanted), _PYTHON
+    else:
+        setup, interpreter = "", "python3"
+
+    if pytest:
+        return Detected(setup, (Check("pytest", f"{interpreter} -m pytest"),))
+    return Detected(setup or None, (_without_pytest(folder, tests, interpreter),) if tests else ())
+
+
+def _written_for_pytest(folder: Folder, tests: list[str]) -> bool:
+    """Unittest would silently pass over a plain test function, so one such file decides it."""
+    if folder.has("pytest.ini", "conftest.py", "tests/conftest.py"):
+        return True
+    signs = re.compile(r"^((async )?def test|class Test\w*:|(import|from) pytest)", re.MULTILINE)
+    return any(signs.search(folder.text(path)) for path in tests[:_FILES_SAMPLED])
+
+
+def _without_pytest(folder: Folder, tests: list[str], interpreter: str) -> Check:
+    if folder.has("manage.py"):
+        return Check("django", f"{interpreter} manage.py test")
+    command = f"{interpreter} -m unittest discover"
+    # Discovery does not enter a folder that is not a package.
+    for name in ("tests", "test"):
+        if any(path.startswith(f"{name}/") for path in tests) and not folder.has(f"{name}/__init__.py"):
+            command += f" -s {name}"
+            break
+    if any(path.endswith("_test.py") for path in tests):
+        command += " -p '*test*.py'"
+    return Check("unittest", command)
+
+
+def _for_testing(names: Iterable[str]) -> list[str]:
+    present = set(names)
+    return [name for name in _FOR_TESTING if name in present]
+
+
+def _each(flag: str, values: Iterable[str]) -> list[str]:
+    return [word for value in values for word in (flag, value)]
+
+
+def _extras(folder: Folder, project: Manifest) -> list[str]:
+    names = [*project.table("project", "optional-dependencies"), *project.table("tool", "poetry", "extras")]
+    names += re.findall(r"""["'](\w+)["']\s*:""", folder.text("setup.py").partition("extras_require")[2])
+    return _for_testing([*names, *folder.manifest("setup.cfg", _parse_ini).table("options.extras_require")])
+
+
+def _parse_ini(text: str) -> dict[str, dict[str, str]]:
+    parser = RawConfigParser(strict=False)
+    try:
+        parser.read_string(text)
+    except ConfigParserError as error:
+        raise ValueError(error.message) from error
+    return {name: dict(parser[name]) for name in parser.sections()}
+
+
+def _lacks_pytest(lock: str) -> bool:
+    return 'name = "pytest"' not in lock
+
+
+def _with_uv(folder: Folder, project: Manifest, pytest: bool) -> str:
+    words = ["uv", "sync", "--frozen"]
+    if project.at("tool", "uv", "workspace") is not None:
+        words.append("--all-packages")
+    words += _each("--extra", _for_testing(project.table("project", "optional-dependencies")))
+    words += _each("--group", (g for g in _for_testing(project.table("dependency-groups")) if g != "dev"))
+    unlocked = pytest and _lacks_pytest(folder.text("uv.lock"))
+    return shlex.join(words) + (" && uv pip install pytest" if unlocked else "")
+
+
+def _with_poetry(folder: Folder, project: Manifest, pytest: bool) -> str:
+    groups = project.table("tool", "poetry", "group")
+    optional = [name for name in _for_testing(groups) if Manifest(groups).at(name, "optional")]
+    words = ["poetry", "install", "--no-interaction", *_each("--with", optional)]
+    steps = [_NEW_VIRTUALENV, shlex.join([*words, *_each("--extras", _extras(folder, project))])]
+    if not folder.has("poetry.lock"):
+        steps.append("rm -f poetry.lock")
+    if pytest and _lacks_pytest(folder.text("poetry.lock")):
+        steps.append(f"{_PYTHON} -m pip install -q pytest")
+    return " && ".join(steps)
+
+
+def _for_pip(folder: Folder, project: Manifest, requirements: list[str], pytest: bool) -> list[str]:
+    """The arguments of `pip install`."""
+    wanted = _each("-r", requirements)
+    if folder.has("setup.py") or project.at("build-system") or project.at("project"):
+        extras = ",".join(_extras(folder, project))
+        wanted += ["-e", f".[{extras}]" if extras else "."]
+    wanted += _each("--group", _for_testing(project.table("dependency-groups")))
+    # Once a file of requirements has hashes, pip refuses anything without them.
+    listed = any(re.search(r"^pytest\b(?!-)", folder.text(path), re.MULTILINE) for path in requirements)
+    return [*wanted, "pytest"] if pytest and not listed else wanted
+
+
+def _with_pip(wanted: list[str]) -> str:
+    install = f"{_PYTHON} -m pip install -q"
+    newer_pip = [f"{install} 'pip>=25.1'"] if "--group" in wanted else []
+    return " && ".join([_NEW_VIRTUALENV, *newer_pip, f"{install} {shlex.join(wanted)}"])

@@ -1,0 +1,136 @@
+"""The places that settings come from, and how a later one overrides an earlier one."""
+
+import os
+import tomllib
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+from earnest.config.problems import Problem
+from earnest.config.schema import EVERY_PHASE, Settings
+from earnest.config.shape import Sieve, Table, fields_of, from_text, item_key
+from earnest.core.decoding import decode_text
+from earnest.core.errors import EarnestError
+from earnest.core.options import Options
+
+NO_ROSTER = "none"
+# These lists grow, so that a repository can neither drop a user's proxy nor reveal what the user hid.
+_ACCUMULATING = frozenset({"pass_env", "writable", "hidden"})
+
+
+@dataclass(frozen=True)
+class Layer:
+    source: str
+    table: Table = field(default_factory=dict)
+    """Only what fits the schema."""
+    problems: tuple[Problem, ...] = ()
+
+    def says(self, *path: str) -> Any:
+        """The value under these keys, or None."""
+        value: Any = self.table
+        for name in path:
+            value = value.get(name) if isinstance(value, dict) else None
+        return value
+
+
+def layer_of(document: Mapping[str, Any], source: str, folder: Path | None = None) -> Layer:
+    """With a `folder`, the paths of prompts and of a roster become absolute from it."""
+    sieve = Sieve(source)
+    table = sieve.table(_with_bare_removals_completed(dict(document)), Settings)
+    for key, label in (("executors", "id"), ("checks", "name")):
+        names = [entry[label] for entry in table.get(key, ())]
+        for index, entry in enumerate(table.get(key, ())):
+            if entry[label] in names[:index]:
+                sieve.reject(f"{item_key(key, index, entry)}.{label}", f"two {key} have this {label}")
+    if folder:
+        _anchor_paths(table, folder)
+    return Layer(source, table, tuple(sieve.problems))
+
+
+def toml_layer(data: bytes, source: str, folder: Path | None = None) -> Layer:
+    try:
+        return layer_of(tomllib.loads(decode_text(data, "the file")), source, folder)
+    except EarnestError as error:
+        return unreadable(source, f"{error.cause} {error.fix}")
+    except (ValueError, RecursionError) as error:
+        return unreadable(source, f"not valid TOML: {error}")
+
+
+def file_layer(path: Path) -> Layer:
+    if not os.path.lexists(path):
+        return Layer(str(path))
+    try:
+        return toml_layer(path.read_bytes(), str(path), path.parent)
+    except OSError as error:
+        return unreadable(str(path), f"cannot be read: {error.strerror}")
+
+
+def unreadable(source: str, why: str) -> Layer:
+    return Layer(source, problems=(Problem(source, "", why),))
+
+
+def variable_layers() -> list[Layer]:
+    """One for each `EARNEST_*` variable that is set and not empty, so that a problem names it."""
+    return [
+        layer_of({"run": {name: from_text(text, entry.type)}}, variable, Path.cwd())
+        for name, entry in fields_of(Options).items()
+        if (text := os.environ.get(variable := f"EARNEST_{name.upper()}", "").strip())
+    ]
+
+
+def _with_bare_removals_completed(document: Table) -> Table:
+    """`{id, disabled = true}` needs no harness, since it never runs."""
+
+    def completed(entry: Any) -> Any:
+        removal = isinstance(entry, dict) and entry.get("disabled") is True
+        return {"harness": "command", **entry} if removal else entry
+
+    if isinstance(executors := document.get("executors"), list):
+        return {**document, "executors": [completed(entry) for entry in executors]}
+    return document
+
+
+def _anchor_paths(table: Table, folder: Path) -> None:
+    def absolute(path: str) -> str:
+        # Path.expanduser raises for an unknown user; this leaves a path that is then not found.
+        return str(folder.absolute() / os.path.expanduser(path))  # noqa: PTH111
+
+    if table.get("run", {}).get("roster", NO_ROSTER) != NO_ROSTER:
+        table["run"]["roster"] = absolute(table["run"]["roster"])
+    for phase in table.get("phases", {}).values():
+        if "prompt" in phase:
+            phase["prompt"] = absolute(phase["prompt"])
+        if "prompts" in phase:
+            phase["prompts"] = {harness: absolute(path) for harness, path in phase["prompts"].items()}
+
+
+def settings_of(layers: Iterable[Layer]) -> Settings:
+    merged: Table = {}
+    for layer in layers:
+        for name, later in layer.table.items():
+            merged[name] = _merged(name, merged[name], later) if name in merged else later
+    return msgspec.convert(merged, Settings)
+
+
+def _merged(name: str, earlier: Any, later: Any) -> Any:
+    if name == "checks":
+        return later
+    if name == "executors":
+        return list({entry["id"]: entry for entry in (*earlier, *later)}.values())
+    if name == "phases":
+        return _merged_phases(earlier, later)
+    grown = {key: [*earlier[key], *later[key]] for key in _ACCUMULATING & earlier.keys() & later.keys()}
+    return earlier | later | (grown if name in ("workspace", "sandbox") else {})
+
+
+def _merged_phases(earlier: Table, later: Table) -> Table:
+    """A later value for every phase wins over an earlier value for one."""
+    overridden = later.get(EVERY_PHASE, {})
+    return {
+        name: {key: value for key, value in earlier.get(name, {}).items() if key not in overridden}
+        | later.get(name, {})
+        for name in earlier | later
+    }
