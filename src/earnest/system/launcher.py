@@ -1,43 +1,96 @@
 """Runs agents, setup and checks: filtered environment, sandbox, timeout, and no process left behind."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+import os
+import shutil
+from collections.abc import AsyncIterator, Iterator, Sequence
+from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 
+import anyio
+
+from earnest.core.errors import EarnestError
 from earnest.core.options import SandboxMode
+from earnest.system.child import Child
+from earnest.system.command import Command, Finished
+from earnest.system.environment import child_environment
+from earnest.system.family import Family, Ledger
+from earnest.system.redaction import keep_secrets_in
 
-
-@dataclass(frozen=True)
-class Command:
-    argv: Sequence[str]
-    cwd: Path
-    log: Path
-    """Both output streams are appended here, redacted."""
-    timeout: float
-    env: Mapping[str, str] = field(default_factory=dict)
-    """Added to the allow-listed environment."""
-    stdin: bytes = b""
-    writable: Sequence[Path] = ()
-    """All that the sandbox lets it write, besides caches and a temporary folder of its own."""
-    on_line: Callable[[str], None] | None = None
-    """Called with each redacted line of standard output."""
-
-
-@dataclass(frozen=True)
-class Finished:
-    exit_code: int
-    timed_out: bool
-    seconds: float
-    tail: str
-    """The last few kilobytes of both streams."""
-    stderr_tail: str
+__all__ = ["Child", "Command", "Finished", "Launcher"]
 
 
 @dataclass(frozen=True)
 class Launcher:
     sandbox: SandboxMode = "off"
     pass_env: Sequence[str] = ()
+    """More variables to hand on; `*` matches anything."""
     writable: Sequence[str] = ()
     hidden: Sequence[str] = ()
     ledger: Path | None = None
     """A folder that names the running processes, so that a successor can end those that outlive us."""
+
+    async def run(self, command: Command) -> Finished:
+        async with self._open(command, keep_lines=False) as child:
+            await child.close_stdin()
+            return await child.wait()
+
+    def open(self, command: Command) -> AbstractAsyncContextManager[Child]:
+        """Starts the command and sends `command.stdin`, leaving its input open. Leaving the block ends it."""
+        return self._open(command, keep_lines=True)
+
+    def protection(self) -> str | None:
+        return None
+
+    async def end_orphans(self) -> int:
+        """Ends what the ledger names and no living Earnest owns. Gives the number of processes."""
+        ledger, count = Ledger(self.ledger), 0
+        for family in ledger.orphans():
+            count += await family.end()
+            ledger.forget(family)
+        return count
+
+    @asynccontextmanager
+    async def _open(self, command: Command, *, keep_lines: bool) -> AsyncIterator[Child]:
+        await anyio.lowlevel.checkpoint_if_cancelled()
+        keep_secrets_in(command.env)
+        ledger, family = Ledger(self.ledger), Family.found()
+        env = child_environment(self.pass_env, command.env) | family.variables
+        _require_program(command, env)
+        with ExitStack() as cleanup, _first_error():
+            # Recorded before it exists, so that there is no moment at which a kill would lose it.
+            ledger.record(family)
+            cleanup.callback(ledger.forget, family)
+            argv = list(command.argv)
+            child = Child(command, family, cleanup, keep_lines=keep_lines)
+            process = await child.start(argv, env)
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(child.supervise, process)
+                ledger.record(family)
+                yield child
+                tasks.cancel_scope.cancel()
+
+
+def _require_program(command: Command, env: dict[str, str]) -> None:
+    if not command.cwd.is_dir():
+        raise EarnestError(f"The folder {command.cwd} is gone.", "Run the same command again.", kind="setup")
+    program = command.argv[0] if command.argv else ""
+    search_path = os.pathsep.join(str(command.cwd / folder) for folder in os.get_exec_path(env))
+    if not shutil.which(command.cwd / program if os.sep in program else program, path=search_path):
+        raise EarnestError(
+            f"The program `{program}` was not found, or is not executable.",
+            "Install it and put it on PATH, or give its full path in the configuration.",
+            kind="setup",
+        )
+
+
+@contextmanager
+def _first_error() -> Iterator[None]:
+    """Callers catch the error itself, not the groups in which tasks wrap it."""
+    try:
+        yield
+    except BaseExceptionGroup as group:
+        error: BaseException = group
+        while isinstance(error, BaseExceptionGroup):
+            error = error.exceptions[0]
+        raise error from error.__cause__

@@ -1,0 +1,32 @@
+"""A program to run, and how it ended."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: Sequence[str]
+    cwd: Path
+    log: Path
+    """Both output streams are appended here, redacted."""
+    timeout: float
+    env: Mapping[str, str] = field(default_factory=dict)
+    """Added to the allow-listed environment."""
+    stdin: bytes = b""
+    writable: Sequence[Path] = ()
+    """All that the sandbox lets it write, besides caches and a temporary folder of its own."""
+    on_line: Callable[[str], None] | None = None
+    """Called with each redacted line of standard output."""
+
+
+@dataclass(frozen=True)
+class Finished:
+    exit_code: int
+    """128 + the signal if one ended it. Never 0 after a timeout."""
+    timed_out: bool
+    seconds: float
+    tail: str
+    """The last few kilobytes of both streams."""
+    stderr_tail: str

@@ -1,0 +1,122 @@
+"""Everything that one command started: finding it, ending it, and recording it for a successor."""
+
+import os
+import signal
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Self
+
+import anyio
+import msgspec
+
+from earnest.system import processes
+from earnest.system.files import write_atomically
+from earnest.system.processes import Identity, Process
+
+GRACE_SECONDS = 3.0
+# Only a process that is stuck in the kernel, or has become another user's, outlasts KILL.
+_KILL_SECONDS = 5.0
+_LINEAGE = "EARNEST_LINEAGE"
+
+
+@dataclass
+class Family:
+    tag: str
+    """Inherited through a variable, so that neither `setsid` nor a parent's death loses a process."""
+    boot: str
+    since: float
+    owner: Identity | None
+    members: set[Identity] = field(default_factory=set)
+    """Those seen so far."""
+
+    @classmethod
+    def found(cls) -> Self:
+        table = processes.table
+        return cls(os.urandom(8).hex(), table.boot(), table.now(), processes.identify(os.getpid()))
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """Keeps the tags of an Earnest that is running this one."""
+        return {_LINEAGE: " ".join([*os.environ.get(_LINEAGE, "").split(), self.tag])}
+
+    @property
+    def is_orphaned(self) -> bool:
+        if self.owner is None or self.boot != processes.table.boot():
+            return True
+        return processes.identify(self.owner.pid) != self.owner
+
+    def adopt(self, pid: int) -> None:
+        if identity := processes.identify(pid):
+            self.members.add(identity)
+
+    async def end(self, session: int | None = None) -> int:
+        """TERM, a grace period, KILL. Gives the number of processes that it found running.
+
+        `session` is that of a leader that was alive a moment ago, so that the number is not yet a stranger's.
+        """
+        with anyio.CancelScope(shield=True):
+            living = self._living(session)
+            count = len(living)
+            _send(living, signal.SIGTERM)
+            _send(living, signal.SIGCONT)  # A stopped process cannot act on TERM.
+            kill_at, pause = anyio.current_time() + GRACE_SECONDS, 0.001
+            while living and anyio.current_time() < kill_at + _KILL_SECONDS:
+                await anyio.sleep(pause)
+                pause = min(2 * pause, 0.05)
+                living = self._living(session)
+                if anyio.current_time() >= kill_at:
+                    _send(living, signal.SIGKILL)
+        return count
+
+    def _living(self, session: int | None) -> list[Process]:
+        if self.boot != processes.table.boot():
+            return []
+        # The command began a session, so all who share one with a member descend from it too.
+        others = [p for p in processes.started_since(self.since) if p.session != os.getsid(0)]
+        living: list[Process] = []
+        joining = [p for p in others if p.session == session or self._knows(p)]
+        while joining:
+            living += joining
+            pids, sessions = {p.identity.pid for p in living}, {p.session for p in living}
+            others = [p for p in others if p.identity.pid not in pids]
+            joining = [p for p in others if p.parent in pids or p.session in sessions]
+        self.members.update(process.identity for process in living)
+        return living
+
+    def _knows(self, process: Process) -> bool:
+        if process.identity in self.members:
+            return True
+        return self.tag in processes.table.variable(process.identity.pid, _LINEAGE).split()
+
+
+def _send(living: list[Process], number: signal.Signals) -> None:
+    # Oldest first, so that a parent is not left to replace or report the children that it loses.
+    for process in sorted(living, key=lambda process: (process.identity.started, process.identity.pid)):
+        with suppress(ProcessLookupError, PermissionError):
+            os.kill(process.identity.pid, number)
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """One file for each running command. With no folder it keeps nothing."""
+
+    folder: Path | None
+
+    def record(self, family: Family) -> None:
+        if self.folder:
+            # A power cut ends the processes too.
+            write_atomically(self.folder / f"{family.tag}.json", msgspec.json.encode(family), durable=False)
+
+    def forget(self, family: Family) -> None:
+        if self.folder:
+            (self.folder / f"{family.tag}.json").unlink(missing_ok=True)
+
+    def orphans(self) -> list[Family]:
+        families = []
+        for path in self.folder.glob("*.json") if self.folder else ():
+            try:
+                families.append(msgspec.json.decode(path.read_bytes(), type=Family))
+            except (FileNotFoundError, msgspec.DecodeError):
+                path.unlink(missing_ok=True)  # It has just finished, or a power cut left it unwritten.
+        return [family for family in families if family.is_orphaned]

@@ -1,0 +1,41 @@
+"""Writing files so that a crash or a full disk loses nothing."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from earnest.core.errors import EarnestError
+
+
+@contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Turns a failure to write `path` into an error that the user can act on."""
+    try:
+        yield
+    except OSError as error:
+        raise EarnestError(
+            f"Cannot write {path}: {error.strerror}.",
+            "Free some space or mend the permissions, then run the same command again.",
+            kind="store",
+        ) from error
+
+
+def write_atomically(path: Path, data: bytes | str, *, durable: bool = True) -> None:
+    """Readers see the old content or the new, never a part. `durable` makes that hold after a power cut."""
+    target = path.resolve()
+    # Beside the target, because a rename cannot cross file systems.
+    draft = target.with_name(f".{os.urandom(6).hex()}.draft")
+    with writing(path):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            with draft.open("xb") as file:
+                if target.exists():
+                    draft.chmod(target.stat().st_mode)
+                file.write(data.encode() if isinstance(data, str) else data)
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
+            draft.replace(target)
+        finally:
+            draft.unlink(missing_ok=True)

@@ -1,0 +1,109 @@
+"""OS locks, which a crash releases. They exclude other tasks of this process as well as other processes."""
+
+import fcntl
+import json
+import os
+import time
+from collections.abc import AsyncIterator
+from contextlib import ExitStack, asynccontextmanager
+from dataclasses import asdict, dataclass
+from io import FileIO
+from pathlib import Path
+from typing import Self
+
+from earnest.system.files import writing
+
+_MOMENT = 0.001
+_LONGEST_PAUSE = 0.1
+
+
+@dataclass(frozen=True)
+class Holder:
+    pid: int | None
+    """None if the holder has not yet written down who it is."""
+    host: str
+    started: float
+    """When it took the lock, in seconds since the epoch."""
+    purpose: str
+
+
+class Lock:
+    def __init__(self, file: FileIO) -> None:
+        self._file = file
+
+    def release(self) -> None:
+        if not self._file.closed:
+            with self._file:
+                self._file.truncate(0)
+                # Closing is not enough while a child that is being spawned shares the descriptor.
+                fcntl.flock(self._file, fcntl.LOCK_UN)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.release()
+
+
+def try_lock(path: Path, purpose: str = "") -> Lock | None:
+    """The lock, or None if it is held. The file stays after release: removing it would allow two holders."""
+    with writing(path), ExitStack() as cleanup:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        file = cleanup.enter_context(FileIO(path, "a"))
+        while not _take(file, fcntl.LOCK_EX):
+            if _is_held(file):
+                return None
+            time.sleep(_MOMENT)  # Only a probe was in the way.
+        file.truncate(0)
+        file.write(
+            json.dumps(asdict(Holder(os.getpid(), os.uname().nodename, time.time(), purpose))).encode()
+        )
+        cleanup.pop_all()
+        return Lock(file)
+
+
+@asynccontextmanager
+async def locked(path: Path, purpose: str = "") -> AsyncIterator[None]:
+    """Waits for the lock. It polls, because a blocking `flock` cannot be cancelled."""
+    import anyio  # Deferred: `status` never needs it.
+
+    pause = _MOMENT
+    while (lock := try_lock(path, purpose)) is None:
+        await anyio.sleep(pause)
+        pause = min(2 * pause, _LONGEST_PAUSE)
+    with lock:
+        yield
+
+
+def holder(path: Path) -> Holder | None:
+    """Who holds the lock now. Asking creates nothing and never makes `try_lock` fail."""
+    try:
+        file = FileIO(path)
+    except FileNotFoundError:
+        return None
+    with file:
+        for _ in range(100):
+            if not _is_held(file):
+                return None
+            file.seek(0)
+            try:
+                return Holder(**json.loads(file.readall()))
+            except (ValueError, TypeError):
+                time.sleep(_MOMENT)  # It is between taking the lock and signing it.
+        return Holder(None, "", os.fstat(file.fileno()).st_mtime, "")
+
+
+def _is_held(file: FileIO) -> bool:
+    """Holders lock exclusively and probes share, which is how each tells the other apart."""
+    if not _take(file, fcntl.LOCK_SH):
+        return True
+    fcntl.flock(file, fcntl.LOCK_UN)
+    return False
+
+
+def _take(file: FileIO, mode: int) -> bool:
+    try:
+        fcntl.flock(file, mode | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return False
+    return True

@@ -1,0 +1,176 @@
+"""Takes secrets out of text before it is stored or shown."""
+
+import json
+import os
+import re
+from collections.abc import Mapping
+from functools import lru_cache
+from urllib.parse import quote
+
+MASK = "[redacted]"
+
+# Anything shorter turns up in ordinary output by chance.
+_SHORTEST = 8
+_SECRET_NAME = re.compile(
+    r"(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|CREDENTIALS?|API_?KEY)(_|$)|_(KEY|PASS|PAT|AUTH)$",
+    re.IGNORECASE,
+)
+_NAME_OF_A_SETTING = re.compile(r"_(URL|URI|FILE|PATH|DIR|NAME|TYPE|HELPER|PROVIDER)$", re.IGNORECASE)
+_WORD_OR_NUMBER = re.compile(r"[a-z]{,15}|[0-9]{,15}")
+
+_KEY_HEADER = r"PRIVATE KEY-----"
+_KEY_BODY = r"(?:[A-Za-z0-9+/=\s]|\\[nr])"
+# Each starts with a literal, which `re` finds far faster than one of several alternatives.
+_SHAPES = tuple(
+    re.compile(shape, re.ASCII)
+    for shape in (
+        r"gh[pousr]_[A-Za-z0-9]{30,}",
+        r"github_pat_\w{30,}",
+        r"gl(?:pat|ptt|dt|rt|oas)-[\w-]{20,}(?:\.\w{2}\.\w{9})?",
+        r"sk-(?:ant|proj|or|svcacct|admin)-(?<!task-ant-)(?=[a-z-]*[A-Z0-9])[\w-]{20,}",
+        r"sk-(?:(?<!\wsk-)|(?<=\\[nrt]sk-))[A-Za-z0-9]{32,}",
+        r"AIza[\w-]{35}",
+        r"A[KS]IA[A-Z2-7]{16}\b",
+        r"xox[abeprs]-[0-9][\w-]{20,}",
+        r"npm_[A-Za-z0-9]{36,}",
+        r"pypi-AgE[\w-]{50,}",
+        r"hf_[A-Za-z0-9]{34,}",
+        r"eyJ(?<![\w-]{2}eyJ)[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}",
+        r"""://[^\s/:@"\\]{,256}:(?P<secret>[^\s/"\\?#]{1,2048})@""",
+        r"://(?P<secret>[\w-]{20,2048})[@:](?:(?<=@)|[\w\[\]-]{,32}@)",
+        r"Bearer (?P<secret>[\w.~+/-]{20,}=*)",
+        rf"{_KEY_HEADER}(?P<secret>{_KEY_BODY}{{40,}}+)",
+    )
+)
+_UNFINISHED_KEY = re.compile(rf"{_KEY_HEADER}(?<!END {_KEY_HEADER}){_KEY_BODY}*+\Z")
+_JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
+
+_kept: set[str] = set()
+
+
+def keep_secret(value: str) -> None:
+    """From now on `redact` hides this value, unless it is too short to tell from ordinary text."""
+    _kept.add(value)
+
+
+def keep_secrets_in(variables: Mapping[str, str]) -> None:
+    _kept.update(value for name, value in variables.items() if _looks_secret(name, value))
+
+
+def is_secret_name(name: str) -> bool:
+    return bool(_SECRET_NAME.search(name)) and not _NAME_OF_A_SETTING.search(name)
+
+
+def redact(text: str) -> str:
+    """Hides known secrets and whatever has the shape of one. JSON and JSON Lines stay valid."""
+    return _redact(text, _secrets())
+
+
+class StreamRedactor:
+    """Redacts text that comes in chunks, holding back whatever may be the start of a secret."""
+
+    _MOST_HELD = 1 << 20
+    _LONGEST_SECRET = 1 << 14
+
+    def __init__(self) -> None:
+        self._held = ""
+
+    def feed(self, chunk: str) -> str:
+        text = self._held + chunk
+        cut = text.rfind("\n") + 1
+        if len(text) - cut > self._MOST_HELD:
+            cut = self._cut_within_line(text)
+        elif key := _UNFINISHED_KEY.search(text, max(0, cut - self._LONGEST_SECRET), cut):
+            line_start = text.rfind("\n", 0, key.start()) + 1
+            cut = line_start if text.startswith("-----BEGIN", line_start) else cut
+        self._held = text[cut:]
+        return redact(text[:cut]) if cut else ""
+
+    def finish(self) -> str:
+        text, self._held = self._held, ""
+        return redact(text)
+
+    def _cut_within_line(self, text: str) -> int:
+        """A place near the end that is not inside a secret."""
+        start = len(text) - 2 * self._LONGEST_SECRET
+        window, cut = text[start:], self._LONGEST_SECRET
+        patterns = (*_SHAPES, *(re.compile(re.escape(secret)) for secret in _secrets()))
+        spans = [match.span() for pattern in patterns for match in pattern.finditer(window)]
+        for begin, end in sorted(spans, reverse=True):
+            if begin < cut < end:
+                cut = begin
+        return start + cut
+
+
+def _looks_secret(name: str, value: str) -> bool:
+    """`POSTGRES_PASSWORD=postgres` and the path of a key file are not worth mangling output for."""
+    if not is_secret_name(name) or _WORD_OR_NUMBER.fullmatch(value):
+        return False
+    return not (value.startswith("/") and os.path.lexists(value))
+
+
+def _secrets() -> tuple[str, ...]:
+    return _spellings(tuple(os.environ.items()), frozenset(_kept))
+
+
+@lru_cache(maxsize=1)
+def _spellings(variables: tuple[tuple[str, str], ...], kept: frozenset[str]) -> tuple[str, ...]:
+    """Each line of each secret as it stands in plain text, JSON and URLs; longest first."""
+    values = kept | {value for name, value in variables if _looks_secret(name, value)}
+    lines = {line.strip() for value in values for line in value.splitlines()}
+    spellings = {
+        spelling
+        for line in lines
+        if len(line) >= _SHORTEST
+        for spelling in (
+            line,
+            json.dumps(line)[1:-1],
+            json.dumps(line, ensure_ascii=False)[1:-1],
+            quote(line, safe="", errors="replace"),
+        )
+    }
+    return tuple(sorted(spellings, key=len, reverse=True))
+
+
+def _redact(text: str, secrets: tuple[str, ...]) -> str:
+    masked = _mask(text, secrets)
+    if masked == text:
+        return text
+    if _is_json(text):
+        return _JSON_STRING.sub(lambda string: _redact_json_string(string[0], secrets), text)
+    lines = text.split("\n")
+    if not any(map(_is_json, lines)):
+        return masked
+    # Keys span lines, so they go first.
+    lines = _SHAPES[-1].sub(_mask_match, text).split("\n")
+    return "\n".join(_redact(line, secrets) for line in lines)
+
+
+def _redact_json_string(literal: str, secrets: tuple[str, ...]) -> str:
+    """Masking the decoded value can cut neither an escape nor a quote."""
+    value = json.loads(literal)
+    redacted = _redact(value, secrets)
+    return literal if redacted == value else json.dumps(redacted)
+
+
+def _mask(text: str, secrets: tuple[str, ...]) -> str:
+    for secret in secrets:
+        text = text.replace(secret, MASK)
+    for shape in _SHAPES:
+        text = shape.sub(_mask_match, text)
+    return text
+
+
+def _mask_match(match: re.Match[str]) -> str:
+    start, end = match.span(match.lastgroup or 0)
+    return match.string[match.start() : start] + MASK + match.string[end : match.end()]
+
+
+def _is_json(text: str) -> bool:
+    if not text.lstrip().startswith(("{", "[", '"')):
+        return False
+    try:
+        json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return True
