@@ -46,7 +46,7 @@ def layer_of(document: Mapping[str, Any], source: str, folder: Path | None = Non
             if entry[label] in names[:index]:
                 sieve.reject(f"{item_key(key, index, entry)}.{label}", f"two {key} have this {label}")
     if folder:
-        _anchor_paths(table, folder)
+        anchor_paths(table, folder)
     return Layer(source, table, tuple(sieve.problems))
 
 
@@ -93,7 +93,7 @@ def _with_bare_removals_completed(document: Table) -> Table:
     return document
 
 
-def _anchor_paths(table: Table, folder: Path) -> None:
+def anchor_paths(table: Table, folder: Path) -> None:
     def absolute(path: str) -> str:
         # Path.expanduser raises for an unknown user; this leaves a path that is then not found.
         return str(folder.absolute() / os.path.expanduser(path))  # noqa: PTH111
@@ -122,6 +122,8 @@ def _merged(name: str, earlier: Any, later: Any) -> Any:
         return list({entry["id"]: entry for entry in (*earlier, *later)}.values())
     if name == "phases":
         return _merged_phases(earlier, later)
+    if name == "run" and later.keys() & {"executors", "roster"}:
+        earlier = {key: value for key, value in earlier.items() if key != "agent"}  # Or it would hide them.
     grown = {key: [*earlier[key], *later[key]] for key in _ACCUMULATING & earlier.keys() & later.keys()}
     return earlier | later | (grown if name in ("workspace", "sandbox") else {})
 

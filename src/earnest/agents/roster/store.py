@@ -1,0 +1,96 @@
+"""Exclusions and slots, shared by all of a user's processes and repositories.
+
+Each executor has a folder, and each cause of exclusion a file in it. A write replaces one whole file and
+reads nothing first, so writers need no lock and cannot lose each other's entries.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import get_args
+from urllib.parse import quote
+
+import msgspec
+import platformdirs
+
+from earnest.agents.roster.choice import Cause, Exclusion
+from earnest.core.errors import EarnestError
+from earnest.core.record import Record, digest
+from earnest.system.files import write_atomically
+from earnest.system.locks import try_lock
+
+VERSION = 1
+
+
+class _Versioned(Record, frozen=True):
+    version: int
+
+
+class _Stored(_Versioned, frozen=True):
+    exclusion: Exclusion
+
+
+@dataclass(frozen=True)
+class Store:
+    root: Path
+
+    @staticmethod
+    def of_user() -> Store:
+        return Store(platformdirs.user_state_path("earnest") / "roster")
+
+    def knows(self, executor: str) -> bool:
+        return self._folder(executor).is_dir()
+
+    def exclusions(self, executor: str) -> list[Exclusion]:
+        found = (self._read(executor, cause) for cause in get_args(Cause))
+        return [exclusion for exclusion in found if exclusion]
+
+    def exclude(self, exclusion: Exclusion) -> None:
+        stored = msgspec.json.encode(_Stored(VERSION, exclusion)).decode()
+        write_atomically(self._file(exclusion.executor, exclusion.cause), stored)
+
+    def lift(self, executor: str, *causes: Cause) -> None:
+        """Of every cause, if none is named."""
+        for cause in causes or get_args(Cause):
+            self._file(executor, cause).unlink(missing_ok=True)
+
+    @contextmanager
+    def slot(self, executor: str, pools: dict[str, int]) -> Iterator[bool]:
+        """Holds a place in each pool, or in none. They are OS locks, so a crash frees them."""
+        with ExitStack() as held:
+            for pool, size in pools.items():
+                attempts = (try_lock(self._folder(executor) / f"{pool}-{n}.lock") for n in range(size))
+                lock = next(filter(None, attempts), None)
+                if lock is None:
+                    break
+                held.callback(lock.release)
+            else:
+                yield True
+                return
+        yield False
+
+    def _folder(self, executor: str) -> Path:
+        # The digest tells apart ids that a file system would not: by case, or past the cut.
+        return self.root / f"{quote(executor, safe='')[:60]}-{digest(executor)[:8]}"
+
+    def _file(self, executor: str, cause: Cause) -> Path:
+        return self._folder(executor) / f"{cause}.json"
+
+    def _read(self, executor: str, cause: Cause) -> Exclusion | None:
+        path = self._file(executor, cause)
+        try:
+            data = path.read_bytes()
+            if msgspec.json.decode(data, type=_Versioned).version > VERSION:
+                raise EarnestError(f"{path} is from a newer Earnest.", "Upgrade Earnest.", kind="store")
+            return msgspec.json.decode(data, type=_Stored).exclusion
+        except FileNotFoundError:
+            return None
+        except (OSError, ValueError, msgspec.DecodeError) as error:
+            raise EarnestError(
+                f"The roster's state in {path} cannot be read: {error}.",
+                f"Run `earnest roster resume {executor}`, which clears it.",
+                kind="store",
+            ) from error

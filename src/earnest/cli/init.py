@@ -1,0 +1,74 @@
+"""`earnest init`: writes down what was detected."""
+
+import os
+from dataclasses import dataclass
+
+import click
+import msgspec
+import tomli_w
+
+from earnest.agents.catalog import installed_harness
+from earnest.cli.common import here
+from earnest.config.detect import Detected, detect
+from earnest.config.load import FILE_NAME
+from earnest.core.decoding import decode_text
+from earnest.core.errors import EarnestError
+from earnest.git.repository import Repository
+from earnest.system.files import write_atomically
+
+
+@dataclass(frozen=True)
+class Checkout:
+    """The files of the user's checkout that git does not ignore, committed or not."""
+
+    repository: Repository
+
+    def paths(self) -> list[str]:
+        listed = self.repository.git.attempt_now("ls-files", "-z", "-co", "--exclude-standard")
+        if not listed.ok:
+            raise EarnestError(f"git cannot list the files: {listed.error}", kind="git")
+        return [path for path in listed.paths if (self.repository.root / path).is_file()]
+
+    def read(self, path: str) -> str:
+        return decode_text((self.repository.root / path).read_bytes(), path)
+
+
+def file_for(found: Detected, agent: str | None) -> str:
+    setup = tomli_w.dumps({"setup": found.setup}) if found.setup else '# setup = "make deps"\n'
+    checks = [f"[[checks]]\n{tomli_w.dumps(msgspec.to_builtins(check))}" for check in found.checks]
+    no_checks = '# None was detected.\n# [[checks]]\n# name = "tests"\n# run = "make test"\n'
+    return (
+        "# Earnest's settings for this repository. Whatever is left out is detected or has a default.\n\n"
+        "[workspace]\n"
+        "# Run in each new tree.\n"
+        f"{setup}"
+        "# Ignored files that each tree needs; never committed.\n"
+        '# copy = [".env"]\n\n'
+        "# Earnest runs each check itself, on a clean checkout, before it calls anything ready.\n"
+        + ("\n".join(checks) or no_checks)
+        + "\n[run]\n"
+        "# Unset, each person gets their own roster, or the first agent that they have installed.\n"
+        f'# agent = "{agent or "claude"}"\n'
+    )
+
+
+@click.command("init")
+@click.option("-f", "--force", is_flag=True, help=f"Replace an existing {FILE_NAME}.")
+def command(force: bool) -> None:
+    """Write an earnest.toml with the setup and checks that were detected."""
+    repository = here()
+    path = repository.root / FILE_NAME
+    if os.path.lexists(path) and not force:
+        raise EarnestError(f"{path} already exists.", "Edit it, or replace it with `earnest init --force`.")
+    found, agent = detect(Checkout(repository)), installed_harness()
+    if path.is_symlink():
+        path.unlink()  # A cloned link could point at any file of the user's.
+    write_atomically(path, file_for(found, agent))
+    click.echo(f"Wrote {path}")
+    click.echo(f"  setup  {found.setup or 'none detected'}")
+    for check in found.checks:
+        click.echo(f"  check  {check.run}" + ("" if check.dir == "." else f" (in {check.dir})"))
+    if not found.checks:
+        click.echo("  check  none detected: add one, or every result will need a person's review")
+    click.echo(f"  agent  {agent or 'none on the PATH'}")
+    click.echo("Commit it, then run `earnest doctor`.")

@@ -1,0 +1,113 @@
+"""`earnest roster`: who serves, who is out, and pausing one by hand."""
+
+import time
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+import click
+
+from earnest.agents.roster import Roster, effort_for, roles_of
+from earnest.agents.roster.choice import Exclusion
+from earnest.agents.roster.store import Store
+from earnest.cli.common import here, json_option, print_json
+from earnest.cli.lineup import or_first_installed
+from earnest.cli.settings import option_flags, overrides_from, settings_for
+from earnest.config.executors import priority_for
+from earnest.config.problems import unknown
+from earnest.config.schema import Executor
+from earnest.core.durations import parse_duration
+from earnest.core.errors import EarnestError
+from earnest.core.phases import ROLES
+
+_roster_flags = option_flags("roster", "executors", "agent")
+
+
+def _roster(flags: dict[str, Any]) -> Roster:
+    settings = settings_for(here(), overrides_from(flags), needs_agent=False)
+    return Roster(or_first_installed(settings.executors), settings.run.concurrency)
+
+
+@click.group("roster", invoke_without_command=True)
+@_roster_flags
+@json_option
+@click.pass_context
+def command(context: click.Context, /, as_json: bool, **flags: Any) -> None:
+    """Show the executors, their roles, and which of them are out."""
+    context.obj = flags
+    if context.invoked_subcommand:
+        return
+    roster = _roster(flags)
+    if as_json:
+        print_json({"executors": [_entry(roster, executor) for executor in roster.executors]})
+    else:
+        heading = ("ID", "HARNESS", "MODEL", "ROLES", "SLOTS", "STATE")
+        _print_columns([heading, *(_row(roster, executor) for executor in roster.executors)])
+
+
+@command.command()
+@click.argument("executor", metavar="ID")
+@click.option("--for", "duration", metavar="TIME", help="Such as 30m or 2h. Without it, until `resume`.")
+@click.pass_obj
+def pause(flags: dict[str, Any], executor: str, duration: str | None) -> None:
+    """Give an executor no new calls, in any run or repository."""
+    until = None if duration is None else time.time() + parse_duration(duration)
+    _require_on_roster(executor, flags)
+    exclusion = Exclusion(executor, "paused", until)
+    Store.of_user().exclude(exclusion)
+    click.echo(f"{executor} is {exclusion}. Calls in progress will finish.")
+
+
+@command.command()
+@click.argument("executor", metavar="ID")
+@click.pass_obj
+def resume(flags: dict[str, Any], executor: str) -> None:
+    """Put an executor back, whether it was paused or had met a limit."""
+    store = Store.of_user()
+    if not store.knows(executor):
+        _require_on_roster(executor, flags)
+    store.lift(executor)
+    click.echo(f"{executor} is available.")
+
+
+def _require_on_roster(name: str, flags: dict[str, Any]) -> None:
+    names = [executor.id for executor in _roster(flags).executors]
+    if name not in names:
+        raise EarnestError(unknown("executor", name, names), "`earnest roster` lists them.")
+
+
+def _entry(roster: Roster, executor: Executor) -> dict[str, Any]:
+    out, roles = roster.exclusion_of(executor), roles_of(executor)
+    return {
+        "id": executor.id,
+        "harness": executor.harness,
+        "model": executor.model,
+        "roles": roles,
+        "slots": roster.slots_of(executor),
+        "priority": {role: priority_for(executor, role) for role in roles},
+        "effort": {role: effort_for(executor, role) for role in roles},
+        "state": out.cause if out else "available",
+        "until": datetime.fromtimestamp(out.until, UTC).isoformat("T", "seconds")
+        if out and out.until
+        else None,
+        "message": out.message if out else "",
+    }
+
+
+def _row(roster: Roster, executor: Executor) -> tuple[str, ...]:
+    roles = "all" if set(roles_of(executor)) == set(ROLES) else ",".join(roles_of(executor))
+    state = str(roster.exclusion_of(executor) or "available")
+    return (
+        executor.id,
+        executor.harness,
+        executor.model or "-",
+        roles,
+        str(roster.slots_of(executor)),
+        state,
+    )
+
+
+def _print_columns(rows: Sequence[Sequence[str]]) -> None:
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    for row in rows:
+        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())

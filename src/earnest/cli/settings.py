@@ -1,0 +1,115 @@
+"""Flags derived from the schema, and the settings that a command runs with."""
+
+from collections.abc import Callable, Collection, Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import click
+from msgspec import inspect
+from msgspec.structs import replace
+
+from earnest.cli.lineup import able_to_start, lineup_of
+from earnest.cli.trust import require_trust
+from earnest.config.layers import anchor_paths, variable_layers
+from earnest.config.load import read_sources
+from earnest.config.problems import refuse
+from earnest.config.schema import EVERY_PHASE, Settings
+from earnest.config.shape import Table, description_of, fields_of, forms_of, from_text
+from earnest.core.errors import EarnestError
+from earnest.core.options import Options
+from earnest.git.repository import Repository
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+_SHORT_FLAGS = {"quality_loop": ("-Q", "-q")}
+_PLACEHOLDERS = {
+    "base": "BRANCH",
+    "timeout": "SECONDS",
+    "auto_wait": "MINUTES",
+    "roster": "FILE",
+    "agent": "NAME",
+    "budget": "TOKENS",
+    "run_budget": "TOKENS",
+    "max_cost": "DOLLARS",
+    "run_max_cost": "DOLLARS",
+}
+_PHASE_FLAGS = {"models": "model", "efforts": "effort"}
+
+
+def option_flags(*names: str, hidden: Collection[str] = ()) -> Callable[[Command], Command]:
+    """Adds a flag for each named field of `Options`, or for all. Give their values to `overrides_from`."""
+
+    def decorate(command: Command) -> Command:
+        fields = fields_of(Options)
+        for name in reversed(names or tuple(fields)):
+            command = _flag(fields[name], hidden=name in hidden)(command)
+        return command
+
+    return decorate
+
+
+def _flag(entry: inspect.Field, hidden: bool) -> Callable[[Command], Command]:
+    flag, help_text = entry.name.replace("_", "-"), description_of(entry)
+    form = forms_of(entry.type)[0]
+    if isinstance(form, inspect.BoolType):
+        spellings = (*_SHORT_FLAGS.get(entry.name, ()), f"--{flag}/--no-{flag}")
+        help_text += " [default: on]" if entry.default else ""
+        return click.option(*spellings, entry.name, default=None, hidden=hidden, help=help_text)
+    help_text += f" [default: {entry.default}]" if entry.default else ""
+    # Values stay text here, so that a bad one is told together with every other problem.
+    return click.option(f"--{flag}", metavar=_placeholder(entry.name, form), hidden=hidden, help=help_text)
+
+
+def _placeholder(name: str, form: inspect.Type) -> str:
+    if isinstance(form, inspect.LiteralType):
+        return f"[{'|'.join(map(str, form.values))}]"
+    return _PLACEHOLDERS.get(name, "A,B" if isinstance(form, inspect.VarTupleType) else "N")
+
+
+def phase_flags(command: Command) -> Command:
+    """Adds `--models` and `--efforts`."""
+    for flag, key in reversed(_PHASE_FLAGS.items()):
+        help_text = f"One {key} for all phases, or phase={key},..."
+        command = click.option(f"--{flag}", metavar=key.upper(), help=help_text)(command)
+    return command
+
+
+def overrides_from(flags: Mapping[str, Any]) -> Table:
+    """What this invocation says, by flag or `EARNEST_*` variable, as plain JSON in the shape of the TOML."""
+    run = {name: value for layer in variable_layers() for name, value in (layer.says("run") or {}).items()}
+    for name, entry in fields_of(Options).items():
+        if (value := flags.get(name)) is not None:
+            run[name] = from_text(value, entry.type) if isinstance(value, str) else value
+    phases: Table = {}
+    for flag, key in _PHASE_FLAGS.items():
+        if flags.get(flag) is not None:
+            for phase, value in _by_phase(flags[flag], flag, key).items():
+                phases.setdefault(phase, {})[key] = value
+    overrides = {name: table for name, table in (("run", run), ("phases", phases)) if table}
+    anchor_paths(overrides, Path.cwd())
+    return overrides
+
+
+def _by_phase(text: str, flag: str, key: str) -> dict[str, str]:
+    parts = [part.strip() for part in text.split(",")]
+    if len(parts) == 1 and parts[0] and "=" not in text:
+        return {EVERY_PHASE: parts[0]}
+    pairs = {phase.strip(): value.strip() for phase, _, value in (part.partition("=") for part in parts)}
+    if len(pairs) < len(parts) or not all((*pairs, *pairs.values())):
+        raise EarnestError(
+            f"--{flag} cannot be read: {text!r}.",
+            f"Give one {key} for all phases, or phase={key},... with each phase once.",
+        )
+    return pairs
+
+
+def settings_for(
+    repository: Repository, overrides: Mapping[str, Any] = {}, *, needs_agent: bool = True
+) -> Settings:
+    """Checked and trusted. `executors` is the final roster; without `needs_agent` it may be empty."""
+    sources = read_sources(repository.root, overrides)
+    lineup = lineup_of(sources)
+    refuse([*sources.problems, *lineup.problems])
+    require_trust(repository, sources)
+    executors = able_to_start(lineup) if needs_agent else lineup.executors
+    return replace(sources.settings, executors=executors)

@@ -1,0 +1,65 @@
+"""`earnest trust`, and the record of what the user has consented to."""
+
+from pathlib import Path
+
+import click
+
+from earnest.cli.common import here
+from earnest.config.load import FILE_NAME, Sources, read_sources
+from earnest.config.problems import refuse
+from earnest.config.trust import Grant, grants_needed
+from earnest.core.errors import EarnestError
+from earnest.core.record import digest
+from earnest.git.repository import Repository
+from earnest.system.files import write_atomically
+
+
+def _grants(repository: Repository, sources: Sources) -> list[Grant]:
+    def remote_address(name: str) -> str | None:
+        found = repository.git.attempt_now("remote", "get-url", "--", name)
+        return found.text if found.ok else None
+
+    return grants_needed(sources.repository, sources.user, repository.root, remote_address)
+
+
+def _pins_folder(repository: Repository) -> Path:
+    """Holds a file for each trusted setting, named by its pin. It is the user's, so a clone brings none."""
+    import platformdirs
+
+    return platformdirs.user_state_path("earnest") / "trust" / digest(bytes(repository.common_dir))
+
+
+def _listed(grants: list[Grant]) -> str:
+    return "".join(f"\n  {grant}" for grant in grants)
+
+
+def require_trust(repository: Repository, sources: Sources) -> None:
+    grants = _grants(repository, sources)
+    if untrusted := [grant for grant in grants if not (_pins_folder(repository) / grant.pin).exists()]:
+        raise EarnestError(
+            f"{sources.repository.source} has settings that you have not trusted:{_listed(untrusted)}",
+            "If you agree to them, run `earnest trust`.",
+        )
+
+
+@click.command("trust")
+@click.option("--revoke", is_flag=True, help="Take back all that you trusted in this repository.")
+def command(revoke: bool) -> None:
+    """Allow the settings of earnest.toml that reach beyond the repository.
+
+    Those choose an agent's program, pass on your variables, send a token elsewhere or loosen the
+    sandbox. Each is trusted as it stands: if it changes, Earnest asks again.
+    """
+    repository = here()
+    folder = _pins_folder(repository)
+    if revoke:
+        for pin in folder.glob("*"):
+            pin.unlink()
+        click.echo(f"Nothing in this repository's {FILE_NAME} is trusted now.")
+        return
+    sources = read_sources(repository.root)
+    refuse(sources.problems)
+    grants = _grants(repository, sources)
+    for grant in grants:
+        write_atomically(folder / grant.pin, f"{repository.root}: {grant.key}\n")
+    click.echo(f"Trusted, until they change:{_listed(grants)}" if grants else "Nothing here needs trust.")
