@@ -2,22 +2,23 @@
 
 import json
 import re
-from typing import Any
+from typing import Any, TypeVar
 
 import msgspec
 
 Json = dict[str, Any]
+Shape = TypeVar("Shape")
 
 _OBJECT_START = re.compile(r'\{\s*["}]')
 
 
-def json_line(line: str) -> Json | None:
-    """The line's value, if it is a JSON object."""
+def json_line(line: str, shape: type[Shape]) -> Shape | None:
+    """The line's value, if it is a JSON object of that shape. Programs print other things too."""
     line = line.strip()
     if not line.startswith("{"):
         return None
     try:
-        return msgspec.json.decode(line, type=Json)
+        return msgspec.json.decode(line, type=shape)
     except (msgspec.DecodeError, RecursionError):
         return None
 
@@ -43,3 +44,42 @@ def last_object(message: str) -> Json | None:
         except (RecursionError, ValueError):
             return None
     return found
+
+
+def strict(schema: Json) -> Json:
+    """The schema in OpenAI's strict form, where every field is required and an optional one may be null."""
+    kept: Json = {key: schema[key] for key in ("type", "enum", "description") if key in schema}
+    if "const" in schema:
+        kept["enum"] = [schema["const"]]
+    if "enum" in kept:
+        kept.setdefault("type", "string")
+    if "anyOf" in schema:
+        kept["anyOf"] = [strict(choice) for choice in schema["anyOf"]]
+    if "items" in schema:
+        kept["items"] = strict(schema["items"])
+    if schema.get("type") == "object":
+        required = schema.get("required", ())
+        fields = {
+            name: strict(field) if name in required else _nullable(strict(field))
+            for name, field in schema.get("properties", {}).items()
+        }
+        kept |= {"properties": fields, "required": list(fields), "additionalProperties": False}
+    return kept
+
+
+def _nullable(schema: Json) -> Json:
+    choices = schema.get("anyOf", [schema])
+    null = {"type": "null"}
+    return schema if null in choices else {**(schema if "anyOf" in schema else {}), "anyOf": [*choices, null]}
+
+
+def strict_result(message: str) -> Json | None:
+    """The answer to a strict schema, less the nulls that stand for fields left out."""
+    result: Json | None = _without_nulls(last_object(message))
+    return result
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
+    return [_without_nulls(item) for item in value] if isinstance(value, list) else value

@@ -25,12 +25,13 @@ class Traits:
     resumes: bool = False
     caps_turns: bool = False
     takes_effort: bool = True
+    takes_mcp: bool = True
     isolates: bool = True
     caveats: tuple[str, ...] = ()
     """What it never enforces, each as the rest of a sentence about the executor."""
 
-    def unenforceable(self, executor: Executor) -> list[str]:
-        """A sentence for each thing that the executor asks and this harness cannot see to."""
+    def unenforceable(self, executor: Executor, *, mcp: bool = False) -> list[str]:
+        """A sentence for each wish that this harness cannot see to. `mcp`: a phase has MCP servers."""
         gaps = list(self.caveats)
         if executor.max_turns and not self.caps_turns:
             gaps.append("cannot cap turns, so only the timeout bounds a call")
@@ -40,6 +41,10 @@ class Traits:
             gaps.append("cannot be kept from the repository's agent settings and instructions")
         if executor.flags and not self.reads_files:
             gaps.append("runs no program, so `flags` is ignored")
+        if executor.base_url and self.reads_files:
+            gaps.append("takes its address from `env` or its own settings, so `base_url` is ignored")
+        if mcp and not self.takes_mcp:
+            gaps.append("cannot be given MCP servers")
         return [f"{executor.id} ({executor.harness}) {gap}." for gap in gaps]
 
 
@@ -47,6 +52,7 @@ _API = Traits(
     can_write=False,
     reads_files=False,
     caps_turns=True,
+    takes_mcp=False,
     caveats=("cannot open files, so it sees only what the prompt holds",),
 )
 
@@ -55,11 +61,34 @@ CATALOG: dict[HarnessName, Traits] = {
         "claude", "Run `npm install -g @anthropic-ai/claude-code`", steers=True, resumes=True, caps_turns=True
     ),
     "codex": Traits("codex", "Run `npm install -g @openai/codex`", resumes=True),
-    "gemini": Traits("gemini", "Run `npm install -g @google/gemini-cli`", resumes=True, caps_turns=True),
-    "opencode": Traits("opencode", "Run `npm install -g opencode-ai`", resumes=True),
-    "aider": Traits("aider", "Run `uv tool install aider-chat`"),
-    "acp": Traits(resumes=True, isolates=False),
-    "command": Traits(isolates=False),
+    "gemini": Traits(
+        "gemini",
+        "Run `npm install -g @google/gemini-cli`",
+        resumes=True,
+        takes_effort=False,
+        takes_mcp=False,
+        isolates=False,
+    ),
+    "opencode": Traits(
+        "opencode",
+        "Run `npm install -g opencode-ai`",
+        resumes=True,
+        caveats=("waits in silence for a limit to lift, so a long one shows as a timeout",),
+    ),
+    "aider": Traits(
+        "aider",
+        "Run `uv tool install aider-chat`",
+        takes_mcp=False,
+        isolates=False,
+        caveats=("runs no commands, and in a reading phase sees only the files that the prompt names",),
+    ),
+    "acp": Traits(
+        isolates=False,
+        caveats=(
+            "decides for itself which of the tree's settings it obeys, and when it asks before an edit",
+        ),
+    ),
+    "command": Traits(takes_mcp=False, isolates=False),
     "openai": _API,
     "anthropic": _API,
 }

@@ -38,7 +38,7 @@ class _Output:
         self.text = ""
 
     def read(self, line: str) -> None:
-        if (result := json_line(line)) is not None:
+        if (result := json_line(line, Json)) is not None:
             self.result = result
         elif line.strip():
             self.text = f"{self.text}{line.rstrip()}\n"[-program.TEXT_KEPT :]

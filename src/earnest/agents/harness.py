@@ -44,6 +44,16 @@ class Request:
     on_text: Callable[[str], None] = _ignore
     """Each whole message of the agent's prose."""
 
+    @property
+    def read_only(self) -> bool:
+        """Neither edits nor a shell."""
+        return not (self.writes or self.runs_programs)
+
+    @property
+    def isolated(self) -> bool:
+        """Whether to ignore the tree's agent settings. A reading phase does: the coder may have made them."""
+        return self.executor.isolated or not self.writes
+
 
 @dataclass(frozen=True)
 class Reply:

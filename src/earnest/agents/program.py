@@ -1,6 +1,8 @@
 """What the harnesses that run a program have in common."""
 
-from collections.abc import Callable, Mapping, Sequence
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 from earnest.agents.harness import Request
@@ -10,6 +12,8 @@ from earnest.system.launcher import Command, Finished
 
 TEXT_KEPT = 4000
 """Characters at the end of what an agent said that a reply keeps."""
+
+_TELLING_ARGUMENTS = ("file_path", "filePath", "command", "pattern", "url", "query", "description")
 
 
 def environment(request: Request, own: Sequence[str] = ()) -> dict[str, str]:
@@ -27,6 +31,25 @@ def flags(request: Request) -> list[str]:
     return [word for pair in pairs for word in pair if word]
 
 
+def option(name: str, value: object) -> list[str]:
+    """The option and its value, if it has one."""
+    return [] if value is None else [name, str(value)]
+
+
+def state_folder(env: Mapping[str, str], variable: str, default: str, inside: str = "") -> Path:
+    """Where a program keeps its own state. It is made here, because in the sandbox the program could not."""
+    folder = Path(env.get(variable) or Path.home() / default) / inside
+    folder.mkdir(parents=True, exist_ok=True, mode=0o700)
+    return folder
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A folder outside the tree, for files that a program is given or leaves."""
+    with tempfile.TemporaryDirectory(prefix="earnest-agent-", ignore_cleanup_errors=True) as folder:
+        yield Path(folder)
+
+
 def command(
     request: Request,
     argv: Sequence[str],
@@ -37,7 +60,7 @@ def command(
     on_line: Callable[[str], None] | None = None,
 ) -> Command:
     """`state` lists the folders that the program itself must write."""
-    tree = [request.tree] if request.writes or request.runs_programs else []
+    tree = [] if request.read_only else [request.tree]
     return Command(
         argv=argv,
         cwd=request.tree,
@@ -66,7 +89,9 @@ def timed_out(request: Request) -> Failure:
 
 
 def activity(request: Request, action: str, subject: object = "") -> None:
-    """Reports one thing that the agent does, on one short line."""
+    """Reports one thing that the agent does, on one short line. `subject` may be a tool's arguments."""
+    if isinstance(subject, dict):
+        subject = next((subject[name] for name in _TELLING_ARGUMENTS if name in subject), "")
     line = " ".join(f"{action} {subject}"[:1000].replace(f"{request.tree}/", "").split())
     if line:
         request.on_activity(line if len(line) <= 120 else line[:119] + "…")
