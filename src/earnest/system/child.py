@@ -46,16 +46,15 @@ class Child:
             self._log = files.enter_context(FileIO(command.log, "a"))
         self._stdin = _Pipe.open(files, to_child=True)
         self._stdout, self._stderr = _Pipe.open(files), _Pipe.open(files)
-        self._outbox, self._unsent = map(
-            files.enter_context, anyio.create_memory_object_stream[bytes](math.inf)
-        )
+        outbox, unsent = anyio.create_memory_object_stream[bytes](math.inf)
+        self._outbox, self._unsent = files.enter_context(outbox), files.enter_context(unsent)
         self._outbox.send_nowait(command.stdin)
         self._tail, self._stderr_tail, self._backlog = Tail(), Tail(), Backlog()
         listeners = [command.on_line, self._backlog.add if keep_lines else None]
         self._lines = Lines([listener for listener in listeners if listener])
         self._reading = anyio.CancelScope(shield=True)
         self._ended = anyio.Event()
-        self._finished: Finished | None = None
+        self.finished: Finished | None = None
 
     async def send(self, data: bytes) -> None:
         """Queues input. What the child never reads is dropped: `wait` tells why it stopped."""
@@ -73,8 +72,8 @@ class Child:
     async def wait(self) -> Finished:
         """Returns when the command and all that it started are gone."""
         await self._ended.wait()
-        assert self._finished
-        return self._finished
+        assert self.finished
+        return self.finished
 
     async def start(self, argv: list[str], env: dict[str, str]) -> Process:
         try:
@@ -99,7 +98,7 @@ class Child:
         return process
 
     async def supervise(self, process: Process) -> None:
-        """Serves the pipes until the process exits, its time is up or this is cancelled; then ends them all."""
+        """Serves the pipes until the process exits, times out or is cancelled; then ends its family."""
         started = anyio.current_time()
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._write_input)
@@ -113,7 +112,7 @@ class Child:
                     await process.wait()
                 self._reading.cancel()
             tasks.cancel_scope.cancel()
-        self._finished = Finished(
+        self.finished = Finished(
             exit_code=_exit_code(process.returncode, timed_out=limit.cancelled_caught),
             timed_out=limit.cancelled_caught,
             seconds=anyio.current_time() - started,

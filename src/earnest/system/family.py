@@ -2,6 +2,7 @@
 
 import os
 import signal
+import tempfile
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +12,7 @@ import anyio
 import msgspec
 
 from earnest.system import processes
-from earnest.system.files import write_atomically
+from earnest.system.files import remove_scratch, write_atomically
 from earnest.system.processes import Identity, Process
 
 GRACE_SECONDS = 3.0
@@ -29,9 +30,10 @@ class Family:
     owner: Identity | None
     members: set[Identity] = field(default_factory=set)
     """Those seen so far."""
+    temporary_root: str = field(default_factory=tempfile.gettempdir)
 
     @classmethod
-    def found(cls) -> Self:
+    def new(cls) -> Self:
         table = processes.table
         return cls(os.urandom(8).hex(), table.boot(), table.now(), processes.identify(os.getpid()))
 
@@ -39,6 +41,11 @@ class Family:
     def variables(self) -> dict[str, str]:
         """Keeps the tags of an Earnest that is running this one."""
         return {_LINEAGE: " ".join([*os.environ.get(_LINEAGE, "").split(), self.tag])}
+
+    @property
+    def scratch(self) -> Path:
+        """Where its temporary files go if it is confined."""
+        return Path(self.temporary_root, f"earnest-{self.tag}")
 
     @property
     def is_orphaned(self) -> bool:
@@ -109,6 +116,7 @@ class Ledger:
             write_atomically(self.folder / f"{family.tag}.json", msgspec.json.encode(family), durable=False)
 
     def forget(self, family: Family) -> None:
+        remove_scratch(family.scratch)
         if self.folder:
             (self.folder / f"{family.tag}.json").unlink(missing_ok=True)
 

@@ -1,8 +1,9 @@
 """Writing files so that a crash or a full disk loses nothing."""
 
 import os
+import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from earnest.core.errors import EarnestError
@@ -39,3 +40,13 @@ def write_atomically(path: Path, data: bytes | str, *, durable: bool = True) -> 
             draft.replace(target)
         finally:
             draft.unlink(missing_ok=True)
+
+
+def remove_scratch(folder: Path) -> None:
+    """Removes temporary files, read-only ones too. What resists is left to the system's own cleaning."""
+    for parent, names, _ in os.walk(folder):
+        for child in (Path(parent, name) for name in names):
+            if not child.is_symlink():
+                with suppress(OSError):
+                    child.chmod(0o700)
+    shutil.rmtree(folder, ignore_errors=True)

@@ -11,11 +11,13 @@ import anyio
 
 from earnest.core.errors import EarnestError
 from earnest.core.options import SandboxMode
+from earnest.system.access import plan_access
 from earnest.system.child import Child
 from earnest.system.command import Command, Finished
 from earnest.system.environment import child_environment
 from earnest.system.family import Family, Ledger
 from earnest.system.redaction import keep_secrets_in
+from earnest.system.sandbox import Unavailable, confine, find_bubblewrap, require_started
 
 __all__ = ["Child", "Command", "Finished", "Launcher"]
 
@@ -40,7 +42,15 @@ class Launcher:
         return self._open(command, keep_lines=True)
 
     def protection(self) -> str | None:
-        return None
+        """What goes unprotected for want of a sandbox, if anything. Raises if one is required."""
+        if self.sandbox == "off" or not isinstance(bubblewrap := find_bubblewrap(), Unavailable):
+            return None
+        if self.sandbox == "required":
+            raise EarnestError(f"A sandbox is required, but {bubblewrap.cause}.", bubblewrap.fix)
+        return (
+            f"No sandbox, because {bubblewrap.cause}: agents, setup and checks can change any file of yours "
+            "and read your SSH keys, forge logins and cloud credentials."
+        )
 
     async def end_orphans(self) -> int:
         """Ends what the ledger names and no living Earnest owns. Gives the number of processes."""
@@ -54,21 +64,29 @@ class Launcher:
     async def _open(self, command: Command, *, keep_lines: bool) -> AsyncIterator[Child]:
         await anyio.lowlevel.checkpoint_if_cancelled()
         keep_secrets_in(command.env)
-        ledger, family = Ledger(self.ledger), Family.found()
+        ledger, family = Ledger(self.ledger), Family.new()
         env = child_environment(self.pass_env, command.env) | family.variables
         _require_program(command, env)
         with ExitStack() as cleanup, _first_error():
             # Recorded before it exists, so that there is no moment at which a kill would lose it.
             ledger.record(family)
             cleanup.callback(ledger.forget, family)
-            argv = list(command.argv)
             child = Child(command, family, cleanup, keep_lines=keep_lines)
-            process = await child.start(argv, env)
+            sandbox = self._sandbox_words(command, env, family.scratch)
+            process = await child.start([*sandbox, *command.argv], env)
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(child.supervise, process)
-                ledger.record(family)
+                ledger.record(family)  # Now with its leader, who may drop the tag.
                 yield child
                 tasks.cancel_scope.cancel()
+            if sandbox and child.finished:
+                require_started(child.finished)
+
+    def _sandbox_words(self, command: Command, env: dict[str, str], scratch: Path) -> list[str]:
+        if self.sandbox == "off" or self.protection():
+            return []
+        access = plan_access(command, env, writable=self.writable, hidden=self.hidden)
+        return confine(command, env, access, scratch)
 
 
 def _require_program(command: Command, env: dict[str, str]) -> None:

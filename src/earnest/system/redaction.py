@@ -18,8 +18,10 @@ _SECRET_NAME = re.compile(
 _NAME_OF_A_SETTING = re.compile(r"_(URL|URI|FILE|PATH|DIR|NAME|TYPE|HELPER|PROVIDER)$", re.IGNORECASE)
 _WORD_OR_NUMBER = re.compile(r"[a-z]{,15}|[0-9]{,15}")
 
-_KEY_HEADER = r"PRIVATE KEY-----"
+_KEY_HEADER = r"-----BEGIN [A-Z ]{,20}PRIVATE KEY-----"
 _KEY_BODY = r"(?:[A-Za-z0-9+/=\s]|\\[nr])"
+_KEY = re.compile(rf"{_KEY_HEADER}(?P<secret>{_KEY_BODY}{{40,16384}}[A-Za-z0-9+/=])")
+_UNFINISHED_KEY = re.compile(rf"{_KEY_HEADER}{_KEY_BODY}*+\Z")
 # Each starts with a literal, which `re` finds far faster than one of several alternatives.
 _SHAPES = tuple(
     re.compile(shape, re.ASCII)
@@ -27,7 +29,7 @@ _SHAPES = tuple(
         r"gh[pousr]_[A-Za-z0-9]{30,}",
         r"github_pat_\w{30,}",
         r"gl(?:pat|ptt|dt|rt|oas)-[\w-]{20,}(?:\.\w{2}\.\w{9})?",
-        r"sk-(?:ant|proj|or|svcacct|admin)-(?<!task-ant-)(?=[a-z-]*[A-Z0-9])[\w-]{20,}",
+        r"sk-(?:ant-[a-z]{3,5}\d\d|or-v1|(?:proj|svcacct|admin)(?=[a-z0-9_-]{,40}[A-Z]))-[\w-]{20,}",
         r"sk-(?:(?<!\wsk-)|(?<=\\[nrt]sk-))[A-Za-z0-9]{32,}",
         r"AIza[\w-]{35}",
         r"A[KS]IA[A-Z2-7]{16}\b",
@@ -39,10 +41,9 @@ _SHAPES = tuple(
         r"""://[^\s/:@"\\]{,256}:(?P<secret>[^\s/"\\?#]{1,2048})@""",
         r"://(?P<secret>[\w-]{20,2048})[@:](?:(?<=@)|[\w\[\]-]{,32}@)",
         r"Bearer (?P<secret>[\w.~+/-]{20,}=*)",
-        rf"{_KEY_HEADER}(?P<secret>{_KEY_BODY}{{40,}}+)",
+        _KEY.pattern,
     )
 )
-_UNFINISHED_KEY = re.compile(rf"{_KEY_HEADER}(?<!END {_KEY_HEADER}){_KEY_BODY}*+\Z")
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 
 _kept: set[str] = set()
@@ -81,8 +82,7 @@ class StreamRedactor:
         if len(text) - cut > self._MOST_HELD:
             cut = self._cut_within_line(text)
         elif key := _UNFINISHED_KEY.search(text, max(0, cut - self._LONGEST_SECRET), cut):
-            line_start = text.rfind("\n", 0, key.start()) + 1
-            cut = line_start if text.startswith("-----BEGIN", line_start) else cut
+            cut = text.rfind("\n", 0, key.start()) + 1
         self._held = text[cut:]
         return redact(text[:cut]) if cut else ""
 
@@ -137,19 +137,27 @@ def _redact(text: str, secrets: tuple[str, ...]) -> str:
     if masked == text:
         return text
     if _is_json(text):
-        return _JSON_STRING.sub(lambda string: _redact_json_string(string[0], secrets), text)
+        return _redact_json(text, secrets)
     lines = text.split("\n")
     if not any(map(_is_json, lines)):
         return masked
     # Keys span lines, so they go first.
-    lines = _SHAPES[-1].sub(_mask_match, text).split("\n")
+    lines = _KEY.sub(_mask_match, text).split("\n")
     return "\n".join(_redact(line, secrets) for line in lines)
+
+
+def _redact_json(text: str, secrets: tuple[str, ...]) -> str:
+    # A secret may itself be an object, as a cloud service account is.
+    for secret in secrets:
+        if secret.startswith("{") and _is_json(replaced := text.replace(secret, json.dumps(MASK))):
+            text = replaced
+    return _JSON_STRING.sub(lambda string: _redact_json_string(string[0], secrets), text)
 
 
 def _redact_json_string(literal: str, secrets: tuple[str, ...]) -> str:
     """Masking the decoded value can cut neither an escape nor a quote."""
     value = json.loads(literal)
-    redacted = _redact(value, secrets)
+    redacted = _mask(_redact(value, secrets), secrets)
     return literal if redacted == value else json.dumps(redacted)
 
 
