@@ -37,7 +37,7 @@ def lineup_of(sources: Sources) -> Lineup:
     def unmet(key: str, message: str) -> Problem:
         return Problem(source_of(key, sources.layers), key, message)
 
-    problems = list(listed.problems)
+    problems = []
     if run.agent is not None:
         chosen = _sole(_HARNESS_ALIASES.get(run.agent, run.agent), enabled)
         if not chosen:
@@ -52,10 +52,13 @@ def lineup_of(sources: Sources) -> Lineup:
             if name not in enabled
         ]
     configured = listed.executors or run.executors is not None or run.roster not in (None, NO_ROSTER)
-    if configured and not chosen and not problems:
+    if configured and not chosen and not problems and not listed.problems:
         key = "run.executors" if enabled else "executors" if run.roster is None else "run.roster"
         problems.append(unmet(key, " ".join(("nobody is left on the roster.", *listed.notices))))
-    return Lineup(chosen, problems, listed.notices)
+    # An executor that was dropped for a mistake of its own would now seem unknown.
+    earlier = [*listed.problems, *(problem for layer in sources.layers for problem in layer.problems)]
+    dropped = any(not problem.key or problem.key.endswith((".harness", ".id")) for problem in earlier)
+    return Lineup(chosen, listed.problems + ([] if dropped else problems), listed.notices)
 
 
 def _from_file(path: Path) -> Lineup:

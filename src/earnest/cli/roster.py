@@ -20,8 +20,6 @@ from earnest.core.durations import parse_duration
 from earnest.core.errors import EarnestError
 from earnest.core.phases import ROLES
 
-_roster_flags = option_flags("roster", "executors", "agent")
-
 
 def _roster(flags: dict[str, Any]) -> Roster:
     settings = settings_for(here(), overrides_from(flags), needs_agent=False)
@@ -29,12 +27,11 @@ def _roster(flags: dict[str, Any]) -> Roster:
 
 
 @click.group("roster", invoke_without_command=True)
-@_roster_flags
+@option_flags("roster", "executors", "agent")
 @json_option
 @click.pass_context
 def command(context: click.Context, /, as_json: bool, **flags: Any) -> None:
     """Show the executors, their roles, and which of them are out."""
-    context.obj = flags
     if context.invoked_subcommand:
         return
     roster = _roster(flags)
@@ -48,8 +45,8 @@ def command(context: click.Context, /, as_json: bool, **flags: Any) -> None:
 @command.command()
 @click.argument("executor", metavar="ID")
 @click.option("--for", "duration", metavar="TIME", help="Such as 30m or 2h. Without it, until `resume`.")
-@click.pass_obj
-def pause(flags: dict[str, Any], executor: str, duration: str | None) -> None:
+@option_flags("roster")
+def pause(executor: str, duration: str | None, **flags: Any) -> None:
     """Give an executor no new calls, in any run or repository."""
     until = None if duration is None else time.time() + parse_duration(duration)
     _require_on_roster(executor, flags)
@@ -60,8 +57,8 @@ def pause(flags: dict[str, Any], executor: str, duration: str | None) -> None:
 
 @command.command()
 @click.argument("executor", metavar="ID")
-@click.pass_obj
-def resume(flags: dict[str, Any], executor: str) -> None:
+@option_flags("roster")
+def resume(executor: str, **flags: Any) -> None:
     """Put an executor back, whether it was paused or had met a limit."""
     store = Store.of_user()
     if not store.knows(executor):

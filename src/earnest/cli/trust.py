@@ -1,13 +1,16 @@
 """`earnest trust`, and the record of what the user has consented to."""
 
+from functools import partial
 from pathlib import Path
 
 import click
+from msgspec.structs import replace
 
 from earnest.cli.common import here
 from earnest.config.load import FILE_NAME, Sources, read_sources
 from earnest.config.problems import refuse
-from earnest.config.trust import Grant, grants_needed
+from earnest.config.schema import ForgeSettings
+from earnest.config.trust import Destination, Grant, grants_needed
 from earnest.core.errors import EarnestError
 from earnest.core.record import digest
 from earnest.git.repository import Repository
@@ -15,11 +18,24 @@ from earnest.system.files import write_atomically
 
 
 def _grants(repository: Repository, sources: Sources) -> list[Grant]:
-    def remote_address(name: str) -> str | None:
-        found = repository.git.attempt_now("remote", "get-url", "--", name)
-        return found.text if found.ok else None
+    return grants_needed(sources.repository, sources.user, repository.root, partial(_destination, repository))
 
-    return grants_needed(sources.repository, sources.user, repository.root, remote_address)
+
+def _destination(repository: Repository, settings: ForgeSettings) -> Destination | None:
+    """Found just as `open_forge` finds it. Where that would fail, no token is sent."""
+    from earnest.forges.address import locate
+
+    remote = repository.git.attempt_now("config", "--get-all", f"remote.{settings.remote}.url")
+    if not remote.ok:
+        return None
+    address = remote.text.split("\n")[0]
+    if "://" not in address and "@" not in address:
+        address = repository.git.attempt_now("remote", "get-url", "--", settings.remote).text
+    try:
+        found = locate(address, replace(settings, repository="any/name"))
+    except EarnestError:
+        return None
+    return Destination(found.kind, found.site)
 
 
 def _pins_folder(repository: Repository) -> Path:

@@ -33,7 +33,9 @@ def problems_within(layer: Layer) -> list[Problem]:
         if not executor.disabled
         for fault in _executor_faults(executor)
     ]
-    return [*layer.problems, *(Problem(layer.source, *fault) for fault in faults)]
+    # A list that was dropped for a bad item would now seem to be missing.
+    told = {problem.key.rpartition("[")[0] for problem in layer.problems}
+    return [*layer.problems, *(Problem(layer.source, *fault) for fault in faults if fault.key not in told)]
 
 
 def problems_between(layers: Sequence[Layer], settings: Settings) -> list[Problem]:
@@ -68,7 +70,8 @@ def _path_faults(settings: Settings) -> Iterator[Fault]:
     paths = {f"workspace.copy[{place}]": path for place, path in enumerate(settings.workspace.copy, 1)}
     for check in settings.checks or ():
         paths[f"checks[{check.name}].dir"] = check.dir
-        paths[f"checks[{check.name}].junit"] = str(PurePosixPath(check.dir, check.junit or "."))
+        if check.junit:
+            paths[f"checks[{check.name}].junit"] = str(PurePosixPath(check.dir, check.junit))
     for key, path in paths.items():
         first = os.path.normpath(path).split("/")[0]
         if first in ("", "..", "~", ".git") or (first == "." and key.startswith("workspace")):

@@ -2,29 +2,31 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
+
+from msgspec.structs import replace
 
 from earnest.config.layers import NO_ROSTER, Layer, settings_of
 from earnest.config.rules import templates_of
 from earnest.config.schema import Executor, ForgeSettings, Settings
 from earnest.core.options import SandboxMode
 
-RemoteAddress = Callable[[str], str | None]
-"""The address of the git remote of this name."""
-
 _LOOSEST_FIRST: tuple[SandboxMode, ...] = ("off", "auto", "required")
 _GUARDED_FIELDS = ("command", "flags", "env", "base_url", "health")
-_PUBLIC_FORGES = {
-    "github.com": "github",
-    "api.github.com": "github",
-    "gitlab.com": "gitlab",
-    "codeberg.org": "gitea",
-    "gitea.com": "gitea",
-}
+
+
+@dataclass(frozen=True)
+class Destination:
+    """Which forge's token is sent, and where."""
+
+    kind: str
+    site: str
+
+
+Locate = Callable[[ForgeSettings], Destination | None]
 
 
 @dataclass(frozen=True)
@@ -45,14 +47,14 @@ class Grant:
         return f"{json.dumps(self.key)[1:-1]} = {json.dumps(self.value)}\n      {self.risk}"
 
 
-def grants_needed(repository: Layer, user: Layer, root: Path, remote: RemoteAddress) -> list[Grant]:
+def grants_needed(repository: Layer, user: Layer, root: Path, locate: Locate) -> list[Grant]:
     own, theirs = settings_of([user]), settings_of([repository])
     return [
         *_executors(repository, own),
         *_roster(theirs),
         *_reach(repository, own),
         *_prompts(theirs, root),
-        *_forge(repository, own.forge, settings_of([user, repository]).forge, remote),
+        *_forge(own.forge, settings_of([user, repository]).forge, locate),
     ]
 
 
@@ -105,30 +107,20 @@ def _prompts(theirs: Settings, root: Path) -> Iterator[Grant]:
                 yield Grant(f"phases.{name}.{key}", str(target), "sends this file of yours to a model")
 
 
-def _forge(
-    repository: Layer, own: ForgeSettings, forge: ForgeSettings, remote: RemoteAddress
-) -> Iterator[Grant]:
-    if not repository.says("forge"):
+def _forge(own: ForgeSettings, forge: ForgeSettings, locate: Locate) -> Iterator[Grant]:
+    goes_to = None if forge == own else locate(forge)
+    if goes_to is None or goes_to == locate(replace(own, remote=forge.remote)):
         return
-    address = remote(forge.remote) or ""
-    host = _host_of(forge.url or address)
-    if forge.url != own.url and forge.url:
-        elsewhere = host != _host_of(address)
-        unencrypted = forge.url.lower().startswith("http:") and not address.startswith("http:")
-        if elsewhere or unencrypted:
-            how = "to another host than the remote's" if elsewhere else "unencrypted"
-            yield Grant("forge.url", forge.url, f"sends your forge token {how}", str(forge.kind))
-    if forge.kind and forge.kind != own.kind and host and _may_be_foreign(forge.kind, host):
-        yield Grant("forge.kind", forge.kind, f"sends your {forge.kind} token to {host!a}", host)
-
-
-def _may_be_foreign(kind: str, host: str) -> bool:
-    """GitHub's and GitLab's tokens are mostly for the public service; Gitea is mostly one's own server."""
-    return _PUBLIC_FORGES.get(host, "gitea") != kind
-
-
-def _host_of(address: str) -> str:
-    if "://" in address:
-        return urlsplit(address).hostname or ""
-    scp_like = re.match(r"(?:[^@/]+@)?([^:/]+):", address)
-    return scp_like[1].lower() if scp_like else ""
+    asked, remote = urlsplit(goes_to.site), locate(ForgeSettings("gitea", forge.remote))
+    evident = locate(ForgeSettings(remote=forge.remote))
+    if remote is None or asked.hostname != urlsplit(remote.site).hostname:
+        doubt = "which is not the remote's host"
+    elif asked.scheme == "http" and remote.site.startswith("https:"):
+        doubt = "unencrypted"
+    # Where the host's name tells nothing, only a Gitea token is likely to be that server's own.
+    elif goes_to.kind != (evident.kind if evident else "gitea"):
+        doubt = "which may not be the forge that issued it"
+    else:
+        return
+    value = {"kind": goes_to.kind, "url": goes_to.site}
+    yield Grant("forge", value, f"sends your {goes_to.kind} token there, {doubt}")

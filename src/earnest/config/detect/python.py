@@ -9,6 +9,7 @@ from configparser import RawConfigParser
 
 from earnest.config.detect.folder import Detected, Folder, Manifest
 from earnest.config.schema import Check
+from earnest.core.errors import EarnestError
 
 _FOR_TESTING = ("dev", "develop", "development", "test", "tests", "testing")
 _PURPOSE = f"({'|'.join(_FOR_TESTING)})"
@@ -16,6 +17,7 @@ _REQUIREMENTS = re.compile(
     rf"(requirements([-_./]{_PURPOSE})?|{_PURPOSE}[-_/]requirements|requirements/(base|common))\.txt"
 )
 _TEST_FILE = re.compile(r"(.*/)?(test_[^/]*|[^/]*_test|tests)\.py")
+_PYTEST_STYLE = re.compile(r"^((async )?def test|class Test\w*:|(import|from) pytest)", re.MULTILINE)
 _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 _FILES_SAMPLED = 20
 
@@ -27,11 +29,13 @@ _NEW_VIRTUALENV = "python3 -m venv .venv && echo '*' > .venv/.gitignore"
 def python(folder: Folder) -> Detected:
     requirements = sorted(path for path in folder.paths if _REQUIREMENTS.fullmatch(path))
     tests = sorted(path for path in folder.paths if _TEST_FILE.fullmatch(path))
-    if not requirements and not folder.has(*_MANIFESTS):
+    project = folder.manifest("pyproject.toml", tomllib.loads)
+    declared = _is_package(folder, project) or project.at("tool", "poetry") or project.at("dependency-groups")
+    if not (declared or requirements or folder.has("uv.lock", "manage.py")):
+        # Deeper tests may belong to a project of their own.
         tests = [path for path in tests if "/" not in path or path.startswith(("test/", "tests/"))]
         if not tests:
             return Detected()
-    project = folder.manifest("pyproject.toml", tomllib.loads)
     named = "pytest" in "".join(map(folder.text, [*_MANIFESTS, "tox.ini", *requirements]))
     pytest = named or _written_for_pytest(folder, tests)
 
@@ -49,12 +53,22 @@ def python(folder: Folder) -> Detected:
     return Detected(setup or None, (_without_pytest(folder, tests, interpreter),) if tests else ())
 
 
+def _is_package(folder: Folder, project: Manifest) -> bool:
+    return folder.has("setup.py") or bool(project.at("build-system") or project.at("project"))
+
+
 def _written_for_pytest(folder: Folder, tests: list[str]) -> bool:
     """Unittest would silently pass over a plain test function, so one such file decides it."""
     if folder.has("pytest.ini", "conftest.py", "tests/conftest.py"):
         return True
-    signs = re.compile(r"^((async )?def test|class Test\w*:|(import|from) pytest)", re.MULTILINE)
-    return any(signs.search(folder.text(path)) for path in tests[:_FILES_SAMPLED])
+    return any(_shows_pytest(folder, path) for path in tests[:_FILES_SAMPLED])
+
+
+def _shows_pytest(folder: Folder, path: str) -> bool:
+    try:
+        return bool(_PYTEST_STYLE.search(folder.text(path)))
+    except EarnestError:
+        return False  # Python source may declare a legacy encoding, and the other files can tell.
 
 
 def _without_pytest(folder: Folder, tests: list[str], interpreter: str) -> Check:
@@ -124,7 +138,7 @@ def _with_poetry(folder: Folder, project: Manifest, pytest: bool) -> str:
 def _for_pip(folder: Folder, project: Manifest, requirements: list[str], pytest: bool) -> list[str]:
     """The arguments of `pip install`."""
     wanted = _each("-r", requirements)
-    if folder.has("setup.py") or project.at("build-system") or project.at("project"):
+    if _is_package(folder, project):
         extras = ",".join(_extras(folder, project))
         wanted += ["-e", f".[{extras}]" if extras else "."]
     wanted += _each("--group", _for_testing(project.table("dependency-groups")))
