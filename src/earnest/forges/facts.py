@@ -1,0 +1,82 @@
+"""What each forge's API is translated into, before any of it is trusted."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from earnest.forges.forge import Pull
+
+
+@dataclass(frozen=True)
+class Person:
+    login: str
+    id: int = 0
+
+
+NOBODY = Person("ghost")
+"""Forges put all deleted accounts under this one name."""
+
+
+@dataclass(frozen=True)
+class Ticket:
+    """An issue before its text is read."""
+
+    number: int
+    title: str
+    text: str
+    url: str
+    author: Person
+    labels: tuple[str, ...]
+    milestone: str | None
+    is_open: bool
+    is_pull: bool = False
+
+
+@dataclass(frozen=True)
+class Note:
+    """A comment or review, by anyone."""
+
+    id: int
+    author: Person
+    text: str
+    at: datetime
+    kind: Literal["review", "inline", "comment"] = "comment"
+    path: str | None = None
+    line: int | None = None
+
+
+@dataclass(frozen=True)
+class Touch:
+    by: Person
+    at: datetime
+
+
+@dataclass(frozen=True)
+class History:
+    opened: Touch
+    labelled: list[Touch]
+    edited: list[Touch]
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    name: str
+    state: Literal["pending", "passed", "failed"]
+    summary: str = ""
+    url: str | None = None
+    log_url: str | None = None
+
+
+@dataclass(frozen=True)
+class OpenPull:
+    """A pull request, with what it takes to edit it."""
+
+    pull: Pull
+    title: str
+    body: str
+    node_id: str = ""
+
+
+def same_name(one: str, other: str | None) -> bool:
+    return other is not None and one.casefold() == other.casefold()

@@ -1,0 +1,192 @@
+"""Gitea and Forgejo."""
+
+from datetime import datetime, timedelta
+from itertools import count
+from typing import cast
+from urllib.parse import quote
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+from earnest.forges.api import Query
+from earnest.forges.facts import History, Job, Note, OpenPull, Person, Ticket, Touch, same_name
+from earnest.forges.forge import Pull
+from earnest.forges.github_style import (
+    CommentReply,
+    GitHubStyleForge,
+    IssueReply,
+    Label,
+    PermissionReply,
+    PullReply,
+    ReviewReply,
+    User,
+    person,
+    requests_among,
+)
+from earnest.forges.wording import titled
+
+_LIMIT: Query = {"limit": 50}
+_CLOSED_PAGES = 4
+"""Pull requests cannot be filtered by branch, and a repository may have thousands."""
+
+
+class _Event(Struct):
+    type: str
+    created_at: datetime
+    user: User | None = None
+    body: str = ""
+    label: Label | None = None
+
+
+_EventsOrNull = cast(type[list[_Event]], list[_Event] | None)
+
+
+class _InlineComment(CommentReply):
+    path: str | None = None
+    position: int = 0
+    original_position: int = 0
+    resolver: User | None = None
+
+
+class _Status(Struct):
+    id: int
+    context: str
+    status: str
+    description: str = ""
+    target_url: str = ""
+
+
+class _Team(Struct):
+    id: int
+    permission: str
+    units_map: dict[str, str] | None = None
+
+    @property
+    def writes(self) -> bool:
+        levels = (self.permission, (self.units_map or {}).get("repo.code"))
+        return any(level in ("write", "admin", "owner") for level in levels)
+
+
+class Gitea(GitHubStyleForge):
+    async def _may_write(self, person: Person) -> bool:
+        url = f"{self._repo}/collaborators/{quote(person.login, safe='')}/permission"
+        if reply := await self._api.find(url, PermissionReply, unless=(403, 404)):
+            return reply.writes
+        return await self._is_listed_as_writer(User(person.login))
+
+    async def _is_listed_as_writer(self, user: User) -> bool:
+        """Only a repository's administrators may ask for another person's permission."""
+        if user not in await self._api.get(f"{self._repo}/assignees", list[User]):
+            return False
+        # Assignees are those who may write, and every member of a team that may read.
+        teams = await self._api.find(f"{self._repo}/teams", list[_Team], unless=(405,)) or []
+        return not await self._is_in(user, [team for team in teams if not team.writes], if_hidden=True) or (
+            await self._is_in(user, [team for team in teams if team.writes], if_hidden=False)
+        )
+
+    async def _is_in(self, user: User, teams: list[_Team], *, if_hidden: bool) -> bool:
+        for team in teams:
+            url = f"{self._address.api}/teams/{team.id}"
+            if not await self._api.find(url, _Team, unless=(403, 404)):
+                if if_hidden:
+                    return True
+            elif await self._api.find(f"{url}/members/{quote(user.login, safe='')}", User):
+                return True
+        return False
+
+    async def _open_tickets(self, label: str | None, milestone: str | None) -> list[Ticket]:
+        query = {"state": "open", "type": "issues", "labels": label, "milestones": milestone, **_LIMIT}
+        return [
+            each.ticket() for each in await self._api.every(f"{self._repo}/issues", list[IssueReply], query)
+        ]
+
+    async def _history(self, number: int, label: str) -> History:
+        url = f"{self._repo}/issues/{number}"
+        events: list[_Event] = []
+        for page in count(1):  # The timeline has neither links nor a true total.
+            more = await self._api.get(f"{url}/timeline", _EventsOrNull, {"page": page, **_LIMIT})
+            if not more:
+                break
+            events += more
+        issue = await self._api.get(url, IssueReply)
+        author = person(issue.user)
+        added = [each for each in events if each.type == "label" and each.body == "1"]
+        # The API shows no edits, so any later activity may have been one by the author, the only outsider who
+        # can edit. The labelling counts as activity too, and may be stamped a second after its event.
+        return History(
+            opened=Touch(author, issue.created_at),
+            labelled=[
+                Touch(person(each.user), each.created_at)
+                for each in added
+                if each.label and same_name(each.label.name, label)
+            ],
+            edited=[Touch(author, issue.updated_at - timedelta(seconds=1))],
+        )
+
+    async def _reviews(self, number: int) -> list[Note]:
+        url = f"{self._repo}/pulls/{number}/reviews"
+        reviews = await self._api.every(url, list[ReviewReply], _LIMIT)
+        notes = requests_among(reviews)
+        for review in reviews:
+            if review.comments_count and review.state != "PENDING" and not review.dismissed:
+                comments = await self._api.get(f"{url}/{review.id}/comments", list[_InlineComment])
+                notes += [_note_of(comment) for comment in comments if not comment.resolver]
+        return notes
+
+    async def _open_pull(self, branch: str) -> OpenPull | None:
+        replies = await self._api.every(f"{self._repo}/pulls", list[PullReply], {"state": "open", **_LIMIT})
+        return self._first_from(branch, replies)
+
+    async def _last_closed_pull(self, branch: str) -> Pull | None:
+        for page in range(1, _CLOSED_PAGES + 1):
+            query = {"state": "closed", "page": page, **_LIMIT}
+            if not (replies := await self._api.get(f"{self._repo}/pulls", list[PullReply], query)):
+                break
+            if found := self._first_from(branch, replies):
+                return found.pull
+        return None
+
+    async def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
+        fields = {"head": branch, "base": base, "title": _title(title, draft), "body": body}
+        return self._pull_of(await self._api.send("POST", f"{self._repo}/pulls", fields, PullReply))
+
+    async def _set_draft(self, found: OpenPull, draft: bool) -> Pull:
+        return await self._edit_pull(found.pull.number, title=_title(found.title, draft))
+
+    async def _jobs(self, commit: str) -> list[Job]:
+        statuses = await self._api.every(f"{self._repo}/commits/{commit}/statuses", list[_Status], _LIMIT)
+        latest = {status.context: status for status in sorted(statuses, key=lambda status: status.id)}
+        return [
+            Job(
+                f"status-{commit[:12]}-{each.id}",  # Gitea counts them for each commit.
+                each.context,
+                "failed"
+                if each.status in ("failure", "error")
+                else "pending"
+                if each.status == "pending"
+                else "passed",
+                each.description,
+                each.target_url or None,
+            )
+            for each in latest.values()
+        ]
+
+    def _pull_of(self, reply: PullReply) -> Pull:
+        pull = super()._pull_of(reply)
+        # `mergeable` is also false for every draft, and while Gitea is checking.
+        may_conflict = not reply.draft and reply.merge_base != reply.base.sha
+        # Once the branch is deleted, only `label` has its name.
+        return replace(
+            pull, branch=reply.head.label or pull.branch, conflicting=pull.conflicting and may_conflict
+        )
+
+
+def _title(title: str, draft: bool) -> str:
+    return titled(title, "WIP: " if draft else "")
+
+
+def _note_of(comment: _InlineComment) -> Note:
+    line = comment.position or comment.original_position or None
+    return Note(
+        comment.id, person(comment.user), comment.body, comment.created_at, "inline", comment.path, line
+    )

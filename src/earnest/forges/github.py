@@ -1,0 +1,196 @@
+"""github.com and GitHub Enterprise."""
+
+import re
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from earnest.forges.facts import History, Job, Note, OpenPull, Person, Ticket, same_name
+from earnest.forges.forge import Pull
+from earnest.forges.github_graph import Graph
+from earnest.forges.github_style import (
+    CommentReply,
+    GitHubStyleForge,
+    IssueReply,
+    Milestone,
+    PermissionReply,
+    PullReply,
+    RepositoryReply,
+    ReviewReply,
+    person,
+    requests_among,
+)
+from earnest.forges.refusals import Refusal
+from earnest.forges.wording import titled
+
+_TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
+
+
+class _InlineComment(CommentReply):
+    pull_request_review_id: int | None = None
+    path: str | None = None
+    line: int | None = None
+    original_line: int | None = None
+
+
+class _Status(Struct):
+    id: int
+    context: str
+    state: str
+    description: str | None = None
+    target_url: str | None = None
+
+
+class _Statuses(Struct):
+    statuses: list[_Status]
+
+
+class _App(Struct):
+    slug: str = ""
+
+
+class _Output(Struct):
+    title: str | None = None
+    summary: str | None = None
+    text: str | None = None
+
+
+class _CheckRun(Struct):
+    id: int
+    name: str
+    output: _Output
+    conclusion: str | None = None
+    html_url: str | None = None
+    app: _App | None = None
+
+
+class _CheckRuns(Struct):
+    check_runs: list[_CheckRun]
+
+
+class GitHub(GitHubStyleForge):
+    TEXT_LIMIT = 65_536
+
+    @property
+    def _graph(self) -> Graph:
+        return Graph(self._api, self._address)
+
+    async def _whoami(self) -> str | None:
+        return await super()._whoami() or await self._graph.app_login()
+
+    async def _may_write(self, person: Person) -> bool:
+        # `author_association` will not do: it calls readers members, and hides private members.
+        url = f"{self._repo}/collaborators/{quote(person.login, safe='')}/permission"
+        reply = await self._api.find(url, PermissionReply)
+        return reply is not None and reply.writes
+
+    async def _open_tickets(self, label: str | None, milestone: str | None) -> list[Ticket]:
+        number = None
+        if milestone:
+            known = await self._api.every(f"{self._repo}/milestones", list[Milestone], {"state": "all"})
+            number = next((each.number for each in known if same_name(each.title, milestone)), None)
+            if number is None:
+                return []
+        query = {"state": "open", "labels": label, "milestone": number}
+        return [
+            each.ticket() for each in await self._api.every(f"{self._repo}/issues", list[IssueReply], query)
+        ]
+
+    async def _history(self, number: int, label: str) -> History:
+        return await self._graph.history(number, label)
+
+    async def _reviews(self, number: int) -> list[Note]:
+        reviews = await self._api.every(f"{self._repo}/pulls/{number}/reviews", list[ReviewReply])
+        comments = await self._api.every(f"{self._repo}/pulls/{number}/comments", list[_InlineComment])
+        withheld = {review.id for review in reviews if review.state in ("PENDING", "DISMISSED")}
+        return requests_among(reviews) + [
+            Note(
+                each.id,
+                person(each.user),
+                each.body,
+                each.created_at,
+                "inline",
+                each.path,
+                each.line or each.original_line,
+            )
+            for each in comments
+            if each.pull_request_review_id not in withheld
+        ]
+
+    async def _open_pull(self, branch: str) -> OpenPull | None:
+        return await self._newest_pull(branch, "open")
+
+    async def _last_closed_pull(self, branch: str) -> Pull | None:
+        found = await self._newest_pull(branch, "closed")
+        return found.pull if found else None
+
+    async def _newest_pull(self, branch: str, state: str) -> OpenPull | None:
+        async def under(owner: str) -> OpenPull | None:
+            query = {"state": state, "head": f"{owner}:{branch}"}
+            return self._first_from(
+                branch, await self._api.get(f"{self._repo}/pulls", list[PullReply], query)
+            )
+
+        found = await under(self._address.project.partition("/")[0])
+        if not found and self._api.was_redirected:
+            return await under((await self._api.get(self._repo, RepositoryReply)).owner.login)
+        return found
+
+    async def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
+        fields = {"head": branch, "base": base, "title": titled(title), "body": body, "draft": draft}
+        try:
+            return self._pull_of(await self._api.send("POST", f"{self._repo}/pulls", fields, PullReply))
+        except Refusal as refusal:
+            if draft and _lacks_drafts(refusal):
+                return await self._create_pull(branch, base, title, body, draft=False)
+            raise
+
+    async def _set_draft(self, found: OpenPull, draft: bool) -> Pull:
+        try:
+            await self._graph.set_draft(found.node_id, draft)
+        except Refusal as refusal:
+            if not _lacks_drafts(refusal):
+                raise
+        return await self.pull(found.pull.number)
+
+    async def _jobs(self, commit: str) -> list[Job]:
+        url = f"{self._repo}/commits/{commit}"
+        statuses = await self._api.every_in(f"{url}/status", _Statuses, lambda page: page.statuses)
+        runs = await self._api.every_in(f"{url}/check-runs", _CheckRuns, lambda page: page.check_runs)
+        newest = {run.name: run.id for run in sorted(runs, key=lambda run: run.id)}
+        # Two workflows may have jobs of one name, so only a cancelled run gives way to a later one.
+        current = [run for run in runs if run.conclusion != "cancelled" or run.id == newest[run.name]]
+        return [*map(_job_of_status, statuses), *map(self._job_of_run, current)]
+
+    def _job_of_run(self, run: _CheckRun) -> Job:
+        passed = run.conclusion in ("success", "neutral", "skipped")
+        waiting = run.conclusion in (None, "action_required")
+        said = "\n\n".join(filter(None, (run.output.title, run.output.summary, run.output.text)))
+        in_actions = run.app is not None and run.app.slug == "github-actions"
+        return Job(
+            f"check-{run.id}",
+            run.name,
+            "passed" if passed else "pending" if waiting else "failed",
+            said or run.conclusion or "",
+            run.html_url,
+            f"{self._repo}/actions/jobs/{run.id}/logs" if in_actions else None,
+        )
+
+    def _tidy_log(self, log: str) -> str:
+        """A job goes on after its last error, with clean-up that would crowd the error out."""
+        before, error, after = _TIMESTAMP.sub("", log).rpartition("##[error]")
+        return before + error + after.partition("\n")[0] if error else after
+
+
+def _job_of_status(status: _Status) -> Job:
+    return Job(
+        f"status-{status.id}",
+        status.context,
+        "passed" if status.state == "success" else "pending" if status.state == "pending" else "failed",
+        status.description or "",
+        status.target_url,
+    )
+
+
+def _lacks_drafts(refusal: Refusal) -> bool:
+    return refusal.status == 422 and "draft pull requests are not supported" in refusal.cause.lower()

@@ -1,0 +1,265 @@
+"""gitlab.com and self-hosted GitLab."""
+
+import re
+from datetime import datetime
+from urllib.parse import quote
+
+from msgspec import Struct
+
+from earnest.forges.facts import NOBODY, History, Job, Note, OpenPull, Person, Ticket, Touch, same_name
+from earnest.forges.forge import Pull
+from earnest.forges.hosted import HostedForge
+from earnest.forges.wording import is_marked, titled
+
+_DEVELOPER = 30
+_EDIT_NOTE = re.compile(r"(<\w+>)?changed (the description|title)")
+_SECTION_MARK = re.compile(r"section_(?:start|end):\d+:[^\r\n]*\r")
+
+
+class _User(Struct):
+    id: int
+    username: str
+
+
+def _person(user: _User | None) -> Person:
+    return Person(user.username, user.id) if user else NOBODY
+
+
+class _Member(Struct):
+    access_level: int
+    state: str = "active"
+
+
+class _Milestone(Struct):
+    title: str
+
+
+class _Issue(Struct):
+    iid: int
+    title: str
+    state: str
+    web_url: str
+    created_at: datetime
+    labels: tuple[str, ...]
+    author: _User | None = None
+    description: str | None = None
+    milestone: _Milestone | None = None
+
+    def ticket(self) -> Ticket:
+        return Ticket(
+            self.iid,
+            self.title,
+            self.description or "",
+            self.web_url,
+            _person(self.author),
+            self.labels,
+            self.milestone.title if self.milestone else None,
+            is_open=self.state == "opened",
+        )
+
+
+class _Position(Struct):
+    new_path: str | None = None
+    new_line: int | None = None
+    old_line: int | None = None
+
+
+class _Note(Struct):
+    id: int
+    body: str
+    created_at: datetime
+    author: _User | None = None
+    system: bool = False
+    internal: bool | None = None
+    resolved: bool | None = None
+    position: _Position | None = None
+
+    def note(self) -> Note:
+        author, place = _person(self.author), self.position
+        if not place:
+            return Note(self.id, author, self.body, self.created_at)
+        line = place.new_line or place.old_line
+        return Note(self.id, author, self.body, self.created_at, "inline", place.new_path, line)
+
+
+class _Label(Struct):
+    name: str
+
+
+class _LabelEvent(Struct):
+    action: str
+    created_at: datetime
+    user: _User | None = None
+    label: _Label | None = None
+
+
+class _MergeRequest(Struct):
+    iid: int
+    web_url: str
+    state: str
+    title: str
+    source_branch: str
+    target_branch: str
+    target_project_id: int
+    source_project_id: int | None = None
+    description: str | None = None
+    sha: str | None = None
+    draft: bool = False
+    has_conflicts: bool = False
+
+    def pull(self) -> Pull:
+        is_open = self.state in ("opened", "locked")  # Locked while it is being merged.
+        return Pull(
+            self.iid,
+            self.web_url,
+            "open" if is_open else "merged" if self.state == "merged" else "closed",
+            self.draft,
+            self.target_branch,
+            self.source_branch,
+            self.sha or "",
+            conflicting=is_open and self.has_conflicts,
+        )
+
+
+class _Status(Struct):
+    id: int
+    name: str
+    status: str
+    allow_failure: bool = False
+    description: str | None = None
+    target_url: str | None = None
+
+
+class GitLab(HostedForge):
+    @property
+    def _project(self) -> str:
+        return f"{self._address.api}/projects/{quote(self._address.project, safe='')}"
+
+    async def pull(self, number: int) -> Pull:
+        return (await self._api.get(f"{self._project}/merge_requests/{number}", _MergeRequest)).pull()
+
+    async def retarget(self, number: int, base: str) -> Pull:
+        return await self._edit_pull(number, target_branch=base)
+
+    async def _whoami(self) -> str | None:
+        user = await self._api.find(f"{self._address.api}/user", _User, unless=(403,))
+        return user.username if user else None
+
+    async def _may_push(self) -> bool | None:
+        await self._api.get(self._project, object)  # Raises if the token cannot see the project.
+        user = await self._api.find(f"{self._address.api}/user", _User, unless=(403,))
+        return await self._may_write(_person(user)) if user else None
+
+    async def _may_write(self, person: Person) -> bool:
+        member = await self._api.find(f"{self._project}/members/all/{person.id}", _Member)
+        return member is not None and member.state == "active" and member.access_level >= _DEVELOPER
+
+    async def _ticket(self, number: int) -> Ticket | None:
+        issue = await self._api.find(f"{self._project}/issues/{number}", _Issue)
+        return issue.ticket() if issue else None
+
+    async def _open_tickets(self, label: str | None, milestone: str | None) -> list[Ticket]:
+        query = {"state": "opened", "labels": label, "milestone": milestone}
+        return [
+            each.ticket() for each in await self._api.every(f"{self._project}/issues", list[_Issue], query)
+        ]
+
+    async def _history(self, number: int, label: str) -> History:
+        url = f"{self._project}/issues/{number}"
+        issue = await self._api.get(url, _Issue)
+        events = await self._api.every(f"{url}/resource_label_events", list[_LabelEvent])
+        added = [
+            each
+            for each in events
+            if each.action == "add" and each.label and same_name(each.label.name, label)
+        ]
+        edits = [
+            each for each in await self._notes(number, False) if each.system and _EDIT_NOTE.match(each.body)
+        ]
+        return History(
+            opened=Touch(_person(issue.author), issue.created_at),
+            labelled=[Touch(_person(each.user), each.created_at) for each in added],
+            edited=[Touch(_person(each.author), each.created_at) for each in edits],
+        )
+
+    def _notes_url(self, number: int, on_pull: bool) -> str:
+        return f"{self._project}/{'merge_requests' if on_pull else 'issues'}/{number}/notes"
+
+    async def _notes(self, number: int, on_pull: bool) -> list[_Note]:
+        query = {"order_by": "created_at", "sort": "asc"}
+        return await self._api.every(self._notes_url(number, on_pull), list[_Note], query)
+
+    async def _comments(self, number: int, on_pull: bool) -> list[Note]:
+        # An internal note would go through the prompt into a plan that everyone can read.
+        notes = await self._notes(number, on_pull)
+        return [each.note() for each in notes if not (each.system or each.internal or _is_settled(each))]
+
+    async def _add_comment(self, number: int, text: str, on_pull: bool) -> None:
+        await self._api.send("POST", self._notes_url(number, on_pull), {"body": text}, _Note)
+
+    async def _edit_comment(self, number: int, id: int, text: str, on_pull: bool) -> None:
+        await self._api.send("PUT", f"{self._notes_url(number, on_pull)}/{id}", {"body": text}, _Note)
+
+    async def _reviews(self, number: int) -> list[Note]:
+        return []  # A review is a batch of notes.
+
+    async def _open_pull(self, branch: str) -> OpenPull | None:
+        found = await self._newest_request(branch, "opened")
+        return OpenPull(found.pull(), found.title, found.description or "") if found else None
+
+    async def _last_closed_pull(self, branch: str) -> Pull | None:
+        found = await self._newest_request(branch, "all")
+        return found.pull() if found else None
+
+    async def _newest_request(self, branch: str, state: str) -> _MergeRequest | None:
+        query = {"state": state, "source_branch": branch}
+        requests = await self._api.every(f"{self._project}/merge_requests", list[_MergeRequest], query)
+        return next((each for each in requests if each.source_project_id == each.target_project_id), None)
+
+    async def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
+        fields = {
+            "source_branch": branch,
+            "target_branch": base,
+            "title": _title(title, draft),
+            "description": body,
+        }
+        return (await self._api.send("POST", f"{self._project}/merge_requests", fields, _MergeRequest)).pull()
+
+    async def _describe(self, number: int, body: str) -> Pull:
+        return await self._edit_pull(number, description=body)
+
+    async def _set_draft(self, found: OpenPull, draft: bool) -> Pull:
+        return await self._edit_pull(found.pull.number, title=_title(found.title, draft))
+
+    async def _edit_pull(self, number: int, **changes: str) -> Pull:
+        url = f"{self._project}/merge_requests/{number}"
+        return (await self._api.send("PUT", url, changes, _MergeRequest)).pull()
+
+    async def _jobs(self, commit: str) -> list[Job]:
+        statuses = await self._api.every(
+            f"{self._project}/repository/commits/{commit}/statuses", list[_Status]
+        )
+        latest = {status.name: status for status in sorted(statuses, key=lambda status: status.id)}
+        return [self._job_of(status) for status in latest.values()]
+
+    def _job_of(self, status: _Status) -> Job:
+        passed = status.allow_failure or status.status in ("success", "skipped")
+        return Job(
+            f"job-{status.id}",
+            status.name,
+            "passed" if passed else "failed" if status.status in ("failed", "canceled") else "pending",
+            status.description or status.status,
+            status.target_url,
+            f"{self._project}/jobs/{status.id}/trace",
+        )
+
+    def _tidy_log(self, log: str) -> str:
+        return _SECTION_MARK.sub("", log)
+
+
+def _is_settled(note: _Note) -> bool:
+    return bool(note.resolved) and not is_marked(note.body)
+
+
+def _title(title: str, draft: bool) -> str:
+    return titled(title, "Draft: " if draft else "")
