@@ -8,6 +8,7 @@ from pathlib import Path
 
 from earnest.evidence.runners.events import Broken, Case, Cut, Ended, Event, Imported, Started
 from earnest.evidence.runners.outcome import CaseResult
+from earnest.system.redaction import redact
 
 _MESSAGE_LENGTH = 600
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
@@ -49,7 +50,7 @@ class Tally:
 
     def _add_case(self, case: Case) -> None:
         file = self._path(case.file)
-        name = _ADDRESS.sub("0x", self._portable(case.name))
+        name = redact(_ADDRESS.sub("0x", self._portable(case.name)))
         test = f"{file}::{name}" if file else name
         # Most runners allow two tests of one name, and a pass must not hide its namesake's failure.
         self._names[test] += 1
@@ -65,4 +66,4 @@ class Tally:
         return text.replace(f"{self._tree}/", "").replace(str(self._tree), ".")
 
     def _message(self, text: str) -> str:
-        return self._portable(_COLOUR.sub("", text)).strip()[:_MESSAGE_LENGTH]
+        return text and redact(self._portable(_COLOUR.sub("", text))).strip()[:_MESSAGE_LENGTH]

@@ -11,7 +11,7 @@ import sys
 from typing import Any
 
 _HERE = os.path.dirname(__file__)  # noqa: PTH120 (pathlib would slow the start of every Python)
-_PROBES = {"pytest": "earnest_probe.for_pytest"}
+_PROBES = {"pytest": "earnest_probe.for_pytest", "unittest": "earnest_probe.for_unittest"}
 
 
 class _Watcher:

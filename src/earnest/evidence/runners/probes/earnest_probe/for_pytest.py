@@ -25,29 +25,30 @@ def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, Non
         return
     probe = Probe(early_config)
     early_config.pluginmanager.register(probe, "earnest-probe")
+    early_config.add_cleanup(probe.close)
     loaded = yield
     if loaded.excinfo:  # pytest gives up when a conftest.py that it starts with does not import.
-        error = loaded.excinfo[1]
-        probe.give_up(str(getattr(error, "path", "")), str(error))
+        probe.report.write("broken", file=str(Path.cwd()), message=str(loaded.excinfo[1]))
+        probe.close()
 
 
 class Probe:
     def __init__(self, config: Any) -> None:
         self.config = config
-        self.report = Report()
         self.is_worker = False
-        self.files: dict[str, str] = {}
         self.results: dict[str, dict[str, Any]] = {}
-        self.finished = 0
-
-    def start(self) -> None:
+        self.reported = 0
+        self.is_whole = True
+        self.is_closed = False
+        self.report = Report()
         self.report.write("started", runner="pytest", narrowed=self.report.only is not None)
 
-    def give_up(self, conftest: str, message: str) -> None:
-        self.start()
-        self.report.write("broken", file=self.report.tree, message=message or conftest)
-        self.report.write("ended")
-        self.report.close()
+    def close(self) -> None:
+        if not self.is_closed:
+            self.is_closed = True
+            if self.is_whole:
+                self.report.write("ended")
+            self.report.close()
 
     @pytest.hookimpl(trylast=True)
     def pytest_configure(self, config: Any) -> None:
@@ -57,9 +58,10 @@ class Probe:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
-        if not self.is_worker:
-            self.start()
-        if not self.config.pluginmanager.has_plugin("dsession"):  # xdist's workers need the probe too.
+        self.is_whole = False
+        if self.config.pluginmanager.has_plugin("dsession"):
+            attach()  # For xdist's workers. This process runs no test.
+        else:
             leave_children_alone()
 
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
@@ -98,7 +100,7 @@ class Probe:
             elif report.when == "call" or report.skipped:
                 result.update(status=report.outcome, message=_message(report))
         if report.when not in ("setup", "call"):  # The teardown, or xdist's word that a worker crashed.
-            self.finished += 1
+            self.reported += 1
             self.report.write(
                 "case",
                 name=report.nodeid.partition("::")[2] or report.nodeid,
@@ -113,10 +115,9 @@ class Probe:
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: Any) -> None:
-        only_lists = self.config.option.collectonly
-        if not self.is_worker and (only_lists or self.finished >= session.testscollected):
-            self.report.write("ended")
-        self.report.close()
+        runs_none = self.is_worker or self.config.option.collectonly
+        self.is_whole = runs_none or self.reported >= session.testscollected
+        self.close()
 
 
 def _path(node: Any) -> str:

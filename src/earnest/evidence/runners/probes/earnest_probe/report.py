@@ -5,20 +5,26 @@ from __future__ import annotations
 import json
 import os
 import sys
-import sysconfig
 import time
 from pathlib import Path
 
+PROBES = str(Path(__file__).parents[1])
 
-class Report:
+
+class Request:
     def __init__(self) -> None:
-        folder = Path(os.environ["EARNEST_PROBE"])
-        request = json.loads((folder / "request.json").read_text(encoding="utf-8"))
+        self.folder = Path(os.environ["EARNEST_PROBE"])
+        request = json.loads((self.folder / "request.json").read_text(encoding="utf-8"))
         self.tree: str = request["tree"]
         self.only: set[str] | None = None if request["only"] is None else set(request["only"])
+
+
+class Report(Request):
+    def __init__(self) -> None:
+        super().__init__()
         self._pid = os.getpid()
         # Opened now, because tests may mock `open` or the whole file system.
-        self._file = (folder / f"{time.time_ns()}-{self._pid}.events").open("ab", buffering=0)
+        self._file = (self.folder / f"{time.time_ns()}-{self._pid}.events").open("ab", buffering=0)
         self._encode = json.JSONEncoder(ensure_ascii=False).encode
         self._getpid = os.getpid
 
@@ -28,6 +34,8 @@ class Report:
 
     def close(self) -> None:
         """Names the top-level modules that came from neither the tree nor the standard library."""
+        import sysconfig
+
         standard = sysconfig.get_path("stdlib")
         files = {name: _file_of(module) for name, module in list(sys.modules.items())}
         for name, file in files.items():
@@ -35,7 +43,7 @@ class Report:
                 continue
             real = os.path.realpath(file)
             is_standard = file.startswith(standard) and "-packages" not in file
-            if not is_standard and not real.startswith(self.tree + os.sep):
+            if not is_standard and not file.startswith(PROBES) and not real.startswith(self.tree + os.sep):
                 self.write("imported", module=name, file=real)
         self._file.close()
 
@@ -50,8 +58,10 @@ def _file_of(module: object) -> str | None:
 
 def leave_children_alone() -> None:
     """Test runners that the tests themselves start are not the check's."""
-    os.environ.pop("EARNEST_PROBE", None)
-    remove_entry("PYTHONPATH", str(Path(__file__).parents[1]), os.pathsep)
+    folder = os.environ.pop("EARNEST_PROBE", None)
+    if folder:
+        remove_entry("PATH", f"{folder}/bin", os.pathsep)
+        remove_entry("PYTHONPATH", PROBES, os.pathsep)
 
 
 def remove_entry(variable: str, entry: str, separator: str) -> None:

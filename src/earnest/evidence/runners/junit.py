@@ -1,0 +1,61 @@
+"""Reads JUnit XML as a stream, so that a report's size costs no memory and a cut one keeps its start."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from xml.etree.ElementTree import Element, ParseError, iterparse
+
+from earnest.evidence.runners.events import Case, Cut, Ended, Event, Started
+
+
+class JunitReports:
+    """Made before the check runs, to tell its reports from those that were there already."""
+
+    def __init__(self, folder: Path, pattern: str) -> None:
+        self._folder = folder
+        self._pattern = pattern
+        self._before = self._times()
+
+    def read(self) -> Iterator[Event]:
+        yield Started("junit")
+        written = [file for file, time in self._times().items() if self._before.get(file) != time]
+        if not written:
+            yield Cut(f"the check wrote no report that matches {self._pattern}")
+        for file in written:
+            try:
+                yield from self._cases(file)
+            except ParseError as error:
+                yield Cut(f"{file} is truncated or is not XML ({error})")
+        yield Ended()
+
+    def _times(self) -> dict[Path, int]:
+        pattern = Path(self._pattern)
+        start = Path(pattern.anchor) if pattern.is_absolute() else self._folder
+        files = sorted(start.glob(self._pattern.lstrip("/")))
+        return {file: file.stat().st_mtime_ns for file in files if file.is_file()}
+
+    def _cases(self, report: Path) -> Iterator[Case]:
+        suites: list[str] = []
+        for moment, element in iterparse(report, ("start", "end")):
+            if moment == "start":
+                suites += [element.get("name", "")] if element.tag == "testsuite" else []
+                continue
+            if element.tag == "testcase":
+                yield self._case(element, suites[-1] if suites else "")
+            elif element.tag == "testsuite":
+                suites.pop()
+            if element.tag in ("testcase", "testsuite", "system-out", "system-err"):
+                element.clear()
+
+    def _case(self, test: Element, suite: str) -> Case:
+        name = "::".join(filter(None, [test.get("classname") or suite, test.get("name")]))
+        path = self._folder / test.get("file", "")
+        file = str(path) if path.is_file() else ""
+        for child in test:
+            message = child.get("message") or child.text or ""
+            if child.tag in ("failure", "error"):
+                return Case(
+                    name, "failed", file, "assertion" if child.tag == "failure" else "exception", message
+                )
+        if test.find("skipped") is not None or test.get("status") in ("notrun", "disabled", "skipped"):
+            return Case(name, "skipped", file)
+        return Case(name, "passed", file)

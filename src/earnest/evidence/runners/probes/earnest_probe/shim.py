@@ -1,0 +1,118 @@
+"""Stands in for `node`, `go`, `cargo` and Python on a check's PATH.
+
+Whatever starts the runner (npm, make, a script), it passes through here with its real arguments. Any
+other use of these programs is handed on unchanged.
+"""
+
+from __future__ import annotations
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from .node_arguments import with_reporter
+from .report import PROBES, Request, leave_children_alone
+
+_CARGO_NOISE = {"-q", "--quiet", "-v", "-vv", "--verbose", "--nocapture", "--no-capture", "--no-fail-fast"}
+
+
+def main() -> None:
+    shims, name, *arguments = sys.argv[1:]
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)  # Python ignores it, and the program would inherit that.
+    tried = _tried_before(name, arguments)
+    program = _find(name, shims, tried)
+    if "EARNEST_PROBE" in os.environ and not tried:
+        others = [entry for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
+        if PROBES not in others:  # As after `PYTHONPATH=src pytest`.
+            os.environ["PYTHONPATH"] = os.pathsep.join([PROBES, *others])
+        if name == "node":
+            arguments = with_reporter(arguments, Request())
+        elif name == "go":
+            _record_go_test(program, arguments)
+        elif name == "cargo":
+            _record_cargo_test(program, arguments)
+    os.environ["EARNEST_SHIM"] = json.dumps([_call(name, arguments), *tried, program])
+    os.execv(program, [program, *arguments])
+
+
+def _call(name: str, arguments: list[str]) -> str:
+    return f"{os.getpid()} {name} {' '.join(arguments)[-500:]}"
+
+
+def _tried_before(name: str, arguments: list[str]) -> list[str]:
+    """A version manager's shim may look along PATH and find this one. The two must not loop."""
+    call, *tried = json.loads(os.environ.get("EARNEST_SHIM", '[""]'))
+    return tried if call == _call(name, arguments) else []
+
+
+def _find(name: str, shims: str, tried: list[str]) -> str:
+    for folder in os.get_exec_path():
+        program = Path(folder, name)
+        if (
+            folder != shims
+            and str(program) not in tried
+            and program.is_file()
+            and os.access(program, os.X_OK)
+        ):
+            return str(program)
+    print(f"{name}: not found", file=sys.stderr)
+    sys.exit(127)
+
+
+def _record_go_test(go: str, arguments: list[str]) -> None:
+    if arguments[:1] != ["test"] or {"-c", "-h", "-list"} & {flag.partition("=")[0] for flag in arguments}:
+        return
+    folder = Request().folder
+    leave_children_alone()
+    listed = subprocess.run([go, "list", "-m", "-f", "{{.Path}} {{.Dir}}"], capture_output=True, text=True)
+    modules = dict(line.partition(" ")[::2] for line in listed.stdout.splitlines())
+    flags = [flag for flag in arguments[1:] if flag not in ("-json", "-failfast")]
+    show = None if "-json" in arguments else lambda event: event.get("Output", "")
+    _record([go, "test", "-json", *flags], folder / f"{time.time_ns()}.go", {"modules": modules}, show)
+
+
+def _record_cargo_test(cargo: str, arguments: list[str]) -> None:
+    words = [word for word in arguments if not word.startswith(("+", "-"))]
+    own_format = any(word.startswith(("--message-format", "--format")) for word in arguments)
+    if words[:1] not in (["test"], ["t"]) or own_format or {"--no-run", "--list", "--help"} & set(arguments):
+        return
+    folder = Request().folder
+    leave_children_alone()
+    os.environ.update(CARGO_TERM_QUIET="false", CARGO_TERM_VERBOSE="false", CARGO_TERM_COLOR="never")
+    plain = [word for word in arguments if word not in _CARGO_NOISE]
+    after = plain.index(words[0]) + 1
+    command = [cargo, *plain[:after], "--no-fail-fast", "--message-format=json", *plain[after:]]
+
+    def show(event: dict[str, Any]) -> str:
+        return event["message"]["rendered"] if event.get("reason") == "compiler-message" else ""
+
+    _record(command, folder / f"{time.time_ns()}.cargo", {}, show)
+
+
+def _record(command: list[str], to: Path, header: dict[str, object], show: Callable[..., str] | None) -> None:
+    """Keeps both streams, in order, for Earnest to read, and prints them as the text that was asked for."""
+    with to.open("wb", buffering=0) as record:
+        record.write(json.dumps({"cwd": str(Path.cwd()), **header}).encode() + b"\n")
+        process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
+        assert process.stdout
+        while line := process.stdout.readline(1 << 20):
+            record.write(line)
+            sys.stdout.buffer.write(_as_text(line, show) if show else line)
+            sys.stdout.buffer.flush()
+        code = process.wait()
+        if code >= 0:
+            record.write(b"\nEARNEST: exited\n")
+    sys.exit(code if code >= 0 else 128 - code)
+
+
+def _as_text(line: bytes, show: Callable[..., str]) -> bytes:
+    try:
+        return show(json.loads(line)).encode(errors="replace") if line.startswith(b'{"') else line
+    except ValueError:
+        return line
