@@ -36,16 +36,25 @@ def test_a_roster_keeps_its_meaning_and_its_own_defaults(read, encoding):
         ({"harness": "lm-studio", "baseUrl": "http://box:1/v1"}, "http://box:1/v1"),
     ],
 )
-def test_a_local_server_is_driven_as_openai_but_never_gets_that_key(read, fields, address):
+def test_a_local_server_is_driven_through_its_openai_api(read, fields, address):
     [executor] = settings_of([read([{"id": "a", **fields}])]).executors
     assert (executor.harness, executor.base_url) == ("openai", address)
-    assert executor.env == {"OPENAI_API_KEY": "unused"}
+
+
+def test_gemini_s_api_gets_gemini_s_key(read):
+    [executor] = settings_of([read([{"id": "a", "harness": "gemini-api"}])]).executors
+    assert executor.env == {"OPENAI_API_KEY": "${GEMINI_API_KEY}"}
 
 
 def test_comments_and_trailing_commas_are_allowed(read):
     assert (
         read('{"executors": [ // ours\n{"id": "a", "harness": "codex"},]}').table["executors"][0]["id"] == "a"
     )
+
+
+def test_a_whole_number_may_have_a_point(read):
+    layer = read([{"id": "a", "harness": "codex", "slots": 2.0, "priority": {"coder": 3.0}}])
+    assert settings_of([layer]).executors == (Executor("a", "codex", slots=2, priority={"coder": 3}),)
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -60,6 +62,8 @@ def test_every_problem_is_told_at_once_with_its_source_and_key(write, monkeypatc
     ("text", "said"),
     [
         ("[run", "not valid TOML"),
+        ("[run]\ntimeout =\u00a05", "(at line 2, column 10); that is a no-break space"),
+        ("run.base = “main”", "that is a left double quotation mark"),
         ("timeout = 5", "timeout: belongs under [run]"),
         ("run.timeout = true", "run.timeout: expected a whole number from 1, not true"),
         ("run.max_cost = nan", "run.max_cost: expected a number above 0"),
@@ -110,6 +114,8 @@ def test_a_file_that_cannot_be_read_is_named(write):
     (root / "earnest.toml").unlink()
     (root / "earnest.toml").symlink_to("gone")
     assert problems(root) == ["repo/earnest.toml: cannot be read: No such file or directory"]
+    os.mkfifo(root / "gone")
+    assert problems(root) == ["repo/earnest.toml: cannot be read: Not a regular file"]
 
 
 def test_the_repository_replaces_whole_executors_by_id(write):

@@ -64,7 +64,7 @@ def lineup_of(sources: Sources) -> Lineup:
 def _from_file(path: Path) -> Lineup:
     from earnest.compat.llm4ts import ForeignRoster, read_roster
 
-    is_ours = path.suffix == ".toml" and path.exists()
+    is_ours = path.suffix.lower() == ".toml" and path.exists()
     read = ForeignRoster(file_layer(path)) if is_ours else read_roster(path)
     return Lineup(settings_of([read.layer]).executors, problems_within(read.layer), read.left_out)
 

@@ -33,6 +33,8 @@ def _roster(flags: dict[str, Any]) -> Roster:
 def command(context: click.Context, /, as_json: bool, **flags: Any) -> None:
     """Show the executors, their roles, and which of them are out."""
     if context.invoked_subcommand:
+        if as_json or any(flags.values()):
+            raise click.UsageError(f"Options go after `{context.invoked_subcommand}`.")
         return
     roster = _roster(flags)
     if as_json:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, get_args
 
-from earnest.config.layers import Layer, layer_of, unreadable
+from earnest.config.layers import Layer, bytes_of, layer_of, unreadable
 from earnest.config.schema import HarnessName
 from earnest.config.shape import Table
 from earnest.core.decoding import decode_text
@@ -33,7 +33,7 @@ class ForeignRoster:
 def read_roster(path: Path) -> ForeignRoster:
     source = str(path)
     try:
-        document = _parsed(decode_text(path.read_bytes(), "the file"))
+        document = _parsed(decode_text(bytes_of(path), "the file"))
     except OSError as error:
         return ForeignRoster(unreadable(source, f"cannot be read: {error.strerror}"))
     except EarnestError as error:
@@ -55,27 +55,28 @@ def read_roster(path: Path) -> ForeignRoster:
 
 def _parsed(text: str) -> Any:
     try:
-        return json.loads(text)
+        return json.loads(text, parse_float=_number)
     except json.JSONDecodeError as strict:
         import json5  # For comments and trailing commas. It is slow, and vaguer about what is wrong.
 
         try:
-            return json5.loads(text)
+            return json5.loads(text, parse_float=_number)
         except ValueError:
             raise strict from None
 
 
 def _in_snake_case(table: Table) -> Table:
     return {
-        re.sub(r"(?<=[a-z])([A-Z])", r"_\1", name).lower(): _whole(value)
+        re.sub(r"(?<=[a-z])([A-Z])", r"_\1", name).lower(): value
         for name, value in table.items()
         if value is not None
     }
 
 
-def _whole(value: Any) -> Any:
+def _number(text: str) -> float:
     """JSON has one kind of number, so 2.0 is 2."""
-    return int(value) if isinstance(value, float) and value.is_integer() else value
+    value = float(text)
+    return int(value) if value.is_integer() else value
 
 
 def _translated(entry: Table) -> Table:
@@ -96,8 +97,7 @@ def _through_openai(executor: Table) -> Table:
     address = executor.get("base_url", _OPENAI_COMPATIBLE[harness])
     if isinstance(address, str) and re.fullmatch(r"\w+://[^/]+/?", address):
         address = f"{address.rstrip('/')}/{_OPENAI_COMPATIBLE[harness].split('/', 3)[3]}"
-    # Always a key of its own, so that the user's OpenAI key does not go to another server.
-    key = "${GEMINI_API_KEY}" if harness == "gemini-api" else "unused"
     env = executor.get("env", {})
-    env = {"OPENAI_API_KEY": key, **env} if isinstance(env, dict) else env
+    if harness == "gemini-api" and isinstance(env, dict):
+        env = {"OPENAI_API_KEY": env.get("GEMINI_API_KEY", "${GEMINI_API_KEY}"), **env}
     return {**executor, "harness": "openai", "base_url": address, "env": env}

@@ -1,7 +1,11 @@
 """The places that settings come from, and how a later one overrides an earlier one."""
 
+import errno
 import os
+import re
+import stat
 import tomllib
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -52,20 +56,39 @@ def layer_of(document: Mapping[str, Any], source: str, folder: Path | None = Non
 
 def toml_layer(data: bytes, source: str, folder: Path | None = None) -> Layer:
     try:
-        return layer_of(tomllib.loads(decode_text(data, "the file")), source, folder)
+        text = decode_text(data, "the file")
     except EarnestError as error:
         return unreadable(source, f"{error.cause} {error.fix}")
+    try:
+        document = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        return unreadable(source, f"not valid TOML: {error}")
+        return unreadable(source, f"not valid TOML: {error}{_lookalike(text, str(error))}")
+    return layer_of(document, source, folder)
+
+
+def _lookalike(text: str, error: str) -> str:
+    """Names a character that pasting brings in and the eye misses, such as a no-break space."""
+    place = re.search(r"line (\d+), column (\d+)", error)
+    character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
+    return (
+        "" if character.isascii() else f"; that is a {unicodedata.name(character, 'stray character').lower()}"
+    )
 
 
 def file_layer(path: Path) -> Layer:
     if not os.path.lexists(path):
         return Layer(str(path))
     try:
-        return toml_layer(path.read_bytes(), str(path), path.parent)
+        return toml_layer(bytes_of(path), str(path), path.parent)
     except OSError as error:
         return unreadable(str(path), f"cannot be read: {error.strerror}")
+
+
+def bytes_of(path: Path) -> bytes:
+    """Refuses a device or a pipe, which a cloned link could name and which may never end."""
+    if not stat.S_ISREG(path.stat().st_mode):
+        raise OSError(errno.EINVAL, "Not a regular file")
+    return path.read_bytes()
 
 
 def unreadable(source: str, why: str) -> Layer:

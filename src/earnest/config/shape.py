@@ -100,7 +100,7 @@ def from_text(text: str, kind: inspect.Type) -> Any:
 def item_key(key: str, index: int, item: object) -> str:
     """An entry of a list goes by its id or name where it has one, else by its place from 1."""
     label = (item.get("id") or item.get("name")) if isinstance(item, dict) else None
-    return f"{key}[{label if isinstance(label, str) else index + 1}]"
+    return f"{key}[{label if label and isinstance(label, str) else index + 1}]"
 
 
 @dataclass
