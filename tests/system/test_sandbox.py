@@ -30,7 +30,12 @@ def program(path, script):
 def in_tmp():
     """Makes folders right in /tmp, wherever pytest keeps its own."""
     made = []
-    yield lambda: made.append(Path(tempfile.mkdtemp(dir="/tmp"))) or made[-1]
+
+    def make(prefix=None):
+        made.append(Path(tempfile.mkdtemp(prefix=prefix, dir="/tmp")))
+        return made[-1]
+
+    yield make
     for folder in made:
         shutil.rmtree(folder)
 
@@ -126,6 +131,14 @@ async def test_sockets_are_out_of_reach_but_the_network_is_not(confined, shell, 
     for server in servers:
         server.close()
     assert finished.tail == "tool\n[False, False, False, True, True]\n"
+
+
+async def test_the_ssh_agents_usual_folder_is_hidden_in_every_view(confined, shell, in_tmp, monkeypatch):
+    agent = put(in_tmp("ssh-") / "agent.1")
+    command = shell(f"cat {agent} /tmp/.earnest-*/{agent.parent.name}/* 2>/dev/null; echo end")
+    assert (await confined.run(command)).tail == "end\n"
+    monkeypatch.setenv("SSH_AUTH_SOCK", str(agent))
+    assert (await confined.run(command)).tail == "end\n"
 
 
 async def test_other_processes_cannot_be_seen(confined, shell):
