@@ -5,6 +5,8 @@ from hypothesis import settings
 
 from tests.support.project import Project, system_path
 
+pytest_plugins = ["tests.support.forges.fixtures"]
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
