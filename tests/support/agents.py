@@ -39,6 +39,8 @@ class Agent:
     """The errors here are OpenAI's."""
 
     harness = None
+    writable = ()
+    """What `[sandbox] writable` must list, where Earnest cannot know the program's state folders."""
 
     def executor(self, project, model, **settings):
         """A table for `Project.configure`. The `env` and `flags` in `settings` are added to its own."""
@@ -122,6 +124,9 @@ class Claude(AnthropicApi):
     def shell(self, command):
         return Use("Bash", {"command": command})
 
+    def mcp_tool(self, server, tool):
+        return Use(f"mcp__{server}__{tool}", {})
+
     def usage_window(self, resets_at):
         window = {"status": "rejected", "reset": int(resets_at), "representative-claim": "five_hour"}
         headers = {f"anthropic-ratelimit-unified-{name}": value for name, value in window.items()}
@@ -155,6 +160,9 @@ class Codex(Agent):
 
     def shell(self, command):
         return Use("exec_command", {"cmd": command, "login": False})
+
+    def mcp_tool(self, server, tool):
+        return Use(tool, {}, namespace=f"mcp__{server}")
 
     def usage_window(self, resets_at):
         return Refuse(429, {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": int(resets_at)})
@@ -210,9 +218,13 @@ class OpenCode(Agent):
     def shell(self, command):
         return Use("bash", {"command": command, "description": "Run it"})
 
+    def mcp_tool(self, server, tool):
+        return Use(f"{server}_{tool}", {})
+
 
 class OpenCodeOverAcp(OpenCode):
     harness = "acp"
+    writable = tuple(f"~/{home}/opencode" for home in (".local/share", ".local/state", ".cache", ".config"))
 
     def settings(self, project, model):
         own = super().settings(project, model)
@@ -224,6 +236,7 @@ class OpenCodeOverAcp(OpenCode):
 
 class GeminiOverAcp(Gemini):
     harness = "acp"
+    writable = ("~/.gemini",)
 
     def settings(self, project, model):
         own = super().settings(project, model)

@@ -23,6 +23,7 @@ class Use:
     tool: str
     arguments: dict | str
     """A string is the input of a free-form tool, which only the Responses API has."""
+    namespace: str | None = None
 
 
 @dataclass
@@ -59,6 +60,9 @@ class ModelServer:
         return self
 
     def __exit__(self, *_):
+        self.close()
+
+    def close(self):
         self._http.shutdown()
         self._http.server_close()
 
@@ -143,7 +147,7 @@ def _responses(step, _):
         item = {"type": "message", "role": "assistant"}
         item["content"] = [{"type": "output_text", "text": step.text}]
     else:
-        item = {"name": step.tool, "call_id": _new_id("call")}
+        item = {"name": step.tool, "namespace": step.namespace, "call_id": _new_id("call")}
         if isinstance(step.arguments, str):
             item |= {"type": "custom_tool_call", "input": step.arguments}
         else:

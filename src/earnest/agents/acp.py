@@ -104,7 +104,7 @@ async def _converse(
     await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)
     session = await agent.new_session(cwd=str(request.tree), mcp_servers=[_described(s) for s in servers])
     await _choose_options(agent, session, request)
-    prompt = acp.text_block(asking_for(request.schema, request.prompt))
+    prompt = schema.TextContentBlock(type="text", text=asking_for(request.schema, request.prompt))
     answer = await agent.prompt(session_id=session.session_id, prompt=[prompt])
     if used := answer.usage:
         # Agents differ on whether the input counts what was cached; the total always does.

@@ -1,6 +1,7 @@
 """Claude Code, through its JSON streams."""
 
 import json
+import math
 from collections.abc import AsyncIterator
 
 import anyio
@@ -27,6 +28,15 @@ _CLOUD_VARIABLES = {
 }
 _LOGINS = frozenset({"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"})
 
+_SECONDS_TO_LEAVE = 3
+
+_READING_TOOLS = ["Read", "Grep", "Glob"]
+_SHELL_TOOLS = ["Bash", "TaskStop"]
+# `acceptEdits` allows these inside the tree; by name they would be allowed anywhere.
+_EDITING_TOOLS = ["Edit", "Write", "NotebookEdit"]
+# Not those that schedule work for later, or move it to another worktree.
+_CODING_TOOLS = [*_READING_TOOLS, *_SHELL_TOOLS, *_EDITING_TOOLS, "WebFetch", "WebSearch", "Task", "Skill"]
+
 
 async def call(request: Request) -> Reply:
     return await resuming(request, _converse)
@@ -41,12 +51,11 @@ async def _converse(request: Request) -> Conversation:
     async with request.launcher.open(command) as child:
         await child.send(_user_message(request.prompt))
         await _follow(child, conversation)
-        conversation.end(await child.wait())
     return conversation
 
 
 async def _follow(child: Child, conversation: Conversation) -> None:
-    """Input stays open until the first result. The program answers what it was sent by then, and ends."""
+    """Input stays open until the first result. The program then answers what it was sent, and ends."""
     events = Events(conversation)
     inbox = conversation.request.inbox
     relaying = anyio.CancelScope()
@@ -59,7 +68,11 @@ async def _follow(child: Child, conversation: Conversation) -> None:
             elif inbox and conversation.session:
                 tasks.start_soon(_relay, inbox, child, relaying)
                 inbox = None
+            # It would go on waiting for whatever it left in the background, even for a server.
+            leave_by = min(tasks.cancel_scope.deadline, anyio.current_time() + _SECONDS_TO_LEAVE)
+            tasks.cancel_scope.deadline = leave_by if conversation.concluded else math.inf
         relaying.cancel()
+        conversation.end(await child.wait())
 
 
 async def _relay(inbox: AsyncIterator[str], child: Child, relaying: anyio.CancelScope) -> None:
@@ -105,19 +118,11 @@ def _argv(request: Request, servers: list[CarriedServer]) -> list[str]:
 
 def _permissions(request: Request) -> list[str]:
     """Tools are allowed by name, because `bypassPermissions` is refused to root."""
-    mcp = [f"mcp__{name}" for name in request.mcp_servers]
-    if request.writes:
-        return [
-            *("--permission-mode", "acceptEdits"),
-            *("--allowedTools", ",".join(["Bash", "Read", "WebFetch", "WebSearch", *mcp])),
-            *("--disallowedTools", "EnterWorktree,CronCreate,ScheduleWakeup"),
-        ]
-    tools = ["Read", "Grep", "Glob", *(["Bash"] if request.runs_programs else [])]
+    reading = _READING_TOOLS + _SHELL_TOOLS if request.runs_programs else _READING_TOOLS
+    tools = _CODING_TOOLS if request.writes else reading
+    servers = [f"mcp__{name}" for name in request.mcp_servers]
     return [
-        "--permission-mode",
-        "dontAsk",
-        "--tools",
-        ",".join(tools),
-        "--allowedTools",
-        ",".join(tools + mcp),
+        *("--permission-mode", "acceptEdits" if request.writes else "dontAsk"),
+        *("--tools", ",".join(tools)),
+        *("--allowedTools", ",".join([*(tool for tool in tools if tool not in _EDITING_TOOLS), *servers])),
     ]

@@ -52,6 +52,8 @@ class Message(Struct):
 
 
 class _ModelTokens(Tokens, rename="camel"):
+    """The fields are repeated because `rename` leaves inherited ones alone."""
+
     input_tokens: int = 0
     output_tokens: int = 0
     cache_creation_input_tokens: int | None = None
@@ -100,6 +102,7 @@ class Events:
             return
         if event.subtype == "init":
             self._conversation.begin(event.session_id)
+            self._conversation.concluded = False
         elif event.subtype == "api_retry":
             self._conversation.do("Retry after", event.error or "an error")
         elif window := event.rate_limit_info:
@@ -144,9 +147,12 @@ class Events:
         for sign in (event.subtype, event.terminal_reason, self._api_error):
             if sign in _KINDS:
                 return diagnose(message, kind=_KINDS[sign])
-        if window := self._closed_window:
-            kind: FailureKind = "billing" if _needs_credit(window) else "usage_limit"
-            return diagnose(message, kind=kind, resets_at=window.resets_at)
+        window = self._closed_window
+        if window and _needs_credit(window):
+            return diagnose(message, kind="billing")
+        # On a subscription any 429 is "rejected", but only a window has a reset time.
+        if window and window.resets_at:
+            return diagnose(message, kind="usage_limit", resets_at=window.resets_at)
         return diagnose(message, status=429 if self._api_error == "rate_limit" else event.api_error_status)
 
 

@@ -1,6 +1,7 @@
 """Codex, through `codex exec --json`."""
 
 import json
+import os
 from pathlib import Path
 
 from msgspec import Struct
@@ -14,6 +15,7 @@ from earnest.agents.program import option
 from earnest.agents.stream import Conversation, resuming
 from earnest.agents.variables import CarriedServer, carried, carriers_of
 from earnest.core.usage import Usage
+from earnest.system.access import plan_access
 
 _VARIABLES = ("OPENAI_*", "AZURE_OPENAI_*", "CODEX_API_KEY", "CODEX_HOME", "CODEX_CA_CERTIFICATE")
 
@@ -147,8 +149,7 @@ def _settings(request: Request, servers: list[CarriedServer]) -> list[str]:
     """Overrides of config.toml. Unlike flags, versions that do not know one ignore it."""
     settings = [
         'approval_policy="never"',
-        f'sandbox_mode="{"read-only" if request.read_only else "workspace-write"}"',
-        "sandbox_workspace_write.network_access=true",
+        *_sandbox(request),
         "features.unbounded_connection_retries=false",  # Else an outage lasts until the timeout.
     ]
     if request.effort:
@@ -162,6 +163,22 @@ def _settings(request: Request, servers: list[CarriedServer]) -> list[str]:
         access = f'env_vars={_toml(list(server.carriers))},default_tools_approval_mode="approve"'
         settings.append(f"mcp_servers.{server.name}={{{start},{access}}}")
     return settings
+
+
+def _sandbox(request: Request) -> list[str]:
+    launcher = request.launcher
+    if launcher.sandbox != "off" and launcher.protection() is None:
+        return ['sandbox_mode="danger-full-access"']  # Its own sandbox cannot start inside Earnest's.
+    if request.read_only:
+        return ['sandbox_mode="read-only"']
+    # Builds need the network and their caches, as in Earnest's.
+    access = plan_access(program.command(request, [], {}), os.environ, writable=launcher.writable, hidden=())
+    folders = [str(path) for path, rule in access.items() if rule == "write" and path.is_dir()]
+    return [
+        'sandbox_mode="workspace-write"',
+        "sandbox_workspace_write.network_access=true",
+        f"sandbox_workspace_write.writable_roots={_toml(folders)}",
+    ]
 
 
 def _toml(value: str | list[str]) -> str:

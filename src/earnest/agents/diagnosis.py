@@ -13,7 +13,8 @@ _LONGEST_MESSAGE = 2000
 
 # Providers answer 400 or 429 for each of these, so only the wording tells them apart. The first match wins.
 _BEFORE_STATUS: dict[FailureKind, str] = {
-    "usage_limit": r"hit your [\w -]*limit|usage[ _]limit|(session|weekly|hour) limit|daily quota|per ?day\b",
+    "usage_limit": r"hit your [\w -]*limit|(?<!not your )usage[ _]limit|(session|weekly|hour) limit"
+    r"|daily quota|per ?day",
     "rate_limit": r"per ?min|retry in \d",
     "billing": r"credit balance|insufficient[ _](quota|credits|balance|funds)|(out of|no) credits"
     r"|credits_required|exceeded your current quota|plan and billing|billing_|spend(ing)? (cap|limit)",

@@ -122,6 +122,7 @@ def _config(request: Request, given: str | None, servers: list[CarriedServer]) -
         added = {server.name: {"type": "local", "command": server.argv} for server in servers}
         config["mcp"] = config.get("mcp", {}) | added
     if not request.writes:
+        config["lsp"] = False  # It would start language servers that the tree provides.
         # An agent's own permissions win over all the others that the user may have set.
         permission = {"edit": "deny", "task": "deny", "bash": "allow" if request.runs_programs else "deny"}
         config["agent"] = config.get("agent", {}) | {_READER: {"mode": "primary", "permission": permission}}

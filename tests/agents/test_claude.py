@@ -1,0 +1,162 @@
+import json
+import os
+import shutil
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import anyio
+import pytest
+
+from tests.agents.bench import DONE, tokens_in, tokens_of
+from tests.support.agents import CLAUDE, KEY
+from tests.support.model_server import Say, Use
+from tests.support.project import eventually
+
+real = pytest.mark.programs
+
+
+@real
+def test_a_turn_cap_halts_with_the_work_so_far(bench):
+    reply = bench.call(CLAUDE, CLAUDE.write("half.txt", "so far"), executor={"max_turns": 2})
+    assert (reply.failure.kind, tokens_in(reply)) == ("turn_cap", tokens_of(2))
+    assert bench.changes() == ["?? half.txt"]
+
+
+@real
+def test_the_cost_budget_is_for_this_call_even_in_a_resumed_conversation(bench):
+    first = bench.call(CLAUDE, CLAUDE.shell("true"), max_cost=0.005)
+    assert first.failure.kind == "cost_budget"
+    assert first.usage.cost_usd >= 0.005
+
+    steps = [CLAUDE.shell("true"), CLAUDE.result(DONE)]
+    assert bench.call(CLAUDE, steps, max_cost=0.005, session=bench.sessions[0]).result == DONE
+
+
+@real
+def test_a_call_that_times_out_reports_the_tokens_so_far_and_can_be_resumed(bench):
+    cut = bench.call(CLAUDE, CLAUDE.shell("sleep 300"), timeout=6)
+    assert (cut.failure.kind, tokens_in(cut)) == ("timeout", tokens_of(1))
+    assert bench.activity == ["Bash sleep 300"]
+
+    resumed = bench.call(CLAUDE, CLAUDE.result(DONE), session=bench.sessions[0], prompt="Go on.")
+    assert (resumed.result, tokens_in(resumed)) == (DONE, tokens_of(1))
+    assert "Greet by name." in bench.model.requests[-1].text
+
+
+@real
+def test_a_server_left_in_the_background_does_not_hold_the_call(bench):
+    server = Use("Bash", {"command": "sleep 300", "run_in_background": True})
+    reply = bench.call(CLAUDE, server, CLAUDE.result(DONE), timeout=60)
+    assert (reply.failure, reply.result) == (None, DONE)
+    assert "running in background" in bench.model.requests[1].text
+
+
+class User:
+    """Types one message while the model is answering, and then stays silent."""
+
+    def __init__(self):
+        self.typing = self.sent = False
+
+    async def inbox(self):
+        while not self.typing:
+            await anyio.sleep(0.01)
+        yield "Call her Countess."
+        self.sent = True
+        await anyio.sleep_forever()
+
+    def during(self, step):
+        def answer(_):
+            self.typing = True
+            eventually(lambda: self.sent)
+            time.sleep(0.2)
+            return step
+
+        return answer
+
+
+@real
+def test_a_message_reaches_the_model_in_mid_call(bench):
+    user = User()
+    reply = bench.call(CLAUDE, user.during(CLAUDE.shell("true")), CLAUDE.result(DONE), inbox=user.inbox())
+    assert (reply.failure, reply.result) == (None, DONE)
+    assert ["Countess" in asked.text for asked in bench.model.requests] == [False, True]
+
+
+@real
+def test_a_message_that_comes_with_the_result_is_answered_and_the_result_kept(bench):
+    user = User()
+    reply = bench.call(CLAUDE, user.during(CLAUDE.result(DONE)), Say("As you wish."), inbox=user.inbox())
+    assert (reply.failure, reply.result) == (None, DONE)
+    assert "As you wish." in bench.said
+    assert tokens_in(reply) == tokens_of(len(bench.model.requests))
+
+
+@real
+def test_an_inbox_that_stays_empty_does_not_hold_the_call(bench):
+    reply = bench.call(CLAUDE, CLAUDE.result(DONE), inbox=User().inbox(), timeout=60)
+    assert (reply.failure, reply.result) == (None, DONE)
+
+
+@real
+def test_the_users_key_does_not_displace_the_executors_subscription(bench, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "the-users-own-dummy")
+    bench.call(CLAUDE, CLAUDE.result(DONE))
+    headers = bench.model.requests[0].headers
+    assert (headers["authorization"], headers.get("x-api-key")) == (f"Bearer {KEY}", None)
+
+
+@real
+@pytest.mark.skipif(os.geteuid() != 0, reason="all the other tests then run as an ordinary user")
+def test_it_works_as_an_ordinary_user_too(bench):
+    as_nobody = "import os, sys; os.setgid(65534); os.setuid(65534); os.execv(sys.argv[1], sys.argv[1:])"
+    program = CLAUDE.executor(bench.project, bench.model)["command"]
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.chown(folder, 65534)
+        executor = {"command": [sys.executable, "-c", as_nobody, *program], "env": {"HOME": folder}}
+        steps = [CLAUDE.create("new.txt", "Hi\n"), CLAUDE.shell("/usr/bin/id -u > uid"), CLAUDE.result(DONE)]
+        assert bench.call(CLAUDE, steps, executor=executor, tree=Path(folder)).result == DONE
+        assert Path(folder, "new.txt").read_text() + Path(folder, "uid").read_text() == "Hi\n65534\n"
+
+
+def replay(bench, *events, then=""):
+    """Streams that the pinned version cannot be made to give."""
+    lines = "\n".join(map(json.dumps, events))
+    command = ["sh", "-c", f'printf "%s\\n" "$STREAM"; {then}']
+    return bench.run({"id": "claude", "harness": "claude", "command": command, "env": {"STREAM": lines}})
+
+
+def test_a_limit_given_only_in_words_and_with_exit_code_0_is_a_limit(bench):
+    words = "You've hit your session limit · resets 3am (America/Mexico_City)"
+    failure = replay(
+        bench, {"type": "result", "subtype": "success", "is_error": True, "result": words}
+    ).failure
+    assert (failure.kind, failure.resets_at % 86400) == ("usage_limit", 9 * 3600)
+
+
+@pytest.mark.parametrize(
+    ("window", "kind"),
+    [
+        ({"errorCode": "credits_required"}, "billing"),
+        ({"overageDisabledReason": "out_of_credits"}, "billing"),
+        ({"overageDisabledReason": "out_of_credits", "resetsAt": 4e12}, "usage_limit"),
+    ],
+)
+def test_no_credit_for_overage_is_billing_only_if_no_window_will_reopen(bench, window, kind):
+    limit = {"type": "rate_limit_event", "rate_limit_info": {"status": "rejected", **window}}
+    assert replay(bench, limit, {"type": "result", "is_error": True}).failure.kind == kind
+
+
+def test_a_stream_that_stops_before_its_result_is_no_success(bench):
+    assert (
+        replay(bench, {"type": "system", "subtype": "init", "session_id": "s"}).failure.kind == "agent_error"
+    )
+
+
+@pytest.mark.parametrize(("bedrock", "passed"), [("1", True), ("", False)])
+def test_cloud_keys_are_passed_only_for_that_cloud(bench, monkeypatch, bedrock, passed):
+    monkeypatch.setenv("CLAUDE_CODE_USE_BEDROCK", bedrock)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "dummy")
+    replay(bench, then="env > seen")
+    assert ("AWS_ACCESS_KEY_ID=" in (bench.tree / "seen").read_text()) == passed
