@@ -17,6 +17,8 @@ class CheckResult(Record, frozen=True):
     """One line, such as "12 passed, 1 failed" or "exit 2"."""
     output: str = ""
     """The end of a red check's output."""
+    log: str = ""
+    """The file that holds all of a red check's output."""
 
 
 class Observation(Record, frozen=True):
@@ -36,6 +38,28 @@ FAILING_TEST = "test_failing"
 PROTECTED_PATH = "protected_path"
 NO_CHECKS = "no_checks"
 SECRET = "secret"
+ALLOWED_SECRET = "allowed_secret"
+FAILING_CHECK = "check_failing"
+ALREADY_RED = "already_red"
+NO_PASSING_TEST = "no_passing_test"
+SETUP_FAILED = "setup_failed"
+OUTSIDE_IMPORT = "outside_import"
+INCOMPLETE = "incomplete"
+"""A run that gave no whole answer: a missing runner, a timeout or a truncated report."""
+ALREADY_FAILING = "already_failing"
+FLAKY = "flaky"
+REMOVED_TEST = "test_removed"
+SKIPPED_TESTS = "tests_skipped"
+UNCHECKED = "unchecked"
+
+
+class Baseline(Record, frozen=True):
+    """What is red before any change."""
+
+    red_checks: tuple[str, ...] = ()
+    failing_tests: tuple[str, ...] = ()
+    """At most the first 50."""
+    setup_failure: str = ""
 
 
 class Evidence(Record, frozen=True):
@@ -45,6 +69,13 @@ class Evidence(Record, frozen=True):
     checks: tuple[CheckResult, ...] = ()
     fixed_tests: tuple[str, ...] = ()
     findings: tuple[Observation, ...] = ()
+    """Worst first."""
+    failed_before: dict[str, str] = {}
+    """How each fixed test failed on the old code: assertion, exception, build or exit status."""
+    omitted: dict[str, int] = {}
+    """How many more there were than the record has room for, by kind of finding and for `fixed_tests`."""
+    reproduce: str = ""
+    """The command that gives this evidence."""
 
     def of_kind(self, kind: str) -> tuple[Observation, ...]:
         return tuple(finding for finding in self.findings if finding.kind == kind)

@@ -1,0 +1,1 @@
+"""The rule that turns the runs of a change's checks in four trees into a verdict."""

@@ -1,0 +1,107 @@
+"""Gathers the findings on each check into one record of bounded size, with the verdict."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
+
+from earnest.core import evidence as kinds
+from earnest.core.evidence import CheckResult, Evidence, EvidenceVerdict, Observation
+from earnest.core.evidence_rule.facts import CheckFacts
+from earnest.core.evidence_rule.failures import head_findings
+from earnest.core.evidence_rule.fixed import fixed_tests
+from earnest.core.evidence_rule.old_tests import old_test_findings
+
+_WORST_FIRST = ("failure", "review", "note")
+_MOST_FIXED = 100
+_MOST_NOTES_OF_A_KIND = 20
+_MOST_OF_A_KIND = 200
+_MOST_IN_FULL = 20
+_SHORT_DETAIL = 160
+_LONGEST_TEXT = 2000
+
+
+def fails_on_head(checks: Iterable[CheckFacts]) -> bool:
+    """Whether the verdict is `failed` whatever the mixed trees would show."""
+    return any(finding.severity == "failure" for check in checks for finding in head_findings(check))
+
+
+def judge(
+    base: str,
+    head: str,
+    checks: Sequence[CheckFacts],
+    results: Sequence[CheckResult],
+    about_the_change: Sequence[Observation],
+) -> Evidence:
+    """`about_the_change` holds what no single check shows, such as protected paths and failed setup."""
+    findings = list(about_the_change)
+    fixed: dict[str, str] = {}
+    failed = fails_on_head(checks)
+    alone = not any(check.head.run.runner for check in checks)
+    for check in checks:
+        findings += head_findings(check)
+        if not failed:
+            findings += old_test_findings(check)
+            fixed |= fixed_tests(check, alone)
+        findings += _notes(check)
+    findings = sorted(dict.fromkeys(findings), key=lambda finding: _WORST_FIRST.index(finding.severity))
+    kept = list(_bounded(findings))
+    omitted = Counter(finding.kind for finding in findings) - Counter(finding.kind for finding in kept)
+    if len(fixed) > _MOST_FIXED:
+        omitted["fixed_tests"] = len(fixed) - _MOST_FIXED
+    shown = dict(list(fixed.items())[:_MOST_FIXED])
+    verdict = _verdict(findings, bool(fixed))
+    return Evidence(verdict, base, head, tuple(results), tuple(shown), tuple(kept), shown, dict(omitted))
+
+
+def _verdict(findings: Iterable[Observation], any_fixed: bool) -> EvidenceVerdict:
+    severities = {finding.severity for finding in findings}
+    if "failure" in severities:
+        return "failed"
+    if "review" in severities:
+        return "needs_review"
+    return "confirmed" if any_fixed else "passed"
+
+
+def _notes(check: CheckFacts) -> Iterator[Observation]:
+    head = check.head.run
+    for seen in (check.head, check.base, check.old_tests, check.new_tests):
+        for test in seen.flaky if seen else ():
+            yield Observation(kinds.FLAKY, "note", test, "It failed, then passed when it was run again.")
+    if skipped := len(head.with_status("skipped")):
+        before = f" ({len(check.base.run.with_status('skipped'))} before)" if check.base else ""
+        yield Observation(kinds.SKIPPED_TESTS, "note", check.name, f"{skipped} skipped{before}.")
+    for subject, gap in _gaps(check):
+        yield Observation(kinds.UNCHECKED, "note", subject, gap)
+
+
+def _gaps(check: CheckFacts) -> Iterator[tuple[str, str]]:
+    head, new_tests = check.head.run, check.new_tests
+    if head.runner is None and not check.head.trouble:
+        yield check.name, "No results for single tests: judged by exit status."
+    if head.runner and head.exit_code != 0 and head.explained and "&&" in check.command:
+        yield check.name, "Failing tests may have kept the steps after `&&` from running."
+    if new_tests and new_tests.trouble:
+        yield check.name, f"With the new tests on the old code: {new_tests.trouble}"
+    if new_tests and new_tests.run.outside:
+        yield check.name, "With the new tests on the old code, code came from outside the tree."
+    old = check.base.run.tests.values() if check.base else ()
+    for file in sorted({case.file for case in old if case.doctest and case.file in check.changed_paths}):
+        yield file, "Its doctests were run only in their new form."
+
+
+def _bounded(findings: Iterable[Observation]) -> Iterator[Observation]:
+    counts: Counter[str] = Counter()
+    for finding in findings:
+        counts[finding.kind] += 1
+        if counts[finding.kind] > (_MOST_NOTES_OF_A_KIND if finding.severity == "note" else _MOST_OF_A_KIND):
+            continue
+        if counts[finding.kind] > _MOST_IN_FULL:
+            yield replace(finding, detail=finding.detail[:_SHORT_DETAIL], before="", after="")
+        else:
+            detail, before, after = map(_cut, (finding.detail, finding.before, finding.after))
+            yield replace(finding, detail=detail, before=before, after=after)
+
+
+def _cut(text: str) -> str:
+    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"

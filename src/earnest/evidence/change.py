@@ -1,0 +1,128 @@
+"""What lies between two commits, taken apart into source and test side, and the two mixed trees."""
+
+import io
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from earnest.evidence.checkout import Snapshot
+from earnest.evidence.test_side import Sides
+from earnest.git.program import Git
+
+_ABSENT = "000000"
+_REGULAR = ("100644", "100755")
+_LARGEST_READ = 2 << 20
+
+
+@dataclass(frozen=True)
+class Version:
+    mode: str
+    blob: str
+    content: bytes | None = None
+    """None for what is absent, is no regular file, or is too large to be a test."""
+
+    @property
+    def exists(self) -> bool:
+        return self.mode != _ABSENT
+
+    @property
+    def text(self) -> str:
+        return (self.content or b"").decode(errors="replace")
+
+
+@dataclass(frozen=True)
+class Edit:
+    before: Version
+    after: Version
+    old_tests: Version | bytes
+    """The file in the tree of the new source and the old tests."""
+    new_tests: Version | bytes
+
+    @property
+    def only_tests(self) -> bool:
+        return self.old_tests == self.before
+
+
+@dataclass(frozen=True)
+class Change:
+    base: Snapshot
+    head: Snapshot
+    paths: list[str]
+    test_side: Mapping[str, Edit]
+
+    @property
+    def touches_source(self) -> bool:
+        return not all(path in self.test_side and self.test_side[path].only_tests for path in self.paths)
+
+    async def with_old_tests(self, git: Git) -> Snapshot:
+        return await _overlaid(git, self.head, {path: e.old_tests for path, e in self.test_side.items()})
+
+    async def with_new_tests(self, git: Git) -> Snapshot:
+        return await _overlaid(git, self.base, {path: e.new_tests for path, e in self.test_side.items()})
+
+
+async def change_between(git: Git, base: Snapshot, head: Snapshot, sides: Sides) -> Change:
+    listing = await git.run(
+        "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", base.tree, head.tree
+    )
+    fields = listing.paths
+    versions = {}
+    for facts, path in zip(fields[::2], fields[1::2], strict=True):
+        old_mode, new_mode, old_blob, new_blob, _ = facts.removeprefix(":").split()
+        versions[path] = (Version(old_mode, old_blob), Version(new_mode, new_blob))
+    candidates = {path: pair for path, pair in versions.items() if sides.kind(path) != "source"}
+    contents = await _read(git, [v.blob for pair in candidates.values() for v in pair if v.mode in _REGULAR])
+    edits = {
+        path: _edit(sides, path, *(Version(v.mode, v.blob, contents.get(v.blob)) for v in pair))
+        for path, pair in candidates.items()
+    }
+    return Change(base, head, list(versions), {path: edit for path, edit in edits.items() if edit})
+
+
+def _edit(sides: Sides, path: str, before: Version, after: Version) -> Edit | None:
+    """None if the file's test side is unchanged."""
+    if sides.kind(path) == "test":
+        return Edit(before, after, before, after)
+    if any(version.exists and version.content is None for version in (before, after)):
+        return None
+    old_tests = sides.mix(path, after.content, before.content)
+    if old_tests == after.content:
+        return None
+    new_tests = sides.mix(path, before.content, after.content)
+
+    def stored(content: bytes | None) -> Version | bytes:
+        known = [version for version in (before, after) if version.content == content]
+        return (
+            known[0] if known else content if content is not None else Version(_ABSENT, "0" * len(after.blob))
+        )
+
+    return Edit(before, after, stored(old_tests), stored(new_tests))
+
+
+async def _read(git: Git, blobs: Iterable[str]) -> dict[str, bytes]:
+    if not (wanted := "".join(f"{blob}\n" for blob in set(blobs))):
+        return {}
+    sizes = await git.text("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=wanted.encode())
+    small = [blob for blob, size in map(str.split, sizes.split("\n")) if int(size) <= _LARGEST_READ]
+    batch = await git.run("cat-file", "--batch=%(objectsize)", stdin="\n".join(small).encode())
+    stream, contents = io.BytesIO(batch.raw), {}
+    for blob in small:
+        contents[blob] = stream.read(int(stream.readline()))
+        stream.readline()
+    return contents
+
+
+async def _overlaid(git: Git, source: Snapshot, files: Mapping[str, Version | bytes]) -> Snapshot:
+    entries = []
+    for path, file in files.items():
+        if isinstance(file, bytes):
+            file = Version(_REGULAR[0], await git.text("hash-object", "-w", "--stdin", stdin=file))
+        entries.append(f"{file.mode} {file.blob}\t".encode() + os.fsencode(path) + b"\0")
+    with tempfile.TemporaryDirectory(prefix="earnest-") as folder:
+        own_index = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+        plain = ("-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false")
+        await git.run(*plain, "read-tree", source.tree, env=own_index)
+        await git.run(*plain, "update-index", "-z", "--index-info", stdin=b"".join(entries), env=own_index)
+        return Snapshot(await git.text(*plain, "write-tree", env=own_index), source.commit)

@@ -1,0 +1,54 @@
+"""The before and after that a report shows for a changed test."""
+
+import difflib
+from collections.abc import Mapping
+from functools import cached_property
+
+from earnest.core.evidence_rule.facts import Forms
+from earnest.evidence.change import Edit
+from earnest.evidence.test_side import source_of_test
+
+_MOST_FILES = 5
+_MOST_LINES = 30
+
+
+class FormFinder:
+    def __init__(self, test_side: Mapping[str, Edit]) -> None:
+        self._test_side = test_side
+        self._regions: dict[str, Forms] = {}
+
+    def __call__(self, test: str, file: str) -> Forms:
+        """The test's own text if that changed; else what changed in its file; else in the other files."""
+        edit = self._test_side.get(file)
+        if edit is None:
+            return self._support
+        before = source_of_test(test, edit.before.text) or ""
+        after = source_of_test(test, edit.after.text) or ""
+        if before != after:
+            return Forms(before, after, rewritten=True)
+        return self._changed_in(file)
+
+    @cached_property
+    def _support(self) -> Forms:
+        # Files that were there before come first: they hold the old expectations.
+        paths = sorted(self._test_side, key=lambda path: not self._test_side[path].before.exists)
+        parts = [self._changed_in(path) for path in paths[:_MOST_FILES]]
+        return Forms("\n".join(part.before for part in parts), "\n".join(part.after for part in parts))
+
+    def _changed_in(self, path: str) -> Forms:
+        if path not in self._regions:
+            edit = self._test_side[path]
+            # Of a file that holds source as well, only the test side's change.
+            earlier = edit.old_tests if isinstance(edit.old_tests, bytes) else edit.old_tests.content or b""
+            self._regions[path] = _regions(path, earlier.decode(errors="replace"), edit.after.text)
+        return self._regions[path]
+
+
+def _regions(path: str, old_text: str, new_text: str) -> Forms:
+    old, new = old_text.splitlines(), new_text.splitlines()
+    before, after = [f"[{path}]"], [f"[{path}]"]
+    for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(1):
+        for _, old_start, old_end, new_start, new_end in group:
+            before += old[old_start:old_end]
+            after += new[new_start:new_end]
+    return Forms("\n".join(before[:_MOST_LINES]), "\n".join(after[:_MOST_LINES]))

@@ -1,0 +1,71 @@
+"""What a change is judged by. It never comes from the change itself."""
+
+import re
+from dataclasses import dataclass
+
+import anyio.to_thread
+from pathspec import GitIgnoreSpec
+
+from earnest.config.detect import Detected, detect
+from earnest.config.schema import Check, Settings
+from earnest.core.record import Record
+from earnest.git.program import Git
+from earnest.git.repository import Repository
+
+_CI = """
+    /.github/workflows/ /.github/actions/ /.gitea/workflows/ /.forgejo/workflows/ /.gitlab-ci.yml /.gitlab/ci/
+    /.circleci/ /.buildkite/ /.woodpecker* /.drone.yml /.travis.yml /azure-pipelines.yml
+    /bitbucket-pipelines.yml Jenkinsfile CODEOWNERS
+"""
+_AGENTS = """
+    /earnest.toml AGENTS.md CLAUDE.md GEMINI.md .claude/ .codex/ .gemini/ .opencode/ .cursor/ .cursorrules
+    .aider.conf.yml opencode.json opencode.jsonc .mcp.json /.github/copilot-instructions.md
+"""
+_USES_VIRTUALENV = re.compile(r"\.venv|\b(uv|poetry)\b")
+_OF_PYTHON = re.compile(r"(\.py|\.txt|pyproject\.toml|setup\.cfg|(uv|poetry)\.lock)$")
+
+
+class Rules(Record, frozen=True):
+    setup: str = ""
+    copy: tuple[str, ...] = ()
+    checks: tuple[Check, ...] = ()
+    test_paths: tuple[str, ...] = ()
+    """Beyond the conventions."""
+    protected: tuple[str, ...] = ()
+    """Beyond the defaults."""
+
+    def protected_among(self, paths: list[str]) -> list[str]:
+        patterns = GitIgnoreSpec.from_lines([*_CI.split(), *_AGENTS.split(), *self.protected])
+        return [path for path in paths if patterns.match_file(path)]
+
+
+async def rules_for(settings: Settings, repository: Repository, commit: str) -> Rules:
+    """What the settings leave unset is detected in the files of `commit`."""
+    setup, checks = settings.workspace.setup, settings.checks
+    found = Detected()
+    if setup is None or checks is None:
+        paths = (await repository.git.run("ls-tree", "-r", "-z", "--name-only", commit)).paths
+        if checks is not None and not any(_USES_VIRTUALENV.search(check.run) for check in checks):
+            # These checks take their Python from PATH, so a virtualenv would be built for nothing.
+            paths = [path for path in paths if not _OF_PYTHON.search(path)]
+        found = await anyio.to_thread.run_sync(detect, _CommitFiles(repository.git, commit, paths))
+    return Rules(
+        setup=(found.setup or "") if setup is None else setup,
+        copy=settings.workspace.copy,
+        checks=found.checks if checks is None else checks,
+        test_paths=settings.evidence.test_paths,
+        protected=settings.evidence.protected,
+    )
+
+
+@dataclass(frozen=True)
+class _CommitFiles:
+    git: Git
+    commit: str
+    listing: list[str]
+
+    def paths(self) -> list[str]:
+        return self.listing
+
+    def read(self, path: str) -> str:
+        return self.git.attempt_now("cat-file", "blob", f"{self.commit}:{path}").text
