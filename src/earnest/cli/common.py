@@ -5,7 +5,11 @@ from pathlib import Path
 
 import click
 
+from earnest.core.errors import EarnestError
+from earnest.core.summary import Summary
 from earnest.git.repository import Repository
+from earnest.journal.database import FILE_NAME, Database
+from earnest.journal.summaries import Summaries
 
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
@@ -16,3 +20,20 @@ def here() -> Repository:
 
 def print_json(document: object) -> None:
     click.echo(json.dumps(document, indent=2))
+
+
+def summaries_of(repository: Repository) -> Summaries:
+    return Summaries(Database(repository.state_dir / FILE_NAME))
+
+
+def known_summary(summaries: Summaries, reference: str) -> Summary:
+    """The issue that an id, number, URL or file name stands for."""
+    if summary := summaries.of(reference.removeprefix("#")):
+        return summary
+    from earnest.forges.references import issue_id  # Deferred: a bare id needs no parsing.
+
+    if summary := summaries.of(issue_id(reference)):
+        return summary
+    raise EarnestError(
+        f"Earnest has not run {reference} here.", "`earnest status` lists the issues that it has."
+    )

@@ -19,6 +19,7 @@ FailureKind = Literal[
     "git",
     "conflict",
     "forge",
+    "push_rejected",
     "pr_creation",
     "locked",
     "store",

@@ -24,7 +24,6 @@ _SETTINGS = (
     *("gc.auto=0", "maintenance.auto=false", "rerere.enabled=false", "rebase.updateRefs=false"),
     "submodule.recurse=false",
 )
-_COMMAND = ("git", *(word for setting in _SETTINGS for word in ("-c", setting)))
 
 
 def _environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
@@ -68,6 +67,8 @@ class Git:
     """Git in one folder. There is no ambient working directory."""
 
     folder: Path
+    settings: tuple[str, ...] = ()
+    """Each as `key=value`, for every call."""
 
     async def attempt(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> Output:
         """Runs a command whose failure is an answer."""
@@ -87,10 +88,11 @@ class Git:
 
     def attempt_now(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> Output:
         """`attempt`, outside an event loop."""
+        options = [word for setting in (*_SETTINGS, *self.settings) for word in ("-c", setting)]
         try:
             return _output(
                 subprocess.run(
-                    [*_COMMAND, *args],
+                    ["git", *options, *args],
                     cwd=self.folder,
                     env=_environment(env),
                     input=stdin,

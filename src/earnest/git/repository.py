@@ -15,6 +15,7 @@ class Repository:
     root: Path
     """The user's checkout, which is read and never written."""
     common_dir: Path
+    git_settings: tuple[str, ...] = ()
 
     @staticmethod
     def containing(folder: Path) -> Repository:
@@ -31,7 +32,7 @@ class Repository:
 
     @property
     def git(self) -> Git:
-        return Git(self.root)
+        return Git(self.root, self.git_settings)
 
     @property
     def state_dir(self) -> Path:
@@ -56,3 +57,32 @@ class Repository:
         if ancestor == descendant:
             return True
         return (await self.git.attempt("merge-base", "--is-ancestor", ancestor, descendant)).ok
+
+    async def newest(self, branch: str, remote: str) -> str:
+        """The local branch, unless it merely lags behind what was last fetched from the remote."""
+        local, fetched = f"refs/heads/{branch}", f"refs/remotes/{remote}/{branch}"
+        listed = await self.git.text("for-each-ref", "--format=%(refname) %(objectname)", local, fetched)
+        commits = dict(line.split() for line in listed.splitlines())
+        ours, theirs = commits.get(local), commits.get(fetched)
+        if ours and theirs:
+            return theirs if await self.is_ancestor(ours, theirs) else ours
+        if commit := ours or theirs or await self.commit_of(branch):
+            return commit
+        if not await self.commit_of("HEAD"):
+            raise EarnestError(
+                "This repository has no commits yet.", "Make a first commit, then run this again."
+            )
+        raise EarnestError(f"There is no branch {branch}.", "Name one that exists with --base.")
+
+    async def file_at(self, commit: str, path: str) -> str:
+        """Empty if the commit has no such file. Links within the tree are followed."""
+        found = await self.git.run(
+            "cat-file", "--batch", "--follow-symlinks", stdin=f"{commit}:{path}\n".encode()
+        )
+        header, _, content = found.text.partition("\n")
+        return content if " blob " in header else ""
+
+    async def checkout_of(self, branch: str) -> Path | None:
+        """Where the branch is checked out, if anywhere."""
+        folder = await self.git.text("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}")
+        return Path(folder) if folder else None

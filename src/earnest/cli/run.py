@@ -1,0 +1,67 @@
+"""`earnest run`."""
+
+from typing import Any
+
+import click
+
+from earnest.cli.common import here, json_option, print_json
+from earnest.cli.session import conclude, session
+from earnest.cli.settings import option_flags, overrides_from, phase_flags
+from earnest.cli.signals import run_until_signal
+from earnest.core.summary import Summary
+from earnest.engine.batches import run_batch
+from earnest.engine.intake import read_issues, select
+from earnest.engine.planning import Arrangement, plan_batch
+from earnest.forges.references import issue_id
+from earnest.views.preview import preview_json, preview_text
+from earnest.views.progress import say
+
+
+@click.command("run")
+@click.argument("issues", nargs=-1)
+@click.option("--label", help="Also run the open issues that have this label.")
+@click.option("--milestone", help="Also run the open issues of this milestone.")
+@click.option("-d", "--dry-run", is_flag=True, help="Show what would be done; call no agent, change nothing.")
+@click.option("-f", "--force", is_flag=True, help="Start again from the plan, on top of the work so far.")
+@click.option(
+    "--sequential", is_flag=True, help="One at a time, stopping at the first that is not delivered."
+)
+@click.option("--batch", "batches", multiple=True, metavar='"A B"', help="A group; groups run in order.")
+@click.option("--chain", is_flag=True, help="Each issue builds on the one before.")
+@click.option("--stacked", is_flag=True, help="A chain in which each pull request targets the one before.")
+@click.option("--strict-preflight", is_flag=True, help="Refuse to start if there is any warning.")
+@option_flags()
+@phase_flags
+@json_option
+def command(issues: tuple[str, ...], as_json: bool, **flags: Any) -> None:
+    """Take issues to pull requests.
+
+    An issue is a number, its URL, or a Markdown file. Running the same command again goes on from where
+    it stopped. Earnest never merges.
+    """
+    groups = [group.replace(",", " ").split() for group in flags["batches"]]
+    named = [*issues, *(reference for group in groups for reference in group)]
+    if not (named or flags["label"] or flags["milestone"]):
+        raise click.UsageError("Name an issue, as in `earnest run 123` or `earnest run issue.md`.")
+    if groups and (flags["chain"] or flags["stacked"]):
+        raise click.UsageError("--batch cannot be combined with --chain or --stacked.")
+    batches = [[issue_id(reference) for reference in group] for group in groups]
+    arrangement = Arrangement(
+        flags["sequential"], batches, flags["chain"], flags["stacked"], flags["strict_preflight"]
+    )
+    repository, overrides, dry_run = here(), overrides_from(flags), flags["dry_run"]
+
+    async def work() -> list[Summary] | None:
+        async with session(repository, overrides, needs_agent=not dry_run) as engine:
+            references = [*named, *await select(engine, flags["label"], flags["milestone"])]
+            if not references:
+                say("No open issue matches.")
+            found = await read_issues(engine, references, look_back=not dry_run)
+            batch = await plan_batch(engine, found, overrides, arrangement)
+            if not dry_run:
+                return await run_batch(engine, batch, force=flags["force"])
+            print_json(preview_json(batch)) if as_json else click.echo(preview_text(batch))
+            return None
+
+    if (summaries := run_until_signal(work)) is not None:
+        conclude(summaries, as_json)

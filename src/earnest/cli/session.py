@@ -1,0 +1,35 @@
+"""What the commands that run agents share: an engine with progress on the terminal, and their ending."""
+
+import sys
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
+from typing import Any, NoReturn
+
+import click
+
+from earnest.cli.common import print_json
+from earnest.cli.settings import settings_for
+from earnest.core.endings import SUCCESSFUL
+from earnest.core.summary import Summary
+from earnest.engine.engine import Engine, open_engine
+from earnest.git.repository import Repository
+from earnest.views.progress import print_progress, say
+from earnest.views.summaries import summaries_json, summaries_text
+
+
+@asynccontextmanager
+async def session(
+    repository: Repository, overrides: Mapping[str, Any] = {}, *, needs_agent: bool = True
+) -> AsyncIterator[Engine]:
+    settings = settings_for(repository, overrides, needs_agent=needs_agent)
+    async with open_engine(repository, settings, say) as engine:
+        engine.journal.subscribe(print_progress)
+        yield engine
+
+
+def conclude(summaries: Sequence[Summary], as_json: bool) -> NoReturn:
+    if as_json:
+        print_json(summaries_json(summaries))
+    elif summaries:
+        click.echo(f"\n{summaries_text(summaries)}")
+    sys.exit(0 if all(summary.state in SUCCESSFUL for summary in summaries) else 1)

@@ -1,0 +1,182 @@
+"""What happened to an issue. These records are the journal's format: add to them, never rename."""
+
+from typing import Literal
+
+from earnest.core.effort import Effort
+from earnest.core.evidence import Baseline, Evidence
+from earnest.core.failures import Failure
+from earnest.core.job import Conflict, Job, Parent, PullRequest, Revision
+from earnest.core.record import Record
+from earnest.core.results import Result
+from earnest.core.steps import Ending, Moment, Step
+from earnest.core.usage import Usage
+
+RouteSource = Literal["flag", "spec", "marker", "comment-prose", "chat", "labels"]
+MessageType = Literal["query", "directive", "abort"]
+
+
+class _Event(Record, frozen=True, tag=str.lower, tag_field="event"):
+    pass
+
+
+class Submitted(_Event, frozen=True):
+    job: Job
+    force: bool = False
+    unattended: bool = False
+    """By `resume` or the daemon, without a person naming the issue."""
+
+
+class Placed(_Event, frozen=True):
+    """Its turn came, and this is how the issues that it builds on stood."""
+
+    parents: tuple[Parent, ...] = ()
+    blocked_by: tuple[str, ...] = ()
+
+
+class Started(_Event, frozen=True):
+    step: Step
+
+
+class Claimed(_Event, frozen=True):
+    branch: str
+
+
+class Provisioned(_Event, frozen=True):
+    worktree: str
+    revision: Revision
+    uncommitted: tuple[str, ...] = ()
+    """Edits in a person's own checkout of an adopted branch."""
+    set_aside: str | None = None
+    """The ref that keeps discarded edits."""
+
+
+class Routed(_Event, frozen=True):
+    phases: tuple[str, ...]
+    source: RouteSource
+    warnings: tuple[str, ...] = ()
+
+
+class Announced(_Event, frozen=True):
+    pass
+
+
+class Surveyed(_Event, frozen=True):
+    baseline: Baseline
+
+
+class Engaged(_Event, frozen=True):
+    """An executor took the call. Recorded again when its conversation has an id."""
+
+    phase: str
+    executor: str
+    model: str | None = None
+    effort: Effort | None = None
+    escalated_from: Effort | Literal["unset"] | None = None
+    session: str | None = None
+
+
+class Called(_Event, frozen=True):
+    phase: str
+    executor: str
+    result: Result
+    revision: Revision
+    usage: Usage = Usage()
+    seconds: float = 0.0
+    text: str = ""
+    """The end of the agent's prose."""
+
+
+class Checked(_Event, frozen=True):
+    evidence: Evidence
+    seconds: float = 0.0
+    tests_first: bool = False
+
+
+class Synced(_Event, frozen=True):
+    moment: Moment
+    revision: Revision
+    remote_head: str | None = None
+    shared: bool = False
+    """A person's commits came in, so the history is no longer rewritten."""
+    conflict: Conflict | None = None
+
+
+class Failed(_Event, frozen=True):
+    failure: Failure
+    phase: str | None = None
+    executor: str | None = None
+    replaceable: bool = False
+    """That executor is now out, and another can serve."""
+    usage: Usage = Usage()
+    seconds: float = 0.0
+    revision: Revision | None = None
+    """With the work that a coder left."""
+
+
+class Waited(_Event, frozen=True):
+    pass
+
+
+class Ended(_Event, frozen=True):
+    ending: Ending
+    report: str | None = None
+    pr: PullRequest | None = None
+    pushed: str | None = None
+
+
+class Requested(_Event, frozen=True):
+    """Something on the open pull request calls for another round."""
+
+    key: str
+    kind: Literal["ci", "feedback", "conflict", "pushed"]
+    text: str = ""
+
+
+class Steered(_Event, frozen=True):
+    id: str
+    type: MessageType
+    message: str = ""
+
+
+class Relayed(_Event, frozen=True):
+    """A user's message reached an agent."""
+
+    id: str
+    mid_call: bool = False
+
+
+class Answered(_Event, frozen=True):
+    id: str
+    text: str
+
+
+Event = (
+    Submitted
+    | Placed
+    | Started
+    | Claimed
+    | Provisioned
+    | Routed
+    | Announced
+    | Surveyed
+    | Engaged
+    | Called
+    | Checked
+    | Synced
+    | Failed
+    | Waited
+    | Ended
+    | Requested
+    | Steered
+    | Relayed
+    | Answered
+)
+
+
+class Entry(Record, frozen=True):
+    """An event as the journal holds it."""
+
+    seq: int
+    issue: str
+    at: float
+    event: Event

@@ -1,0 +1,65 @@
+"""What stands between a tree and delivery, in words for the coder."""
+
+from collections.abc import Iterable
+
+from earnest.core.evidence import Evidence
+from earnest.core.results import Finding, Report, Review
+from earnest.core.state import State
+from earnest.core.steps import Gap
+from earnest.core.verdicts import to_fix, unaccepted_changes
+
+_REQUEST_SUBJECTS = {
+    "ci": "CI failed on the pull request",
+    "feedback": "A reviewer commented on the pull request",
+}
+
+
+def from_evidence(evidence: Evidence) -> tuple[Gap, ...]:
+    found = [Gap(f"{f.subject} ({f.kind})", f.detail) for f in evidence.of_severity("failure")]
+    output = [Gap(f"Check {c.name}: {c.summary}", c.output) for c in evidence.checks if not c.passed]
+    return (*found, *output)
+
+
+def from_requests(state: State) -> tuple[Gap, ...]:
+    return tuple(Gap(_REQUEST_SUBJECTS[request.kind], request.text) for request in state.open_requests)
+
+
+def from_preparation(state: State) -> tuple[Gap, ...]:
+    """The serious findings of the phases that read the plan."""
+    reports = [(c.phase, c.result) for c in state.progress.done.values() if isinstance(c.result, Report)]
+    return tuple(gap for phase, report in reports for gap in _from_findings(state, phase, report.findings))
+
+
+def from_judgements(state: State, evidence: Evidence) -> tuple[Gap, ...]:
+    """Every objection to this tree, whichever phase or earlier run raised it."""
+    gaps: list[Gap] = []
+    for phase, called in state.judged.items():
+        if isinstance(called.result, Report):
+            gaps += _from_findings(state, phase, called.result.findings)
+        elif isinstance(called.result, Review):
+            gaps += _from_review(state, phase, called.result, evidence)
+    return tuple(dict.fromkeys(gaps))
+
+
+def _from_review(state: State, phase: str, review: Review, evidence: Evidence) -> list[Gap]:
+    at_gate = phase == "gate" and state.progress.gating
+    lacking = {"not_met": "is not met"} | ({"pending": "is not shown to be met"} if at_gate else {})
+    texts = {criterion.id: criterion.text for criterion in state.criteria}
+    gaps = [
+        Gap(f"{judged.id} {lacking[judged.status]}: {texts[judged.id]}", judged.evidence)
+        for judged in review.criteria
+        if judged.status in lacking
+    ]
+    gaps += [
+        Gap(f"{change.subject} was changed, and no criterion calls for that", change.detail)
+        for change in unaccepted_changes(evidence, review, state.criteria)
+    ]
+    # Findings alone start a fix only under a-plus; beside other gaps they cost nothing more to mend.
+    if gaps or (at_gate and state.job.options.policy == "a-plus"):
+        gaps += _from_findings(state, phase, review.findings)
+    return gaps
+
+
+def _from_findings(state: State, phase: str, findings: Iterable[Finding]) -> list[Gap]:
+    serious = to_fix(findings, state.job.issue.non_goals)
+    return [Gap(f"Found by {phase}: {finding.description}", finding.evidence) for finding in serious]

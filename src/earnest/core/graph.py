@@ -1,0 +1,64 @@
+"""Which of many jobs goes next: one whose prerequisites have ended, with the longest path after it."""
+
+import heapq
+from collections.abc import Collection, Mapping
+from graphlib import CycleError, TopologicalSorter
+
+from earnest.core.errors import EarnestError
+
+Graph = Mapping[str, Collection[str]]
+"""Each node, in the order given, and the nodes that it waits for."""
+
+
+def _sorter(graph: Graph) -> TopologicalSorter[str]:
+    sorter = TopologicalSorter({node: [p for p in before if p in graph] for node, before in graph.items()})
+    try:
+        sorter.prepare()
+    except CycleError as error:
+        cycle = " -> ".join(f"#{node}" for node in reversed(error.args[1]))
+        raise EarnestError(
+            f"These issues wait for each other in a cycle: {cycle}.",
+            "Remove one of the dependencies, or change the order given.",
+        ) from None
+    return sorter
+
+
+class Frontier:
+    """Hands out nodes as they become free to start: lowest rank first, then in the order given."""
+
+    def __init__(self, graph: Graph, rank: Mapping[str, float] | None = None) -> None:
+        self._sorter = _sorter(graph)
+        self._keys = {node: (rank[node] if rank else 0, place, node) for place, node in enumerate(graph)}
+        self._free: list[tuple[float, int, str]] = []
+
+    def take(self) -> str | None:
+        for node in self._sorter.get_ready():
+            heapq.heappush(self._free, self._keys[node])
+        if not self._free:
+            return None
+        _, _, node = heapq.heappop(self._free)
+        return node
+
+    def finish(self, node: str) -> None:
+        self._sorter.done(node)
+
+
+def in_order(graph: Graph) -> list[str]:
+    """The order given, changed only as far as the dependencies demand."""
+    frontier, ordered = Frontier(graph), []
+    while (node := frontier.take()) is not None:
+        ordered.append(node)
+        frontier.finish(node)
+    return ordered
+
+
+def longest_path_first(graph: Graph, durations: Mapping[str, float] | None = None) -> Frontier:
+    """Without `durations`, every node counts as one."""
+    after = dict.fromkeys(graph, 0.0)
+    remaining: dict[str, float] = {}
+    for node in reversed(in_order(graph)):
+        remaining[node] = after[node] + (durations[node] if durations else 1)
+        for earlier in graph[node]:
+            if earlier in graph:
+                after[earlier] = max(after[earlier], remaining[node])
+    return Frontier(graph, {node: -length for node, length in remaining.items()})

@@ -1,0 +1,87 @@
+"""What is asked for one issue, and where its work stands in git."""
+
+from typing import Any
+
+from earnest.core.issue import Issue
+from earnest.core.options import Options
+from earnest.core.phases import BUILT_IN, Phase, Registry
+from earnest.core.record import Record, digest
+
+
+class Job(Record, frozen=True):
+    issue: Issue
+    base: str
+    """The branch that the work is meant for."""
+    options: Options = Options()
+    phases: tuple[Phase, ...] = BUILT_IN
+    rules: str = ""
+    """A fingerprint of the checks and their setup."""
+    overrides: dict[str, Any] = {}
+    """The flags and variables that were given, for `resume`."""
+    after: tuple[str, ...] = ()
+    """The issues that it builds on."""
+    stack: tuple[str, ...] = ()
+    """The stack of pull requests that it is part of, from the bottom."""
+    gate_only: bool = False
+    """Entered through `earnest ready`: the work exists, and only the gate runs."""
+    adopt: str | None = None
+    """A person's branch to work on."""
+    caveats: tuple[str, ...] = ()
+
+    @property
+    def registry(self) -> Registry:
+        return Registry(self.phases)
+
+    def phase(self, name: str) -> Phase:
+        return next((phase for phase in self.phases if phase.name == name), None) or self.registry[name]
+
+    @property
+    def pushes(self) -> bool:
+        return self.issue.on_forge and self.options.pr
+
+    @property
+    def subject(self) -> str:
+        """Changes when there is something new to try on a blocked issue."""
+        return digest(
+            self.issue.title, self.issue.body, self.issue.comments, self.rules, self.base, self.adopt
+        )
+
+    @property
+    def demands(self) -> str:
+        """Changes when the same work could end differently."""
+        o = self.options
+        phases = (o.phases, o.testgen, o.security_review, o.judge, o.ready_gate, self.gate_only)
+        return digest(phases, o.max_iterations, o.quality_loop, o.policy, o.pr, self.stack)
+
+
+class Parent(Record, frozen=True):
+    """A delivered issue that another builds on."""
+
+    id: str
+    branch: str
+    head: str
+    merged: bool = False
+
+
+class Revision(Record, frozen=True):
+    """The branch's commit, and the commit that its change starts from."""
+
+    head: str
+    tree: str
+    base: str
+    base_tree: str
+
+
+class Conflict(Record, frozen=True):
+    commit: str
+    """What could not be merged in."""
+    since: str
+    """The commit from which both sides count their changes."""
+    files: tuple[str, ...]
+    with_base: bool = True
+    """False when it is with commits that a person pushed to the branch."""
+
+
+class PullRequest(Record, frozen=True):
+    number: int
+    url: str

@@ -1,0 +1,185 @@
+"""The way through: from an issue's state to its next step. Pure, and shared by all runners."""
+
+from msgspec.structs import replace
+
+from earnest.core import gaps
+from earnest.core.delivery import delivery_ending, gate_fallback
+from earnest.core.evidence import SECRET
+from earnest.core.failures import REMEDIES
+from earnest.core.job import Conflict
+from earnest.core.phases import Phase, Stage
+from earnest.core.recovery import over_budget, recover
+from earnest.core.results import Review
+from earnest.core.routing import phases_before_plan
+from earnest.core.state import State
+from earnest.core.steps import (
+    Announce,
+    Call,
+    Check,
+    Claim,
+    Ending,
+    Finish,
+    Gap,
+    Moment,
+    Provision,
+    Route,
+    Step,
+    Survey,
+    Sync,
+)
+
+Next = Step | Ending
+
+
+def next_step(state: State) -> Step | None:
+    """None when the issue has ended."""
+    if state.ending:
+        return None
+    decided = (
+        _recover(state)
+        or _enter(state)
+        or _take_up(state)
+        or _plan(state)
+        or _build(state)
+        or _judge(state)
+        or _deliver(state)
+    )
+    return Finish(gate_fallback(state, decided)) if isinstance(decided, Ending) else decided
+
+
+def _recover(state: State) -> Next | None:
+    failed = state.attempts.failed
+    phase = state.job.phase(failed.phase) if failed and failed.phase else None
+    return recover(state.attempts, state.job.options, phase, state.window_waits)
+
+
+def _enter(state: State) -> Next | None:
+    if state.blocked_by:
+        waiting_on = ", ".join(f"#{issue}" for issue in state.blocked_by)
+        return Ending("blocked", "DEPENDENCY", f"It comes after {waiting_on}, which was not delivered.")
+    if state.branch is None:
+        return Claim()
+    if not state.provisioned or state.disposable_edits:
+        return Provision(discard=state.disposable_edits)
+    return Finish(state.settled, repeat=True) if state.settled else None
+
+
+def _take_up(state: State) -> Next | None:
+    """What was left open comes before anything new."""
+    progress = state.progress
+    if progress.dead_end:
+        return progress.dead_end
+    if progress.conflict:
+        return _call(state, "loop", conflict=progress.conflict)
+    if progress.unfinished:
+        again = _call(state, progress.unfinished.phase, progress.unfinished.gaps)
+        cut = progress.unfinished
+        return (
+            replace(again, from_tree=cut.from_tree, squash=cut.squash) if isinstance(again, Call) else again
+        )
+    return _sync(state, "start")
+
+
+def _plan(state: State) -> Next | None:
+    for phase in _phases(state, "plan"):
+        if phase.name not in state.progress.done:
+            return _call(state, phase.name)
+    if state.progress.route is None:
+        return Route()
+    if state.plan and state.job.issue.on_forge and not state.progress.announced:
+        return Announce()
+    return None
+
+
+def _build(state: State) -> Next | None:
+    progress = state.progress
+    for phase in _phases(state, "prepare", "build"):
+        if phase.name not in progress.done:
+            if phase.writes and progress.baseline is None:
+                return Survey()
+            return _call(state, phase.name, gaps.from_preparation(state) if phase.writes else ())
+        if phase.fails_first and progress.tests_first is None:
+            return Check(tests_first=True)
+    if not _changes_code(state) and not _phases(state, "inspect", "review"):
+        return Ending("planned")
+    return _call(state, "loop", gaps.from_requests(state)) if state.open_requests else None
+
+
+def _judge(state: State) -> Next | None:
+    """Checks, then inspection, then review. The first objection goes to the one fix loop."""
+    if nothing := _nothing_to_judge(state):
+        return nothing
+    if sync := _sync(state, "review"):
+        return sync
+    evidence = state.current_evidence
+    if evidence is None:
+        return Check()
+    if evidence.verdict == "failed":
+        return _fix(state, gaps.from_evidence(evidence), squash=bool(evidence.of_kind(SECRET)))
+    if objections := gaps.from_judgements(state, evidence):
+        return _fix(state, objections)
+    unheard = [name for name in _judges(state) if name not in state.judged]
+    return _call(state, unheard[0]) if unheard else None
+
+
+def _deliver(state: State) -> Next:
+    if not _changes_code(state):
+        return Ending("planned")
+    return _sync(state, "delivery") or delivery_ending(state)
+
+
+def _nothing_to_judge(state: State) -> Ending | None:
+    written_first = [
+        c.revision.tree for c in state.progress.done.values() if state.job.phase(c.phase).fails_first
+    ]
+    only_tests = state.at.tree in written_first and bool(_phases(state, "build"))
+    if state.at.tree != state.at.base_tree and not only_tests:
+        return None
+    if state.uncommitted:
+        return Ending("blocked", "UNCOMMITTED_ONLY", f"Not committed: {', '.join(state.uncommitted)}")
+    return Ending("blocked", "NO_IMPLEMENTATION", "The branch holds no implementation.")
+
+
+def _judges(state: State) -> list[str]:
+    """The phases that must have seen this tree. The gate is a full review, so it stands in for qa."""
+    names = [phase.name for phase in _phases(state, "inspect", "review")]
+    gated = state.judged.get("gate")
+    if state.progress.gating or (gated and isinstance(gated.result, Review)):
+        names = ["gate" if name == "qa" else name for name in names]
+    return [*names, "gate"] if state.job.gate_only or state.job.options.ready_gate else names
+
+
+def _fix(state: State, found: tuple[Gap, ...], squash: bool = False) -> Next:
+    options = state.job.options
+    allowed = options.max_iterations if options.quality_loop and _changes_code(state) else 1
+    if state.iteration >= allowed:
+        return Ending("blocked", "MAX_ITERATIONS", "; ".join(gap.subject for gap in found[:5]))
+    return _call(state, "loop", found, squash=squash)
+
+
+def _call(
+    state: State,
+    name: str,
+    found: tuple[Gap, ...] = (),
+    conflict: Conflict | None = None,
+    squash: bool = False,
+) -> Next:
+    options = state.job.options
+    if spent := over_budget(state.progress.spent, options.budget, options.max_cost, "This issue"):
+        return Ending("halted", REMEDIES[spent.kind].reason, spent.message)
+    escalate = options.escalate_effort and state.iteration > 1
+    return Call(name, state.iteration, escalate, state.at.tree, found, conflict, squash)
+
+
+def _sync(state: State, moment: Moment) -> Sync | None:
+    return None if moment in state.progress.synced else Sync(moment)
+
+
+def _phases(state: State, *stages: Stage) -> list[Phase]:
+    route = state.progress.route
+    chosen = map(state.job.phase, route.phases if route else phases_before_plan(state.job))
+    return [phase for phase in chosen if phase.stage in stages]
+
+
+def _changes_code(state: State) -> bool:
+    return state.job.gate_only or any(phase.writes for phase in _phases(state, "prepare", "build"))

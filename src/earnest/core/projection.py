@@ -1,0 +1,38 @@
+"""From an issue's whole state to its summary."""
+
+from earnest.core.endings import IssueState
+from earnest.core.state import State
+from earnest.core.steps import Call, Step, Wait
+from earnest.core.summary import Summary
+
+
+def step_name(step: Step) -> str:
+    return step.phase if isinstance(step, Call) else type(step).__name__.lower()
+
+
+def summarize(state: State) -> Summary:
+    issue, ending, step, failed = state.job.issue, state.ending, state.step, state.attempts.failed
+    wakes_at = step.until if isinstance(step, Wait) else None
+    under_way: IssueState = "queued" if step is None else "waiting" if wakes_at else "running"
+    return Summary(
+        id=issue.id,
+        title=issue.title,
+        state=ending.state if ending else under_way,
+        reason=ending.reason if ending else None,
+        detail=ending.detail if ending else failed.failure.message if failed and wakes_at else "",
+        branch=state.branch,
+        head=state.revision.head if state.revision else None,
+        worktree=state.worktree,
+        report=state.report,
+        pr=state.pr.url if state.pr else None,
+        resume_at=ending.resume_at if ending else wakes_at,
+        file=issue.path,
+        step=step_name(step) if step else None,
+        executor=state.engaged.executor if state.engaged and isinstance(step, Call) else None,
+        iteration=state.iteration,
+        tokens=state.usage.tokens,
+        cost_usd=round(state.usage.cost_usd, 6),
+        labels=issue.labels,
+        submitted_at=state.submitted_at,
+        updated_at=state.updated_at,
+    )

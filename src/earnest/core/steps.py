@@ -1,0 +1,90 @@
+"""What the core can ask a runner to do. Steps are plain values, so they can cross machines."""
+
+from typing import Literal
+
+from earnest.core.endings import EndState
+from earnest.core.job import Conflict
+from earnest.core.record import Record
+
+Moment = Literal["start", "review", "delivery"]
+"""When the branch is brought up to date: on reopening, before the first review, and before delivery."""
+
+
+class Ending(Record, frozen=True):
+    state: EndState
+    reason: str | None = None
+    detail: str = ""
+    resume_at: float | None = None
+
+
+class Gap(Record, frozen=True):
+    """One thing for the coder to mend."""
+
+    subject: str
+    detail: str = ""
+
+
+class _Step(Record, frozen=True, tag=str.lower, tag_field="step"):
+    pass
+
+
+class Claim(_Step, frozen=True):
+    """Choose the branch's name. It is recorded before the branch exists, so a kill cannot orphan one."""
+
+
+class Provision(_Step, frozen=True):
+    """Make sure of the worktree, and commit what was left in it."""
+
+    discard: bool = False
+    """What is left there comes from a step whose edits must not reach the branch."""
+
+
+class Route(_Step, frozen=True):
+    """Choose the phases."""
+
+
+class Announce(_Step, frozen=True):
+    """Put the plan on the issue."""
+
+
+class Survey(_Step, frozen=True):
+    """Learn what is red before the change."""
+
+
+class Call(_Step, frozen=True):
+    phase: str
+    iteration: int = 1
+    escalate: bool = False
+    from_tree: str = ""
+    """The tree before the first attempt."""
+    gaps: tuple[Gap, ...] = ()
+    conflict: Conflict | None = None
+    squash: bool = False
+    """Fold the unpushed commits into one, since one of them holds a secret."""
+
+
+class Check(_Step, frozen=True):
+    tests_first: bool = False
+    """The change is only tests so far, and is expected to fail."""
+
+
+class Sync(_Step, frozen=True):
+    """Take in what people pushed to the branch, and move onto the newest base."""
+
+    moment: Moment
+
+
+class Wait(_Step, frozen=True):
+    until: float
+    for_window: bool = False
+
+
+class Finish(_Step, frozen=True):
+    """Write the report, and deliver where the ending calls for it."""
+
+    ending: Ending
+    repeat: bool = False
+    """Nothing changed since it last ended so."""
+
+
+Step = Claim | Provision | Route | Announce | Survey | Call | Check | Sync | Wait | Finish

@@ -1,0 +1,42 @@
+"""One issue at a glance. Light on imports, since `status` must answer at once."""
+
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+from earnest.core.endings import IssueState
+
+
+class Summary(NamedTuple):
+    id: str
+    title: str
+    state: IssueState
+    reason: str | None = None
+    detail: str = ""
+    branch: str | None = None
+    head: str | None = None
+    worktree: str | None = None
+    report: str | None = None
+    pr: str | None = None
+    resume_at: float | None = None
+    file: str | None = None
+    """The path of a file issue."""
+    step: str | None = None
+    """The phase, or other step, that is under way."""
+    executor: str | None = None
+    iteration: int = 1
+    tokens: int = 0
+    cost_usd: float = 0.0
+    labels: tuple[str, ...] = ()
+    submitted_at: float = 0.0
+    updated_at: float = 0.0
+    activity: str | None = None
+    """The latest thing that its agent did."""
+
+    def as_json(self) -> dict[str, object]:
+        """The entry that `run`, `ready`, `resume` and `status` print."""
+        times = {name: iso_time(getattr(self, name)) for name in ("resume_at", "submitted_at", "updated_at")}
+        return {**self._asdict(), **times}
+
+
+def iso_time(epoch: float | None) -> str | None:
+    return datetime.fromtimestamp(epoch, UTC).isoformat(timespec="seconds") if epoch else None

@@ -1,0 +1,116 @@
+"""Runs a batch of jobs on this machine: each under its own lock, when its turn comes."""
+
+import resource
+from contextlib import ExitStack
+
+from msgspec.structs import replace
+
+from earnest.core.endings import CLOSED, DELIVERED, SUCCESSFUL
+from earnest.core.events import Placed, Submitted
+from earnest.core.job import Job, Parent
+from earnest.core.record import digest
+from earnest.core.routing import phases_before_plan
+from earnest.core.summary import Summary
+from earnest.engine.engine import Engine
+from earnest.engine.planning import Batch
+from earnest.engine.prompting import template_for
+from earnest.engine.reconciling import reconcile
+from earnest.engine.runner import drive
+from earnest.engine.scheduler import schedule
+from earnest.journal.summaries import issue_lock
+from earnest.system.locks import Lock, holder, try_lock
+
+
+async def run_batch(
+    engine: Engine, batch: Batch, *, force: bool = False, unattended: bool = False
+) -> list[Summary]:
+    """How each issue stands at the end, in the order given."""
+    jobs = {job.issue.id: await checked_job(engine, job) for job in batch.jobs}
+    engine.say_once(engine.launcher.protection())
+    for warning in batch.warnings:
+        engine.say_once(warning)
+    for parent in {parent for job in jobs.values() for parent in job.after} - jobs.keys():
+        await reconcile(engine, parent)
+
+    _allow_open_files(len(jobs))
+    outcomes: dict[str, Summary] = {}
+    with ExitStack() as held:
+        locks: dict[str, Lock] = {}
+        for issue, job in jobs.items():
+            taken = _submit(engine, job, force, unattended)
+            if isinstance(taken, Summary):
+                outcomes[issue] = taken
+            else:
+                locks[issue] = held.enter_context(taken)
+
+        async def take_turn(issue: str) -> None:
+            if issue in locks:
+                with locks[issue]:
+                    await _run(engine, jobs[issue], batch)
+                outcomes[issue] = engine.journal.summaries.of(issue) or _locked(engine, jobs[issue])
+
+        await schedule(batch.graph, engine.settings.run.concurrency, take_turn)
+    return [outcomes[issue] for issue in jobs]
+
+
+async def checked_job(engine: Engine, job: Job) -> Job:
+    """The job with the fingerprint of its checks, refused now if its base, roles or prompts are amiss."""
+    base = await engine.base(job.base, job.issue.on_forge)
+    phases = [job.phase(name) for name in phases_before_plan(job)]
+    engine.roster.require(phase.role for phase in phases)
+    for phase in job.phases:
+        if phase.prompt or phase.harness_prompts:
+            for executor in engine.roster.executors:
+                template_for(phase, executor)
+    return replace(job, rules=digest(base.rules))
+
+
+def _submit(engine: Engine, job: Job, force: bool, unattended: bool) -> Lock | Summary:
+    """The issue's lock, or its outcome if it is not ours to run."""
+    known = engine.journal.summaries.of(job.issue.id)
+    if known and known.state in CLOSED and not force:
+        return known
+    lock = try_lock(issue_lock(engine.repository.state_dir, job.issue.id), "run")
+    if lock is None:
+        return _locked(engine, job)
+    engine.journal.history(job.issue.id).append(Submitted(job, force, unattended))
+    return lock
+
+
+def _locked(engine: Engine, job: Job) -> Summary:
+    """Not recorded: the journal speaks for the process that holds the issue."""
+    issue = job.issue
+    owner = holder(issue_lock(engine.repository.state_dir, issue.id))
+    who = f"Process {owner.pid} on {owner.host}" if owner else "Another process"
+    detail = f"{who} is working on it. Wait, or stop it with `earnest abort {issue.id}`."
+    known = engine.journal.summaries.of(issue.id) or Summary(issue.id, issue.title, "failed")
+    return known._replace(state="failed", reason="locked", detail=detail)
+
+
+async def _run(engine: Engine, job: Job, batch: Batch) -> None:
+    history = engine.journal.history(job.issue.id)
+    gates = batch.waits.get(job.issue.id, ()) if batch.stop_on_failure else ()
+    placed = placement(job, {other: engine.journal.summaries.of(other) for other in (*job.after, *gates)})
+    if placed != Placed(history.state.parents):
+        history.append(placed)
+    await drive(engine, history)
+
+
+def placement(job: Job, earlier: dict[str, Summary | None]) -> Placed:
+    parents, blocked_by = [], []
+    for issue, summary in earlier.items():
+        if summary is None or summary.state not in SUCCESSFUL:
+            blocked_by.append(issue)
+        elif issue in job.after and summary.state == "merged":
+            parents.append(Parent(issue, "", "", merged=True))
+        elif issue in job.after and summary.state in DELIVERED and summary.branch and summary.head:
+            parents.append(Parent(issue, summary.branch, summary.head))
+    return Placed(tuple(parents), tuple(blocked_by))
+
+
+def _allow_open_files(locks: int) -> None:
+    """Each queued issue holds a lock, and macOS allows only 256 open files until asked for more."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = locks + 256
+    if soft != resource.RLIM_INFINITY and soft < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))

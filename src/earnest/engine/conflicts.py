@@ -1,0 +1,24 @@
+"""Puts a conflict before an agent as plain files, so that it needs no git and leaves no merge half done."""
+
+from earnest.core.job import Conflict
+from earnest.git.merging import merge_trees
+from earnest.git.worktree import Worktree
+
+
+async def lay_out_conflict(worktree: Worktree, head: str, conflict: Conflict) -> str:
+    """Gives the tree that the worktree now shows, markers and all."""
+    merged = await merge_trees(worktree.git, head, conflict.commit, conflict.since)
+    await worktree.lay_out(merged.tree)
+    return merged.tree
+
+
+async def commit_resolution(
+    worktree: Worktree, head: str, conflict: Conflict, shown: str, message: str
+) -> str | None:
+    """The merge commit, or None if the files were left as shown or still hold markers."""
+    tree = await worktree.snapshot(shown)
+    files = [f":(literal){path}" for path in conflict.files]
+    markers = await worktree.git.attempt("grep", "-qE", "^(<{7}|>{7}) [0-9a-f]{40}", tree, "--", *files)
+    if tree == shown or markers.ok:
+        return None
+    return await worktree.commit_tree(tree, message, head, conflict.commit)

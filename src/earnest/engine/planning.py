@@ -1,0 +1,118 @@
+"""Turns issues into jobs, and settles which builds on which and which waits for which."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from typing import Any
+
+from msgspec.structs import replace
+
+from earnest.config.phases import registry
+from earnest.core.endings import DELIVERED
+from earnest.core.errors import EarnestError
+from earnest.core.graph import Graph, in_order
+from earnest.core.issue import Issue
+from earnest.core.job import Job
+from earnest.engine.engine import Engine
+
+
+@dataclass(frozen=True)
+class Arrangement:
+    """How the user wants the issues of one run related, beyond what their text says."""
+
+    sequential: bool = False
+    batches: Sequence[Sequence[str]] = ()
+    chain: bool = False
+    stacked: bool = False
+    strict: bool = False
+
+
+@dataclass(frozen=True)
+class Batch:
+    jobs: Sequence[Job]
+    waits: Graph = field(default_factory=dict)
+    """Order alone: unlike `Job.after`, it shares no commits."""
+    stop_on_failure: bool = False
+    warnings: Sequence[str] = ()
+
+    @property
+    def graph(self) -> Graph:
+        return {job.issue.id: (*job.after, *self.waits.get(job.issue.id, ())) for job in self.jobs}
+
+
+async def plan_batch(
+    engine: Engine,
+    issues: Sequence[Issue],
+    overrides: Mapping[str, Any],
+    arrangement: Arrangement | None = None,
+) -> Batch:
+    """Reads only. A cycle is refused, and so is any warning under `strict`."""
+    arrangement = arrangement or Arrangement()
+    order = in_order({issue.id: issue.depends_on for issue in issues})
+    previous = {later: earlier for earlier, later in pairwise(order)}
+    linked = arrangement.chain or arrangement.stacked
+    bases = {kind: await engine.default_base(kind) for kind in {issue.on_forge for issue in issues}}
+    template = Job(
+        Issue("", ""), "", engine.settings.run, registry(engine.settings).phases, overrides=dict(overrides)
+    )
+    in_run, jobs = set(order), []
+    for issue in issues:
+        job = await _with_dependencies(
+            engine, replace(template, issue=issue, base=bases[issue.on_forge]), in_run
+        )
+        if linked:
+            # Earlier links are in the previous one already.
+            after = [previous[issue.id]] if issue.id in previous else []
+            after += [parent for parent in job.after if parent not in in_run]
+            job = replace(job, after=tuple(after), stack=tuple(order) if arrangement.stacked else ())
+        jobs.append(_as_before(engine, job, keep_links=not linked))
+
+    warnings = [f"#{job.issue.id}: {caveat}" for job in jobs for caveat in job.caveats]
+    warnings += _preflight(issues, order) if linked or arrangement.strict else []
+    if warnings and arrangement.strict:
+        raise EarnestError("\n".join(warnings), "Mend these, or leave out --strict-preflight.")
+    batch = Batch(jobs, _waits(arrangement, previous), arrangement.sequential, warnings)
+    in_order(batch.graph)
+    return batch
+
+
+async def _with_dependencies(engine: Engine, job: Job, in_run: set[str]) -> Job:
+    """It builds on those in the run and those delivered before. Any other that is still open is named."""
+    after, caveats = [], []
+    for other in job.issue.depends_on:
+        known = engine.journal.summaries.of(other)
+        if other in in_run or (known and known.state in DELIVERED | {"merged"}):
+            after.append(other)
+        elif not job.issue.on_forge or await _is_open(engine, other):
+            caveats.append(f"It depends on #{other}, which is not done and not part of this run.")
+    return replace(job, after=tuple(after), caveats=tuple(caveats))
+
+
+async def _is_open(engine: Engine, issue: str) -> bool:
+    return not issue.isdigit() or await (await engine.forge()).issue_is_open(int(issue))
+
+
+def _as_before(engine: Engine, job: Job, keep_links: bool) -> Job:
+    """An issue keeps its base and its place in a chain, unless this run says otherwise."""
+    history = engine.journal.history(job.issue.id)
+    if history.is_empty or history.state.branch is None:
+        return job
+    old = history.state.job
+    job = replace(job, base=job.base if job.options.base else old.base, adopt=old.adopt)
+    links = [parent for parent in old.after if parent not in (*old.issue.depends_on, *job.after)]
+    return replace(job, after=(*job.after, *links), stack=old.stack) if keep_links else job
+
+
+def _waits(arrangement: Arrangement, previous: dict[str, str]) -> Graph:
+    waits = {issue: list(earlier) for earlier, later in pairwise(arrangement.batches) for issue in later}
+    if arrangement.sequential:
+        for issue, earlier_issue in previous.items():
+            waits.setdefault(issue, []).append(earlier_issue)
+    return waits
+
+
+def _preflight(issues: Sequence[Issue], order: list[str]) -> list[str]:
+    warnings = [f"#{issue.id}: It states no acceptance criteria." for issue in issues if not issue.criteria]
+    if order != [issue.id for issue in issues]:
+        warnings.append(f"Their dependencies put the issues in another order: {', '.join(order)}.")
+    return warnings

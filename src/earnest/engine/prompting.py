@@ -1,0 +1,66 @@
+"""Fills in a phase's prompt: the packaged template, or the user's."""
+
+import hashlib
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from earnest.agents.catalog import CATALOG
+from earnest.config.schema import Executor
+from earnest.core.decoding import decode_text
+from earnest.core.errors import EarnestError
+from earnest.core.phases import Phase
+
+
+def delimited(text: object, label: str) -> str:
+    """Marks outside text as data. The tag holds the text's own hash, so the text cannot close it."""
+    tag = f"{label}-{hashlib.sha256(str(text).encode(errors='replace')).hexdigest()[:8]}"
+    return f"<{tag}>\n{str(text).strip()}\n</{tag}>"
+
+
+@cache
+def _templates() -> jinja2.Environment:
+    # Sandboxed, since a repository's own templates need no `earnest trust`.
+    from jinja2.sandbox import ImmutableSandboxedEnvironment
+
+    templates = ImmutableSandboxedEnvironment(
+        loader=jinja2.PackageLoader("earnest", "prompts"),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        auto_reload=False,
+    )
+    templates.filters["data"] = delimited
+    return templates
+
+
+def template_for(phase: Phase, executor: Executor) -> jinja2.Template:
+    own = dict(phase.harness_prompts).get(executor.harness, phase.prompt)
+    if own is None:
+        return _templates().get_template(f"{phase.announced_as or phase.name}.md")
+    try:
+        return _templates().from_string(decode_text(Path(own).read_bytes(), own))
+    except jinja2.TemplateSyntaxError as error:
+        raise EarnestError(f"{own}, line {error.lineno}: {error.message}", "Mend the template.") from error
+
+
+def render_prompt(phase: Phase, executor: Executor, facts: Mapping[str, Any]) -> str:
+    """A user's template that only adds instructions still gets the issue and the result's form around it."""
+    about_executor = {
+        "contract": executor.contract,
+        "isolated": executor.isolated,
+        "reads_files": CATALOG[executor.harness].reads_files,
+    }
+    values = {**facts, **about_executor, "phase": phase}
+    try:
+        task = template_for(phase, executor).render(values)
+        return _templates().get_template("frame.md").render(values, task=task.strip())
+    except jinja2.TemplateError as error:
+        raise EarnestError(
+            f"The prompt of {phase.name} cannot be filled in: {error}.",
+            f"Mend the template. It can use: {', '.join(sorted(values))}.",
+        ) from error

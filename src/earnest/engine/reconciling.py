@@ -1,0 +1,52 @@
+"""Learns what people did with delivered work: merged it, closed it, or pushed to it."""
+
+from earnest.core.endings import CLOSED
+from earnest.core.events import Ended, Event, Requested
+from earnest.core.state import State
+from earnest.core.steps import Ending
+from earnest.core.summary import Summary
+from earnest.engine.engine import Engine
+from earnest.git.merging import merge_trees
+from earnest.journal.summaries import issue_lock
+from earnest.system.locks import try_lock
+
+
+async def reconcile(engine: Engine, issue: str) -> Summary | None:
+    """Records any news, and gives how the issue stands. One that another process holds is left alone."""
+    summaries = engine.journal.summaries
+    known = summaries.of(issue)
+    if known is None or known.state in CLOSED or known.head is None:
+        return known
+    if lock := try_lock(issue_lock(engine.repository.state_dir, issue), "reconcile"):
+        with lock:
+            history = engine.journal.history(issue)
+            if news := await _news(engine, history.state):
+                history.append(news)
+    return summaries.of(issue)
+
+
+async def _news(engine: Engine, state: State) -> Event | None:
+    if state.pr is None:
+        return Ended(Ending("merged")) if state.ending and await _is_in_base(engine, state) else None
+    pull = await (await engine.forge()).pull(state.pr.number)
+    if pull.state == "merged":
+        return Ended(Ending("merged"))
+    if pull.state == "closed":
+        return Ended(Ending("abandoned", detail="The pull request was closed without a merge."))
+    key = f"pushed-{pull.head}"
+    is_news = pull.head not in (state.remote_head, state.at.head) and key not in state.request_keys
+    return Requested(key, "pushed") if is_news else None
+
+
+async def _is_in_base(engine: Engine, state: State) -> bool:
+    """Also after a squash or a rebase: merging it would change nothing."""
+    at, repository = state.at, engine.repository
+    if at.tree == at.base_tree or not await repository.commit_of(state.job.base):
+        return False
+    tip = await repository.newest(state.job.base, engine.remote.name)
+    if tip == at.base or not await repository.commit_of(at.head):
+        return False
+    if await repository.is_ancestor(at.head, tip):
+        return True
+    merged = await merge_trees(repository.git, tip, at.head, at.base)
+    return not merged.conflicts and merged.tree == await repository.git.text("rev-parse", f"{tip}^{{tree}}")

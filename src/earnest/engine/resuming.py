@@ -1,0 +1,45 @@
+"""Which issues go on, and with what."""
+
+import time
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from earnest.config.phases import registry
+from earnest.core.endings import ACTIVE
+from earnest.core.job import Job
+from earnest.core.record import digest
+from earnest.core.recovery import is_due
+from earnest.engine.engine import Engine
+from earnest.engine.planning import Batch
+from earnest.journal.journal import Journal
+
+
+def due_issues(journal: Journal) -> list[str]:
+    """Those that were interrupted, and those whose halt is over."""
+    idle = [s.id for s in journal.summaries.in_states([*ACTIVE, "halted"]) if s.state not in ACTIVE]
+    return [issue for issue in idle if is_due(journal.history(issue).state, time.time())]
+
+
+def with_dependants(journal: Journal, issues: Iterable[str]) -> list[Job]:
+    """Their jobs, and those of the issues that were blocked only by them."""
+    jobs = {issue: journal.history(issue).state.job for issue in issues}
+    held_up = [s.id for s in journal.summaries.in_states(["blocked"]) if s.reason == "DEPENDENCY"]
+    waiting = {issue: journal.history(issue).state for issue in held_up if issue not in jobs}
+    while freed := [issue for issue, state in waiting.items() if jobs.keys() >= set(state.blocked_by)]:
+        jobs |= {issue: waiting.pop(issue).job for issue in freed}
+    return list(jobs.values())
+
+
+def by_options(jobs: Iterable[Job]) -> list[list[Job]]:
+    """Jobs that were started with the same flags go on together."""
+    groups: dict[str, list[Job]] = {}
+    for job in jobs:
+        groups.setdefault(digest(job.overrides), []).append(job)
+    return list(groups.values())
+
+
+def batch_again(engine: Engine, jobs: Iterable[Job]) -> Batch:
+    """With the issue's text and flags as they were, and the configuration as it is."""
+    phases = registry(engine.settings).phases
+    return Batch([replace(job, options=engine.settings.run, phases=phases) for job in jobs])

@@ -1,0 +1,87 @@
+"""Performs one step and says what happened. Every runner comes through `perform`."""
+
+import time
+import traceback
+from typing import assert_never
+
+import anyio
+
+from earnest.core import steps
+from earnest.core.errors import EarnestError
+from earnest.core.events import Ended, Event, Failed, Routed, Waited
+from earnest.core.failures import Failure
+from earnest.core.results import Plan
+from earnest.core.routing import choose_route
+from earnest.engine.steps import calling, checking, delivering, provisioning, syncing
+from earnest.engine.steps.turn import Turn
+from earnest.system.files import write_atomically
+from earnest.system.redaction import redact
+
+__all__ = ["Turn", "perform"]
+
+_TICK = 15
+
+
+async def perform(turn: Turn, step: steps.Step) -> Event:
+    """A failure is an event too, so that one issue's trouble never stops another's work."""
+    try:
+        return await _dispatch(turn, step)
+    except Exception as error:  # noqa: BLE001 (recorded as the step's failure)
+        failure = _failure(turn, error)
+        if isinstance(step, steps.Finish) and step.ending.state == "failed":
+            return Ended(step.ending)  # Not even the report could be written; the first failure says more.
+        return Failed(failure, step.phase if isinstance(step, steps.Call) else None)
+
+
+async def _dispatch(turn: Turn, step: steps.Step) -> Event:
+    match step:
+        case steps.Claim():
+            return await provisioning.claim(turn)
+        case steps.Provision():
+            return await provisioning.provision(turn, step)
+        case steps.Route():
+            return _route(turn)
+        case steps.Announce():
+            return await delivering.announce(turn)
+        case steps.Survey():
+            return await checking.survey(turn)
+        case steps.Call():
+            return await calling.call(turn, step)
+        case steps.Check():
+            return await checking.check(turn, step)
+        case steps.Sync():
+            return await syncing.sync(turn, step)
+        case steps.Wait():
+            return await wait(step)
+        case steps.Finish():
+            return await delivering.finish(turn, step)
+    assert_never(step)
+
+
+def _route(turn: Turn) -> Routed:
+    state = turn.state
+    chat = "\n".join(
+        called.text for called in state.progress.done.values() if isinstance(called.result, Plan)
+    )
+    return choose_route(state.job, state.plan, chat)
+
+
+async def wait(step: steps.Wait) -> Waited:
+    """In ticks against the wall clock, because timers stand still while a laptop sleeps."""
+    while (left := step.until - time.time()) > 0:
+        await anyio.sleep(min(left, _TICK))
+    return Waited()
+
+
+def _failure(turn: Turn, error: BaseException) -> Failure:
+    if isinstance(error, BaseExceptionGroup):
+        return _failure(turn, error.exceptions[0])
+    if isinstance(error, EarnestError):
+        return Failure.of(error)
+    if isinstance(error, OSError):
+        return Failure(
+            "store", f"{error}\nMend that, and run the same command again. The work so far is kept."
+        )
+    trace = turn.logs / "internal-error.log"
+    write_atomically(trace, redact("".join(traceback.format_exception(error))))
+    return Failure("internal", f"Earnest itself failed with {error!r}.\nPlease report it, with {trace}.")

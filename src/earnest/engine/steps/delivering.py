@@ -1,0 +1,53 @@
+"""What goes out: the plan's comment, the report, the push and the pull request. Each looks before it acts."""
+
+from earnest.core.endings import DELIVERED
+from earnest.core.events import Announced, Ended
+from earnest.core.inert import without_closing
+from earnest.core.job import PullRequest
+from earnest.core.naming import headline
+from earnest.core.steps import Ending, Finish
+from earnest.engine.steps.turn import Turn
+from earnest.reports.comments import plan_comment, reply_comment
+from earnest.reports.issue import issue_report
+from earnest.system.files import write_atomically
+from earnest.system.redaction import redact
+
+
+async def announce(turn: Turn) -> Announced:
+    forge = await turn.engine.forge()
+    await forge.upsert_comment(int(turn.history.issue), "plan", redact(plan_comment(turn.state)))
+    return Announced()
+
+
+async def finish(turn: Turn, step: Finish) -> Ended:
+    state, ending = turn.state, step.ending
+    report = redact(issue_report(state, ending))
+    path = turn.engine.repository.state_dir / "reports" / f"{turn.history.issue}.md"
+    write_atomically(path, report, durable=False)
+    # A failure or a halt is not the last word, and the forge may be what failed.
+    if (
+        step.repeat
+        or not state.job.issue.on_forge
+        or ending.state in ("failed", "halted")
+        or state.blocked_by
+    ):
+        return Ended(ending, str(path))
+
+    pull = await _deliver(turn, ending, report) if ending.state in DELIVERED and state.job.pushes else None
+    forge = await turn.engine.forge()
+    if state.progress.gating:
+        await forge.upsert_comment(int(turn.history.issue), "ready", report)
+    if state.pr and (asked := [request for request in state.requests if request.kind != "pushed"]):
+        reply = redact(reply_comment(state, ending, asked))
+        await forge.upsert_comment(state.pr.number, f"reply-{asked[0].key}", reply, on_pull=True)
+    return Ended(ending, str(path), pull, state.at.head if pull else None)
+
+
+async def _deliver(turn: Turn, ending: Ending, report: str) -> PullRequest:
+    state, issue, branch = turn.state, turn.state.job.issue, turn.worktree.branch
+    if state.remote_head != state.at.head:
+        await turn.engine.remote.push(state.at.head, branch, expected=state.remote_head)
+    forge = await turn.engine.forge()
+    title, body = headline(issue, without_closing(issue.title)), f"Fixes #{issue.id}\n\n{report}"
+    pull = await forge.ensure_pull(branch, state.target, title, body, draft=ending.state != "ready")
+    return PullRequest(pull.number, pull.url)

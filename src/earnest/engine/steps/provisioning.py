@@ -1,0 +1,117 @@
+"""Names an issue's branch, and makes sure of its worktree."""
+
+from contextlib import suppress
+
+from earnest.core.errors import EarnestError
+from earnest.core.events import Claimed, Provisioned
+from earnest.core.naming import branch_names
+from earnest.core.steps import Provision
+from earnest.engine.engine import Base, Engine
+from earnest.engine.steps.turn import Turn
+from earnest.evidence.preparation import prepare_tree
+from earnest.git.merging import merge_base
+from earnest.git.program import Git
+from earnest.git.worktree import Worktree
+
+
+async def claim(turn: Turn) -> Claimed:
+    engine, job = turn.engine, turn.state.job
+    if job.adopt and not await engine.repository.checkout_of(job.adopt):
+        return Claimed(job.adopt)
+    ours = f"feature/{job.issue.id}*"
+    local = await engine.repository.git.text(
+        "for-each-ref", "--format=%(refname:lstrip=2)", f"refs/heads/{ours}"
+    )
+    taken = {*local.splitlines(), *(await engine.remote.heads(ours) if job.issue.on_forge else ())}
+    free = (name for name in branch_names(job.issue) if name not in taken)
+    return Claimed(next(name for name in free if not engine.worktree(name).path.exists()))
+
+
+async def provision(turn: Turn, step: Provision) -> Provisioned:
+    await turn.engine.launcher.end_orphans()
+    return await (_reenter(turn, step) if turn.state.revision else _create(turn))
+
+
+async def _create(turn: Turn) -> Provisioned:
+    engine, job, worktree = turn.engine, turn.state.job, turn.worktree
+    start = upstream = await turn.upstream()
+    if job.adopt:
+        start = await engine.repository.newest(job.adopt, engine.remote.name)
+    if worktree.exists:
+        await worktree.remove_stale_locks()
+        head = (await worktree.status()).head
+        await worktree.discard(head, keep_as=turn.history.issue)
+    else:
+        head = await worktree.create(start, engine.excludes)
+    fork = upstream if head == upstream else await merge_base(engine.repository.git, upstream, head)
+    base = await turn.base()
+    if not job.options.phases or any(job.phase(name).writes for name in job.options.phases):
+        engine.background.start_soon(_warm_up, base, fork)
+    await prepare(engine, worktree, base, fork, turn.history.issue)
+    return Provisioned(str(worktree.path), await turn.revision(head, fork), await _uncommitted(turn))
+
+
+async def _reenter(turn: Turn, step: Provision) -> Provisioned:
+    engine, worktree, at = turn.engine, turn.worktree, turn.state.at
+    if not worktree.exists:
+        await worktree.create(at.head, engine.excludes)
+    await worktree.remove_stale_locks()
+    head, set_aside = at.head, None
+    if step.discard:
+        # A person may have been at work there since, so even these edits are kept somewhere.
+        set_aside = await worktree.discard(at.head, keep_as=turn.history.issue)
+    elif cut := turn.state.progress.unfinished:
+        head = await worktree.commit(f"Keep the unfinished work of {cut.phase}", since=at.head)
+    else:
+        worktree.refuse_operation_in_progress()
+        await _follow_adopted_branch(turn)
+        head = await worktree.commit("Keep edits made by hand")
+    revision = await turn.revision(head, at.base)
+    return Provisioned(str(worktree.path), revision, await _uncommitted(turn), set_aside)
+
+
+async def _follow_adopted_branch(turn: Turn) -> None:
+    """A branch that is checked out elsewhere is judged on a copy, which takes in its new commits."""
+    adopted, worktree = turn.state.job.adopt, turn.worktree
+    if adopted and adopted != worktree.branch:
+        await worktree.commit("Keep edits made by hand")
+        theirs = await turn.engine.repository.newest(adopted, turn.engine.remote.name)
+        if not (await worktree.git.attempt("merge", "--ff", "--no-edit", theirs)).ok:
+            await worktree.git.attempt("merge", "--abort")
+            raise EarnestError(
+                f"{adopted} conflicts with the fixes on {worktree.branch}.",
+                f"Merge {worktree.branch} into {adopted}, and run the same command again.",
+                kind="conflict",
+            )
+
+
+async def _uncommitted(turn: Turn) -> tuple[str, ...]:
+    adopted = turn.state.job.adopt
+    checkout = await turn.engine.repository.checkout_of(adopted) if adopted else None
+    if checkout is None or adopted == turn.state.branch:
+        return ()
+    listing = await Git(checkout).run("status", "--porcelain", "--no-renames", "-z")
+    return tuple(entry[3:] for entry in listing.paths[:20])
+
+
+async def prepare(engine: Engine, worktree: Worktree, base: Base, fork: str, subject: str) -> None:
+    """Runs setup in a clean worktree, once for each commit that its change starts from."""
+    rules, done = base.rules, worktree.git_dir / "earnest-prepared"
+    wanted = repr((fork, rules.setup, rules.copy))
+    if (not rules.setup and not rules.copy) or (done.exists() and done.read_text() == wanted):
+        return
+    log = engine.log_folder(subject) / "setup.log"
+    worktree.exclude(engine.excludes)
+    try:
+        await prepare_tree(worktree.path, rules, engine.repository, engine.launcher, log)
+    finally:
+        await worktree.overlook_leftovers()
+    done.write_text(wanted)
+
+
+async def _warm_up(base: Base, commit: str) -> None:
+    """Checks the base while the plan is being written."""
+    with suppress(
+        EarnestError, OSError
+    ):  # The step that needs the result meets the same error, and reports it.
+        await base.verifier.baseline(commit)

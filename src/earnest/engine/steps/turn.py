@@ -1,0 +1,47 @@
+"""The handle that each step gets on its issue."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from earnest.core.job import Revision
+from earnest.core.state import State
+from earnest.engine.engine import Base, Engine
+from earnest.git.merging import combine, revision
+from earnest.git.worktree import Worktree
+from earnest.journal.journal import History
+
+
+@dataclass(frozen=True)
+class Turn:
+    engine: Engine
+    history: History
+
+    @property
+    def state(self) -> State:
+        return self.history.state
+
+    @property
+    def worktree(self) -> Worktree:
+        assert self.state.branch, "the branch is claimed before any step needs it"
+        return self.engine.worktree(self.state.branch)
+
+    @property
+    def logs(self) -> Path:
+        return self.engine.log_folder(self.history.issue)
+
+    async def base(self) -> Base:
+        return await self.engine.base(self.state.job.base, self.state.job.issue.on_forge)
+
+    async def upstream(self) -> str:
+        """What the change belongs on top of now: its unmerged parents, or the base branch."""
+        job, parents = self.state.job, self.state.parents
+        heads = [parent.head for parent in parents if not parent.merged]
+        if not heads or len(heads) < len(parents):
+            heads.insert(0, await self.engine.tip(job.base, job.issue.on_forge))
+        return await combine(self.engine.repository.git, heads)
+
+    async def revision(self, head: str, base: str) -> Revision:
+        known = self.state.revision
+        if known and (known.head, known.base) == (head, base):
+            return known
+        return await revision(self.engine.repository.git, head, base)

@@ -1,0 +1,31 @@
+"""What is never committed, whatever an agent or a tool leaves in a worktree."""
+
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from earnest.git.program import Git
+
+TOOL_CACHES = (
+    *("__pycache__/", "*.py[co]", "*.egg-info/", ".venv/", ".tox/", ".nox/", ".coverage", ".hypothesis/"),
+    *(".pytest_cache/", ".mypy_cache/", ".ruff_cache/", "node_modules/", ".nyc_output/", ".eslintcache"),
+    *(".aider.tags.cache*", ".aider.*.history*", ".claude/settings.local.json", ".DS_Store"),
+)
+
+
+def literal(path: str) -> str:
+    """The ignore pattern for exactly this path."""
+    return "/" + re.sub(r"([\\*?\[ ])", r"\\\1", path)
+
+
+def copied(patterns: Iterable[str]) -> list[str]:
+    return ["/" + pattern.removeprefix("./") for pattern in patterns]
+
+
+def users_own(git: Git) -> list[str]:
+    """The user's global ignore list, which naming a list of our own would switch off."""
+    configured = git.attempt_now("config", "--path", "core.excludesFile")
+    usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "git/ignore"
+    path = Path(configured.text) if configured.ok else usual
+    return path.read_text(errors="replace").splitlines() if path.is_file() else []

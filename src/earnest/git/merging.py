@@ -1,0 +1,88 @@
+"""Merges made in the object store alone, which leave no tree half done."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from earnest.core.errors import EarnestError
+from earnest.core.job import Revision
+from earnest.git.program import Git
+
+# With a fixed author and date, merging the same commits again gives the same commit.
+_REPRODUCIBLE = {
+    f"GIT_{who}_{field}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for field, value in {"NAME": "Earnest", "EMAIL": "earnest@localhost", "DATE": "946684800 +0000"}.items()
+}
+
+
+@dataclass(frozen=True)
+class Merge:
+    tree: str
+    """With conflict markers in it, where there are conflicts."""
+    conflicts: tuple[str, ...]
+
+
+async def merge_trees(git: Git, ours: str, theirs: str, since: str | None = None) -> Merge:
+    """`since` names the common starting point where history does not, as after a squashed merge."""
+    if since:
+        ours, theirs = [await _on_top_of(git, since, commit) for commit in (ours, theirs)]
+    merged = await git.attempt(
+        "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs
+    )
+    if merged.code not in (0, 1) or not merged.raw:
+        raise EarnestError(
+            f"git merge-tree failed: {merged.error}", "It needs git 2.38 or later.", kind="git"
+        )
+    tree, *conflicts = merged.paths
+    return Merge(tree, tuple(conflicts))
+
+
+async def _on_top_of(git: Git, parent: str, commit: str) -> str:
+    return await git.text("commit-tree", f"{commit}^{{tree}}", "-p", parent, "-m", commit, env=_REPRODUCIBLE)
+
+
+async def commit_tree(git: Git, tree: str, parents: Sequence[str], message: str) -> str:
+    links = [word for parent in parents for word in ("-p", parent)]
+    return await git.text("commit-tree", tree, *links, stdin=message.encode())
+
+
+async def combine(git: Git, commits: Sequence[str]) -> str:
+    """One commit that holds them all. A conflict is an error of kind `conflict`."""
+    combined, *others = await independent(git, commits)
+    for other in others:
+        merged = await merge_trees(git, combined, other)
+        if merged.conflicts:
+            raise EarnestError(
+                f"The work that it builds on conflicts in {', '.join(merged.conflicts)}.",
+                "Merge those branches first, or make one depend on the other.",
+                kind="conflict",
+            )
+        links = ("-p", combined, "-p", other)
+        combined = await git.text(
+            "commit-tree", merged.tree, *links, "-m", "Merge dependencies", env=_REPRODUCIBLE
+        )
+    return combined
+
+
+async def independent(git: Git, commits: Sequence[str]) -> list[str]:
+    """Those that no other of them holds, in the order given."""
+    needed = (
+        (await git.text("merge-base", "--independent", *commits)).split() if len(commits) > 1 else commits
+    )
+    return [commit for commit in dict.fromkeys(commits) if commit in needed]
+
+
+async def merge_base(git: Git, one: str, other: str) -> str:
+    found = await git.attempt("merge-base", one, other)
+    if not found.ok:
+        raise EarnestError(
+            f"The commits {one[:10]} and {other[:10]} have no history in common.",
+            "If this is a shallow clone, run `git fetch --unshallow`.",
+            kind="git",
+        )
+    return found.text
+
+
+async def revision(git: Git, head: str, base: str) -> Revision:
+    tree, base_tree = (await git.text("rev-parse", f"{head}^{{tree}}", f"{base}^{{tree}}")).split()
+    return Revision(head, tree, base, base_tree)

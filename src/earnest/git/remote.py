@@ -1,0 +1,62 @@
+"""The remote, reached with git's own credentials. Nothing here writes a ref that the user sees."""
+
+from dataclasses import dataclass
+
+from earnest.core.errors import EarnestError
+from earnest.git.program import Git
+
+_HEADS = "refs/heads/"
+_CHECK_ACCESS = "Check that `git fetch` and `git push` work in this checkout without a prompt."
+
+
+@dataclass(frozen=True)
+class Remote:
+    git: Git
+    name: str
+
+    async def heads(self, *patterns: str) -> dict[str, str]:
+        """The commit of each branch that matches."""
+        lines = await self._ask("ls-remote", "--heads", "--", self.name, *(_HEADS + p for p in patterns))
+        listed = (line.split("\t") for line in lines.splitlines())
+        return {ref.removeprefix(_HEADS): commit for commit, ref in listed}
+
+    async def fetch(self, *branches: str) -> dict[str, str]:
+        """The commits of those branches that exist, with their objects brought here."""
+        heads = await self.heads(*branches)
+        known = await self.git.text("cat-file", "--batch-check", stdin="\n".join(heads.values()).encode())
+        if missing := [_HEADS + branch for branch, commit in heads.items() if f"{commit} missing" in known]:
+            await self._ask(
+                "fetch", "--no-tags", "--no-write-fetch-head", "--refmap=", "--", self.name, *missing
+            )
+        return heads
+
+    async def default_branch(self, ask: bool) -> str | None:
+        """As noted when it was cloned; else, with `ask`, as the remote says now."""
+        noted = await self.git.attempt("symbolic-ref", "-q", f"refs/remotes/{self.name}/HEAD")
+        if noted.ok:
+            return noted.text.removeprefix(f"refs/remotes/{self.name}/")
+        said = await self._ask("ls-remote", "--symref", "--", self.name, "HEAD") if ask else ""
+        return said.split()[1].removeprefix(_HEADS) if said.startswith("ref: ") else None
+
+    async def push(self, commit: str, branch: str, expected: str | None) -> None:
+        """Only if the branch is still where we last saw it, so that nobody's commits are overwritten."""
+        lease = f"--force-with-lease={_HEADS}{branch}:{expected or ''}"
+        pushed = await self.git.attempt(
+            "push", "--porcelain", "--no-follow-tags", lease, "--", self.name, f"{commit}:{_HEADS}{branch}"
+        )
+        if "stale info" in pushed.text:
+            raise EarnestError(
+                f"Someone changed {branch} on {self.name} in the meantime.",
+                "Run the same command again to take their commits in.",
+                kind="push_rejected",
+            )
+        if not pushed.ok:
+            raise EarnestError(
+                f"git push failed: {pushed.error} {pushed.text}", _CHECK_ACCESS, kind="pr_creation"
+            )
+
+    async def _ask(self, *args: str) -> str:
+        answer = await self.git.attempt(*args)
+        if not answer.ok:
+            raise EarnestError(f"git {args[0]} failed: {answer.error}", _CHECK_ACCESS, kind="git")
+        return answer.text

@@ -1,0 +1,205 @@
+"""A linked worktree on an issue's branch. Between steps it is clean."""
+
+from __future__ import annotations
+
+import shutil
+import time
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import anyio
+
+from earnest.core.errors import EarnestError
+from earnest.git.excludes import literal
+from earnest.git.merging import commit_tree
+from earnest.git.program import Git
+from earnest.git.repository import Repository
+from earnest.system.locks import locked
+
+_LOCK_PATIENCE = 3
+"""Seconds in which a git process that outlived its parent will have finished."""
+
+
+@dataclass(frozen=True)
+class Status:
+    head: str
+    branch: str
+    changed: bool
+    """Tracked files differ from the commit."""
+    untracked: tuple[str, ...]
+
+    @property
+    def dirty(self) -> bool:
+        return self.changed or bool(self.untracked)
+
+
+@dataclass(frozen=True)
+class Worktree:
+    repository: Repository
+    path: Path
+    branch: str
+
+    @property
+    def git_dir(self) -> Path:
+        """Its own folder within the common git directory."""
+        pointer = (self.path / ".git").read_text().removeprefix("gitdir:").strip()
+        return (self.path / pointer).resolve()
+
+    @property
+    def git(self) -> Git:
+        return Git(self.path, (*self.repository.git_settings, f"core.excludesFile={self._excludes}"))
+
+    @property
+    def exists(self) -> bool:
+        """False too where git was killed while checking it out, before any agent came near."""
+        return (self.path / ".git").is_file() and self._excludes.exists()
+
+    @property
+    def _excludes(self) -> Path:
+        return self.git_dir / "earnest-excludes"
+
+    async def create(self, start: str, excludes: Sequence[str]) -> str:
+        """Checks out the branch, making it at `start` if it does not exist, and gives its head."""
+        git = self.repository.git
+        if self.path.exists():
+            # It may hold work that git no longer knows of, as after the repository was moved.
+            self.path.rename(self.path.with_name(f"{self.path.name}.kept-{time.time_ns()}"))
+        # git reads every worktree's files while adding one, and trips over any that is half written.
+        async with locked(self.repository.state_dir / "worktrees.lock"):
+            add = ("worktree", "add", "--quiet", "--no-checkout")
+            if not (await git.attempt(*add, "--no-track", "-b", self.branch, str(self.path), start)).ok:
+                await self._remove_stale_lock(self._ref_lock)
+                await git.attempt("worktree", "remove", "--force", "--force", str(self.path))
+                await git.attempt("branch", "--no-track", self.branch, start)
+                await git.run(*add, str(self.path), self.branch)
+                start = await git.text("rev-parse", f"refs/heads/{self.branch}")
+        await Git(self.path).run("reset", "--quiet", "--hard")
+        self.exclude(excludes)
+        return start
+
+    def exclude(self, patterns: Iterable[str]) -> None:
+        with self._excludes.open("a", errors="surrogateescape") as excludes:
+            excludes.writelines(f"{pattern}\n" for pattern in patterns)
+
+    async def remove(self) -> None:
+        async with locked(self.repository.state_dir / "worktrees.lock"):
+            await self.repository.git.run("worktree", "remove", "--force", "--force", str(self.path))
+
+    async def status(self) -> Status:
+        listing = await self.git.run(
+            "status", "--porcelain=v2", "--branch", "--no-renames", "--no-ahead-behind", "-unormal", "-z"
+        )
+        facts = dict(line[2:].split(" ", 1) for line in listing.paths if line.startswith("# "))
+        return Status(
+            head=facts["branch.oid"],
+            branch=facts["branch.head"],
+            changed=any(line[0] in "1u" for line in listing.paths),
+            untracked=tuple(line[2:] for line in listing.paths if line.startswith("? ")),
+        )
+
+    async def overlook_leftovers(self) -> None:
+        """Makes what setup has just produced no part of anyone's change."""
+        status = await self.status()
+        self.exclude(map(literal, status.untracked))
+        if status.changed:
+            await self.git.run("reset", "--quiet", "--hard")
+
+    async def commit(self, message: str, since: str | None = None) -> str:
+        """Commits all that is here, and gives the head.
+
+        An agent's own commits after `since` stay, unless they rewrote history or added what is excluded.
+        """
+        status = await self.status()
+        await self._forget_operation()
+        keep = since is None or since == status.head or await self._acceptable(since, status.head)
+        if keep and not status.dirty and status.branch == self.branch:
+            return status.head
+        return await self.commit_files(message, status.head if keep or since is None else since)
+
+    async def commit_files(self, message: str, *parents: str) -> str:
+        """Puts the files as they are on top of `parents`, as one commit if they differ."""
+        tree = await self.snapshot(parents[0])
+        unchanged = len(parents) == 1 and tree == await self.git.text("rev-parse", f"{parents[0]}^{{tree}}")
+        if not unchanged:
+            return await self.commit_tree(tree, message, *parents)
+        await self.move_to(parents[0])
+        return parents[0]
+
+    async def commit_tree(self, tree: str, message: str, *parents: str) -> str:
+        head = await commit_tree(self.git, tree, parents, f"{message}\n")
+        await self.move_to(head)
+        return head
+
+    async def snapshot(self, tracked_in: str = "HEAD") -> str:
+        """The files as a tree. Whatever was staged by force is unstaged first."""
+        await self.git.run("read-tree", "--reset", tracked_in)
+        await self.git.run("add", "--all")
+        return await self.git.text("write-tree")
+
+    async def _acceptable(self, since: str, head: str) -> bool:
+        if not await self.repository.is_ancestor(since, head):
+            return False
+        added = await self.git.run(
+            "log", "--format=", "--name-only", "--diff-filter=A", "-z", f"{since}..{head}"
+        )
+        ignored = await self.git.attempt("check-ignore", "--no-index", "--stdin", "-z", stdin=added.raw)
+        return not ignored.raw
+
+    async def discard(self, head: str, keep_as: str | None = None) -> str | None:
+        """Goes back to `head`. With `keep_as`, gives the ref under which it saved what there was to undo."""
+        status = await self.status()
+        if not status.dirty and (status.head, status.branch) == (head, self.branch):
+            return None
+        ref = f"refs/earnest/set-aside/{keep_as}/{time.time_ns()}" if keep_as else None
+        if ref:
+            kept = await commit_tree(
+                self.git, await self.snapshot(), [status.head], "Edits that were set aside"
+            )
+            await self.git.run("update-ref", ref, kept)
+        await self._forget_operation()
+        await self.move_to(head)
+        await self.git.run("clean", "--quiet", "--force", "--force", "-d")
+        return ref
+
+    async def move_to(self, commit: str) -> None:
+        await self.git.run("checkout", "--quiet", "--force", "-B", self.branch, commit)
+
+    async def lay_out(self, tree: str) -> None:
+        """Makes the files those of `tree`, without moving the branch."""
+        await self.git.run("read-tree", "--reset", "-u", tree)
+
+    async def rebase(self, since: str, onto: str) -> bool:
+        if (await self.git.attempt("rebase", "--quiet", "--no-autosquash", "--onto", onto, since)).ok:
+            return True
+        await self.git.attempt("rebase", "--abort")
+        return False
+
+    def refuse_operation_in_progress(self) -> None:
+        if any((self.git_dir / name).exists() for name in ("rebase-merge", "rebase-apply", "MERGE_HEAD")):
+            raise EarnestError(
+                f"A rebase or merge is half done in {self.path}.",
+                "Finish or abort it there, and run the same command again.",
+                kind="setup",
+            )
+
+    async def remove_stale_locks(self) -> None:
+        """Call only while holding the issue, with its orphans ended: then no lock here has an owner."""
+        for lock in (*self.git_dir.glob("*.lock"), self._ref_lock):
+            await self._remove_stale_lock(lock)
+
+    @property
+    def _ref_lock(self) -> Path:
+        return self.repository.common_dir / f"refs/heads/{self.branch}.lock"
+
+    @staticmethod
+    async def _remove_stale_lock(lock: Path) -> None:
+        with anyio.move_on_after(_LOCK_PATIENCE):
+            while lock.exists():
+                await anyio.sleep(0.05)
+        lock.unlink(missing_ok=True)
+
+    async def _forget_operation(self) -> None:
+        for name in ("rebase-merge", "rebase-apply", "sequencer"):
+            if (self.git_dir / name).exists():
+                await anyio.to_thread.run_sync(shutil.rmtree, self.git_dir / name)

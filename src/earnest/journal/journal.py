@@ -1,0 +1,116 @@
+"""The one record. An event and the summary that follows from it are written in one transaction."""
+
+from __future__ import annotations
+
+import json
+import logging
+import sqlite3
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Self
+
+import msgspec
+
+from earnest.core.events import Entry, Event
+from earnest.core.fold import apply, fold
+from earnest.core.projection import summarize
+from earnest.core.state import State
+from earnest.journal.database import FILE_NAME, Database
+from earnest.journal.summaries import Summaries
+from earnest.system.redaction import redact
+
+Listener = Callable[[Entry, State], None]
+
+_decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
+_log = logging.getLogger(__name__)
+
+
+class Journal:
+    def __init__(self, state_dir: Path) -> None:
+        self.database = Database(state_dir / FILE_NAME)
+        self.summaries = Summaries(self.database)
+        self._listeners: list[Listener] = []
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
+
+    def subscribe(self, listener: Listener) -> None:
+        """Hears what this process appends. A listener that fails is logged, and disturbs nothing."""
+        self._listeners.append(listener)
+
+    def history(self, issue: str) -> History:
+        return History(self, issue)
+
+    def entries(self, issue: str | None = None, after: int = 0) -> list[Entry]:
+        if issue is None:
+            rows = self.database.rows("SELECT * FROM events WHERE seq > ? ORDER BY seq", after)
+        else:
+            rows = self.database.rows(
+                "SELECT * FROM events WHERE issue = ? AND seq > ? ORDER BY seq", issue, after
+            )
+        return [self._entry(row) for row in rows]
+
+    def note_activity(self, issue: str, text: str) -> None:
+        """Too frequent and too fleeting to be an event."""
+        with self.database.writing() as db:
+            db.execute("UPDATE summaries SET activity = ? WHERE issue = ?", (redact(text)[:200], issue))
+
+    def _entry(self, row: sqlite3.Row) -> Entry:
+        try:
+            return Entry(row["seq"], row["issue"], row["at"], _decoder.decode(row["body"]))
+        except msgspec.DecodeError as error:
+            raise self.database.damaged(f"event {row['seq']} cannot be read ({error})") from error
+
+    def announce(self, entry: Entry, state: State) -> None:
+        for listener in self._listeners:
+            try:
+                listener(entry, state)
+            except Exception as error:  # noqa: BLE001 (a listener is other people's code)
+                _log.warning("A listener failed on event %d: %r", entry.seq, error)
+
+
+class History:
+    """One issue's events, and the state that they add up to."""
+
+    def __init__(self, journal: Journal, issue: str) -> None:
+        self.journal, self.issue = journal, issue
+        self._state: State | None = None
+        self._seq = 0
+        self.refresh()
+
+    @property
+    def is_empty(self) -> bool:
+        return self._state is None
+
+    @property
+    def state(self) -> State:
+        assert self._state, f"issue {self.issue} has no events"
+        return self._state
+
+    def refresh(self) -> None:
+        """Takes in what other processes appended."""
+        if entries := self.journal.entries(self.issue, self._seq):
+            self._state, self._seq = fold(entries, self._state), entries[-1].seq
+
+    def append(self, event: Event, at: float | None = None) -> Entry:
+        body = redact(msgspec.json.encode(event).decode())
+        # Folding what is stored, not what was given, keeps this process and its successors in agreement.
+        stored, at = _decoder.decode(body), at or time.time()
+        with self.journal.database.writing() as db:
+            self.refresh()
+            row = (self.issue, at, type(event).__name__.lower(), body)
+            seq = db.execute("INSERT INTO events (issue, at, kind, body) VALUES (?, ?, ?, ?)", row).lastrowid
+            assert seq
+            self._state, self._seq = apply(self._state, stored, at), seq
+            summary = summarize(self._state)
+            db.execute(
+                "INSERT OR REPLACE INTO summaries (issue, seq, state, body) VALUES (?, ?, ?, ?)",
+                (self.issue, seq, summary.state, json.dumps(summary._asdict())),
+            )
+        entry = Entry(seq, self.issue, at, stored)
+        self.journal.announce(entry, self._state)
+        return entry

@@ -1,0 +1,1 @@
+"""Markdown for people: reports, pull request bodies and comments."""

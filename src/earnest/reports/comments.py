@@ -1,0 +1,37 @@
+"""Earnest's comments on issues and pull requests."""
+
+from collections.abc import Sequence
+
+from earnest.core.endings import DELIVERED
+from earnest.core.events import Requested
+from earnest.core.inert import code_span, inert, inert_block
+from earnest.core.results import Work
+from earnest.core.state import State
+from earnest.core.steps import Ending
+
+_OCCASIONS = {
+    "ci": "the failed CI run",
+    "feedback": "the review comments",
+    "conflict": "the conflict with the base",
+}
+
+
+def plan_comment(state: State) -> str:
+    assert state.plan
+    parts = ["## Plan", inert_block(state.plan.plan)]
+    if not state.job.issue.criteria:
+        parts.append("The issue states no acceptance criteria, so the change will be judged by these:")
+        parts.append("\n".join(f"- **{inert(c.id)}** {inert(c.text)}" for c in state.criteria))
+    return "\n\n".join([*parts, "_Written by an agent, posted by Earnest._"])
+
+
+def reply_comment(state: State, ending: Ending, requests: Sequence[Requested]) -> str:
+    occasion = " and ".join(dict.fromkeys(_OCCASIONS[request.kind] for request in requests))
+    if ending.state in DELIVERED:
+        outcome = f"Earnest worked on {occasion}, checked the result and pushed {code_span(state.at.head)}."
+    else:
+        outcome = f"Earnest could not settle {occasion}, and pushed nothing. This needs a person."
+    last = state.progress.fixes[-1].result if state.progress.fixes else None
+    said = f"The coder says: {inert(last.summary)}" if isinstance(last, Work) and last.summary else ""
+    standing = f"State: {code_span(ending.state)} ({code_span(ending.reason or '')}). {inert(ending.detail)}"
+    return "\n\n".join(filter(None, [outcome, said, standing.strip()]))

@@ -1,0 +1,98 @@
+"""An event as one plain line."""
+
+from earnest.core import events as ev
+from earnest.core.advice import local_time
+from earnest.core.evidence import Baseline, Evidence
+from earnest.core.results import Report, Review, Work
+from earnest.core.steps import Check, Finish, Provision, Step, Wait
+from earnest.core.verdicts import verdict
+
+
+def describe(event: ev.Event) -> str | None:
+    """None for what is not worth a line. The text comes from outside, so pass it through `printable`."""
+    match event:
+        case ev.Started(step):
+            return _started(step)
+        case ev.Engaged(session=None):
+            return _engaged(event)
+        case ev.Called():
+            return f"{event.phase}: {_outcome(event)} ({event.seconds:.0f} s)"
+        case ev.Checked(evidence):
+            return _checked(evidence, event.tests_first)
+        case ev.Failed(failure):
+            handover = "; another executor takes over" if event.replaceable else ""
+            return (
+                f"{event.phase or 'step'} failed ({failure.kind}): {_first_line(failure.message)}{handover}"
+            )
+        case ev.Ended(ending):
+            return f"{ending.state} ({ending.reason})" if ending.reason else ending.state
+    return _aside(event)
+
+
+def _aside(event: ev.Event) -> str | None:
+    match event:
+        case ev.Claimed(branch):
+            return f"branch {branch}"
+        case ev.Provisioned(set_aside=str(ref)):
+            return f"edits from a step that was cut short are set aside in {ref}"
+        case ev.Routed(phases, source, warnings):
+            return " ".join([f"phases: {', '.join(phases)} (from {source})", *warnings])
+        case ev.Surveyed(baseline):
+            return _already_red(baseline)
+        case ev.Synced(conflict=conflict) if conflict:
+            return f"conflict in {', '.join(conflict.files)}"
+        case ev.Requested(kind=kind):
+            return f"another round, for: {kind}"
+        case ev.Steered(type=kind, message=message):
+            return f"{kind} from the user: {_first_line(message)}".removesuffix(": ")
+        case ev.Answered(text=text):
+            return f"the agent answers: {_first_line(text)}"
+    return None
+
+
+def _started(step: Step) -> str | None:
+    match step:
+        case Check():
+            return "checks: running"
+        case Wait(until):
+            return f"waiting until {local_time(until)}"
+        case Finish(repeat=True):
+            return "nothing has changed since its last run"
+        case Provision():
+            return "preparing the worktree"
+    return None
+
+
+def _engaged(event: ev.Engaged) -> str:
+    raised = f", up from {event.escalated_from}" if event.escalated_from else ""
+    details = ", ".join(filter(None, [event.model, event.effort and f"effort {event.effort}{raised}"]))
+    return f"{event.phase}: {event.executor} is working" + (f" ({details})" if details else "")
+
+
+def _outcome(event: ev.Called) -> str:
+    match event.result:
+        case Review() as review:
+            return verdict([review])
+        case Work(gave_up=str(reason)):
+            return f"gave up: {_first_line(reason)}"
+        case Report(findings=findings) if findings:
+            return f"findings: {len(findings)}"
+    return "done"
+
+
+def _checked(evidence: Evidence, tests_first: bool) -> str:
+    if tests_first:
+        outcome = "fail, as they should" if evidence.verdict == "failed" else "do not fail"
+        return f"checks: the new tests {outcome}"
+    names = [f.subject for f in evidence.findings if f.severity != "note"] or list(evidence.fixed_tests)
+    more = f" and {len(names) - 3} more" if len(names) > 3 else ""
+    return f"checks: {evidence.verdict}" + (f": {', '.join(names[:3])}{more}" if names else "")
+
+
+def _already_red(baseline: Baseline) -> str | None:
+    red = baseline.failing_tests or baseline.red_checks
+    return f"red before the change: {', '.join(red[:5])}{' …' if red[5:] else ''}" if red else None
+
+
+def _first_line(text: str) -> str:
+    return text.strip().partition("\n")[0][:200]
