@@ -6,3 +6,9 @@ from earnest.forges import api
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
     monkeypatch.setattr(api, "PAUSES", (0, 0))
+
+
+@pytest.fixture
+async def forge(site):
+    async with site.connect() as forge:
+        yield forge

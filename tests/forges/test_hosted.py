@@ -54,12 +54,6 @@ def branch(shared):
     return spare.pop()
 
 
-@pytest.fixture
-async def forge(site):
-    async with site.connect() as forge:
-        yield forge
-
-
 def pulls_of(site, branch):
     return [pull for pull in site.pulls() if pull.branch == branch.name]
 

@@ -8,6 +8,7 @@ from itertools import count, groupby
 from typing import TYPE_CHECKING
 
 from earnest.core.errors import EarnestError
+from earnest.core.inert import printable
 from earnest.core.issue import Comment, Criterion, Issue
 from earnest.core.markdown import blocks_of
 from earnest.core.outline import Statement, Topic, statements_of, topic_of
@@ -29,7 +30,7 @@ _PLACEHOLDER = re.compile(r"[\W_]*(no response|none|n/a|tbd|todo)?[\W_]*", re.IG
 # What issue forms make a reporter tick: "I have searched the existing issues".
 _PLEDGE = re.compile(r"I(['’](ve|m)| (have|am|agree|confirm|understand|read|searched|checked))\b")
 
-_DEPENDS = re.compile(r"\W*(?:depends[ -](?:up)?on|blocked[ -]by)\b", re.IGNORECASE)
+_DEPENDS = re.compile(r"[^\w~]*(?:depends[ -](?:up)?on|blocked[ -]by)\b", re.IGNORECASE)
 _REFERENCE = re.compile(
     r"(?:[\s,;:&+/]|\b(?:and|issues?)\b|\([^()]*\))*(?:#(?P<number>\d{1,18})\b|[\w./-]+#\d+|https?://[^\s,;]+)",
     re.IGNORECASE,
@@ -49,8 +50,8 @@ def parse_issue(
 ) -> Issue:
     """Without a `title`, it is the first heading, else the first line, else the id."""
     refuse_oversize(len(text.encode(errors="replace")), path or f"Issue {id}")
-    body = without_comments(re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))).strip("\n").rstrip()
-    blocks = blocks_of(body)
+    body = without_comments(printable(text.removeprefix("\ufeff"))).strip("\n").rstrip()
+    blocks = blocks_of(body.replace("\u00a0", " "))  # Pasted text brings no-break spaces.
     heading = None if title else _title_heading(blocks)
     if heading:
         title = heading.children[0].content
@@ -60,7 +61,7 @@ def parse_issue(
     numbers = [*_dependencies(blocks, statements, url), *labelled]
     return Issue(
         id=id,
-        title=" ".join(title.split()),
+        title=" ".join(printable(title).split()),
         body=body,
         path=path,
         url=url,
@@ -113,9 +114,9 @@ def _title_heading(blocks: list[SyntaxTreeNode]) -> SyntaxTreeNode | None:
     headings = [block for block in blocks if block.type == "heading"]
     if not headings:
         return None
-    outranks_the_rest = len(headings) > 1 and all(headings[0].tag < other.tag for other in headings[1:])
-    opens_section = topic_of(headings[0].children[0].content) not in (None, "other")
-    return headings[0] if outranks_the_rest or not opens_section else None
+    first, text = headings[0], headings[0].children[0].content
+    is_sentence = first.tag == "h1" and len(re.findall(r"\w+", text)) > 3
+    return first if is_sentence or topic_of(text) in (None, "other") else None
 
 
 def _under(topic: Topic, statements: list[Statement]) -> list[Statement]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
+    from markdown_it.token import Token
     from markdown_it.tree import SyntaxTreeNode
 
 
@@ -14,7 +15,10 @@ def blocks_of(text: str, *, without: tuple[str, ...] = ()) -> list[SyntaxTreeNod
     """The top-level blocks. `without` names parser rules to switch off."""
     from markdown_it.tree import SyntaxTreeNode  # Deferred: most commands parse no Markdown.
 
-    return SyntaxTreeNode(_parser(without).parse(text)).children
+    tokens = _parser(without).parse(text)
+    for token in tokens:
+        _drop_emphasis(token)
+    return SyntaxTreeNode(tokens).children
 
 
 def cells_of(table: SyntaxTreeNode) -> list[list[str]]:
@@ -24,6 +28,14 @@ def cells_of(table: SyntaxTreeNode) -> list[list[str]]:
         for part in table.children
         for row in part.children
     ]
+
+
+def _drop_emphasis(token: Token) -> None:
+    """It is the one thing that the parser lets nest deeper than the stack allows."""
+    if token.children:
+        token.children = [child for child in token.children if child.tag not in ("em", "strong")]
+        for child in token.children:
+            _drop_emphasis(child)
 
 
 @cache

@@ -25,6 +25,7 @@ _TOPICS: dict[Topic, str] = {
 }
 _LABEL_LEVEL = 7  # A bold line, or one that ends in a colon, ranks below every real heading.
 _BOLD_LINE = re.compile(r"\W{0,4}(\*\*|__)[^*_]+\1\s*:?")
+_CRITERION_AS_HEADING = re.compile(r"[\s*_]*AC-?\d+\W+\w")
 _CHECKBOX = re.compile(r"(\[[ xX]?\](?![(\[])|[☐☑☒])\s*")
 _TYPED_BULLET = re.compile(r"[•◦▪‣·–]\s+|[-*](?=\[[ xX]\])")
 _LISTS = ("bullet_list", "ordered_list")
@@ -55,6 +56,9 @@ def statements_of(blocks: list[SyntaxTreeNode]) -> list[Statement]:
     for part in _parts(blocks):
         if isinstance(part, Statement):
             statements.append(replace(part, topic=topic, section=section))
+            continue
+        if _CRITERION_AS_HEADING.match(part.text):
+            statements.append(Statement(part.text.strip(), "item", topic=topic, section=section))
             continue
         named = topic_of(part.text)
         # Under a label, further labels are subheadings only if the first one came before any statement.
@@ -114,13 +118,19 @@ def _paragraph(source: str) -> Iterator[_Heading | Statement]:
             yield from _lines(lines)
             yield _Heading(line, _LABEL_LEVEL)
             lines = []
-        elif colon and len(label.split()) <= 4 and topic_of(label) in ("criteria", "non_goals"):
+        elif colon and _opens_inline_section(label):
             yield from _lines(lines)
             yield _Heading(label, _LABEL_LEVEL)
             lines = [re.sub(r"^[*_]*\s+", "", rest)]
         else:
             lines.append(line)
     yield from _lines(lines)
+
+
+def _opens_inline_section(label: str) -> bool:
+    """As in "Out of scope: taxes"."""
+    is_short = len(label.split()) <= 4 and not re.search(r"\d", label)
+    return is_short and topic_of(label) in ("criteria", "non_goals")
 
 
 def _is_label(line: str) -> bool:

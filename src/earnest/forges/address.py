@@ -39,8 +39,9 @@ class Address:
 
     def number_of(self, reference: Reference) -> int:
         if reference.url:
-            ours, theirs = urlsplit(f"{self.site}/{self.project}".lower()), urlsplit(reference.url.lower())
-            found = _ISSUE_PATH.fullmatch(unquote(theirs.path))
+            ours = urlsplit(f"{self.site}/{self.project}".lower())
+            theirs = urlsplit(reference.url.lower())
+            found = _ISSUE_PATH.fullmatch(theirs.path)
             host = _WEB_HOSTS.get(theirs.hostname or "", theirs.hostname)
             if not found or host != ours.hostname or f"/{found[1]}" != ours.path:
                 raise EarnestError(
@@ -62,8 +63,8 @@ def parse_reference(text: str) -> Reference | None:
         return None
     shown = "".join(url.groups(""))
     found = _ISSUE_PATH.fullmatch(url[4] or "")
-    if not found or found[2]:
-        what = "a pull request, not an issue" if found else "not the address of an issue"
+    if not found or found[2] or not _is_plain_web_address(shown):
+        what = "a pull request, not an issue" if found and found[2] else "not the address of an issue"
         raise EarnestError(f"{shown} is {what}.", "Give an issue's number or URL, or a Markdown file.")
     return Reference(int(found[3]), shown)
 
@@ -72,7 +73,7 @@ def locate(remote: str, settings: ForgeSettings) -> Address:
     """`remote` is the remote's address. It may hold a password, so no message repeats it."""
     origin, path = _split(remote)
     site = (settings.url or origin or "").rstrip("/")
-    if not re.fullmatch(r"https?://([\w.-]+|\[[0-9a-fA-F:]+\])(:\d{1,5})?(/[^\s?#]*)?", site):
+    if not _is_plain_web_address(site):
         raise EarnestError(
             "`url` under [forge] is not a plain http(s) address."
             if settings.url
@@ -81,13 +82,14 @@ def locate(remote: str, settings: ForgeSettings) -> Address:
         )
     kind = settings.kind or _kind_at(site)
     segments = [segment for segment in path.rstrip("/").removesuffix(".git").split("/") if segment]
+    over_http = remote.startswith(("http://", "https://"))
     if kind == "gitlab":
         # Only the setting can tell a sub-path from a group.
-        sub_path = urlsplit(site).path.removesuffix(_API_PATHS[kind])
+        sub_path = urlsplit(site).path.removesuffix(_API_PATHS[kind]) if over_http else ""
         project = "/".join(segments).removeprefix(f"{sub_path}/".lstrip("/"))
     else:
         project = "/".join(segments[-2:])
-        if not settings.url and remote.startswith("http"):
+        if not settings.url and over_http:
             site = "/".join([site, *segments[:-2]])
     project = (settings.repository or project).strip("/")
     if not re.fullmatch(r"[\w.+-]+(/[\w.+-]+)+", project):
@@ -109,6 +111,14 @@ def _split(remote: str) -> tuple[str | None, str]:
     host = _WEB_HOSTS.get(host.lower(), host.lower())
     # An SSH port says nothing of where the pages are.
     return f"{scheme}://{host}{port}" if scheme in ("http", "https") else f"https://{host}", unquote(path)
+
+
+def _is_plain_web_address(site: str) -> bool:
+    try:
+        port = urlsplit(site).port
+    except ValueError:
+        return False
+    return port != 0 and bool(re.fullmatch(r"https?://[\w.:\[\]-]+(/[^\s?#]*)?", site))
 
 
 def _kind_at(site: str) -> ForgeKind:

@@ -16,7 +16,7 @@ from earnest.forges.refusals import Refusal, refusal_of, wait_asked_by
 
 T = TypeVar("T")
 U = TypeVar("U")
-Query = Mapping[str, str | int | None]
+Query = Mapping[str, str | int | list[int] | None]
 
 PAUSES = (0.5, 2.0)
 """Seconds before each further try."""

@@ -13,7 +13,7 @@ from earnest.forges.forge import Forge
 from earnest.git.repository import Repository
 from earnest.system.redaction import keep_secret
 
-__all__ = ["open_forge", "parse_reference"]
+__all__ = ["open_forge", "parse_reference", "remote_address"]
 
 _TOKEN_VARIABLES = {
     "github": ("GITHUB_TOKEN", "GH_TOKEN"),
@@ -25,7 +25,7 @@ _TOKEN_VARIABLES = {
 @asynccontextmanager
 async def open_forge(repository: Repository, settings: ForgeSettings) -> AsyncIterator[Forge]:
     """Sends no request of its own."""
-    address = locate(await _remote_address(repository, settings), settings)
+    address = locate(remote_address(repository, settings), settings)
     token = await _token(address)
     keep_secret(token)
 
@@ -35,8 +35,8 @@ async def open_forge(repository: Repository, settings: ForgeSettings) -> AsyncIt
         yield forge
 
 
-async def _remote_address(repository: Repository, settings: ForgeSettings) -> str:
-    configured = await repository.git.attempt("config", "--get-all", f"remote.{settings.remote}.url")
+def remote_address(repository: Repository, settings: ForgeSettings) -> str:
+    configured = repository.git.attempt_now("config", "--get-all", f"remote.{settings.remote}.url")
     if not configured.ok:
         raise EarnestError(
             f"This repository has no remote `{settings.remote}`, so there is no forge to ask.",
@@ -46,7 +46,7 @@ async def _remote_address(repository: Repository, settings: ForgeSettings) -> st
     # `insteadOf` may lead to a mirror, so it is followed only for shorthands such as `gh:owner/name`.
     if "://" in address or "@" in address:
         return address
-    return await repository.git.text("remote", "get-url", "--", settings.remote)
+    return repository.git.attempt_now("remote", "get-url", "--", settings.remote).text
 
 
 async def _token(address: Address) -> str:

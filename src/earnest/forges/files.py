@@ -15,14 +15,14 @@ _FRONT_MATTER = re.compile(r"\s*---[ \t]*\n([\w-]+:.*\n(?:(?:[\w-]+:|[ \t#]|- ).
 
 def read_issue_file(path: Path | str) -> Issue:
     path = Path(path)
-    text = re.sub(r"\r\n?", "\n", decode_text(_read(path), str(path)))
+    text = decode_text(_read(path), str(path))
     front_matter = ""
     if found := _FRONT_MATTER.match(text):
         front_matter, text = found[1], text[found.end() :]
     title = _unquoted(_field("title", front_matter))
     if not (text.strip() or title):
         raise EarnestError(f"{path} is empty.", "Give it a heading, and say what should change.")
-    labels = re.split(r",|\n\s*- ", _field("labels", front_matter).strip(" []"))
+    labels = re.split(r",|(?:^|\n)\s*- ", _unquoted(_field("labels", front_matter)).strip("[]"))
     return parse_issue(
         id_of(path),
         text,
@@ -66,4 +66,4 @@ def _field(name: str, front_matter: str) -> str:
 
 
 def _unquoted(value: str) -> str:
-    return re.sub(r"""^(["'])(.*)\1$""", r"\2", value.strip())
+    return re.sub(r"""^(["'])((?:(?!\1).)*)\1$""", r"\2", value.strip())

@@ -12,11 +12,11 @@ from earnest.forges.api import Query
 from earnest.forges.facts import History, Job, Note, OpenPull, Person, Ticket, Touch, same_name
 from earnest.forges.forge import Pull
 from earnest.forges.github_style import (
+    WRITE_LEVELS,
     CommentReply,
     GitHubStyleForge,
     IssueReply,
     Label,
-    PermissionReply,
     PullReply,
     ReviewReply,
     User,
@@ -64,35 +64,37 @@ class _Team(Struct):
     @property
     def writes(self) -> bool:
         levels = (self.permission, (self.units_map or {}).get("repo.code"))
-        return any(level in ("write", "admin", "owner") for level in levels)
+        return any(level in WRITE_LEVELS for level in levels)
+
+
+class _Role(Struct):
+    is_owner: bool
 
 
 class Gitea(GitHubStyleForge):
-    async def _may_write(self, person: Person) -> bool:
-        url = f"{self._repo}/collaborators/{quote(person.login, safe='')}/permission"
-        if reply := await self._api.find(url, PermissionReply, unless=(403, 404)):
-            return reply.writes
-        return await self._is_listed_as_writer(User(person.login))
-
-    async def _is_listed_as_writer(self, user: User) -> bool:
-        """Only a repository's administrators may ask for another person's permission."""
-        if user not in await self._api.get(f"{self._repo}/assignees", list[User]):
-            return False
-        # Assignees are those who may write, and every member of a team that may read.
+    async def _writers(self, people: set[Person]) -> set[Person]:
+        """Asking for each one's permission is open only to administrators, and overlooks most teams."""
+        assignees = {person(user) for user in await self._api.get(f"{self._repo}/assignees", list[User])}
+        candidates = people & assignees
+        if not candidates or any(same_name(each.login, self._owner) for each in assignees):
+            return candidates
+        # In an organization, the members of a team that only reads are assignees too.
         teams = await self._api.find(f"{self._repo}/teams", list[_Team], unless=(405,)) or []
-        return not await self._is_in(user, [team for team in teams if not team.writes], if_hidden=True) or (
-            await self._is_in(user, [team for team in teams if team.writes], if_hidden=False)
-        )
+        if all(team.writes for team in teams):
+            return candidates
+        return {each for each in candidates if await self._is_known_to_write(each, teams)}
 
-    async def _is_in(self, user: User, teams: list[_Team], *, if_hidden: bool) -> bool:
+    async def _is_known_to_write(self, person: Person, teams: list[_Team]) -> bool:
+        """A token sees into only some teams. Whoever it cannot place is not trusted."""
+        api, login, hidden = self._address.api, quote(person.login, safe=""), (403, 404)
         for team in teams:
-            url = f"{self._address.api}/teams/{team.id}"
-            if not await self._api.find(url, _Team, unless=(403, 404)):
-                if if_hidden:
-                    return True
-            elif await self._api.find(f"{url}/members/{quote(user.login, safe='')}", User):
+            url = f"{api}/teams/{team.id}/members/{login}"
+            if team.writes and await self._api.find(url, User, unless=hidden) is not None:
                 return True
-        return False
+        role = await self._api.find(
+            f"{api}/users/{login}/orgs/{self._owner}/permissions", _Role, unless=hidden
+        )
+        return (role is not None and role.is_owner) or await self._has_write_permission(person, unless=hidden)
 
     async def _open_tickets(self, label: str | None, milestone: str | None) -> list[Ticket]:
         query = {"state": "open", "type": "issues", "labels": label, "milestones": milestone, **_LIMIT}

@@ -1,7 +1,6 @@
 """github.com and GitHub Enterprise."""
 
 import re
-from urllib.parse import quote
 
 from msgspec import Struct
 
@@ -13,7 +12,6 @@ from earnest.forges.github_style import (
     GitHubStyleForge,
     IssueReply,
     Milestone,
-    PermissionReply,
     PullReply,
     RepositoryReply,
     ReviewReply,
@@ -78,11 +76,9 @@ class GitHub(GitHubStyleForge):
     async def _whoami(self) -> str | None:
         return await super()._whoami() or await self._graph.app_login()
 
-    async def _may_write(self, person: Person) -> bool:
+    async def _writers(self, people: set[Person]) -> set[Person]:
         # `author_association` will not do: it calls readers members, and hides private members.
-        url = f"{self._repo}/collaborators/{quote(person.login, safe='')}/permission"
-        reply = await self._api.find(url, PermissionReply)
-        return reply is not None and reply.writes
+        return {each for each in people if await self._has_write_permission(each)}
 
     async def _open_tickets(self, label: str | None, milestone: str | None) -> list[Ticket]:
         number = None
@@ -131,7 +127,7 @@ class GitHub(GitHubStyleForge):
                 branch, await self._api.get(f"{self._repo}/pulls", list[PullReply], query)
             )
 
-        found = await under(self._address.project.partition("/")[0])
+        found = await under(self._owner)
         if not found and self._api.was_redirected:
             return await under((await self._api.get(self._repo, RepositoryReply)).owner.login)
         return found

@@ -2,12 +2,15 @@
 
 from abc import ABC
 from datetime import datetime
+from urllib.parse import quote
 
 from msgspec import Struct
 
 from earnest.forges.facts import NOBODY, Note, OpenPull, Person, Ticket
 from earnest.forges.forge import Pull
 from earnest.forges.hosted import HostedForge
+
+WRITE_LEVELS = ("write", "admin", "owner")
 
 
 class User(Struct):
@@ -108,18 +111,18 @@ class RepositoryReply(Struct):
     permissions: _Permissions | None = None
 
 
-class PermissionReply(Struct):
+class _Permission(Struct):
     permission: str
-
-    @property
-    def writes(self) -> bool:
-        return self.permission in ("write", "admin", "owner")
 
 
 class GitHubStyleForge(HostedForge, ABC):
     @property
     def _repo(self) -> str:
         return f"{self._address.api}/repos/{self._address.project}"
+
+    @property
+    def _owner(self) -> str:
+        return self._address.project.partition("/")[0]
 
     async def pull(self, number: int) -> Pull:
         return self._pull_of(await self._api.get(f"{self._repo}/pulls/{number}", PullReply))
@@ -143,6 +146,11 @@ class GitHubStyleForge(HostedForge, ABC):
         granted = (await self._api.get(self._repo, RepositoryReply)).permissions
         # To an app's token, GitHub says that it may not even read what it has just read.
         return granted.push if granted and granted.pull else None
+
+    async def _has_write_permission(self, person: Person, *, unless: tuple[int, ...] = (404,)) -> bool:
+        url = f"{self._repo}/collaborators/{quote(person.login, safe='')}/permission"
+        reply = await self._api.find(url, _Permission, unless=unless)
+        return reply is not None and reply.permission in WRITE_LEVELS
 
     async def _ticket(self, number: int) -> Ticket | None:
         reply = await self._api.find(f"{self._repo}/issues/{number}", IssueReply)

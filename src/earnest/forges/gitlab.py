@@ -25,7 +25,7 @@ def _person(user: _User | None) -> Person:
     return Person(user.username, user.id) if user else NOBODY
 
 
-class _Member(Struct):
+class _Member(_User):
     access_level: int
     state: str = "active"
 
@@ -148,11 +148,14 @@ class GitLab(HostedForge):
     async def _may_push(self) -> bool | None:
         await self._api.get(self._project, object)  # Raises if the token cannot see the project.
         user = await self._api.find(f"{self._address.api}/user", _User, unless=(403,))
-        return await self._may_write(_person(user)) if user else None
+        return bool(await self._writers({_person(user)})) if user else None
 
-    async def _may_write(self, person: Person) -> bool:
-        member = await self._api.find(f"{self._project}/members/all/{person.id}", _Member)
-        return member is not None and member.state == "active" and member.access_level >= _DEVELOPER
+    async def _writers(self, people: set[Person]) -> set[Person]:
+        query = {"user_ids[]": sorted(person.id for person in people)}
+        members = await self._api.every(f"{self._project}/members/all", list[_Member], query)
+        return people & {
+            _person(each) for each in members if each.state == "active" and each.access_level >= _DEVELOPER
+        }
 
     async def _ticket(self, number: int) -> Ticket | None:
         issue = await self._api.find(f"{self._project}/issues/{number}", _Issue)

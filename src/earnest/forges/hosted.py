@@ -153,7 +153,8 @@ class HostedForge(ABC):
 
     async def _writers_among(self, people: Iterable[Person]) -> set[Person]:
         """Asked anew each time, so that a daemon notices when access is taken away."""
-        return {person for person in people if not _is_nobody(person) and await self._may_write(person)}
+        named = {person for person in people if not _is_nobody(person)}
+        return await self._writers(named) if named else set()
 
     async def _own_comment(self, number: int, key: str, on_pull: bool) -> Note | None:
         marked = [note for note in await self._comments(number, on_pull) if is_marked(note.text, key)]
@@ -189,7 +190,7 @@ class HostedForge(ABC):
     async def _may_push(self) -> bool | None: ...
 
     @abstractmethod
-    async def _may_write(self, person: Person) -> bool: ...
+    async def _writers(self, people: set[Person]) -> set[Person]: ...
 
     @abstractmethod
     async def _ticket(self, number: int) -> Ticket | None: ...

@@ -1,7 +1,7 @@
 """A stateful double of GitLab's REST API v4, written from its documentation."""
 
 import re
-from urllib.parse import unquote
+from urllib.parse import parse_qs, unquote
 
 from tests.support.forges.double import USER_IDS, Double, Refuse
 from tests.support.forges.site import Reply
@@ -90,12 +90,15 @@ class GitLabSite(Double):
     def _project(self, request):
         return Reply(200, {"id": 1, "path_with_namespace": self.name, "default_branch": "main"})
 
-    @route("GET", _PROJECT + r"/members/all/(\d+)")
-    def _member(self, request, id):
-        for name, permission in self.people.items():
-            if permission and USER_IDS[name] == int(id):
-                return Reply(200, {**_user(name), "access_level": _LEVELS[permission]})
-        raise Refuse(404, "404 Not found")
+    @route("GET", _PROJECT + "/members/all", "user_ids[]", *_PAGING)
+    def _members(self, request):
+        wanted = parse_qs(request.target.partition("?")[2])["user_ids[]"]
+        members = [
+            {**_user(name), "access_level": _LEVELS[permission]}
+            for name, permission in self.people.items()
+            if permission and str(USER_IDS[name]) in wanted
+        ]
+        return self._listed(request, members, dict)
 
     def _thread_json(self, thread):
         return {

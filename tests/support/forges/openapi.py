@@ -71,7 +71,9 @@ def _resolved(node):
 def _validate(value, schema):
     import jsonschema
 
-    jsonschema.Draft4Validator({**schema, "components": description()["components"]}).validate(value)
+    validator = jsonschema.Draft4Validator({**schema, "components": description()["components"]})
+    problems = [f"{error.json_path}: {error.message}" for error in validator.iter_errors(value)]
+    assert not problems, problems
 
 
 def _completed(value, schema):

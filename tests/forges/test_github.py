@@ -1,0 +1,116 @@
+import pytest
+
+from earnest.core.errors import EarnestError
+from earnest.forges.forge import Access
+from tests.support.forges.fixtures import new_site
+from tests.support.forges.github import ACTIONS
+from tests.support.forges.openapi import Operation
+from tests.support.forges.site import Request, Said
+
+pytestmark = [pytest.mark.anyio, pytest.mark.programs]
+COMMIT = "c" * 40
+
+
+@pytest.fixture
+def site(github):
+    return github
+
+
+async def test_an_actions_token_edits_its_own_comment_alone(site):
+    number = site.issue()
+    site.comment(number, "<!-- earnest:plan -->\nA colleague's", by="writer")
+    async with site.connect(ACTIONS) as forge:
+        await forge.upsert_comment(number, "plan", "First")
+        await forge.upsert_comment(number, "plan", "Second")
+        assert await forge.access() == Access(site.name, ACTIONS, None)
+    assert site.comments(number) == [
+        Said("writer", "<!-- earnest:plan -->\nA colleague's"),
+        Said(ACTIONS, "<!-- earnest:plan -->\n\nSecond"),
+    ]
+
+
+async def test_without_drafts_the_pull_request_is_an_ordinary_one(site, forge):
+    site.has_drafts = False
+    site.push("topic", {"a.txt": "a"}, start="main")
+    for body in ("One", "Two"):
+        assert not (await forge.ensure_pull("topic", "main", "Title", body, draft=True)).draft
+    assert [pull.body for pull in site.pulls()] == ["Two"]
+
+
+async def test_a_long_comment_is_cut_between_lines(site, forge):
+    number = site.issue()
+    await forge.upsert_comment(number, "plan", "`@ada` is code\n" * 9000)
+    (said,) = site.comments(number)
+    assert said.text.startswith("<!-- earnest:plan -->") and said.text.endswith("\n`@ada` is code")
+
+
+async def test_a_failed_job_gives_its_log_up_to_the_error_and_the_store_gets_no_token(site, forge, request):
+    lines = ["noise"] * 50_000 + ["FAILED test_total", "##[error]Exit code 1", "Post job cleanup."]
+    site.check_run(COMMIT, "failure", "".join(f"2025-01-01T00:00:00.1234567Z {line}\n" for line in lines))
+    with new_site("github", request) as store:
+        store.runs, site.log_store = site.runs, store.url
+        ci = await forge.ci(COMMIT)
+        assert await forge.ci(COMMIT) == ci
+    assert ci.failures[0].log.endswith("noise\nFAILED test_total\n##[error]Exit code 1")
+    assert len(ci.failures[0].log) == 8000
+    assert ["authorization" in request.headers for request in store.requests] == [False]
+
+
+async def test_check_runs_and_statuses_count_together(site, forge):
+    site.status(COMMIT, "passed")
+    site.check_run(COMMIT, "cancelled", name="superseded")
+    site.check_run(COMMIT, "success", name="superseded")
+    site.check_run(COMMIT, "skipped", name="deploy")
+    site.check_run(COMMIT, None, name="slow")
+    site.check_run(COMMIT, "failure", "3 warnings", name="lint", app="linter")
+    site.check_run(COMMIT, "success", name="lint")
+    site.check_run(COMMIT, "timed_out", name="expired")
+    site.fail("logs$", 410)
+    ci = await forge.ci(COMMIT)
+    assert [(each.name, each.log) for each in ci.failures] == [
+        ("lint", "3 warnings"),
+        ("expired", "timed_out"),
+    ]
+    assert (ci.state, ci.pending) == ("failed", ("slow",))
+
+
+async def test_unsent_and_dismissed_reviews_are_no_feedback(site, forge):
+    number = site.open_pull("robot", "main", "main", "Title", "").number
+    for state in ("PENDING", "DISMISSED"):
+        site.review(number, "Never mind", state=state)
+        site.review(number, "Never mind", state=state, path="a.txt")
+    site.review(number, "One small thing", approve=True, path="a.txt")
+    assert [each.text for each in await forge.feedback(number)] == ["One small thing"]
+
+
+async def test_a_graphql_error_is_an_error_despite_its_status(site, forge):
+    site.fail(
+        "graphql", 200, body={"errors": [{"type": "RATE_LIMITED", "message": "API rate limit exceeded"}]}
+    )
+    with pytest.raises(EarnestError, match="rate limit") as caught:
+        await forge.edited_by_outsider_since_label(site.issue(), "earnest")
+    assert caught.value.resets_at
+
+
+async def test_a_pull_request_is_found_after_the_repository_changed_hands(site, forge):
+    site.name = "heirs/shop"
+    pull = site.open_pull("robot", "main", "main", "Title", "")
+    for old, new in [
+        ("pulls", "pulls?state=open&head=acme:main"),
+        ("", ""),
+        ("pulls", "pulls?head=heirs:main"),
+    ]:
+        moved = {"location": f"{site.url}/api/v3/repos/heirs/shop/{new}".rstrip("/")}
+        site.fail(f"acme/shop/?{old}$", 301, headers=moved)
+    assert (await forge.ensure_pull("main", "main", "Title", "", draft=False)).number == pull.number
+    assert site.requests[-2].query["head"] == "heirs:main"
+
+
+def test_the_double_is_held_to_githubs_description():
+    create = Operation("POST", "/repos/{owner}/{repo}/pulls")
+    with pytest.raises(AssertionError, match="'base' is a required property"):
+        create.check_request(Request("POST", "/", {}, b'{"head": "topic"}'))
+    with pytest.raises(AssertionError, match="'merged' is not one of"):
+        create.reply(201, {"state": "merged"})
+    with pytest.raises(AssertionError, match="sends no"):
+        create.reply(201, {"invented": 1})

@@ -1,0 +1,54 @@
+import pytest
+
+from earnest.forges.forge import Ci
+
+pytestmark = pytest.mark.anyio
+COMMIT = "c" * 40
+
+
+@pytest.fixture
+def site(gitlab):
+    return gitlab
+
+
+async def test_system_internal_and_resolved_notes_are_left_out(site, forge):
+    issue = site.issues[site.issue()]
+    site.edit(issue.number, text="Changed")
+    site.add(issue, "comment", "owner", "The customer is Initech", internal=True)
+    assert (await forge.issue(issue.number)).comments == ()
+    pull = site.open_pull("robot", "main", "main", "Title", "")
+    site.add(pull, "comment", "owner", "Settled", resolved=True)
+    assert await forge.feedback(pull.number) == []
+
+
+async def test_access_that_is_taken_away_is_noticed(site, forge):
+    number = site.issue()
+    site.comment(number, "Do this", by="writer")
+    assert len((await forge.issue(number)).comments) == 1
+    site.people["writer"] = "read"
+    assert (await forge.issue(number)).comments == ()
+
+
+async def test_a_label_from_a_template_or_a_later_title_is_an_outsiders_doing(site, forge):
+    templated, renamed = site.issue(labels=["earnest"], by="stranger"), site.issue(by="stranger")
+    site.edit(renamed, title="Before the label", by="stranger")
+    site.label(renamed, "earnest")
+    site.edit(renamed, text="A writer's edit", by="writer")
+    assert await forge.edited_by_outsider_since_label(templated, "earnest")
+    assert not await forge.edited_by_outsider_since_label(renamed, "earnest")
+    site.edit(renamed, title="After the label", by="stranger")
+    assert await forge.edited_by_outsider_since_label(renamed, "earnest")
+
+
+async def test_a_forks_branch_of_the_same_name_is_not_ours(site, forge):
+    site.open_pull("stranger", "main", "main", "Theirs", "", from_fork=True)
+    assert await forge.find_pull("main") is None
+
+
+async def test_jobs_that_may_fail_do_not_count(site, forge):
+    site.status(COMMIT, "failed", name="flaky", allow_failure=True)
+    site.status(COMMIT, "manual", name="deploy", allow_failure=True)
+    assert await forge.ci(COMMIT) == Ci("passed")
+    site.status(COMMIT, "failed", "section_start:1:script\r\x1b[0K$ make\nBoom", name="job")
+    site.status(COMMIT, "failed", name="jenkins", description="2 tests failed")
+    assert [each.log for each in (await forge.ci(COMMIT)).failures] == ["$ make\nBoom", "2 tests failed"]
