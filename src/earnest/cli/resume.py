@@ -3,6 +3,7 @@
 import click
 
 from earnest.cli.common import here, json_option, known_summary
+from earnest.cli.display import display_flags
 from earnest.cli.session import conclude, session
 from earnest.cli.signals import run_until_signal
 from earnest.core.summary import Summary
@@ -15,6 +16,7 @@ from earnest.views.progress import say
 @click.command("resume")
 @click.argument("issues", nargs=-1)
 @click.option("-d", "--dry-run", is_flag=True, help="Name what would go on, and stop.")
+@display_flags
 @json_option
 def command(issues: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     """Go on with what was interrupted, or halted and is now due, with its original options.

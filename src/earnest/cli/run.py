@@ -5,6 +5,8 @@ from typing import Any
 import click
 
 from earnest.cli.common import here, json_option, print_json
+from earnest.cli.display import display_flags
+from earnest.cli.sequant import sequant_flags
 from earnest.cli.session import conclude, session
 from earnest.cli.settings import option_flags, overrides_from, phase_flags
 from earnest.cli.signals import run_until_signal
@@ -32,7 +34,9 @@ from earnest.views.progress import say
 @click.option("--strict-preflight", is_flag=True, help="Refuse to start if there is any warning.")
 @option_flags()
 @phase_flags
+@display_flags
 @json_option
+@sequant_flags
 def command(issues: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     """Take issues to pull requests.
 

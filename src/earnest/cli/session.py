@@ -8,12 +8,14 @@ from typing import Any, NoReturn
 import click
 
 from earnest.cli.common import print_json
+from earnest.cli.display import displaying
+from earnest.cli.sequant import sequant_outputs
 from earnest.cli.settings import settings_for
 from earnest.core.endings import SUCCESSFUL
 from earnest.core.summary import Summary
 from earnest.engine.engine import Engine, open_engine
 from earnest.git.repository import Repository
-from earnest.views.progress import print_progress, say
+from earnest.views.progress import say
 from earnest.views.summaries import summaries_json, summaries_text
 
 
@@ -22,9 +24,9 @@ async def session(
     repository: Repository, overrides: Mapping[str, Any] = {}, *, needs_agent: bool = True
 ) -> AsyncIterator[Engine]:
     settings = settings_for(repository, overrides, needs_agent=needs_agent)
-    async with open_engine(repository, settings, say) as engine:
-        engine.journal.subscribe(print_progress)
-        yield engine
+    async with open_engine(repository, settings, say) as engine, displaying(engine.journal):
+        with sequant_outputs(engine):
+            yield engine
 
 
 def conclude(summaries: Sequence[Summary], as_json: bool) -> NoReturn:

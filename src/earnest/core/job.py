@@ -37,7 +37,11 @@ class Job(Record, frozen=True):
 
     @property
     def pushes(self) -> bool:
-        return self.issue.on_forge and self.options.pr
+        return self.issue.on_forge and self.options.pr and not self.adopt
+
+    @property
+    def rebases(self) -> bool:
+        return self.options.rebase and not self.adopt
 
     @property
     def subject(self) -> str:

@@ -3,6 +3,7 @@
 import resource
 from contextlib import ExitStack
 
+import anyio
 from msgspec.structs import replace
 
 from earnest.core.endings import CLOSED, DELIVERED, SUCCESSFUL
@@ -15,7 +16,7 @@ from earnest.engine.engine import Engine
 from earnest.engine.planning import Batch
 from earnest.engine.prompting import template_for
 from earnest.engine.reconciling import reconcile
-from earnest.engine.runner import drive
+from earnest.engine.runner import LOOK_EVERY, drive
 from earnest.engine.scheduler import schedule
 from earnest.journal.summaries import issue_lock
 from earnest.system.locks import Lock, holder, try_lock
@@ -44,13 +45,29 @@ async def run_batch(
                 locks[issue] = held.enter_context(taken)
 
         async def take_turn(issue: str) -> None:
-            if issue in locks:
-                with locks[issue]:
+            if lock := locks.pop(issue, None):
+                with lock:
                     await _run(engine, jobs[issue], batch)
-                outcomes[issue] = engine.journal.summaries.of(issue) or _locked(engine, jobs[issue])
 
-        await schedule(batch.graph, engine.settings.run.concurrency, take_turn)
-    return [outcomes[issue] for issue in jobs]
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(_release_aborted, engine, locks)
+            await schedule(batch.graph, engine.settings.run.concurrency, take_turn)
+            tasks.cancel_scope.cancel()
+    return [
+        outcomes.get(issue) or engine.journal.summaries.of(issue) or _locked(engine, jobs[issue])
+        for issue in jobs
+    ]
+
+
+async def _release_aborted(engine: Engine, queued: dict[str, Lock]) -> None:
+    """An issue that is aborted before its turn gives up its place."""
+    seen = engine.journal.last_seq()
+    while queued:
+        await anyio.sleep(LOOK_EVERY)
+        for entry in engine.journal.entries(after=seen, kind="steered"):
+            seen = entry.seq
+            if entry.issue in queued and engine.journal.history(entry.issue).state.aborted:
+                queued.pop(entry.issue).release()
 
 
 async def checked_job(engine: Engine, job: Job) -> Job:

@@ -126,9 +126,13 @@ class Engine:
         return self.repository.state_dir / "logs" / subject
 
 
+def process_ledger(repository: Repository) -> Path:
+    return repository.state_dir / "processes"
+
+
 def launcher_for(repository: Repository, settings: Settings) -> Launcher:
     sandbox = settings.sandbox
-    ledger = repository.state_dir / "processes"
+    ledger = process_ledger(repository)
     return Launcher(
         settings.run.sandbox, settings.workspace.pass_env, sandbox.writable, sandbox.hidden, ledger
     )

@@ -20,12 +20,17 @@ async def select(engine: Engine, label: str | None, milestone: str | None) -> li
     return [str(number) for number in await (await engine.forge()).find_issues(label, milestone)]
 
 
-async def read_issues(engine: Engine, references: Sequence[str], *, look_back: bool = True) -> list[Issue]:
-    """In the order given, each once. With `look_back`, what became of delivered ones is recorded first."""
+async def read_issues(
+    engine: Engine, references: Sequence[str], *, look_back: bool = True, by_id: bool = False
+) -> list[Issue]:
+    """In the order given, each once. With `look_back`, what became of delivered ones is recorded first.
+
+    With `by_id`, the id of a file that was run before stands for that file.
+    """
     read: dict[str, Issue] = {}
 
     async def read_one(reference: str) -> None:
-        read[reference] = await _read(engine, reference, look_back)
+        read[reference] = await _read(engine, reference, look_back, by_id)
 
     await schedule(dict.fromkeys(references, ()), _READS_AT_ONCE, read_one)
     issues: dict[str, Issue] = {}
@@ -37,14 +42,14 @@ async def read_issues(engine: Engine, references: Sequence[str], *, look_back: b
     return list(issues.values())
 
 
-async def _read(engine: Engine, reference: str, look_back: bool) -> Issue:
+async def _read(engine: Engine, reference: str, look_back: bool, by_id: bool) -> Issue:
     parsed = parse_reference(reference)
-    if parsed is None:
-        issue = read_issue_file(reference)
+    known = engine.journal.summaries.of(str(parsed.number) if parsed else reference)
+    if parsed is None or (known and known.file and by_id):
+        issue = read_issue_file(known.file if known and known.file and by_id else reference)
         if look_back:
             await reconcile(engine, issue.id)
         return issue
-    known = engine.journal.summaries.of(str(parsed.number))
     if known and known.file:
         _refuse_borrowed_id(Issue(known.id, known.title), known.file)
     forge = await engine.forge()

@@ -76,6 +76,23 @@ async def plan_batch(
     return batch
 
 
+async def plan_gate(engine: Engine, issue: Issue, overrides: Mapping[str, Any], branch: str | None) -> Batch:
+    """For `earnest ready`: of the issue's own branch, or of one that a person wrote."""
+    [job] = (await plan_batch(engine, [issue], overrides)).jobs
+    known = engine.journal.summaries.of(issue.id)
+    own = known.branch if known else None
+    if branch is None and own is None:
+        raise EarnestError(
+            f"Earnest has no branch for issue {issue.id}.", "Run it first, or name your own with --branch."
+        )
+    if branch and branch != own:
+        await engine.repository.newest(branch, engine.remote.name, flag="--branch")
+        if branch == job.base:
+            raise EarnestError(f"{branch} is the base branch.", "Name the branch with the work, or --base.")
+        job = replace(job, adopt=branch)
+    return Batch([replace(job, gate_only=True)])
+
+
 async def _with_dependencies(engine: Engine, job: Job, in_run: set[str]) -> Job:
     """It builds on those in the run and those delivered before. Any other that is still open is named."""
     after, caveats = [], []

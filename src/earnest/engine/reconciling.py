@@ -20,12 +20,14 @@ async def reconcile(engine: Engine, issue: str) -> Summary | None:
     if lock := try_lock(issue_lock(engine.repository.state_dir, issue), "reconcile"):
         with lock:
             history = engine.journal.history(issue)
-            if news := await _news(engine, history.state):
+            if news := await news_of(engine, history.state):
                 history.append(news)
     return summaries.of(issue)
 
 
-async def _news(engine: Engine, state: State) -> Event | None:
+async def news_of(engine: Engine, state: State) -> Event | None:
+    if state.revision is None:
+        return None
     if state.pr is None:
         return Ended(Ending("merged")) if state.ending and await _is_in_base(engine, state) else None
     pull = await (await engine.forge()).pull(state.pr.number)

@@ -8,7 +8,7 @@ from earnest.engine.engine import Engine
 from earnest.engine.steps import Turn, perform
 from earnest.journal.journal import History
 
-_LOOK_EVERY = 0.25
+LOOK_EVERY = 0.25
 
 
 async def drive(engine: Engine, history: History) -> None:
@@ -25,6 +25,6 @@ async def drive(engine: Engine, history: History) -> None:
 async def _watch(history: History, scope: anyio.CancelScope) -> None:
     """Other processes speak to a running issue through its journal."""
     while not history.state.aborted:
-        await anyio.sleep(_LOOK_EVERY)
+        await anyio.sleep(LOOK_EVERY)
         history.refresh()
     scope.cancel()

@@ -58,7 +58,7 @@ class Repository:
             return True
         return (await self.git.attempt("merge-base", "--is-ancestor", ancestor, descendant)).ok
 
-    async def newest(self, branch: str, remote: str) -> str:
+    async def newest(self, branch: str, remote: str, flag: str = "--base") -> str:
         """The local branch, unless it merely lags behind what was last fetched from the remote."""
         local, fetched = f"refs/heads/{branch}", f"refs/remotes/{remote}/{branch}"
         listed = await self.git.text("for-each-ref", "--format=%(refname) %(objectname)", local, fetched)
@@ -72,7 +72,7 @@ class Repository:
             raise EarnestError(
                 "This repository has no commits yet.", "Make a first commit, then run this again."
             )
-        raise EarnestError(f"There is no branch {branch}.", "Name one that exists with --base.")
+        raise EarnestError(f"There is no branch {branch}.", f"Name one that exists with {flag}.")
 
     async def file_at(self, commit: str, path: str) -> str:
         """Empty if the commit has no such file. Links within the tree are followed."""

@@ -45,14 +45,14 @@ class Journal:
     def history(self, issue: str) -> History:
         return History(self, issue)
 
-    def entries(self, issue: str | None = None, after: int = 0) -> list[Entry]:
-        if issue is None:
-            rows = self.database.rows("SELECT * FROM events WHERE seq > ? ORDER BY seq", after)
-        else:
-            rows = self.database.rows(
-                "SELECT * FROM events WHERE issue = ? AND seq > ? ORDER BY seq", issue, after
-            )
-        return [self._entry(row) for row in rows]
+    def entries(self, issue: str | None = None, after: int = 0, kind: str | None = None) -> list[Entry]:
+        wanted = {column: value for column, value in (("issue", issue), ("kind", kind)) if value is not None}
+        narrowed = "".join(f" AND {column} = ?" for column in wanted)
+        query = f"SELECT * FROM events WHERE seq > ?{narrowed} ORDER BY seq"
+        return [self._entry(row) for row in self.database.rows(query, after, *wanted.values())]
+
+    def last_seq(self) -> int:
+        return next((row[0] for row in self.database.rows("SELECT max(seq) FROM events") if row[0]), 0)
 
     def note_activity(self, issue: str, text: str) -> None:
         """Too frequent and too fleeting to be an event."""

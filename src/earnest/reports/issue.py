@@ -157,7 +157,7 @@ def _not_checked(state: State) -> Iterator[str]:
             yield f"The {phase} phase reported nothing."
     for message in state.messages:
         yield f"Your {message.type} came after the last agent call: {inert(message.message)}"
-    yield "Whether the change is right: the statuses are a model's judgement, and tests only narrow the doubt."
+    yield "Whether the change is right: statuses are a model's judgement, and tests only narrow the doubt."
 
 
 def _provenance(state: State) -> Iterator[str]:

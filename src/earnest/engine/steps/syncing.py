@@ -25,7 +25,7 @@ async def sync(turn: Turn, step: Sync) -> Synced:
     base = at.base if (head, upstream) == (at.head, at.base) and step.moment != "start" else None
     base = base or await _start_of_change(turn, head, upstream)
     conflict = None
-    if base != upstream and state.job.options.rebase:
+    if base != upstream and state.job.rebases:
         moved = await _move_onto(turn, head, base, upstream, rewrite=not (shared or state.shared))
         if isinstance(moved, Conflict):
             conflict = moved

@@ -1,0 +1,39 @@
+"""`earnest clean`."""
+
+import click
+
+from earnest.cli.common import here, json_option, print_json
+from earnest.cli.session import session
+from earnest.cli.signals import run_until_signal
+from earnest.engine.cleaning import Cleaning, clean
+
+
+@click.command("clean")
+@click.option("-d", "--dry-run", is_flag=True, help="Name what would be removed, and remove nothing.")
+@json_option
+def command(dry_run: bool, as_json: bool) -> None:
+    """Remove the worktrees of merged and abandoned issues.
+
+    Branches stay, and so does any worktree with uncommitted or unpushed work.
+    """
+
+    async def work() -> list[Cleaning]:
+        async with session(here(), needs_agent=False) as engine:
+            issues = [summary.id for summary in engine.journal.summaries.recent()]
+            return [done for issue in issues if (done := await clean(engine, issue, dry_run=dry_run))]
+
+    cleanings = run_until_signal(work)
+    removed = [c for c in cleanings if not c.kept_because]
+    kept = [c for c in cleanings if c.kept_because]
+    if as_json:
+        print_json(
+            {
+                "removed": [{"id": c.issue, "worktree": c.worktree} for c in removed],
+                "kept": [{"id": c.issue, "worktree": c.worktree, "reason": c.kept_because} for c in kept],
+                "dry_run": dry_run,
+            }
+        )
+        return
+    lines = [f"#{c.issue}  {'would remove' if dry_run else 'removed'} {c.worktree}" for c in removed]
+    lines += [f"#{c.issue}  kept {c.worktree}: {c.kept_because}" for c in kept]
+    click.echo("\n".join(lines) or "No merged or abandoned issue has a worktree.")

@@ -1,0 +1,40 @@
+"""`earnest ready`."""
+
+from typing import Any
+
+import click
+
+from earnest.cli.common import here, json_option
+from earnest.cli.display import display_flags
+from earnest.cli.session import conclude, session
+from earnest.cli.settings import option_flags, overrides_from, phase_flags
+from earnest.cli.signals import run_until_signal
+from earnest.core.summary import Summary
+from earnest.engine.batches import run_batch
+from earnest.engine.intake import read_issues
+from earnest.engine.planning import plan_gate
+
+
+@click.command("ready")
+@click.argument("issue")
+@click.option("--branch", help="Judge this branch, which a person wrote. It is neither rebased nor pushed.")
+@option_flags(
+    *("policy", "max_iterations", "budget", "max_cost", "timeout", "base", "judge", "escalate_effort"),
+    *("pr", "retry", "auto_wait", "agent", "executors", "roster", "sandbox", "mcp"),
+)
+@phase_flags
+@display_flags
+@json_option
+def command(issue: str, branch: str | None, as_json: bool, **flags: Any) -> None:
+    """Hold an issue's work to a second, independent review, and fix what it finds.
+
+    Under the policy `ac` every criterion must be shown to be met. Under `a-plus` the findings are fixed too.
+    """
+    repository, overrides = here(), overrides_from(flags)
+
+    async def work() -> list[Summary]:
+        async with session(repository, overrides) as engine:
+            [found] = await read_issues(engine, [issue], by_id=True)
+            return await run_batch(engine, await plan_gate(engine, found, overrides, branch))
+
+    conclude(run_until_signal(work), as_json)

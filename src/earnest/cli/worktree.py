@@ -1,0 +1,22 @@
+"""`earnest worktree`."""
+
+from pathlib import Path
+
+import click
+
+from earnest.cli.common import here, json_option, known_summary, print_json, summaries_of
+from earnest.core.errors import EarnestError
+
+
+@click.command("worktree")
+@click.argument("issue")
+@json_option
+def command(issue: str, as_json: bool) -> None:
+    """Print the path of an issue's worktree, as in `cd "$(earnest worktree 12)"`."""
+    summary = known_summary(summaries_of(here()), issue)
+    if not summary.worktree or not Path(summary.worktree).is_dir():
+        raise EarnestError(f"Issue {summary.id} has no worktree now.", "Running it again makes one.")
+    if as_json:
+        print_json({"id": summary.id, "worktree": summary.worktree, "branch": summary.branch})
+    else:
+        click.echo(summary.worktree)
