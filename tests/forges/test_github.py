@@ -29,6 +29,18 @@ async def test_an_actions_token_edits_its_own_comment_alone(site):
     ]
 
 
+@pytest.mark.parametrize("obstacle", ["too many", "forbidden"])
+async def test_writers_are_asked_for_one_by_one_where_no_list_will_do(site, forge, obstacle):
+    number = site.issue()
+    for by in ("reader", "writer", "stranger"):
+        site.comment(number, "Do this", by=by)
+    if obstacle == "forbidden":
+        site.fail("collaborators$", 403)
+    else:
+        site.people = {f"staff-{n}": "write" for n in range(100)} | site.people
+    assert [comment.author for comment in (await forge.issue(number)).comments] == ["writer"]
+
+
 async def test_without_drafts_the_pull_request_is_an_ordinary_one(site, forge):
     site.has_drafts = False
     site.push("topic", {"a.txt": "a"}, start="main")

@@ -175,7 +175,7 @@ async def test_an_outsiders_edit_counts_until_the_label_is_put_on_again(site, fo
 
 async def test_an_issue_reaches_its_pull_request_in_at_most_eight_requests(site, branch):
     number = site.issue()
-    for by in ("owner", "writer", "stranger", "writer"):
+    for by in ("owner", "writer", "stranger", "reader", "robot"):
         site.comment(number, "A thought", by=by)
     async with site.connect("owner") as forge:
         await forge.issue(number)

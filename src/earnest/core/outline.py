@@ -176,7 +176,7 @@ def _item(item: SyntaxTreeNode) -> Iterator[_Heading | Statement]:
 
 
 def _statement(source: str, form: Literal["item", "prose"]) -> Statement:
-    text = re.sub(r"\s*\n\s*", " ", source).strip()
+    text = " ".join(map(str.strip, source.split("\n"))).strip()
     if bullet := _TYPED_BULLET.match(text):
         text, form = text[bullet.end() :], "item"
     if box := _CHECKBOX.match(text):

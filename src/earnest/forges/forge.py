@@ -26,7 +26,7 @@ class Pull(Record, frozen=True):
     head: str
     """The commit. Forges take a moment to notice a push."""
     conflicting: bool = False
-    """False while the forge has not worked it out."""
+    """A hint, to be confirmed with git: while it works this out, Gitea says True and the others False."""
 
 
 class CiFailure(Record, frozen=True):
@@ -60,7 +60,7 @@ class Feedback(Record, frozen=True):
 class Access(Record, frozen=True):
     project: str
     account: str | None
-    """None for a token that belongs to no person, such as that of GitHub Actions."""
+    """None for a token that may not ask whose it is."""
     may_push: bool | None
     """None where the forge does not tell."""
 
@@ -86,7 +86,10 @@ class Forge(Protocol):
         """The open issues that match both, lowest number first."""
 
     async def edited_by_outsider_since_label(self, number: int, label: str) -> bool:
-        """Whether someone without write access changed the title or text after the label was last put on."""
+        """Whether someone without write access put the label on, or changed the title or text since.
+
+        Gitea cannot tell an outsider's edit from other activity on their issue, Earnest's comments included.
+        """
 
     async def upsert_comment(self, number: int, key: str, body: str, on_pull: bool = False) -> None:
         """Leaves exactly one comment by this account for the key, however often it is called."""

@@ -4,6 +4,7 @@ import re
 
 from msgspec import Struct
 
+from earnest.forges.api import PAGE_SIZE
 from earnest.forges.facts import History, Job, Note, OpenPull, Person, Ticket, same_name
 from earnest.forges.forge import Pull
 from earnest.forges.github_graph import Graph
@@ -15,6 +16,7 @@ from earnest.forges.github_style import (
     PullReply,
     RepositoryReply,
     ReviewReply,
+    User,
     person,
     requests_among,
 )
@@ -29,6 +31,10 @@ class _InlineComment(CommentReply):
     path: str | None = None
     line: int | None = None
     original_line: int | None = None
+
+
+class _Collaborator(User):
+    permissions: dict[str, bool] = {}
 
 
 class _Status(Struct):
@@ -78,7 +84,19 @@ class GitHub(GitHubStyleForge):
 
     async def _writers(self, people: set[Person]) -> set[Person]:
         # `author_association` will not do: it calls readers members, and hides private members.
-        return {each for each in people if await self._has_write_permission(each)}
+        listed = await self._listed_writers() if len(people) > 1 else None
+        writers = people & set(listed or ())
+        if listed is not None and len(listed) < PAGE_SIZE:
+            return writers
+        return writers | {each for each in people - writers if await self._has_write_permission(each)}
+
+    async def _listed_writers(self) -> list[Person] | None:
+        """The first page only, as an organization may have thousands. Not every token may ask."""
+        url = f"{self._repo}/collaborators?permission=push&per_page={PAGE_SIZE}"
+        users = await self._api.find(url, list[_Collaborator], unless=(403, 404))
+        if users is None or not all(user.permissions.get("push") for user in users):
+            return None
+        return [person(user) for user in users]
 
     async def _open_tickets(self, label: str | None, milestone: str | None) -> list[Ticket]:
         number = None

@@ -110,6 +110,18 @@ class GitHubSite(Double):
     def _permission(self, request, name):
         return Reply(200, {"permission": (self.people[name] or "read") if name in self.people else "none"})
 
+    @route("GET", _REPO + "/collaborators")
+    def _collaborators(self, request):
+        def render(name):
+            level = self.people[name]
+            permissions = {"pull": True, "push": level != "read", "admin": level == "admin"}
+            return {"login": name, "permissions": permissions}
+
+        self._writer(request)
+        levels = {"push": ("write", "admin"), "pull": ("read", "write", "admin")}
+        wanted = levels[request.query.get("permission", "pull")]
+        return self._listed(request, [name for name, level in self.people.items() if level in wanted], render)
+
     def _milestones(self):
         titles = dict.fromkeys(issue.milestone for issue in self.issues.values() if issue.milestone)
         return {title: {"title": title, "number": number} for number, title in enumerate(titles, 1)}
