@@ -23,6 +23,7 @@ class Case(Record, frozen=True, tag="case"):
     how: HowFailed | None = None
     message: str = ""
     doctest: bool = False
+    row: str = ""
 
 
 class Broken(Record, frozen=True, tag="broken"):

@@ -21,6 +21,7 @@ _START_SHIM = f"import sys; sys.path.append({str(_PROBES)!r}); from earnest_prob
 _RUNNERS = ("node", "go", "cargo")
 _PYTHONS = ("python", "python3", "pytest", "coverage", "uv", "poetry")
 _READERS = {".events": read_events, ".go": read_go, ".cargo": read_cargo}
+_THROUGH_TOX = "testenv.pass_env+=EARNEST_PROBE,PYTHONPATH"
 _SETS_PYTHONPATH = re.compile(r"(?<![\w$-])PYTHONPATH=(?=\S)")
 
 
@@ -40,6 +41,7 @@ def instrumented(command: str, folder: Path, tree: Path, only: Collection[str] |
     command = _SETS_PYTHONPATH.sub(lambda _: f"PYTHONPATH={shlex.quote(str(_PROBES))}:", command)
     return (
         f"export EARNEST_PROBE={shlex.quote(str(folder))}"
+        f" TOX_OVERRIDE={shlex.quote(_THROUGH_TOX)}"
         f' PATH={shlex.quote(str(shims))}:"$PATH"'
         f' PYTHONPATH={shlex.quote(str(_PROBES))}"${{PYTHONPATH:+:$PYTHONPATH}}"; {command}'
     )

@@ -17,6 +17,8 @@ class CaseResult(Record, frozen=True):
     """Why it failed or was skipped, in a few lines at most."""
     doctest: bool = False
     """It is written in a source file's documentation, so no mixed tree holds its old form."""
+    row: str = ""
+    """A fingerprint of its parameters, where its id holds only their position in a table."""
 
 
 class Outcome(Record, frozen=True):

@@ -56,7 +56,8 @@ class Tally:
         self._names[test] += 1
         if self._names[test] > 1:
             test = f"{test} #{self._names[test]}"
-        self.tests[test] = CaseResult(case.status, file, case.how, self._message(case.message), case.doctest)
+        message = self._message(case.message)
+        self.tests[test] = CaseResult(case.status, file, case.how, message, case.doctest, case.row)
 
     def _path(self, file: str) -> str:
         path = Path(os.path.normpath(file))

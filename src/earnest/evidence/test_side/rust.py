@@ -90,11 +90,11 @@ def _mix(source: str, tests: str, is_test_module: Callable[[str], bool]) -> str:
                 parts.append(tests[twin.start : twin.end])
             else:  # A doc comment with no item after it does not compile.
                 parts[-1] = _DOC_COMMENT.sub("", gap)
-        elif item.module and item.body is not None:
+        elif item.module and item.body is not None and item.body < end - 1:
             other = modules.get(item.module)
             inner = tests[other.body + 1 : other.end - 1] if other and other.body is not None else ""
             mixed = _mix(source[item.body + 1 : end - 1], inner, is_test_module)
-            parts.append(source[item.start : item.body + 1] + mixed + "}")
+            parts.append(source[item.start : item.body + 1] + mixed + source[end - 1])
         else:
             parts.append(source[item.start : end])
     added = [f"\n{tests[item.start : item.end]}\n" for item in wanted]

@@ -2,7 +2,10 @@
 
 from __future__ import annotations
 
+import json
 import os
+import re
+import zlib
 from collections.abc import Generator
 from pathlib import Path
 from typing import Any
@@ -50,7 +53,7 @@ class Probe:
                 self.report.write("ended")
             self.report.close()
 
-    @pytest.hookimpl(trylast=True)
+    @pytest.hookimpl(tryfirst=True)
     def pytest_configure(self, config: Any) -> None:
         self.is_worker = hasattr(config, "workerinput")
         config.option.continue_on_collection_errors = True
@@ -75,7 +78,10 @@ class Probe:
         report.earnest_file = _path(collector)
 
     def pytest_collectreport(self, report: Any) -> None:
-        if report.failed and not self.is_worker:
+        if report.skipped and not self.is_worker:
+            file, why = self.file_of(report), _message(report)
+            self.report.write("case", name="(module)", status="skipped", file=file, message=why)
+        elif report.failed and not self.is_worker:
             errors = [line[1:].strip() for line in report.longreprtext.splitlines() if line.startswith("E ")]
             message = "\n".join(errors) or report.longreprtext[-500:]
             self.report.write("broken", file=self.file_of(report), message=message)
@@ -86,13 +92,16 @@ class Probe:
         report = (yield).get_result()
         report.earnest_file = _path(item)
         report.earnest_doctest = type(item).__name__ == "DoctestItem" and report.earnest_file.endswith(".py")
+        report.earnest_row = _row(item) if call.when == "setup" else ""  # Before the test changes it.
         asserted = call.excinfo is None or call.excinfo.errisinstance((AssertionError, pytest.fail.Exception))
         report.earnest_how = "assertion" if asserted or type(item).__name__ == "DoctestItem" else "exception"
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         if self.is_worker or report.outcome == "rerun":
             return
-        result = self.results.setdefault(report.nodeid, {"status": "skipped"})
+        result = self.results.setdefault(
+            report.nodeid, {"status": "skipped", "row": getattr(report, "earnest_row", "")}
+        )
         if result["status"] != "failed":
             if report.failed:
                 how = getattr(report, "earnest_how", "exception")
@@ -122,6 +131,23 @@ class Probe:
 
 def _path(node: Any) -> str:
     return str(getattr(node, "path", None) or node.fspath)
+
+
+def _row(item: Any) -> str:
+    """A fingerprint of the parameters, where pytest names one of them by its position, as in `[order3]`."""
+    call = getattr(item, "callspec", None)
+    if call is None or not any(re.search(rf"\b{re.escape(name)}\d", call.id) for name in call.params):
+        return ""
+    try:  # No `repr`, which could run the project's code.
+        data = json.dumps(call.params, default=_fields)
+    except (TypeError, ValueError, RecursionError):
+        return ""
+    return f"{zlib.crc32(data.encode()):08x}"
+
+
+def _fields(value: Any) -> object:
+    kind = type(value)
+    return getattr(value, "__dict__", None) if hasattr(kind, "__dataclass_fields__") else kind.__name__
 
 
 def _message(report: Any) -> str:

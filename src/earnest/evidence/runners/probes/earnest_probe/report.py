@@ -60,6 +60,7 @@ def leave_children_alone() -> None:
     """Test runners that the tests themselves start are not the check's."""
     folder = os.environ.pop("EARNEST_PROBE", None)
     if folder:
+        os.environ.pop("TOX_OVERRIDE", None)
         remove_entry("PATH", f"{folder}/bin", os.pathsep)
         remove_entry("PYTHONPATH", PROBES, os.pathsep)
 
