@@ -17,11 +17,11 @@ from earnest.config.load import FILE_NAME, parse_settings, user_file
 from earnest.config.schema import Check, Settings
 from earnest.core.errors import EarnestError
 from earnest.core.evidence import Evidence
+from earnest.engine.engine import launcher_for
 from earnest.evidence.rules import rules_for
 from earnest.evidence.span import span_of
 from earnest.evidence.verifier import Verifier
 from earnest.git.repository import Repository
-from earnest.system.launcher import Launcher
 from earnest.views.evidence import evidence_markdown, evidence_text
 
 
@@ -84,13 +84,7 @@ async def _verify(
         and (await repository.git.attempt("status", "--porcelain", "--untracked-files=no")).text
     ):
         _say("Your uncommitted changes are not part of what is verified.")
-    launcher = Launcher(
-        own.run.sandbox,
-        own.workspace.pass_env,
-        own.sandbox.writable,
-        own.sandbox.hidden,
-        repository.state_dir / "processes",
-    )
+    launcher = launcher_for(repository, own)
     verifier = Verifier(
         repository, rules, launcher, fresh=fresh, announce=lambda what: _say(f"Checking {what}…")
     )

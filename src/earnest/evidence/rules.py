@@ -21,7 +21,7 @@ _AGENTS = """
     /earnest.toml AGENTS.md CLAUDE.md GEMINI.md .claude/ .codex/ .gemini/ .opencode/ .cursor/ .cursorrules
     .aider.conf.yml opencode.json opencode.jsonc .mcp.json /.github/copilot-instructions.md
 """
-_USES_VIRTUALENV = re.compile(r"\.venv|\b(uv|poetry)\b")
+_USES_VIRTUALENV = re.compile(r"(^|[\s=\"'(])([\w.-]+/)*\.venv\b|(^|[\s(])(uv|poetry)\s")
 _OF_PYTHON = re.compile(r"(\.py|\.txt|pyproject\.toml|setup\.cfg|(uv|poetry)\.lock)$")
 
 

@@ -3,7 +3,7 @@
 import re
 import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -50,7 +50,7 @@ _MOST_FINDINGS = 50
 
 # Spelled out, so that neither the user's settings nor the change's .gitattributes hide a line.
 _PATCHES = (
-    *("log", "--reverse", "--patch", "--unified=1", "--text", "--find-renames", "--diff-merges=remerge"),
+    *("log", "--reverse", "--patch", "--unified=6", "--text", "--find-renames", "--diff-merges=remerge"),
     *("--no-ext-diff", "--no-textconv", "--no-color", "--no-show-signature", "--no-notes", "--no-relative"),
     *("--no-prefix", "--submodule=short", "--format=commit %H"),
 )
@@ -85,7 +85,7 @@ async def secrets_added(git: Git, base: str, head: str) -> list[Observation]:
     for value, hit in reversed(first_seen.items()):
         if len(findings) < _MOST_FINDINGS and not await _holds(git, base, value):
             findings.append(_allowed(hit) if value in allowed else _forbidden(hit))
-    return findings
+    return list(dict.fromkeys(findings))
 
 
 async def _holds(git: Git, commit: str, value: str) -> bool:
@@ -140,7 +140,8 @@ def _hits(lines: Iterable[_Line]) -> Iterator[_Hit]:
         if key and (key.line.path != line.path or not 0 <= line.number - key.line.number <= _LINES_TO_BODY):
             key = None
         if key and (body := _KEY_BODY.search(line.text, header.end() if header else 0)):
-            yield _Hit(_PRIVATE_KEY, body[0], key.line if not line.added else line, key.allowed)
+            # Several lines of each key, because the first can be the same for all keys of a type.
+            yield _Hit(_PRIVATE_KEY, body[0], replace(key.line, added=line.added), key.allowed)
         above = line.text
 
 
