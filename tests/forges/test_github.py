@@ -12,8 +12,9 @@ COMMIT = "c" * 40
 
 
 @pytest.fixture
-def site(github):
-    return github
+def site(request, project):
+    with new_site("github", request) as site:
+        yield site.attach(project, trust=False)
 
 
 async def test_an_actions_token_edits_its_own_comment_alone(site):

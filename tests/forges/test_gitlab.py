@@ -1,14 +1,16 @@
 import pytest
 
 from earnest.forges.forge import Ci
+from tests.support.forges.fixtures import new_site
 
 pytestmark = pytest.mark.anyio
 COMMIT = "c" * 40
 
 
 @pytest.fixture
-def site(gitlab):
-    return gitlab
+def site(request, project):
+    with new_site("gitlab", request) as site:
+        yield site.attach(project, trust=False)
 
 
 async def test_system_internal_and_resolved_notes_are_left_out(site, forge):

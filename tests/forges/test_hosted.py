@@ -27,7 +27,7 @@ def shared(request, tmp_path_factory, clean_path):
     """A site, and spare branches that each add a file."""
     project = Project(tmp_path_factory.mktemp("project"), clean_path)
     with new_site(request.param, request) as site:
-        site.attach(project)
+        site.attach(project, trust=False)
 
         def branch(name, files):
             project.git("checkout", "-qb", name, "main")

@@ -105,8 +105,11 @@ class Site(ABC):
     def settings(self):
         return ForgeSettings(kind=self.kind, url=self.url)
 
-    def attach(self, project):
-        """Commits [forge] to the project's earnest.toml, pushes `main` here, and gives it the token."""
+    def attach(self, project, *, trust=True):
+        """Commits [forge] to the project's earnest.toml, pushes `main` here, and gives it the token.
+
+        Without `trust`, which costs a process, the `earnest` command refuses to send that token.
+        """
         file = project.repo / "earnest.toml"
         config = tomllib.loads(file.read_text()) if file.exists() else {}
         project.commit({file.name: tomli_w.dumps({**config, "forge": {"kind": self.kind, "url": self.url}})})
@@ -115,6 +118,9 @@ class Site(ABC):
         project.git("remote", "add", "origin", self.remote)
         project.git("push", "-qu", "origin", "main")
         project.git("remote", "set-head", "origin", "main")
+        if trust:
+            trusted = project.earnest("trust")
+            assert trusted.returncode == 0, trusted.stderr
         return self
 
     def connect(self, by="robot", token=None):
