@@ -1,0 +1,230 @@
+"""What the history adds up to. An issue counts once, in the state that `status` shows for it."""
+
+import time
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+
+import msgspec
+
+from earnest.core.endings import DELIVERED
+from earnest.core.record import Record
+from earnest.core.summary import Summary
+from earnest.core.usage import Usage
+from earnest.journal.journal import Journal
+
+CHECKS = "checks"
+"""Stands among the phases for the time that Earnest's own checks took."""
+
+_SUCCEEDED = DELIVERED | {"merged"}
+_FINISHED = _SUCCEEDED | {"blocked", "failed", "abandoned"}
+
+
+class Spending(Record, frozen=True, omit_defaults=False):
+    calls: int = 0
+    failed_calls: int = 0
+    seconds: float = 0.0
+    tokens: int = 0
+    cost_usd: float = 0.0
+
+
+class Outcomes(Record, frozen=True, omit_defaults=False):
+    issues: int = 0
+    finished: int = 0
+    """Not those that are under way, halted or only planned."""
+    delivered: int = 0
+    first_pass: int = 0
+    """Delivered without going back to the coder."""
+    success_rate: float | None = None
+    """Of those that are finished, as is the next. None when there are none."""
+    first_pass_rate: float | None = None
+
+
+class Group(Record, frozen=True):
+    """The calls of one phase, executor, label or day, and the issues that they were for."""
+
+    name: str
+    outcomes: Outcomes
+    spending: Spending
+
+
+class Escalation(Record, frozen=True):
+    """The issues that needed a fix, by whether any of their calls then ran at a raised effort."""
+
+    escalated: Outcomes
+    not_escalated: Outcomes
+
+
+class Stats(Record, frozen=True):
+    outcomes: Outcomes
+    spending: Spending
+    states: dict[str, int]
+    failures: dict[str, int]
+    """Failed attempts by kind, commonest first."""
+    reasons: dict[str, int]
+    """Why issues are blocked, halted or failed now, commonest first."""
+    by_phase: tuple[Group, ...]
+    by_executor: tuple[Group, ...]
+    by_label: tuple[Group, ...]
+    by_day: tuple[Group, ...]
+    """Oldest first, named by local date. An issue's outcome counts on the last day of work on it."""
+    escalation: Escalation
+
+
+class _Failure(msgspec.Struct, gc=False):
+    kind: str
+
+
+class _Ending(msgspec.Struct, gc=False):
+    state: str
+
+
+class _Fact(msgspec.Struct, gc=False):
+    """The few fields that count, of any event. Leaving the rest undecoded is what makes this quick."""
+
+    event: str
+    phase: str | None = None
+    executor: str | None = None
+    seconds: float = 0.0
+    usage: Usage = Usage()
+    failure: _Failure | None = None
+    ending: _Ending | None = None
+    escalated_from: str | None = None
+    day: str = ""
+
+
+@dataclass(slots=True)
+class _Story:
+    summary: Summary
+    work: list[_Fact] = field(default_factory=list)
+    """Calls, checks and failures within the period."""
+    worked_at: float = 0.0
+    has_ended: bool = False
+    was_delivered: bool = False
+    needed_fix: bool = False
+    escalated: bool = False
+
+
+def stats(journal: Journal, since: float | None = None, label: str | None = None) -> Stats:
+    """Of the issues that were worked on from `since` (epoch seconds), and of the calls from then on."""
+    stories = _stories(journal, since or 0, label)
+    summaries = [story.summary for story in stories]
+    work = [fact for story in stories for fact in story.work]
+    fixed = [story for story in stories if story.needed_fix]
+    return Stats(
+        outcomes=_outcomes(stories),
+        spending=_spending(work),
+        states=_tally(summary.state for summary in summaries),
+        failures=_tally(fact.failure.kind for fact in work if fact.failure),
+        reasons=_tally(
+            s.reason for s in summaries if s.reason and s.state in ("blocked", "halted", "failed")
+        ),
+        by_phase=_by_call(stories, lambda fact: CHECKS if fact.event == "checked" else fact.phase),
+        by_executor=_by_call(stories, lambda fact: fact.executor),
+        by_label=_by_label(stories),
+        by_day=_by_day(stories),
+        escalation=Escalation(
+            _outcomes([story for story in fixed if story.escalated]),
+            _outcomes([story for story in fixed if not story.escalated]),
+        ),
+    )
+
+
+def _stories(journal: Journal, since: float, label: str | None) -> list[_Story]:
+    stories = {
+        summary.id: _Story(summary)
+        for summary in journal.summaries.recent()
+        if label is None or label.casefold() in map(str.casefold, summary.labels)
+    }
+    rows = journal.database.rows(
+        "SELECT issue, at, date(at, 'unixepoch', 'localtime'), body FROM events"
+        " WHERE kind IN ('called', 'checked', 'failed', 'ended')"
+        " OR (kind = 'engaged' AND instr(body, '\"escalated_from\"')) ORDER BY seq"
+    )
+    decode = msgspec.json.Decoder(_Fact).decode
+    for issue, at, day, body in rows:
+        if story := stories.get(issue):
+            try:
+                fact = decode(body)
+            except msgspec.DecodeError as error:
+                raise journal.database.damaged(error) from error
+            fact.day = day
+            _take_in(story, fact, at, since)
+    for story in stories.values():
+        story.worked_at = story.worked_at or story.summary.submitted_at
+    return [story for story in stories.values() if story.worked_at >= since]
+
+
+def _take_in(story: _Story, fact: _Fact, at: float, since: float) -> None:
+    if fact.ending:
+        # Running a finished issue again ends it again, which is no work.
+        story.worked_at = story.worked_at if story.has_ended else at
+        story.has_ended = True
+        story.was_delivered |= fact.ending.state in _SUCCEEDED
+    elif fact.escalated_from:
+        story.escalated = True
+    else:
+        story.worked_at = at
+        story.needed_fix |= fact.phase == "loop" and not story.was_delivered
+        if at >= since:
+            story.work.append(fact)
+
+
+def _outcomes(stories: Sequence[_Story]) -> Outcomes:
+    finished = [story for story in stories if story.summary.state in _FINISHED]
+    delivered = [story for story in finished if story.summary.state in _SUCCEEDED]
+    first_pass = sum(not story.needed_fix for story in delivered)
+    rates = [round(count / len(finished), 4) if finished else None for count in (len(delivered), first_pass)]
+    return Outcomes(len(stories), len(finished), len(delivered), first_pass, *rates)
+
+
+def _spending(work: Sequence[_Fact]) -> Spending:
+    calls = [fact for fact in work if fact.executor]
+    return Spending(
+        calls=len(calls),
+        failed_calls=sum(fact.failure is not None for fact in calls),
+        seconds=round(sum(fact.seconds for fact in work), 3),
+        tokens=sum(fact.usage.input_tokens + fact.usage.output_tokens for fact in calls),
+        cost_usd=round(sum(fact.usage.cost_usd for fact in calls), 6),
+    )
+
+
+def _tally(names: Iterable[str]) -> dict[str, int]:
+    return dict(Counter(names).most_common())
+
+
+def _by_call(stories: Sequence[_Story], name_of: Callable[[_Fact], str | None]) -> tuple[Group, ...]:
+    work: dict[str, list[_Fact]] = defaultdict(list)
+    served: dict[str, dict[str, _Story]] = defaultdict(dict)
+    for story in stories:
+        for fact in story.work:
+            if name := name_of(fact):
+                work[name].append(fact)
+                served[name][story.summary.id] = story
+    return _dearest_first(Group(n, _outcomes(list(served[n].values())), _spending(work[n])) for n in work)
+
+
+def _by_label(stories: Sequence[_Story]) -> tuple[Group, ...]:
+    labelled: dict[str, list[_Story]] = defaultdict(list)
+    for story in stories:
+        for label in set(story.summary.labels):
+            labelled[label].append(story)
+    return _dearest_first(
+        Group(label, _outcomes(members), _spending([fact for story in members for fact in story.work]))
+        for label, members in labelled.items()
+    )
+
+
+def _by_day(stories: Sequence[_Story]) -> tuple[Group, ...]:
+    work: dict[str, list[_Fact]] = defaultdict(list)
+    last_worked: dict[str, list[_Story]] = defaultdict(list)
+    for story in stories:
+        last_worked[time.strftime("%Y-%m-%d", time.localtime(story.worked_at))].append(story)
+        for fact in story.work:
+            work[fact.day].append(fact)
+    days = sorted({*work, *last_worked})
+    return tuple(Group(day, _outcomes(last_worked[day]), _spending(work[day])) for day in days)
+
+
+def _dearest_first(groups: Iterable[Group]) -> tuple[Group, ...]:
+    return tuple(sorted(groups, key=lambda g: (-g.spending.cost_usd, -g.spending.seconds, g.name)))
