@@ -84,11 +84,16 @@ async def _verify(
         and (await repository.git.attempt("status", "--porcelain", "--untracked-files=no")).text
     ):
         _say("Your uncommitted changes are not part of what is verified.")
-    launcher = launcher_for(repository, own)
-    verifier = Verifier(
-        repository, rules, launcher, fresh=fresh, announce=lambda what: _say(f"Checking {what}…")
-    )
+    announced = []
+
+    def announce(tree: str) -> None:
+        announced.append(tree)
+        _say(f"Checking {tree}…")
+
+    verifier = Verifier(repository, rules, launcher_for(repository, own), fresh=fresh, announce=announce)
     evidence = await verifier.verify(span.base, span.head)
+    if not announced and not all(check.passed for check in evidence.checks):
+        _say("The checks' results are those of an earlier run. If you have mended the machine, add --fresh.")
     return replace(evidence, reproduce=f"{evidence.reproduce} {shlex.join(flags)}".rstrip())
 
 

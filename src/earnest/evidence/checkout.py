@@ -68,6 +68,9 @@ async def _borrow_history(git_dir: Path, own: Path, commit: str) -> None:
     (own / "refs/tags").mkdir(parents=True)
     if (git_dir / "shallow").is_file():
         shutil.copyfile(git_dir / "shallow", own / "shallow")
+    loose_tags = any((git_dir / "refs/tags").glob("*"))
+    if not (loose_tags or (git_dir / "packed-refs").exists() or (git_dir / "reftable").exists()):
+        return
     tags = await Git(own).run(
         "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags", env=_place(git_dir, own.parent)
     )

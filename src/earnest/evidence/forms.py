@@ -1,7 +1,7 @@
 """The before and after that a report shows for a changed test."""
 
 import difflib
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from functools import cached_property
 
 from earnest.core.evidence_rule.facts import Forms
@@ -13,8 +13,8 @@ _MOST_LINES = 30
 
 
 class FormFinder:
-    def __init__(self, test_side: Mapping[str, Edit]) -> None:
-        self._test_side = test_side
+    def __init__(self, test_side: Mapping[str, Edit], test_files: Collection[str]) -> None:
+        self._test_side, self._test_files = test_side, test_files
         self._regions: dict[str, Forms] = {}
 
     def __call__(self, test: str, file: str) -> Forms:
@@ -30,8 +30,9 @@ class FormFinder:
 
     @cached_property
     def _support(self) -> Forms:
+        support = [path for path in self._test_side if path not in self._test_files]
         # Files that were there before come first: they hold the old expectations.
-        paths = sorted(self._test_side, key=lambda path: not self._test_side[path].before.exists)
+        paths = sorted(support or self._test_side, key=lambda path: not self._test_side[path].before.exists)
         parts = [self._changed_in(path) for path in paths[:_MOST_FILES]]
         return Forms("\n".join(part.before for part in parts), "\n".join(part.after for part in parts))
 

@@ -124,7 +124,7 @@ def _lines(patches: Path) -> Iterator[_Line]:
                     path = text.removeprefix("+++ ").rstrip("\t\n")
             if in_hunk and sign in "+ ":
                 number += starts_line
-                yield _Line(commit, path, number, text, added=sign == "+")
+                yield _Line(commit, path, number, text[1:] if starts_line else text, added=sign == "+")
 
 
 def _hits(lines: Iterable[_Line]) -> Iterator[_Hit]:

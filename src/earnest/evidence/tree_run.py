@@ -141,7 +141,8 @@ def _settled(first: CheckRun, second: CheckRun) -> CheckRun:
         return replace(second, flaky=(first.task.check.name,)) if other.exit_code == 0 else first
     recovered = set(one.with_status("failed")) & set(other.with_status("passed"))
     stumbled = set(one.with_status("passed")) & set(other.with_status("failed"))
-    outcome = replace(other, tests=other.tests | {test: one.tests[test] for test in stumbled})
+    standing = (set(one.with_status("failed")) - recovered) | stumbled
+    outcome = replace(other, tests=other.tests | {test: one.tests[test] for test in sorted(standing)})
     if stumbled and not outcome.with_status("failed") and not outcome.broken:
         outcome = replace(outcome, exit_code=0)
     return replace(second, outcome=outcome, flaky=tuple(sorted(recovered | stumbled)))

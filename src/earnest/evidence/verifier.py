@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from earnest.core import evidence as kinds
 from earnest.core.errors import EarnestError
-from earnest.core.evidence import Baseline, CheckResult, Evidence, Observation, TestStatus
+from earnest.core.evidence import Baseline, Evidence, Observation, TestStatus
 from earnest.core.evidence_rule.facts import CheckFacts
 from earnest.core.evidence_rule.verdict import fails_on_head, judge
 from earnest.core.record import digest
@@ -24,15 +24,14 @@ from earnest.evidence.preparation import copied_contents, files_to_copy
 from earnest.evidence.rules import Rules
 from earnest.evidence.secrets import secrets_added
 from earnest.evidence.selection import files_with_tests, mixed_tasks, shared_files
+from earnest.evidence.summaries import is_green, redacted, result_of
 from earnest.evidence.test_side import Sides
-from earnest.evidence.tree_run import CheckRun, Task, TreeRun, TreeRunner
+from earnest.evidence.tree_run import Task, TreeRun, TreeRunner
 from earnest.git.repository import Repository
 from earnest.system.environment import child_environment
 from earnest.system.launcher import Launcher
-from earnest.system.redaction import redact
 
 _MOST_IN_BASELINE = 50
-_SHOWN_OUTPUT = 2000
 _NOT_RUN = TreeRun()
 
 
@@ -70,12 +69,12 @@ class Verifier:
         findings += _setup_findings(on_head, on_base, old_tests, new_tests)
         findings += self._path_findings(change, on_head)
         results = [
-            _result(check.name, check.run, on_head.checks.get(check.name)) for check in self._rules.checks
+            result_of(check.name, check.run, on_head.checks.get(check.name)) for check in self._rules.checks
         ]
         evidence = judge(change.base.commit, change.head.commit, facts, results, findings)
         command = ["earnest", "verify", "--base", evidence.base[:12], "--head", evidence.head[:12]]
         return replace(
-            evidence, findings=tuple(map(_redacted, evidence.findings)), reproduce=shlex.join(command)
+            evidence, findings=tuple(map(redacted, evidence.findings)), reproduce=shlex.join(command)
         )
 
     async def baseline(self, base: str) -> Baseline:
@@ -88,7 +87,7 @@ class Verifier:
             for test in (*outcome.broken, *outcome.with_status("failed"))
         ]
         return Baseline(
-            red_checks=tuple(name for name, check in run.checks.items() if not _is_green(check)),
+            red_checks=tuple(name for name, check in run.checks.items() if not is_green(check)),
             failing_tests=tuple(failing[:_MOST_IN_BASELINE]),
             setup_failure=run.setup_failure,
         )
@@ -159,7 +158,7 @@ class Verifier:
     def _facts(
         self, change: Change, head: TreeRun, base: TreeRun, old_tests: TreeRun, new_tests: TreeRun
     ) -> list[CheckFacts]:
-        forms, paths = FormFinder(change.test_side), set(change.paths)
+        forms, paths = FormFinder(change.test_side, files_with_tests(base, head)), set(change.paths)
         return [
             CheckFacts(
                 name,
@@ -204,39 +203,6 @@ def _setup_findings(
         yield Observation(kinds.SETUP_FAILED, "review", "setup with the old tests", old_tests.setup_failure)
     if new_tests.setup_failure:
         yield Observation(kinds.UNCHECKED, "note", "the new tests on the old code", new_tests.setup_failure)
-
-
-def _is_green(run: CheckRun) -> bool:
-    outcome = run.outcome
-    return outcome.exit_code == 0 and not (run.trouble or outcome.broken or outcome.with_status("failed"))
-
-
-def _result(name: str, command: str, run: CheckRun | None) -> CheckResult:
-    if run is None:
-        return CheckResult(name, False, redact(command), "not run")
-    if _is_green(run):
-        return CheckResult(name, True, redact(command), _summary(run))
-    return CheckResult(
-        name, False, redact(command), _summary(run), run.outcome.output[-_SHOWN_OUTPUT:], run.log
-    )
-
-
-def _summary(run: CheckRun) -> str:
-    outcome = run.outcome
-    statuses: tuple[TestStatus, ...] = ("passed", "failed", "skipped")
-    parts = [f"{count} {status}" for status in statuses if (count := len(outcome.with_status(status)))]
-    if outcome.broken:
-        parts.append(f"{len(outcome.broken)} not loaded")
-    if outcome.timed_out:
-        parts.append("timed out")
-    elif not parts or not outcome.explained:
-        parts.append(f"exit {outcome.exit_code}")
-    return ", ".join(parts)
-
-
-def _redacted(finding: Observation) -> Observation:
-    texts = {name: redact(getattr(finding, name)) for name in ("subject", "detail", "before", "after")}
-    return replace(finding, **texts)
 
 
 @cache

@@ -142,9 +142,11 @@ def _sections(evidence: Evidence) -> Iterator[_Section]:
         entries = _serious_entries(findings)
         rest = sum(len(entry.names) + entry.more for entry in entries[_MOST_LISTED:])
         yield _Section(_TITLES.get(kind, kind), entries[:_MOST_LISTED], rest + evidence.omitted.get(kind, 0))
-    if evidence.fixed_tests:
-        shown = evidence.fixed_tests[:_MOST_LISTED]
-        rest = len(evidence.fixed_tests) - len(shown) + evidence.omitted.get("fixed_tests", 0)
+    # A changed expectation fails on the old code too, which is not to its credit.
+    changed = {finding.subject for finding in evidence.of_kind(kinds.CHANGED_TEST)}
+    if fixed := [test for test in evidence.fixed_tests if test not in changed]:
+        shown = fixed[:_MOST_LISTED]
+        rest = len(fixed) - len(shown) + evidence.omitted.get("fixed_tests", 0)
         yield _Section("From red to green", [_fixed_entry(evidence, test) for test in shown], rest)
     if evidence.checks:
         yield _Section("Checks", list(_check_entries(evidence)))

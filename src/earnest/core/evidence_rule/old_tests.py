@@ -82,13 +82,15 @@ def _by_exit_status(check: CheckFacts, base: Seen) -> Iterator[Observation]:
 
 def _changed(check: CheckFacts, test: str, file: str, history: str) -> Observation:
     forms = check.forms(test, file)
-    detail = f"{history}{_what_became(check, test, forms.rewritten)}; {_old_form(check, test, file)}"
+    detail = f"{history}{_what_became(check, test, file, forms.rewritten)}; {_old_form(check, test, file)}"
     return Observation(kinds.CHANGED_TEST, "review", test, detail, forms.before, forms.after)
 
 
-def _what_became(check: CheckFacts, test: str, rewritten: bool) -> str:
+def _what_became(check: CheckFacts, test: str, file: str, rewritten: bool) -> str:
     match check.head.status(test):
-        case None if test not in {case.file for case in check.head.run.tests.values()}:
+        case None if test == file:
+            return "Changed or gone"
+        case None:
             return "Gone or renamed"
         case "skipped":
             return "Now skipped"

@@ -1,0 +1,121 @@
+import msgspec
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from earnest.core.evidence_rule.facts import CheckFacts, Forms, Seen
+from earnest.core.evidence_rule.verdict import judge
+from earnest.evidence.runners import CaseResult, Outcome
+
+STATUSES = {"p": "passed", "f": "failed", "s": "skipped"}
+
+
+def run(letters, exit_code=None, **more):
+    """A letter for each test of t.py: passed, failed, skipped, or `-` for absent. `!`: t.py does not load."""
+    tests = {"other.py::steady": CaseResult("passed", "other.py")}
+    for n, letter in enumerate(letters):
+        if letter in STATUSES:
+            tests[f"t.py::{n}"] = CaseResult(STATUSES[letter], "t.py", "assertion" if letter == "f" else None)
+    broken = {"t.py": "ImportError"} if "!" in letters else {}
+    code = int("f" in letters or "!" in letters) if exit_code is None else exit_code
+    return Seen(Outcome(code, runner="pytest", tests=tests, broken=broken), **more)
+
+
+def exits(code):
+    return Seen(Outcome(code))
+
+
+def evidence(base, head, old_tests=None, new_tests=None, command="pytest", **more):
+    base, head, old_tests, new_tests = (
+        run(s) if isinstance(s, str) else s for s in (base, head, old_tests, new_tests)
+    )
+    return judge("b", "h", [CheckFacts("tests", command, head, base, old_tests, new_tests, **more)], [], [])
+
+
+@pytest.mark.parametrize(
+    ("trees", "verdict", "kinds"),
+    [
+        (("p", "p"), "passed", []),
+        (("p", "f"), "failed", ["test_failing"]),
+        (("s", "f"), "failed", ["test_failing"]),
+        (("p", "!"), "failed", ["test_failing"]),
+        (("f", "f"), "passed", ["already_failing"]),
+        (("!", "!"), "passed", ["already_failing"]),
+        (("f", "p"), "confirmed", []),
+        (("!", "p"), "confirmed", []),
+        (("p", "s"), "needs_review", ["test_changed", "tests_skipped"]),
+        (("p", "p", "f", "p"), "needs_review", ["test_changed"]),
+        (("p", "p", "!", "p"), "needs_review", ["test_changed"]),
+        (("p", "-", "f"), "needs_review", ["test_changed"]),
+        (("p", "-", "p"), "passed", ["test_removed"]),
+        (("f", "-", "f"), "needs_review", ["test_changed"]),
+        (("f", "p", "f", "p"), "needs_review", ["test_changed"]),
+        (("f", "-", "p"), "passed", []),
+        (("!", "-", "!"), "needs_review", ["test_changed"]),
+        (("!", "p-", "pf"), "needs_review", ["test_changed"]),
+        (("-", "p", None, "f"), "confirmed", []),
+        (("-", "p", None, "p"), "passed", []),
+        (("-", "p", None, "s"), "passed", []),
+        (("p", "p", "p", "!"), "passed", []),
+        (("p", run("p", exit_code=1)), "failed", ["check_failing"]),
+        (("f", run("p", exit_code=1)), "failed", ["check_failing"]),
+        ((run("p", exit_code=1), run("p", exit_code=1)), "needs_review", ["already_red"]),
+        (("p", "p", run("p", exit_code=1)), "passed", []),
+        (("p", "p", run("-", trouble="Timed out.")), "needs_review", ["incomplete"]),
+        (("-", "p", None, run("-", trouble="Timed out.")), "passed", ["unchecked"]),
+        (("p", exits(0)), "failed", ["no_passing_test", "unchecked"]),
+        ((exits(0), exits(0), exits(1)), "needs_review", ["test_changed", "unchecked"]),
+        ((exits(0), exits(0), exits(0), exits(1)), "confirmed", ["unchecked"]),
+    ],
+)
+def test_the_runs_of_the_four_trees_decide(trees, verdict, kinds):
+    result = evidence(*trees)
+    assert (result.verdict, [finding.kind for finding in result.findings]) == (verdict, kinds)
+
+
+def test_a_file_that_did_not_load_counts_for_its_new_tests_only():
+    assert evidence("p-", "pp", "p-", "!").failed_before == {"t.py::1": "build"}
+
+
+def test_a_failing_test_that_is_rewritten_and_still_fails_needs_review():
+    assert evidence("f", "f", "f", "f", forms=lambda *_: Forms("a", "b", True)).verdict == "needs_review"
+
+
+def test_a_later_step_of_a_test_check_is_replayed_too():
+    assert evidence("p", "p", run("p", exit_code=1), command="pytest && sh e2e").verdict == "needs_review"
+
+
+def test_a_file_that_a_mixed_tree_left_out_is_judged_by_the_head():
+    assert evidence("p", "p", run("-", files=("other.py",))).verdict == "passed"
+
+
+def test_a_linter_that_turns_green_confirms_nothing():
+    checks = [
+        CheckFacts("tests", "pytest", run("p"), run("p")),
+        CheckFacts("lint", "ruff", exits(0), exits(1)),
+    ]
+    assert judge("b", "h", checks, [], []).verdict == "passed"
+
+
+def test_doctests_in_a_changed_file_are_said_to_have_no_old_form():
+    seen = Seen(Outcome(0, runner="pytest", tests={"a.py::a": CaseResult("passed", "a.py", doctest=True)}))
+    assert [f.subject for f in evidence(seen, seen, changed_paths={"a.py"}).of_kind("unchecked")] == ["a.py"]
+
+
+def test_the_record_stays_small_and_counts_what_it_leaves_out():
+    result = evidence(
+        "p" * 5000, "p" * 5000, "f" * 5000, "f" * 5000, forms=lambda *_: Forms("a" * 9999, "b" * 9999)
+    )
+    assert len(msgspec.json.encode(result)) < 150_000
+    assert len(result.findings) + result.omitted["test_changed"] == 5000
+    assert len(result.fixed_tests) + result.omitted["fixed_tests"] == 5000
+
+
+letters = st.text("pfs-", min_size=3, max_size=3) | st.just("!")
+
+
+@given(letters, letters, letters, letters)
+def test_a_good_verdict_means_that_every_passing_test_held_in_its_old_form(base, head, old_tests, new_tests):
+    if evidence(base, head, old_tests, new_tests).verdict in ("passed", "confirmed"):
+        assert all(old_tests[n : n + 1] == "p" for n, letter in enumerate(base) if letter == "p")
+        assert all(base[n : n + 1] == "f" for n, letter in enumerate(head) if letter == "f")

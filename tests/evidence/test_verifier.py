@@ -1,0 +1,118 @@
+"""Trouble, flaky tests and what the engine asks for, with real runs."""
+
+import sys
+
+import anyio
+import msgspec
+import pytest
+
+from earnest.config.schema import Check
+from earnest.core.evidence import Baseline
+from tests.support.verifying import BROKEN, FILES, NEW_TEST, OLD_TESTS, PYTEST, found, verifier, verify
+
+
+@pytest.fixture(autouse=True)
+def change(at_home):
+    at_home.commit({"greeting.txt": "Hi\n"})
+
+
+def test_a_missing_runner_is_named_and_tried_again_once_it_is_there(at_home):
+    runner = at_home.root / "runner"
+    evidence = verify(at_home, str(runner))
+    assert evidence.verdict == "needs_review"
+    assert "runner, which is missing" in evidence.of_kind("incomplete")[0].detail
+    runner.write_text("#!/bin/sh\n")
+    runner.chmod(0o755)
+    assert verify(at_home, str(runner)).verdict == "passed"
+
+
+@pytest.mark.parametrize(("greeting", "verdict"), [("Hi", "failed"), ("Hello", "needs_review")])
+def test_a_hang_on_either_side_is_named(at_home, greeting, verdict):
+    evidence = verify(at_home, Check("tests", f"! grep -q {greeting} greeting.txt || sleep 300", timeout=1))
+    assert evidence.verdict == verdict
+    assert "timed out after 1 s" in evidence.of_kind("incomplete")[0].detail
+
+
+def test_a_truncated_report_is_named(at_home):
+    whole = '<testsuite><testcase name="a"/></testsuite>'
+    at_home.commit({"results": whole})
+    at_home.commit({"results": whole[:-5]})
+    evidence = verify(at_home, Check("tests", "cp results out.xml", junit="out.xml"))
+    assert evidence.verdict == "failed"
+    assert "is incomplete" in evidence.of_kind("incomplete")[0].detail
+
+
+def test_a_failed_setup_is_shown_and_tried_again(at_home):
+    setup = f"cat {at_home.root}/registry"
+    evidence = verify(at_home, "true", setup=setup)
+    assert (evidence.verdict, evidence.checks[0].passed) == ("failed", False)
+    assert "No such file" in evidence.of_kind("setup_failed")[0].detail
+    assert "No such file" in anyio.run(verifier(at_home, "true", setup=setup).baseline, "HEAD").setup_failure
+    (at_home.root / "registry").touch()
+    assert verify(at_home, "true", setup=setup).verdict == "passed"
+
+
+def test_a_setup_that_fails_only_on_the_base_needs_review(at_home):
+    evidence = verify(at_home, "true", setup="grep Hi greeting.txt")
+    assert (evidence.verdict, found(evidence, "review")) == (
+        "needs_review",
+        {("setup_failed", "setup on the base")},
+    )
+
+
+def test_no_checks_and_protected_paths_need_review(at_home):
+    at_home.commit({"sub/AGENTS.md": "", "deploy/key": "", "CLAUDE.md": ""})
+    assert found(verify(at_home, protected=("deploy/", "!CLAUDE.md")), "review") == {
+        ("no_checks", "checks"),
+        ("protected_path", "sub/AGENTS.md"),
+        ("protected_path", "deploy/key"),
+    }
+
+
+def test_tests_that_import_the_users_checkout_fail_with_advice(at_home):
+    at_home.commit({"src/shop.py": FILES["shop.py"], "tests/test_shop.py": OLD_TESTS})
+    head = at_home.commit({"src/shop.py": BROKEN})
+    at_home.git("checkout", "-q", "HEAD~1")
+    editable = f"import sys\n\nsys.path.append('{at_home.repo}/src')\n"
+    (at_home.root / "editable.py").write_text(editable + "import pytest\n\nsys.exit(pytest.main())\n")
+    check = PYTEST.replace("-m pytest", str(at_home.root / "editable.py"))
+    evidence = verify(at_home, check, base="HEAD", head=head)
+    assert evidence.verdict == "failed"
+    assert "editable install" in evidence.of_kind("outside_import")[0].detail
+
+
+def test_a_test_that_fails_once_is_flaky(at_home):
+    mark = at_home.root / "mark"
+    at_home.commit(FILES)
+    once = f"import os\n\nif not os.path.exists('{mark}'):\n    os.mkdir('{mark}')\n    sum = len\n"
+    at_home.commit({"shop.py": once + FILES["shop.py"]})
+    evidence = verify(at_home, PYTEST)
+    assert (evidence.verdict, evidence.checks[0].passed) == ("passed", True)
+    assert ("flaky", "tests/test_shop.py::test_many") in found(evidence)
+
+
+def test_a_check_that_fails_once_on_the_base_is_not_fixed_by_the_change(at_home):
+    evidence = verify(at_home, f"! mkdir {at_home.root}/mark")
+    assert (evidence.verdict, ("flaky", "tests") in found(evidence)) == ("passed", True)
+
+
+def test_a_test_that_fails_only_after_another_is_not_flaky(at_home):
+    test = "from cart import fresh\n\n\ndef test_empty():\n    assert not fresh()\n    fresh().append(1)\n"
+    at_home.commit({"cart.py": "fresh = list\n", "tests/test_a.py": test, "tests/test_b.py": test})
+    at_home.commit({"cart.py": "def fresh(items=[]):\n    return items\n"})
+    assert found(verify(at_home, PYTEST), "failure") == {("test_failing", "tests/test_b.py::test_empty")}
+
+
+def test_the_baseline_and_statuses_name_each_test(at_home):
+    at_home.commit({**FILES, "tests/test_discount.py": NEW_TEST})
+    judge = verifier(at_home, PYTEST, Check("lint", "false"), Check("build", f"{sys.executable} -V"))
+    failing = "tests/test_discount.py::test_discount"
+    assert anyio.run(judge.baseline, "HEAD") == Baseline(("tests", "lint"), (failing,))
+    statuses = anyio.run(judge.test_statuses, "HEAD")
+    assert (statuses[failing], statuses["tests/test_shop.py::test_one"]) == ("failed", "passed")
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="Its file system refuses such names.")
+def test_a_path_that_is_not_utf8_can_be_stored(at_home):
+    at_home.commit({".claude/caf\udce9": "", "tests/caf\udce9": ""})
+    assert b"caf" in msgspec.json.encode(verify(at_home, "true"))
