@@ -93,6 +93,17 @@ def test_an_early_exit_from_node_test_passes_no_test(tree, leaving):
     assert (outcome.exit_code, outcome.tests) == (0, {})
 
 
+def test_a_node_test_hook_that_fails_breaks_its_file(tree):
+    tests = """
+        const { after, describe, it } = require("node:test");
+        describe("cart", () => { after(() => { throw new Error("stuck"); }); it("adds", () => {}); });
+    """
+
+    outcome = tree.using(node, {"one.test.js": tests}).run("node --test")
+
+    assert (outcome.broken, list(outcome.tests)) == ({"one.test.js": "stuck"}, ["one.test.js::cart > adds"])
+
+
 def test_a_script_without_node_test_is_one_test(tree):
     tree.using(node, {"test/plain.js": 'require("node:assert").equal(1, 2);'})
 

@@ -229,6 +229,19 @@ def test_unittest_reports_every_test_past_failures_and_import_errors(tree):
     assert (outcome.runner, outcome.complete) == ("unittest", True)
 
 
+def test_a_unittest_teardown_that_fails_breaks_its_file(tree):
+    tests = """
+        import unittest
+        def tearDownModule(): raise OSError("stuck")
+        class Cart(unittest.TestCase):
+            def test_right(self): pass
+    """
+
+    outcome = tree.using(python, {"test_shop.py": tests}).run("python -m unittest")
+
+    assert (outcome.broken, len(outcome.tests)) == ({"test_shop.py": "OSError: stuck"}, 1)
+
+
 def test_doctests_in_source_files_are_marked(tree):
     tree.using(python, {"shop.py": 'def one():\n    """\n    >>> one()\n    1\n    """\n    return 1\n'})
 

@@ -6,10 +6,12 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+from earnest.core.record import digest
 from earnest.evidence.runners.events import Broken, Case, Cut, Ended, Event, Imported, Started
 from earnest.evidence.runners.outcome import CaseResult
 from earnest.system.redaction import redact
 
+_NAME_LENGTH = 300
 _MESSAGE_LENGTH = 600
 _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]{6,}")
@@ -51,6 +53,8 @@ class Tally:
     def _add_case(self, case: Case) -> None:
         file = self._path(case.file)
         name = redact(_ADDRESS.sub("0x", self._portable(case.name)))
+        if len(name) > _NAME_LENGTH:  # pytest puts whole parameters in names.
+            name = f"{name[:_NAME_LENGTH]}…{digest(name)}"
         test = f"{file}::{name}" if file else name
         # Most runners allow two tests of one name, and a pass must not hide its namesake's failure.
         self._names[test] += 1

@@ -83,7 +83,7 @@ class Probe:
             self.report.write("case", name="(module)", status="skipped", file=file, message=why)
         elif report.failed and not self.is_worker:
             errors = [line[1:].strip() for line in report.longreprtext.splitlines() if line.startswith("E ")]
-            message = "\n".join(errors) or report.longreprtext[-500:]
+            message = "\n".join(errors)[:2000] or report.longreprtext[-500:]
             self.report.write("broken", file=self.file_of(report), message=message)
 
     @pytest.hookimpl(hookwrapper=True)

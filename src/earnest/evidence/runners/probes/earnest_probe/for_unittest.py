@@ -87,8 +87,9 @@ class Probe:
         kept_back = [test for test in self.waiting if test.startswith(f"{scope}.")]
         for test in kept_back:
             self.report.write("case", **self.waiting.pop(test), **result)
-        if not kept_back:
-            self.report.write("case", name=description, **result)
+        if not kept_back and result["status"] == "failed":  # A teardown, of a class or of a module.
+            module = scope if scope in sys.modules else scope.rpartition(".")[0]
+            self.report.write("broken", file=_module_file(module), message=result["message"])
 
     def finish(self, test: Any) -> None:
         self.waiting.pop(test.id(), None)

@@ -83,6 +83,8 @@ def _vitest(given: list[str], request: Request) -> list[str]:
     if request.only and all(word == "run" or word.startswith("-") for word in given):
         os.environ["EARNEST_NARROWED"] = "1"
         added += sorted(request.only)
+        if not _has(given, "--passWithNoTests"):
+            added.append("--passWithNoTests")
     return _add(given, added)
 
 

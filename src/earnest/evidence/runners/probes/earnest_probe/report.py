@@ -63,6 +63,7 @@ def leave_children_alone() -> None:
         os.environ.pop("TOX_OVERRIDE", None)
         remove_entry("PATH", f"{folder}/bin", os.pathsep)
         remove_entry("PYTHONPATH", PROBES, os.pathsep)
+        remove_entry("PYTEST_PLUGINS", f"{__package__}.for_pytest", ",")
 
 
 def remove_entry(variable: str, entry: str, separator: str) -> None:

@@ -41,12 +41,12 @@ function addFile(report, file, error, output) {
 }
 
 function addTest(report, file, names, { skip, todo, details: { type, error } }) {
-  if (skip !== undefined || todo !== undefined) {
-    if (type !== "suite") report.case(file, names, "skipped");
-  } else if (!error) {
-    if (type !== "suite") report.case(file, names, "passed");
-  } else if (type !== "suite" || error.failureType !== "subtestsFailed") {
-    const asserted = error.cause?.code === "ERR_ASSERTION" || error.failureType === "subtestsFailed";
-    report.case(file, names, "failed", failure(error.cause?.message ?? error.message, asserted));
+  const isSkipped = skip !== undefined || todo !== undefined;
+  const failedWithin = error?.failureType === "subtestsFailed";
+  const why = error && failure(error.cause?.message ?? error.message, failedWithin || error.cause?.code === "ERR_ASSERTION");
+  if (type !== "suite") {
+    report.case(file, names, isSkipped ? "skipped" : error ? "failed" : "passed", isSkipped ? {} : why);
+  } else if (error && !failedWithin && !isSkipped) {
+    report.write("broken", { file, message: why.message }); // A hook threw, or the suite's own body.
   }
 }

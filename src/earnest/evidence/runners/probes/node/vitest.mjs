@@ -39,7 +39,7 @@ export default class {
     if (task.tasks) {
       for (const child of task.tasks) this.addTask(file, names, child, error);
     } else if (state === "fail" || hookError) {
-      const asserted = error?.name === "AssertionError" || error?.expected !== undefined;
+      const asserted = error?.name === "AssertionError" || error?.diff;
       this.report.case(file, names, "failed", failure(error?.message, asserted));
     } else if (state === "run" || state === "queued") {
       this.isWhole = false;
