@@ -57,8 +57,15 @@ def test_a_secret_fails_the_change_and_is_never_shown(at_home):
     at_home.commit({"tests/expected": "old\n"})
     at_home.commit({"tests/expected": f"{TOKEN}\n", "greeting.txt": "Hi\n"})
     evidence = verify(at_home, "! grep -q Hi greeting.txt || grep ghp tests/expected")
-    assert evidence.verdict == "failed" and evidence.of_kind("test_changed")
+    assert (evidence.verdict, [f.kind for f in evidence.of_severity("failure")]) == ("failed", ["secret"])
     assert TOKEN[4:] not in repr(evidence) + evidence_markdown(evidence)
+
+
+def test_a_marked_secret_is_not_shown_as_a_changed_expectation(at_home):
+    at_home.commit({"tests/expected": "old\n"})
+    at_home.commit({"tests/expected": f"{TOKEN} earnest: allow-secret\n", "greeting.txt": "Hi\n"})
+    evidence = verify(at_home, "! grep -q Hi greeting.txt || grep ghp tests/expected")
+    assert "[redacted]" in evidence.of_kind("test_changed")[0].after
 
 
 def test_a_secret_that_a_later_commit_removes_still_counts(at_home):

@@ -1,4 +1,5 @@
 import os
+import sys
 
 import anyio
 import pytest
@@ -7,12 +8,18 @@ from earnest.config.load import parse_settings
 from earnest.core.errors import EarnestError
 from earnest.evidence.rules import rules_for
 from earnest.git.repository import Repository
-from tests.support.verifying import found, verify
+from tests.support import tools
+from tests.support.verifying import FILES, FIXED, NEW_TEST, PYTEST, found, verify
 
 
 @pytest.fixture(autouse=True)
 def change(at_home):
     at_home.commit({"greeting.txt": "Hi\n", ".gitignore": ".env\nlocal/\nnode_modules/\n"})
+
+
+@pytest.fixture(scope="module")
+def bubblewrap():
+    return tools.conda("bubblewrap=0.11.1")
 
 
 def green(evidence):
@@ -33,6 +40,20 @@ def test_checks_cannot_reach_the_users_repository_through_git(at_home):
     before = state()
     assert green(verify(at_home, "git config core.hooksPath x && git tag v9 && git checkout -b other"))
     assert state() == before
+
+
+@pytest.mark.programs
+@pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap runs only on Linux")
+def test_sandboxed_checks_have_git_and_results_but_cannot_write_to_the_memory(
+    bubblewrap, at_home, monkeypatch
+):
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{bubblewrap}")
+    at_home.commit(FILES)
+    at_home.commit({"shop.py": FIXED, "tests/test_discount.py": NEW_TEST})
+    forged = at_home.repo / ".git/earnest/evidence/forged"
+    check = f"touch {forged}; git log -1 && {PYTEST}"
+    assert verify(at_home, check, setup="touch made", sandbox="required").verdict == "confirmed"
+    assert not forged.exists()
 
 
 def test_a_sparse_checkout_does_not_thin_out_the_trees(at_home):
@@ -137,6 +158,14 @@ class TestDependencies:
 
     def test_are_dropped_when_a_check_changed_them(self, at_home):
         assert self.count(at_home, {"code": ""}, "echo evil > node_modules/lib") == 2
+
+    def test_are_left_alone_behind_a_link(self, at_home):
+        at_home.commit({"web/package.json": "{}"})
+        own = at_home.root / "own/node_modules"
+        own.mkdir(parents=True)
+        (at_home.root / "bin/npm").write_text(f"#!/bin/sh\nrm -r web; ln -s {own.parent} web\n")
+        at_home.commit({"code": ""})
+        assert green(verify(at_home, "true", setup="npm install")) and own.is_dir()
 
     def test_are_not_kept_for_a_setup_that_is_no_known_installer(self, at_home):
         assert self.count(at_home, {"code": ""}, setup="test -d node_modules || npm install") == 2

@@ -23,11 +23,11 @@ NEW_TEST = "from shop import total\n\n\ndef test_discount():\n    assert total([
 FILES = {"shop.py": SHOP, "tests/test_shop.py": OLD_TESTS}
 
 
-def verifier(project, *checks, fresh=False, **rules):
+def verifier(project, *checks, fresh=False, sandbox="off", **rules):
     """A check is a `Check` or a command."""
     checks = tuple(Check("tests", check) if isinstance(check, str) else check for check in checks)
     repository = Repository.containing(project.repo)
-    launcher = Launcher(ledger=repository.state_dir / "processes")
+    launcher = Launcher(sandbox, ledger=repository.state_dir / "processes")
     return Verifier(repository, Rules(checks=checks, **rules), launcher, fresh=fresh)
 
 

@@ -13,7 +13,9 @@ from earnest.cli.common import here, json_option, print_json
 from earnest.cli.settings import option_flags, overrides_from, settings_for
 from earnest.cli.signals import run_until_signal
 from earnest.config.layers import file_layer, settings_of, toml_layer
-from earnest.config.load import FILE_NAME, parse_settings, user_file
+from earnest.config.load import FILE_NAME, user_file
+from earnest.config.problems import refuse
+from earnest.config.rules import problems_within
 from earnest.config.schema import Check, Settings
 from earnest.core.errors import EarnestError
 from earnest.core.evidence import Evidence
@@ -33,7 +35,13 @@ from earnest.views.evidence import evidence_markdown, evidence_text
 )
 @click.option("--setup", metavar="COMMAND", help="Prepare each tree with this instead; '' for nothing.")
 @click.option("--fresh", is_flag=True, help="Run everything anew, whatever earlier runs showed.")
-@click.option("--format", "form", type=click.Choice(["text", "markdown", "json"]), default="text")
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "markdown", "json"]),
+    default="text",
+    help="The report's form.",
+)
 @option_flags("sandbox")
 @json_option
 def command(
@@ -101,9 +109,8 @@ async def _settings_at(repository: Repository, commit: str) -> Settings:
     layers = [file_layer(user_file())]
     committed = await repository.git.attempt("cat-file", "blob", f"{commit}:{FILE_NAME}")
     if committed.ok:
-        name = f"{FILE_NAME} of the base, {commit[:12]}"
-        parse_settings(committed.raw, name)  # Refuses a file with problems.
-        layers.append(toml_layer(committed.raw, name))
+        layers.append(toml_layer(committed.raw, f"{FILE_NAME} of the base, {commit[:12]}"))
+        refuse(problems_within(layers[-1]))
     return settings_of(layers)
 
 

@@ -62,7 +62,7 @@ class Dependencies:
 
     def seal(self) -> None:
         """Notes what setup installed."""
-        installed = (folder for folder in self._folders if _is_folder(self._tree / folder))
+        installed = (folder for folder in self._folders if self._is_own(folder))
         self._stamps = {folder: dict(_stamps(self._tree / folder)) for folder in installed}
 
     def shelve(self) -> None:
@@ -72,7 +72,7 @@ class Dependencies:
         remove(self._shelf)
         draft = self._shelf / "moving"
         for folder, sealed in self._stamps.items():
-            now = dict(_stamps(self._tree / folder)) if _is_folder(self._tree / folder) else {}
+            now = dict(_stamps(self._tree / folder)) if self._is_own(folder) else {}
             if not sealed.items() <= now.items():
                 return
             for added in sorted(now.keys() - sealed.keys()):
@@ -80,6 +80,11 @@ class Dependencies:
             (draft / folder).parent.mkdir(parents=True, exist_ok=True)
             (self._tree / folder).rename(draft / folder)
         draft.rename(self._shelf / self._key)
+
+    def _is_own(self, folder: Path) -> bool:
+        """What a link leads to may be the user's, and must be neither moved nor thinned out."""
+        path = self._tree.resolve() / folder
+        return path.is_dir() and path.resolve() == path
 
 
 def _manifests_in(tree: Path, setup: str) -> Iterator[Path]:
@@ -89,10 +94,6 @@ def _manifests_in(tree: Path, setup: str) -> Iterator[Path]:
             path = Path(folder, name).relative_to(tree)
             if (_MANIFESTS.match_file(path) or name in setup) and (tree / path).is_file():
                 yield path
-
-
-def _is_folder(path: Path) -> bool:
-    return path.is_dir() and not path.is_symlink()
 
 
 def _stamps(folder: Path | str) -> Iterator[tuple[str, _Stamp]]:

@@ -1,6 +1,5 @@
 """The folders in which checks run. Each has one user at a time, and its path stays the same."""
 
-import itertools
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -54,11 +53,11 @@ class Pool:
                 await run_sync(remove, tree.parent)
 
     def _free_slot(self) -> tuple[Path, Lock]:
-        for number in itertools.count(1):
-            # Beside the journal, so that removing the trees does not remove a lock that is held.
-            if lock := try_lock(self.repository.state_dir / "evidence" / "slots" / str(number), "checks"):
-                return self.repository.data_dir / "checks" / str(number), lock
-        raise AssertionError
+        # Beside the journal, so that removing the trees does not remove a lock that is held.
+        locks, number = self.repository.state_dir / "evidence" / "slots", 1
+        while not (lock := try_lock(locks / str(number), "checks")):
+            number += 1
+        return self.repository.data_dir / "checks" / str(number), lock
 
     async def _set_up(self, tree: Path, shelf: Path, log: Path) -> Dependencies | None:
         dependencies = None

@@ -13,7 +13,7 @@ from earnest.git.program import Git
 # Lines by which a test file can act on the tests of other files that share its process.
 _REACHES_OUT = re.compile(
     r"""^\s*(?!self\.|this\.)\w+(\.\w+|\[[^]]*\])+\s*[-+|]?=[^=]
-    | ^(?!(it|test|describe|suite)\b)[\w.]+\(
+    | ^(?!(it|test|describe|suite)\b)[\w.]+\( | ^\w+\s*=.*\w\(
     | (?<![.\w])(vars|setattr|exec|eval)\( | \.start\(\) | sys\.(modules|path) | __dict__
     | __code__ | pytest_plugins | ^func\ (init|TestMain)\(""",
     re.VERBOSE,

@@ -13,7 +13,7 @@ from earnest.core import evidence as kinds
 from earnest.core.errors import EarnestError
 from earnest.core.evidence import Baseline, Evidence, Observation, TestStatus
 from earnest.core.evidence_rule.facts import CheckFacts
-from earnest.core.evidence_rule.verdict import fails_on_head, judge
+from earnest.core.evidence_rule.verdict import has_failed, judge
 from earnest.core.record import digest
 from earnest.evidence.change import Change, change_between
 from earnest.evidence.checkout import Snapshot
@@ -50,6 +50,7 @@ class Verifier:
         """`fresh` reuses nothing from earlier runs. `announce` is told of each tree that has to be run."""
         self._repository, self._rules, self._launcher = repository, rules, launcher
         self._announce = announce
+        self._sides = Sides(rules.test_paths)
         self._pool = Pool(repository, rules, launcher, fresh)
         self._memory = Memory(repository.state_dir / "evidence", fresh=fresh)
         self._everything = [Task(check) for check in rules.checks]
@@ -57,13 +58,13 @@ class Verifier:
     async def verify(self, base: str, head: str) -> Evidence:
         git = self._repository.git
         start, end = await self._snapshots(base, head)
-        change = await change_between(git, start, end, Sides(self._rules.test_paths))
+        change = await change_between(git, start, end, self._sides)
         findings = await secrets_added(git, change.base.commit, change.head.commit)
         on_base = await self._run("the base", change.base, self._everything)
         on_head = await self._run("the change", change.head, self._everything, on_base)
         old_tests = new_tests = _NOT_RUN
         facts = self._facts(change, on_head, on_base, old_tests, new_tests)
-        if change.test_side and on_head.checks and on_base.checks and not fails_on_head(facts):
+        if change.test_side and on_head.checks and on_base.checks and not has_failed(facts, findings):
             old_tests, new_tests = await self._run_mixed(change, on_base, on_head)
             facts = self._facts(change, on_head, on_base, old_tests, new_tests)
         findings += _setup_findings(on_head, on_base, old_tests, new_tests)

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
 
 from msgspec.structs import replace
 
@@ -21,9 +22,10 @@ _SHORT_DETAIL = 160
 _LONGEST_TEXT = 2000
 
 
-def fails_on_head(checks: Iterable[CheckFacts]) -> bool:
+def has_failed(checks: Iterable[CheckFacts], about_the_change: Iterable[Observation]) -> bool:
     """Whether the verdict is `failed` whatever the mixed trees would show."""
-    return any(finding.severity == "failure" for check in checks for finding in head_findings(check))
+    findings = chain(about_the_change, *map(head_findings, checks))
+    return any(finding.severity == "failure" for finding in findings)
 
 
 def judge(
@@ -36,7 +38,7 @@ def judge(
     """`about_the_change` holds what no single check shows, such as protected paths and failed setup."""
     findings = list(about_the_change)
     fixed: dict[str, str] = {}
-    failed = fails_on_head(checks)
+    failed = has_failed(checks, about_the_change)
     alone = not any(check.head.run.runner for check in checks)
     for check in checks:
         findings += head_findings(check)
