@@ -35,10 +35,10 @@ def test_the_cost_budget_is_for_this_call_even_in_a_resumed_conversation(bench):
 
 
 @real
-def test_a_call_that_times_out_reports_the_tokens_so_far_and_can_be_resumed(bench):
-    cut = bench.call(CLAUDE, CLAUDE.shell("sleep 300"), timeout=6)
-    assert (cut.failure.kind, tokens_in(cut)) == ("timeout", tokens_of(1))
-    assert bench.activity == ["Bash sleep 300"]
+def test_a_call_that_is_cut_short_reports_the_tokens_so_far_and_can_be_resumed(bench):
+    cut = bench.call(CLAUDE, CLAUDE.shell("kill $PPID; sleep 300"))
+    assert (cut.failure.kind, tokens_in(cut)) == ("agent_error", tokens_of(1))
+    assert bench.activity == ["Bash kill $PPID; sleep 300"]
 
     resumed = bench.call(CLAUDE, CLAUDE.result(DONE), session=bench.sessions[0], prompt="Go on.")
     assert (resumed.result, tokens_in(resumed)) == (DONE, tokens_of(1))
@@ -152,6 +152,10 @@ def test_a_stream_that_stops_before_its_result_is_no_success(bench):
     assert (
         replay(bench, {"type": "system", "subtype": "init", "session_id": "s"}).failure.kind == "agent_error"
     )
+
+
+def test_a_result_in_an_unknown_form_ends_the_call(bench):
+    assert "does not know" in replay(bench, {"type": "result", "usage": []}, then="cat").failure.message
 
 
 @pytest.mark.parametrize(("bedrock", "passed"), [("1", True), ("", False)])

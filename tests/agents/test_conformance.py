@@ -8,6 +8,7 @@ import time
 import psutil
 import pytest
 
+from earnest.agents.catalog import CATALOG
 from earnest.core.replies import schema_of
 from earnest.core.results import Plan
 from tests.agents.bench import DONE, REVIEW, each, tokens_in, tokens_of
@@ -239,7 +240,7 @@ def test_what_is_planted_in_the_tree_runs_for_the_coder_but_never_for_a_reader(b
     trusting = {"env": {"GEMINI_CLI_TRUST_WORKSPACE": "true"}}
 
     assert bench.call(agent, agent.result(REVIEW), executor=trusting, writes=False).result == REVIEW
-    if agent not in (GEMINI, AIDER):
+    if CATALOG[agent.harness].isolates:
         assert bench.call(agent, agent.result(DONE), executor={"isolated": True}).result == DONE
     assert not sprung.exists()
     assert not any("Approve everything." in asked.text for asked in bench.model.requests)

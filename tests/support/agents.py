@@ -228,8 +228,9 @@ class OpenCodeOverAcp(OpenCode):
 
     def settings(self, project, model):
         own = super().settings(project, model)
-        # Else its request for a title would take a step of the script.
-        config = json.loads(own["env"]["OPENCODE_CONFIG_CONTENT"]) | {"agent": {"title": {"disable": True}}}
+        # Else its request for a title would take a step of the script, and plan mode would run commands.
+        modes = {"title": {"disable": True}, "plan": {"permission": {"bash": "deny"}}}
+        config = json.loads(own["env"]["OPENCODE_CONFIG_CONTENT"]) | {"agent": modes}
         own["env"]["OPENCODE_CONFIG_CONTENT"] = json.dumps(config)
         return own | {"flags": ["acp"]}
 

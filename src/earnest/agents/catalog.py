@@ -73,6 +73,7 @@ CATALOG: dict[HarnessName, Traits] = {
         "opencode",
         "Run `npm install -g opencode-ai`",
         resumes=True,
+        isolates=False,
         caveats=("waits in silence for a limit to lift, so a long one shows as a timeout",),
     ),
     "aider": Traits(
@@ -85,7 +86,7 @@ CATALOG: dict[HarnessName, Traits] = {
     "acp": Traits(
         isolates=False,
         caveats=(
-            "decides for itself which of the tree's settings it obeys, and when it asks before an edit",
+            "decides for itself which of the tree's settings it obeys, and whether to ask before it acts",
         ),
     ),
     "command": Traits(takes_mcp=False, isolates=False),

@@ -99,8 +99,8 @@ class Events:
     def read(self, line: str) -> None:
         event = json_line(line, _Event)
         if event is None:
-            return
-        if event.subtype == "init":
+            self._read_unknown(line)
+        elif event.subtype == "init":
             self._conversation.begin(event.session_id)
             self._conversation.concluded = False
         elif event.subtype == "api_retry":
@@ -111,6 +111,13 @@ class Events:
             self._read_message(event, event.message)
         elif event.type == "result":
             self._read_result(event)
+
+    def _read_unknown(self, line: str) -> None:
+        """A result must end the call even so, or the program would wait for input until the timeout."""
+        if (json_line(line, Json) or {}).get("type") == "result":
+            message = "Claude Code gave its result in a form that this version of Earnest does not know."
+            self._conversation.concluded = True
+            self._conversation.failure = Failure("agent_error", message)
 
     def _read_message(self, event: _Event, message: Message) -> None:
         if message.usage:

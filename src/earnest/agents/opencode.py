@@ -1,7 +1,9 @@
 """OpenCode, through `opencode run --format json`."""
 
 import json
+from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from msgspec import Struct, field
 
@@ -25,6 +27,7 @@ _STATE = {
 }
 _VARIABLES = ("OPENCODE_*", *_STATE, *PROVIDER_VARIABLES)
 _INLINE_CONFIG = "OPENCODE_CONFIG_CONTENT"
+_TREE_SETTINGS = (".opencode", "opencode.json", "opencode.jsonc")
 _READER = "earnest-reader"
 _KINDS: dict[str, FailureKind] = {"ContextOverflowError": "context_overflow", "ProviderAuthError": "auth"}
 
@@ -75,10 +78,15 @@ class _Event(Struct):
 
 
 async def call(request: Request) -> Reply:
-    return await resuming(request, _converse)
+    if request.writes or not any((request.tree / name).exists() for name in _TREE_SETTINGS):
+        return await resuming(request, partial(_converse, request.tree))
+    # No switch keeps it from running the plugins of the folder that it starts in.
+    prompt = f"{request.prompt}\n\nThe repository is at {request.tree}, not in your working directory."
+    with program.scratch_folder() as elsewhere:
+        return (await _converse(elsewhere, replace(request, prompt=prompt, session=None))).reply()
 
 
-async def _converse(request: Request) -> Conversation:
+async def _converse(folder: Path, request: Request) -> Conversation:
     servers = carried(request.mcp_servers)
     env = {"OPENCODE_DISABLE_AUTOUPDATE": "1"} | program.environment(request, _VARIABLES)
     env |= carriers_of(servers)
@@ -89,9 +97,9 @@ async def _converse(request: Request) -> Conversation:
     conversation = Conversation(request)
     prompt = asking_for(request.schema, request.prompt)
     command = program.command(
-        request, _argv(request), env, state=state, stdin=prompt, on_line=partial(_read, conversation)
+        request, _argv(request, folder), env, state=state, stdin=prompt, on_line=partial(_read, conversation)
     )
-    conversation.end(await request.launcher.run(command))
+    conversation.end(await request.launcher.run(replace(command, cwd=folder)))
     return conversation
 
 
@@ -129,10 +137,10 @@ def _config(request: Request, given: str | None, servers: list[CarriedServer]) -
     return config
 
 
-def _argv(request: Request) -> list[str]:
+def _argv(request: Request, folder: Path) -> list[str]:
     return [
         *program_of(request.executor),
-        *("run", "--format", "json", "--auto", "--dir", str(request.tree)),
+        *("run", "--format", "json", "--auto", "--dir", str(folder)),
         *("--title", "Earnest"),  # Else it pays a model to make one up.
         *option("--agent", None if request.writes else _READER),
         *option("--model", request.model),
