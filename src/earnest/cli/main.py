@@ -33,10 +33,13 @@ class LazyGroup(click.Group):
 )
 @click.version_option(package_name="earnest")
 @click.option("--no-color", is_flag=True, help="Plain output, as with NO_COLOR.")
-def earnest(no_color: bool) -> None:
+@click.pass_context
+def earnest(context: click.Context, no_color: bool) -> None:
     """Take issues to pull requests with coding agents, with evidence that Earnest gathers itself."""
     if no_color:
         os.environ["NO_COLOR"] = "1"
+    if os.environ.get("NO_COLOR"):
+        context.color = False
 
 
 def main() -> None:

@@ -73,6 +73,8 @@ class Engaged(_Event, frozen=True):
     effort: Effort | None = None
     escalated_from: Effort | Literal["unset"] | None = None
     session: str | None = None
+    repeat: bool = False
+    """It only adds the conversation's id to the one before."""
 
 
 class Called(_Event, frozen=True):

@@ -39,8 +39,10 @@ def _reopen(state: State) -> None:
 
 def _submitted(state: State, event: ev.Submitted) -> None:
     old, new = state.job, event.job
-    was_halted = state.ending is not None and state.ending.state == "halted"
-    state.idle_resumes = state.idle_resumes + was_halted if event.unattended else 0
+    if not event.unattended:
+        state.idle_resumes = state.rounds = 0
+    elif state.ending and state.ending.state in ("halted", "failed"):
+        state.idle_resumes += 1
     state.job, state.submitted_at = new, state.updated_at
     state.ending = state.step = None
     state.provisioned = state.aborted = False
@@ -156,8 +158,9 @@ def _fixed(state: State, call: Call, event: ev.Called) -> None:
         return
     # Work on a request from the pull request starts a round, as exec does; only what follows it counts.
     progress.loops += not state.open_requests
+    may_need_no_change = {request.kind for request in state.open_requests} == {"feedback"}
     state.requests_worked = len(state.requests)
-    if event.revision.tree == call.from_tree:
+    if event.revision.tree == call.from_tree and not may_need_no_change:
         progress.dead_end = Ending("blocked", "LOOP_NO_DIFF", "The coder changed nothing.")
 
 
@@ -210,6 +213,8 @@ def _ended(state: State, event: ev.Ended) -> None:
 
 
 def _requested(state: State, event: ev.Requested) -> None:
+    # Requests that arrive together are one round.
+    state.rounds += state.requests_worked == len(state.requests)
     state.requests.append(event)
     state.request_keys.append(event.key)
     _reopen(state)

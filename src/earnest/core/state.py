@@ -81,6 +81,8 @@ class State(Struct):
     requests: list[Requested] = []
     """Not answered on the pull request yet."""
     requests_worked: int = 0
+    rounds: int = 0
+    """Of work on its pull request, since a person last named the issue."""
     request_keys: list[str] = []
     messages: list[Steered] = []
     """Not passed to an agent yet."""

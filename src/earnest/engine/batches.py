@@ -23,9 +23,9 @@ from earnest.system.locks import Lock, holder, try_lock
 
 
 async def run_batch(
-    engine: Engine, batch: Batch, *, force: bool = False, unattended: bool = False
+    engine: Engine, batch: Batch, *, force: bool = False, unattended: bool = False, purpose: str = "run"
 ) -> list[Summary]:
-    """How each issue stands at the end, in the order given."""
+    """How each issue stands at the end, in the order given. `purpose` is what `earnest locks` shows."""
     jobs = {job.issue.id: await checked_job(engine, job) for job in batch.jobs}
     engine.say_once(engine.launcher.protection())
     for warning in batch.warnings:
@@ -38,7 +38,7 @@ async def run_batch(
     with ExitStack() as held:
         locks: dict[str, Lock] = {}
         for issue, job in jobs.items():
-            taken = _submit(engine, job, force, unattended)
+            taken = _submit(engine, Submitted(job, force, unattended), purpose)
             if isinstance(taken, Summary):
                 outcomes[issue] = taken
             else:
@@ -82,15 +82,16 @@ async def checked_job(engine: Engine, job: Job) -> Job:
     return replace(job, rules=digest(base.rules))
 
 
-def _submit(engine: Engine, job: Job, force: bool, unattended: bool) -> Lock | Summary:
+def _submit(engine: Engine, submission: Submitted, purpose: str) -> Lock | Summary:
     """The issue's lock, or its outcome if it is not ours to run."""
+    job = submission.job
     known = engine.journal.summaries.of(job.issue.id)
-    if known and known.state in CLOSED and not force:
+    if known and known.state in CLOSED and not submission.force:
         return known
-    lock = try_lock(issue_lock(engine.repository.state_dir, job.issue.id), "run")
+    lock = try_lock(issue_lock(engine.repository.state_dir, job.issue.id), purpose)
     if lock is None:
         return _locked(engine, job)
-    engine.journal.history(job.issue.id).append(Submitted(job, force, unattended))
+    engine.journal.history(job.issue.id).append(submission)
     return lock
 
 

@@ -140,12 +140,12 @@ def launcher_for(repository: Repository, settings: Settings) -> Launcher:
 
 @asynccontextmanager
 async def open_engine(
-    repository: Repository, settings: Settings, notify: Callable[[str], None]
+    repository: Repository, settings: Settings, notify: Callable[[str], None], forge: Forge | None = None
 ) -> AsyncIterator[Engine]:
     """Changes nothing by itself. `notify` is told what the user should know and no issue's events say."""
     if not (await repository.git.attempt("var", "GIT_COMMITTER_IDENT")).ok:
         repository = Repository(repository.root, repository.common_dir, _STAND_IN_IDENTITY)
     async with AsyncExitStack() as resources, anyio.create_task_group() as background:
         journal = resources.enter_context(Journal(repository.state_dir))
-        yield Engine(repository, settings, journal, background, notify, _resources=resources)
+        yield Engine(repository, settings, journal, background, notify, _resources=resources, _forge=forge)
         background.cancel_scope.cancel()

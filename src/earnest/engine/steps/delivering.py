@@ -6,6 +6,7 @@ from earnest.core.inert import without_closing
 from earnest.core.job import PullRequest
 from earnest.core.naming import headline
 from earnest.core.steps import Ending, Finish
+from earnest.engine.reconciling import news_of
 from earnest.engine.steps.turn import Turn
 from earnest.reports.comments import plan_comment, reply_comment
 from earnest.reports.issue import issue_report
@@ -33,8 +34,11 @@ async def finish(turn: Turn, step: Finish) -> Ended:
     ):
         return Ended(ending, str(path))
 
-    pull = await _deliver(turn, ending, report) if ending.state in DELIVERED and state.job.pushes else None
     forge = await turn.engine.forge()
+    # Closing a pull request during a round of follow-up work must not open another.
+    if state.pr and state.requests and isinstance(news := await news_of(turn.engine, state), Ended):
+        return news
+    pull = await _deliver(turn, ending, report) if ending.state in DELIVERED and state.job.pushes else None
     if state.progress.gating:
         await forge.upsert_comment(int(turn.history.issue), "ready", report)
     if state.pr and (asked := [request for request in state.requests if request.kind != "pushed"]):

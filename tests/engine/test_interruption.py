@@ -1,0 +1,108 @@
+"""Signals, kills, aborts and timeouts: the work stays, and no process does."""
+
+import signal
+from pathlib import Path
+
+import psutil
+import pytest
+
+from tests.support.project import GOOD, eventually, review
+
+
+def is_alive(pid):
+    try:
+        return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return False
+
+
+def stalling(project, first="true"):
+    return {"sh": f"{first}; touch {project.root}/busy-$EARNEST_ISSUE; sleep 120"}
+
+
+def start_until_busy(project, *args, busy=("1",)):
+    process = project.start("run", project.issue(), *args)
+    eventually(lambda: all((project.root / f"busy-{issue}").exists() for issue in busy))
+    return process
+
+
+def states(project):
+    return {issue["id"]: issue["state"] for issue in project.json("status")[1]["issues"]}
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
+def test_after_a_signal_only_the_cut_step_is_redone(project, number):
+    project.script({"exec": [stalling(project, "echo x > half.txt"), GOOD]})
+    process = start_until_busy(project, project.issue("2.md"), "--concurrency", 1)
+    assert states(project) == {"1": "running", "2": "queued"}
+    process.send_signal(number)
+    assert process.wait() == (-number if number == signal.SIGKILL else 128 + number)
+    agent = project.calls("exec")[0]["pid"]
+    assert is_alive(agent) == (number == signal.SIGKILL)
+    assert states(project) == {"1": "interrupted", "2": "interrupted"}
+
+    code, result = project.json("resume")
+    assert (code, is_alive(agent), states(project)) == (0, False, {"1": "ready", "2": "ready"})
+    assert [call["phase"] for call in project.calls() if call["subject"] == "1"] == [
+        "spec",
+        "exec",
+        "exec",
+        "qa",
+    ]
+    assert "half.txt" in project.files(next(i["branch"] for i in result["issues"] if i["id"] == "1"))
+
+
+def test_a_killed_reviewers_edits_stale_locks_and_half_done_rebase_are_cleared_away(project):
+    mess = "echo x > extra.txt; git add -A; git commit -qm Extra; GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi HEAD^"
+    project.script(
+        {"qa": [stalling(project, f"{mess}; touch $(git rev-parse --git-dir)/index.lock"), review()]}
+    )
+    process = start_until_busy(project)
+    process.kill()
+    process.wait()
+    issue = project.run()
+    assert (issue["state"], project.files(issue["branch"])) == ("ready", ["earnest.toml", "greeting.txt"])
+    assert "rebase" not in project.git("status", cwd=issue["worktree"])
+    assert "extra.txt" in project.files(
+        project.git("for-each-ref", "--format=%(refname)", "refs/earnest/set-aside")
+    )
+
+
+def test_an_issue_has_one_owner_while_others_run_beside_it(project):
+    project.script({"1:exec": [stalling(project)]})
+    process = start_until_busy(project)
+    code, result = project.json("run", project.issue(), project.issue("2.md"))
+    assert (code, [issue["reason"] for issue in result["issues"]]) == (1, ["locked", "READY_FOR_MERGE"])
+    assert [(lock["issue"], lock["pid"]) for lock in project.json("locks")[1]["locks"]] == [
+        ("1", process.pid)
+    ]
+    assert project.json("resume")[1] == {"issues": []}
+    assert states(project)["1"] == "running"
+
+
+def test_abort_stops_the_named_issues_and_then_the_whole_run(project):
+    project.script({"exec": [stalling(project, "echo x > half.txt")]})
+    others = (project.issue("2.md"), project.issue("3.md"), "--concurrency", 2)
+    process = start_until_busy(project, *others, busy=("1", "2"))
+    assert project.earnest("abort", 3).returncode == 0
+    code, result = project.json("abort", 1)
+    assert (code, states(project)) == (0, {"1": "interrupted", "2": "running", "3": "interrupted"})
+    assert Path(result["issues"][0]["worktree"], "half.txt").exists()
+    assert project.earnest("abort").returncode == 0
+    assert process.wait() == 128 + signal.SIGINT
+    assert not any(is_alive(call["pid"]) for call in project.calls())
+
+
+def test_a_timeout_fails_the_phase_and_keeps_its_work(project):
+    project.run("--phases", "spec")
+    project.script({"exec": [stalling(project, "echo x > half.txt")]})
+    issue = project.run("--timeout", 3)
+    assert (issue["state"], issue["reason"]) == ("failed", "timeout")
+    assert "half.txt" in project.files(issue["branch"])
+    assert not is_alive(project.calls("exec")[0]["pid"])
+
+
+def test_agents_that_work_at_once_have_ports_of_their_own(project):
+    project.script({"spec": [stalling(project)]})
+    start_until_busy(project, project.issue("2.md"), busy=("1", "2"))
+    assert len({call["env"]["EARNEST_PORT"] for call in project.calls()}) == 2

@@ -1,0 +1,209 @@
+"""Branches, worktrees and rebases, as git makes them go wrong in the field."""
+
+import threading
+from pathlib import Path
+
+import pytest
+import tomli_w
+
+from tests.support.commands import InProcessProject
+from tests.support.project import CHECK, GOOD, ISSUE, review
+
+
+def on_main(project, name, text):
+    """A shell command with which someone lands a commit while an agent works."""
+    return f"cd {project.repo} && echo '{text}' > {name} && git add -A && git commit -qm Meanwhile"
+
+
+def test_the_users_checkout_is_never_touched(project):
+    (project.repo / "greeting.txt").write_text("half an idea\n")
+
+    def look():
+        git_files = [(project.repo / ".git" / name).read_bytes() for name in ("config", "HEAD", "index")]
+        return git_files, sorted(project.repo.iterdir()), (project.repo / "greeting.txt").read_text()
+
+    before = look()
+    assert project.run()["state"] == "ready"
+    assert look() == before
+
+
+def test_eight_issues_get_worktrees_while_the_configuration_is_locked(project):
+    lock = project.repo / ".git/config.lock"
+    lock.touch()
+    threading.Timer(1, lock.unlink).start()
+    files = [project.issue(f"{n}.md") for n in range(1, 9)]
+    code, result = project.json("run", *files, "--concurrency", 8, "--phases", "spec")
+    assert (code, len({issue["worktree"] for issue in result["issues"]})) == (0, 8)
+
+
+def test_sibling_repositories_do_not_collide(project, tmp_path, clean_path):
+    sibling = InProcessProject(tmp_path / "other", clean_path)
+    sibling.env["XDG_DATA_HOME"] = str(project.home / ".local/share")
+    ours, theirs = project.run(), sibling.run()
+    assert ours["branch"] == theirs["branch"] and ours["worktree"] != theirs["worktree"]
+    assert Path(ours["worktree"]).parents[2] == Path(theirs["worktree"]).parents[2]
+
+
+def test_a_failed_setup_stops_the_issue_before_any_call_and_can_be_retried(project):
+    project.configure(workspace={"setup": f"test -f {project.root}/mended || (echo no compiler; exit 1)"})
+    issue = project.run()
+    assert (issue["state"], issue["reason"], project.calls()) == ("failed", "setup", [])
+    assert "no compiler" in issue["detail"]
+    (project.root / "mended").touch()
+    assert project.run()["state"] == "ready"
+
+
+def test_the_base_is_the_flag_or_else_the_current_branch_and_stays_with_the_issue(project):
+    project.git("branch", "-m", "trunk")
+    project.git("checkout", "-qb", "develop")
+    project.commit({"develop.txt": "x"})
+    project.git("checkout", "-q", "trunk")
+    from_trunk, from_develop = project.run(), project.run("--base", "develop", issue=project.issue("2.md"))
+    assert "develop.txt" not in project.files(from_trunk["branch"])
+    assert "develop.txt" in project.files(from_develop["branch"])
+    assert "develop.txt" not in project.calls("qa")[1]["prompt"]
+    assert project.run(issue=project.issue("2.md"))["head"] == from_develop["head"]
+
+
+@pytest.mark.parametrize(
+    ("title", "branch"),
+    [
+        ("Größe ändern", "1-grosse-andern"),
+        ("修复登录", "1-xiu-fu-deng-lu"),
+        ("...", "1"),
+        ("a" * 80, "1-" + "a" * 50),
+    ],
+)
+def test_any_title_gives_a_readable_branch(project, title, branch):
+    issue = project.run("--phases", "spec", issue=project.issue(text=f"# {title}\n"))
+    assert issue["branch"] == f"feature/{branch}"
+
+
+def test_a_branch_that_earnest_did_not_make_is_left_alone(project):
+    project.git("branch", "feature/1-greet-by-name")
+    assert project.run()["branch"] == "feature/1-greet-by-name-2"
+    assert project.git("rev-parse", "feature/1-greet-by-name") == project.git("rev-parse", "main")
+
+
+def test_copied_files_and_tool_leftovers_are_in_no_commit_even_if_the_agent_forces_them(project):
+    settings = {"workspace": {"copy": [".env"], "setup": "touch built.txt"}}
+    checks = {"checks": [{**CHECK, "run": f"test -f .env && {CHECK['run']}"}]}
+    project.commit({"earnest.toml": tomli_w.dumps(settings | checks), ".gitignore": ".env\n"})
+    (project.repo / ".env").write_text("A=1\n")
+    force = (
+        "test -f .env && mkdir __pycache__ && touch __pycache__/a.pyc && git add -Af && git commit -qm Mine"
+    )
+    project.script({"exec": [{**GOOD, "sh": force}]})
+    issue = project.run()
+    assert issue["state"] == "ready"
+    assert project.git("log", "--format=", "--name-only", f"main..{issue['branch']}") == "greeting.txt"
+
+
+@pytest.mark.parametrize(
+    "antics",
+    [
+        "git checkout -qb mine && git commit -qam Mine",
+        "git commit -qa --amend -m Mine",
+        "git checkout -q --detach",
+    ],
+)
+def test_work_reaches_the_branch_whatever_the_agent_does_with_git(project, antics):
+    project.script({"exec": [{**GOOD, "sh": antics}]})
+    issue = project.run()
+    assert (issue["state"], issue["head"]) == ("ready", project.git("rev-parse", issue["branch"]))
+    assert project.git("rev-parse", f"{issue['branch']}^") == project.git("rev-parse", "main")
+
+
+def test_an_agents_own_commits_are_kept(project):
+    project.script({"exec": [{**GOOD, "sh": "git commit -qam 'Name her'"}]})
+    assert project.git("log", "-1", "--format=%s", project.run()["branch"]) == "Name her"
+
+
+def test_what_reading_phases_change_never_reaches_the_branch(project):
+    meddle = "echo x > extra.txt; git add -A; git commit -qm Extra; echo y > loose.txt"
+    project.script({"spec": [{"sh": meddle, "say": {"plan": "Go."}}], "qa": [{**review(), "sh": meddle}]})
+    issue = project.run()
+    assert project.files(issue["branch"]) == ["earnest.toml", "greeting.txt"]
+    assert project.git("status", "--porcelain", cwd=issue["worktree"]) == ""
+
+
+def test_a_base_that_moves_during_exec_costs_no_extra_review(project):
+    project.script({"exec": [{**GOOD, "sh": on_main(project, "other.txt", "x")}]})
+    issue = project.run()
+    assert project.git("rev-parse", f"{issue['branch']}^") == project.git("rev-parse", "main")
+    assert (issue["state"], project.phases()) == ("ready", ["spec", "exec", "qa"])
+
+
+def test_a_tree_changed_by_the_last_rebase_is_checked_and_reviewed_again(project):
+    project.script({"qa": [{**review(), "sh": on_main(project, "other.txt", "x")}, review()]})
+    issue = project.run()
+    assert "other.txt" in project.files(issue["branch"])
+    assert (issue["state"], project.phases()) == ("ready", ["spec", "exec", "qa", "qa"])
+    assert issue["head"] in Path(issue["report"]).read_text()
+
+
+def test_no_rebase_leaves_the_branch_where_it_started(project):
+    project.script({"exec": [{**GOOD, "sh": on_main(project, "other.txt", "x")}]})
+    assert "other.txt" not in project.files(project.run("--no-rebase")["branch"])
+
+
+def test_the_coder_gets_one_go_at_a_conflict(project):
+    resolve = {"sh": "grep -q '^<<<<<<<' greeting.txt && echo 'Hello, Ada and Bo' > greeting.txt"}
+    project.script(
+        {"exec": [{**GOOD, "sh": on_main(project, "greeting.txt", "Hello, Bo")}], "loop": [resolve]}
+    )
+    issue = project.run()
+    assert (issue["state"], project.phases()) == ("ready", ["spec", "exec", "loop", "qa"])
+    assert project.git("merge-base", "main", issue["branch"]) == project.git("rev-parse", "main")
+    assert project.git("show", f"{issue['branch']}:greeting.txt") == "Hello, Ada and Bo"
+
+
+@pytest.mark.parametrize(
+    "attempt", [{}, {"write": {"other.txt": "x"}}, {"exit": 1}, {"say": {"gave_up": "No."}}]
+)
+def test_an_unresolved_conflict_blocks_and_leaves_a_clean_worktree(project, attempt):
+    project.script(
+        {"exec": [{**GOOD, "sh": on_main(project, "greeting.txt", "Hello, Bo")}], "loop": [attempt]}
+    )
+    issue = project.run()
+    assert (issue["state"], issue["reason"], len(project.calls("loop"))) == ("blocked", "CONFLICT", 1)
+    assert project.git("status", "--porcelain", cwd=issue["worktree"]) == ""
+    assert Path(issue["worktree"], "greeting.txt").read_text() == "Hello, Ada\n"
+
+
+def test_a_conflict_that_a_person_resolves_goes_on(project):
+    project.script({"exec": [{**GOOD, "sh": on_main(project, "greeting.txt", "Hello, Bo")}]})
+    project.git("rebase", "-Xtheirs", "main", cwd=project.run()["worktree"])
+    assert project.run()["state"] == "ready"
+    assert project.phases() == ["spec", "exec", "loop", "qa"]
+
+
+def test_a_deleted_worktree_is_made_again_from_its_branch(project):
+    first = project.run()
+    project.git("worktree", "remove", first["worktree"])
+    assert project.earnest("worktree", 1).returncode == 2
+    assert project.run()["head"] == first["head"]
+    assert project.earnest("worktree", 1).stdout == first["worktree"] + "\n"
+
+
+def test_work_is_committed_where_git_knows_no_name(project):
+    (project.home / ".gitconfig").write_text("[user]\nuseConfigOnly = true\n")
+    assert project.git("log", "-1", "--format=%an", project.run()["branch"]) == "Earnest"
+
+
+def test_clean_removes_merged_worktrees_and_never_unsaved_work(project):
+    project.script({f"{n}:exec": [{"write": {f"{n}.txt": "x"}}] for n in (1, 2, 3)})
+    issues = project.json("run", *(project.issue(f"{n}.md", ISSUE) for n in (1, 2, 3)))[1]["issues"]
+    for issue in issues[:2]:
+        project.git("merge", "--squash", issue["branch"])
+        project.git("commit", "-qm", "Squashed")
+    Path(issues[1]["worktree"], "idea.txt").write_text("unsaved")
+
+    def left():
+        return [Path(issue["worktree"]).exists() for issue in issues]
+
+    assert [c["id"] for c in project.json("clean", "--dry-run")[1]["removed"]] == ["1"]
+    assert left() == [True, True, True]
+    assert [c["reason"] for c in project.json("clean")[1]["kept"]] == ["it has uncommitted changes"]
+    assert left() == [False, True, True]
+    assert project.json("status", 1)[1]["issues"][0]["state"] == "merged"
