@@ -1,1 +1,47 @@
-"""Takes issues to pull requests with coding agents, with evidence that it gathered itself."""
+"""Takes issues to pull requests with coding agents, with evidence that it gathered itself.
+
+The names exported here are the Python API. All else in the package is private.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+_HOMES = {
+    "api.issues": ("run", "run_async", "status", "verify", "verify_async"),
+    "core.errors": ("EarnestError",),
+    "core.evidence": ("CheckResult", "Evidence", "Observation"),
+    "core.summary": ("Summary",),
+    "views.events": ("Event",),
+}
+
+if TYPE_CHECKING:
+    from earnest.api.issues import run, run_async, status, verify, verify_async
+    from earnest.core.errors import EarnestError
+    from earnest.core.evidence import CheckResult, Evidence, Observation
+    from earnest.core.summary import Summary
+    from earnest.views.events import Event
+else:
+    # Loaded on first use: every command imports this file, and `earnest status` must answer at once.
+    def __getattr__(name: str) -> object:
+        for module, names in _HOMES.items():
+            if name in names:
+                return getattr(import_module(f"earnest.{module}"), name)
+        raise AttributeError(f"module 'earnest' has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return __all__
+
+
+__all__ = [
+    "CheckResult",
+    "EarnestError",
+    "Event",
+    "Evidence",
+    "Observation",
+    "Summary",
+    "run",
+    "run_async",
+    "status",
+    "verify",
+    "verify_async",
+]

@@ -1,18 +1,13 @@
 """Flags derived from the schema, and the settings that a command runs with."""
 
 from collections.abc import Callable, Collection, Mapping
-from pathlib import Path
+from functools import partial
 from typing import Any, TypeVar
 
 import click
 from msgspec import inspect
-from msgspec.structs import replace
 
-from earnest.cli.lineup import able_to_start, lineup_of
-from earnest.cli.trust import require_trust
-from earnest.config.layers import anchor_paths, variable_layers
-from earnest.config.load import read_sources
-from earnest.config.problems import refuse
+from earnest.api.settings import settled, with_variables
 from earnest.config.schema import EVERY_PHASE, Settings
 from earnest.config.shape import Table, description_of, fields_of, forms_of, from_text
 from earnest.core.errors import EarnestError
@@ -76,7 +71,7 @@ def phase_flags(command: Command) -> Command:
 
 def overrides_from(flags: Mapping[str, Any]) -> Table:
     """What this invocation says, by flag or `EARNEST_*` variable, as plain JSON in the shape of the TOML."""
-    run = {name: value for layer in variable_layers() for name, value in (layer.says("run") or {}).items()}
+    run: Table = {}
     for name, entry in fields_of(Options).items():
         if (value := flags.get(name)) is not None:
             run[name] = from_text(value, entry.type) if isinstance(value, str) else value
@@ -85,9 +80,7 @@ def overrides_from(flags: Mapping[str, Any]) -> Table:
         if flags.get(flag) is not None:
             for phase, value in _by_phase(flags[flag], flag, key).items():
                 phases.setdefault(phase, {})[key] = value
-    overrides = {name: table for name, table in (("run", run), ("phases", phases)) if table}
-    anchor_paths(overrides, Path.cwd())
-    return overrides
+    return with_variables({"run": run, "phases": phases})
 
 
 def _by_phase(text: str, flag: str, key: str) -> dict[str, str]:
@@ -106,10 +99,5 @@ def _by_phase(text: str, flag: str, key: str) -> dict[str, str]:
 def settings_for(
     repository: Repository, overrides: Mapping[str, Any] = {}, *, needs_agent: bool = True
 ) -> Settings:
-    """Checked and trusted. `executors` is the final roster; without `needs_agent` it may be empty."""
-    sources = read_sources(repository.root, overrides)
-    lineup = lineup_of(sources)
-    refuse([*sources.problems, *lineup.problems])
-    require_trust(repository, sources)
-    executors = able_to_start(lineup) if needs_agent else lineup.executors
-    return replace(sources.settings, executors=executors)
+    """`settled`, with its notices on standard error."""
+    return settled(repository, overrides, partial(click.echo, err=True), needs_agent=needs_agent)

@@ -1,61 +1,11 @@
-"""`earnest trust`, and the record of what the user has consented to."""
-
-from functools import partial
-from pathlib import Path
+"""`earnest trust`."""
 
 import click
-from msgspec.structs import replace
 
+from earnest.api.trust import give_trust, listed, revoke_trust
 from earnest.cli.common import here
-from earnest.config.load import FILE_NAME, Sources, read_sources
+from earnest.config.load import FILE_NAME, read_sources
 from earnest.config.problems import refuse
-from earnest.config.schema import ForgeSettings
-from earnest.config.trust import Destination, Grant, grants_needed
-from earnest.core.errors import EarnestError
-from earnest.core.record import digest
-from earnest.git.repository import Repository
-from earnest.system.files import write_atomically
-
-
-def _grants(repository: Repository, sources: Sources) -> list[Grant]:
-    return grants_needed(sources.repository, sources.user, repository.root, partial(_destination, repository))
-
-
-def _destination(repository: Repository, settings: ForgeSettings) -> Destination | None:
-    """Found just as `open_forge` finds it. Where that would fail, no token is sent."""
-    from earnest.forges.address import locate
-
-    remote = repository.git.attempt_now("config", "--get-all", f"remote.{settings.remote}.url")
-    if not remote.ok:
-        return None
-    address = remote.text.split("\n")[0]
-    if "://" not in address and "@" not in address:
-        address = repository.git.attempt_now("remote", "get-url", "--", settings.remote).text
-    try:
-        found = locate(address, replace(settings, repository="any/name"))
-    except EarnestError:
-        return None
-    return Destination(found.kind, found.site)
-
-
-def _pins_folder(repository: Repository) -> Path:
-    """Holds a file for each trusted setting, named by its pin. It is the user's, so a clone brings none."""
-    import platformdirs
-
-    return platformdirs.user_state_path("earnest") / "trust" / digest(bytes(repository.common_dir))
-
-
-def _listed(grants: list[Grant]) -> str:
-    return "".join(f"\n  {grant}" for grant in grants)
-
-
-def require_trust(repository: Repository, sources: Sources) -> None:
-    grants = _grants(repository, sources)
-    if untrusted := [grant for grant in grants if not (_pins_folder(repository) / grant.pin).exists()]:
-        raise EarnestError(
-            f"{sources.repository.source} has settings that you have not trusted:{_listed(untrusted)}",
-            "If you agree to them, run `earnest trust`.",
-        )
 
 
 @click.command("trust")
@@ -67,15 +17,11 @@ def command(revoke: bool) -> None:
     sandbox. Each is trusted as it stands: if it changes, Earnest asks again.
     """
     repository = here()
-    folder = _pins_folder(repository)
     if revoke:
-        for pin in folder.glob("*"):
-            pin.unlink()
+        revoke_trust(repository)
         click.echo(f"Nothing in this repository's {FILE_NAME} is trusted now.")
         return
     sources = read_sources(repository.root)
     refuse(sources.problems)
-    grants = _grants(repository, sources)
-    for grant in grants:
-        write_atomically(folder / grant.pin, f"{repository.root}: {grant.key}\n")
-    click.echo(f"Trusted, until they change:{_listed(grants)}" if grants else "Nothing here needs trust.")
+    grants = give_trust(repository, sources)
+    click.echo(f"Trusted, until they change:{listed(grants)}" if grants else "Nothing here needs trust.")
