@@ -48,7 +48,7 @@ def read_sources(root: Path, overrides: Mapping[str, Any] = {}) -> Sources:
 
 
 def load_settings(root: Path, overrides: Mapping[str, Any] = {}) -> Settings:
-    """Neither asks for trust nor settles the roster; `cli.settings.settings_for` does both."""
+    """Neither asks for trust nor settles the roster; `api.settings.settled` does both."""
     sources = read_sources(root, overrides)
     refuse(sources.problems)
     return sources.settings
