@@ -53,7 +53,7 @@ def test_after_a_signal_only_the_cut_step_is_redone(project, number):
 
 
 def test_a_killed_reviewers_edits_stale_locks_and_half_done_rebase_are_cleared_away(project):
-    mess = "echo x > extra.txt; git add -A; git commit -qm Extra; GIT_SEQUENCE_EDITOR='sed -i 1ibreak' git rebase -qi HEAD^"
+    mess = "echo x > extra.txt; git add -A; git commit -qm Extra; git rebase -q --exec false HEAD~2"
     project.script(
         {"qa": [stalling(project, f"{mess}; touch $(git rev-parse --git-dir)/index.lock"), review()]}
     )
@@ -63,9 +63,7 @@ def test_a_killed_reviewers_edits_stale_locks_and_half_done_rebase_are_cleared_a
     issue = project.run()
     assert (issue["state"], project.files(issue["branch"])) == ("ready", ["earnest.toml", "greeting.txt"])
     assert "rebase" not in project.git("status", cwd=issue["worktree"])
-    assert "extra.txt" in project.files(
-        project.git("for-each-ref", "--format=%(refname)", "refs/earnest/set-aside")
-    )
+    assert "Extra" in project.git("log", "--glob=refs/earnest/set-aside")
 
 
 def test_an_issue_has_one_owner_while_others_run_beside_it(project):

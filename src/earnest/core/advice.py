@@ -6,7 +6,7 @@ import time
 from earnest.core.summary import Summary
 
 _BY_REASON = {
-    "USAGE_LIMIT": "`earnest resume` goes on from {due}.",
+    "USAGE_LIMIT": "`earnest resume{where}` goes on from {due}.",
     "BILLING": "Add credit, then `{resume}`.",
     "TURN_CAP": "`{resume}` goes on from the work so far.",
     "TOKEN_BUDGET": "`{run}` with a higher --budget or --run-budget.",
@@ -39,10 +39,12 @@ _BY_STATE = {
 def next_action(summary: Summary) -> str:
     stopped = summary.state in ("blocked", "halted", "failed")
     advice = _BY_REASON.get(summary.reason or "") if stopped else None
+    where = f" --temporal {summary.fleet}" if summary.fleet else ""
     return (advice or _BY_STATE.get(summary.state, "`{resume}`")).format(
         id=summary.id,
-        run=f"earnest run {shlex.quote(summary.file or summary.id)}",
-        resume=f"earnest resume {summary.id}",
+        run=f"earnest run {shlex.quote(summary.file or summary.id)}{where}",
+        resume=f"earnest resume {summary.id}{where}",
+        where=where,
         result=summary.pr or f"`earnest report {summary.id}` for the branch {summary.branch}",
         worktree=f"its worktree (`earnest worktree {summary.id}`)",
         due=local_time(summary.resume_at or 0),

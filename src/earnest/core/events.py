@@ -33,6 +33,14 @@ class Placed(_Event, frozen=True):
     blocked_by: tuple[str, ...] = ()
 
 
+class Assigned(_Event, frozen=True):
+    """One of a fleet's workers took the issue."""
+
+    worker: str
+    lost: bool = False
+    """Its commits never reached the remote, so the work starts again."""
+
+
 class Started(_Event, frozen=True):
     step: Step
 
@@ -73,6 +81,8 @@ class Engaged(_Event, frozen=True):
     effort: Effort | None = None
     escalated_from: Effort | Literal["unset"] | None = None
     session: str | None = None
+    steers: bool = False
+    """It takes the user's messages in mid-call."""
     repeat: bool = False
     """It only adds the conversation's id to the one before."""
 
@@ -155,6 +165,7 @@ class Answered(_Event, frozen=True):
 Event = (
     Submitted
     | Placed
+    | Assigned
     | Started
     | Claimed
     | Provisioned

@@ -39,6 +39,7 @@ def _reopen(state: State) -> None:
 
 def _submitted(state: State, event: ev.Submitted) -> None:
     old, new = state.job, event.job
+    state.unattended = event.unattended
     if not event.unattended:
         state.idle_resumes = state.rounds = 0
     elif state.ending and state.ending.state in ("halted", "failed"):
@@ -76,6 +77,16 @@ def _placed(state: State, event: ev.Placed) -> None:
         _reopen(state)
 
 
+def _assigned(state: State, event: ev.Assigned) -> None:
+    if state.worker not in (None, event.worker):
+        # The agent's conversation stayed behind, and any worktree here is from an earlier stay.
+        state.engaged, state.disposable_edits = None, True
+    state.worker, state.provisioned = event.worker, False
+    if event.lost:
+        state.revision = state.remote_head = state.settled = None
+        state.progress = Progress(spent=state.progress.spent)
+
+
 def _started(state: State, event: ev.Started) -> None:
     state.step = step = event.step
     if isinstance(step, Finish) and step.ending.state in DELIVERED and state.job.pushes:
@@ -96,6 +107,8 @@ def _claimed(state: State, event: ev.Claimed) -> None:
 
 def _provisioned(state: State, event: ev.Provisioned) -> None:
     moved = state.revision is not None and state.revision.head != event.revision.head
+    if event.uncommitted != state.uncommitted:
+        state.settled = None
     if state.revision is None:
         state.progress.synced.add("start")
     elif moved and state.progress.unfinished is None:
@@ -181,17 +194,12 @@ def _synced(state: State, event: ev.Synced) -> None:
 
 
 def _failed(state: State, event: ev.Failed) -> None:
-    attempts, kind = state.attempts, event.failure.kind
-    attempts.failed, attempts.failed_at, attempts.waited = event, state.updated_at, False
-    if event.replaceable:
-        attempts.handovers += 1
-    else:
-        attempts.counts[kind] = attempts.counts.get(kind, 0) + 1
+    state.attempts.note(event, state.updated_at)
     if event.executor:
         _charge(state, event.usage)
     if event.revision:
         state.revision, state.disposable_edits = event.revision, False
-    if kind == "push_rejected":
+    if event.failure.kind == "push_rejected":
         state.progress.synced.discard("delivery")
 
 
@@ -199,8 +207,7 @@ def _waited(state: State, event: ev.Waited) -> None:
     state.attempts.waited = True
     if isinstance(state.step, Wait) and state.step.for_window:
         state.window_waits.append(state.step.until - state.attempts.failed_at)
-        state.attempts.counts.clear()
-        state.attempts.handovers = 0
+        state.attempts.start_over()
 
 
 def _ended(state: State, event: ev.Ended) -> None:
@@ -235,6 +242,7 @@ def _relayed(state: State, event: ev.Relayed) -> None:
 _EFFECTS: dict[type[ev.Event], Callable[[State, Any], None]] = {
     ev.Submitted: _submitted,
     ev.Placed: _placed,
+    ev.Assigned: _assigned,
     ev.Started: _started,
     ev.Claimed: _claimed,
     ev.Provisioned: _provisioned,

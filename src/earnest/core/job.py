@@ -27,6 +27,8 @@ class Job(Record, frozen=True):
     adopt: str | None = None
     """A person's branch to work on."""
     caveats: tuple[str, ...] = ()
+    fleet: str | None = None
+    """The Temporal server that keeps its record; a journal holds only a copy."""
 
     @property
     def registry(self) -> Registry:

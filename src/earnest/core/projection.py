@@ -14,6 +14,8 @@ def summarize(state: State) -> Summary:
     issue, ending, step, failed = state.job.issue, state.ending, state.step, state.attempts.failed
     wakes_at = step.until if isinstance(step, Wait) else None
     under_way: IssueState = "queued" if step is None else "waiting" if wakes_at else "running"
+    if state.aborted and state.job.fleet:  # Elsewhere the issue's lock tells.
+        under_way, wakes_at = "interrupted", None
     return Summary(
         id=issue.id,
         title=issue.title,
@@ -35,4 +37,6 @@ def summarize(state: State) -> Summary:
         labels=issue.labels,
         submitted_at=state.submitted_at,
         updated_at=state.updated_at,
+        fleet=state.job.fleet,
+        worker=state.worker,
     )

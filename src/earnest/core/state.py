@@ -44,12 +44,24 @@ class Attempts(Struct):
     handovers: int = 0
     waited: bool = False
 
+    def note(self, failed: Failed, at: float) -> None:
+        self.failed, self.failed_at, self.waited = failed, at, False
+        if failed.replaceable:
+            self.handovers += 1
+        else:
+            self.counts[failed.failure.kind] = self.counts.get(failed.failure.kind, 0) + 1
+
+    def start_over(self) -> None:
+        """After a usage window has passed, nothing from before it counts."""
+        self.counts, self.handovers = {}, 0
+
 
 class State(Struct):
     job: Job
     parents: tuple[Parent, ...] = ()
     blocked_by: tuple[str, ...] = ()
 
+    worker: str | None = None
     branch: str | None = None
     worktree: str | None = None
     revision: Revision | None = None
@@ -77,6 +89,8 @@ class State(Struct):
     engaged: Engaged | None = None
     """Who has, or last had, the call that is not finished yet."""
     window_waits: list[float] = []
+    unattended: bool = False
+    """No person named it the last time that it was submitted."""
     idle_resumes: int = 0
     requests: list[Requested] = []
     """Not answered on the pull request yet."""

@@ -31,6 +31,9 @@ class Summary(NamedTuple):
     updated_at: float = 0.0
     activity: str | None = None
     """The latest thing that its agent did."""
+    fleet: str | None = None
+    worker: str | None = None
+    """Whose disk `worktree` is on, in a fleet."""
 
     def as_json(self) -> dict[str, object]:
         """The entry that `run`, `ready`, `resume` and `status` print."""

@@ -110,7 +110,14 @@ def _engagement(errand: Errand, executor: Executor) -> Engaged:
     phase, earlier = errand.phase, errand.earlier
     effort = phase.effort or effort_for(executor, phase.role)
     session = earlier.session if earlier and earlier.executor == executor.id else None
-    plain = Engaged(phase.name, executor.id, phase.model or executor.model, effort, session=session)
+    plain = Engaged(
+        phase.name,
+        executor.id,
+        phase.model or executor.model,
+        effort,
+        session=session,
+        steers=CATALOG[executor.harness].steers,
+    )
     if errand.escalate and escalated(effort) != effort:
         return replace(plain, effort=escalated(effort), escalated_from=effort or "unset")
     return plain
@@ -118,7 +125,8 @@ def _engagement(errand: Errand, executor: Executor) -> Engaged:
 
 async def _call(engine: Engine, errand: Errand, executor: Executor) -> Reply:
     phase, observer, settings = errand.phase, errand.observer, engine.settings
-    for sentence in CATALOG[executor.harness].unenforceable(executor):
+    servers = {name: settings.mcp_servers[name] for name in phase.mcp if settings.run.mcp}
+    for sentence in CATALOG[executor.harness].unenforceable(executor, mcp=bool(servers)):
         engine.say_once(sentence)
     engagement = _engagement(errand, executor)
     stem = _next_log(engine.log_folder(errand.subject), phase.name)
@@ -141,7 +149,7 @@ async def _call(engine: Engine, errand: Errand, executor: Executor) -> Reply:
             model=engagement.model,
             effort=engagement.effort,
             max_cost=_dollars_left(engine, errand),
-            mcp_servers={name: settings.mcp_servers[name] for name in phase.mcp if settings.run.mcp},
+            mcp_servers=servers,
             session=engagement.session,
             inbox=observer.inbox(),
             on_session=lambda session: observer.engaged(replace(engagement, session=session)),

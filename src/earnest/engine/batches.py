@@ -7,6 +7,7 @@ import anyio
 from msgspec.structs import replace
 
 from earnest.core.endings import CLOSED, DELIVERED, SUCCESSFUL
+from earnest.core.errors import EarnestError
 from earnest.core.events import Placed, Submitted
 from earnest.core.job import Job, Parent
 from earnest.core.record import digest
@@ -72,6 +73,8 @@ async def _release_aborted(engine: Engine, queued: dict[str, Lock]) -> None:
 
 async def checked_job(engine: Engine, job: Job) -> Job:
     """The job with the fingerprint of its checks, refused now if its base, roles or prompts are amiss."""
+    if (known := engine.journal.summaries.of(job.issue.id)) and known.fleet:
+        raise EarnestError(f"Issue {known.id} belongs to a fleet.", f"Add `--temporal {known.fleet}`.")
     base = await engine.base(job.base, job.issue.on_forge)
     phases = [job.phase(name) for name in phases_before_plan(job)]
     engine.roster.require(phase.role for phase in phases)

@@ -69,7 +69,7 @@ class Worktree:
         async with locked(self.repository.state_dir / "worktrees.lock"):
             add = ("worktree", "add", "--quiet", "--no-checkout")
             if not (await git.attempt(*add, "--no-track", "-b", self.branch, str(self.path), start)).ok:
-                await self._remove_stale_lock(self._ref_lock)
+                await remove_stale_lock(self._ref_lock)
                 await git.attempt("worktree", "remove", "--force", "--force", str(self.path))
                 await git.attempt("branch", "--no-track", self.branch, start)
                 await git.run(*add, str(self.path), self.branch)
@@ -153,8 +153,9 @@ class Worktree:
             return None
         ref = f"refs/earnest/set-aside/{keep_as}/{time.time_ns()}" if keep_as else None
         if ref:
+            tips = {status.head, await self.git.text("rev-parse", f"refs/heads/{self.branch}")}
             kept = await commit_tree(
-                self.git, await self.snapshot(), [status.head], "Edits that were set aside"
+                self.git, await self.snapshot(), sorted(tips), "Edits that were set aside"
             )
             await self.git.run("update-ref", ref, kept)
         await self._forget_operation()
@@ -186,20 +187,21 @@ class Worktree:
     async def remove_stale_locks(self) -> None:
         """Call only while holding the issue, with its orphans ended: then no lock here has an owner."""
         for lock in (*self.git_dir.glob("*.lock"), self._ref_lock):
-            await self._remove_stale_lock(lock)
+            await remove_stale_lock(lock)
 
     @property
     def _ref_lock(self) -> Path:
         return self.repository.common_dir / f"refs/heads/{self.branch}.lock"
 
-    @staticmethod
-    async def _remove_stale_lock(lock: Path) -> None:
-        with anyio.move_on_after(_LOCK_PATIENCE):
-            while lock.exists():
-                await anyio.sleep(0.05)
-        lock.unlink(missing_ok=True)
-
     async def _forget_operation(self) -> None:
         for name in ("rebase-merge", "rebase-apply", "sequencer"):
             if (self.git_dir / name).exists():
                 await anyio.to_thread.run_sync(shutil.rmtree, self.git_dir / name)
+
+
+async def remove_stale_lock(lock: Path) -> None:
+    """For a lock file of git's that only a killed run of ours can have left."""
+    with anyio.move_on_after(_LOCK_PATIENCE):
+        while lock.exists():
+            await anyio.sleep(0.05)
+    lock.unlink(missing_ok=True)

@@ -54,6 +54,12 @@ class Journal:
     def last_seq(self) -> int:
         return next((row[0] for row in self.database.rows("SELECT max(seq) FROM events") if row[0]), 0)
 
+    def forget(self, issue: str) -> None:
+        """Only for a copy of a fleet's record, which is about to be copied again."""
+        with self.database.writing() as db:
+            db.execute("DELETE FROM events WHERE issue = ?", (issue,))
+            db.execute("DELETE FROM summaries WHERE issue = ?", (issue,))
+
     def note_activity(self, issue: str, text: str) -> None:
         """Too frequent and too fleeting to be an event."""
         with self.database.writing() as db:

@@ -40,6 +40,7 @@ class Summaries:
 
     def _as_it_is(self, summary: Summary) -> Summary:
         """A process that was killed cannot say so, but its lock does."""
-        if summary.state in ACTIVE and not holder(issue_lock(self._database.path.parent, summary.id)):
+        is_ours = summary.state in ACTIVE and not summary.fleet
+        if is_ours and not holder(issue_lock(self._database.path.parent, summary.id)):
             return summary._replace(state="interrupted", resume_at=None, activity=None)
         return summary

@@ -6,6 +6,7 @@ import anyio
 
 from earnest.agents.roster import roles_of
 from earnest.core.events import Called, Engaged, Failed
+from earnest.core.evidence import SETUP_FAILED
 from earnest.core.failures import Failure
 from earnest.core.inert import printable, without_closing
 from earnest.core.job import Revision
@@ -27,7 +28,9 @@ from earnest.system.redaction import redact
 async def call(turn: Turn, step: Call) -> Called | Failed:
     state, worktree = turn.state, turn.worktree
     phase = state.job.phase(step.phase)
-    if (phase.writes or phase.runs_programs) and not step.gaps:
+    # Where the change broke setup, that is one of the gaps, and the coder must be let in to mend it.
+    evidence = state.current_evidence
+    if (phase.writes or phase.runs_programs) and not (evidence and evidence.of_kind(SETUP_FAILED)):
         await prepare(turn.engine, worktree, await turn.base(), state.at.base, turn.history.issue)
     conflicted = await lay_out_conflict(worktree, state.at.head, step.conflict) if step.conflict else None
     relay = Relay(turn.history)
