@@ -131,11 +131,15 @@ def anchor_paths(table: Table, folder: Path) -> None:
 
 
 def settings_of(layers: Iterable[Layer]) -> Settings:
+    return msgspec.convert(merged_tables(layer.table for layer in layers), Settings)
+
+
+def merged_tables(tables: Iterable[Table]) -> Table:
     merged: Table = {}
-    for layer in layers:
-        for name, later in layer.table.items():
+    for table in tables:
+        for name, later in table.items():
             merged[name] = _merged(name, merged[name], later) if name in merged else later
-    return msgspec.convert(merged, Settings)
+    return merged
 
 
 def _merged(name: str, earlier: Any, later: Any) -> Any:

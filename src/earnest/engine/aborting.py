@@ -29,11 +29,11 @@ def abort(journal: Journal, issues: Sequence[str], grace: float) -> list[str]:
     # A Process remembers its start time, and will not signal a stranger that got the same pid.
     processes = [psutil.Process(pid) for pid in pids if pid and psutil.pid_exists(pid)]
 
-    _signal(processes, signal.SIGINT)
     for issue in held():
         history = journal.history(issue)
         if not history.is_empty:
             history.append(Steered(uuid.uuid4().hex[:8], "abort"))
+    _signal(processes, signal.SIGINT)
     for patience, then in ((grace, signal.SIGTERM), (_BEFORE_KILL, signal.SIGKILL)):
         if _soon(lambda: not held(), patience):
             return []

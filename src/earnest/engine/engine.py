@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -144,7 +144,7 @@ async def open_engine(
 ) -> AsyncIterator[Engine]:
     """Changes nothing by itself. `notify` is told what the user should know and no issue's events say."""
     if not (await repository.git.attempt("var", "GIT_COMMITTER_IDENT")).ok:
-        repository = Repository(repository.root, repository.common_dir, _STAND_IN_IDENTITY)
+        repository = replace(repository, git_settings=_STAND_IN_IDENTITY)
     async with AsyncExitStack() as resources, anyio.create_task_group() as background:
         journal = resources.enter_context(Journal(repository.state_dir))
         yield Engine(repository, settings, journal, background, notify, _resources=resources, _forge=forge)

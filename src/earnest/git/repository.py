@@ -16,6 +16,8 @@ class Repository:
     """The user's checkout, which is read and never written."""
     common_dir: Path
     git_settings: tuple[str, ...] = ()
+    data_home: Path | None = None
+    """In place of the user's data folder."""
 
     @staticmethod
     def containing(folder: Path) -> Repository:
@@ -47,7 +49,8 @@ class Repository:
         import platformdirs
 
         unique = hashlib.sha256(bytes(self.common_dir)).hexdigest()[:10]
-        return platformdirs.user_data_path("earnest") / f"{self.common_dir.parent.name}-{unique}"
+        home = self.data_home or platformdirs.user_data_path("earnest")
+        return home / f"{self.common_dir.parent.name}-{unique}"
 
     async def commit_of(self, ref: str) -> str | None:
         found = await self.git.attempt("rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")

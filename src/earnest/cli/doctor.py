@@ -1,0 +1,36 @@
+"""`earnest doctor`."""
+
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from earnest.api.diagnosis import diagnose
+from earnest.cli.common import json_option, print_json
+from earnest.cli.signals import run_until_signal
+from earnest.core.inert import printable
+from earnest.system.redaction import redact
+from earnest.views.progress import say
+
+_COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
+
+
+@click.command("doctor")
+@click.option("--quick", is_flag=True, help="Do not run the checks.")
+@json_option
+def command(quick: bool, as_json: bool) -> None:
+    """Check git, the agent, the sandbox, the forge and the checks, and say how to mend what is wrong.
+
+    It calls no agent. The exit code is 1 if there is a problem.
+    """
+    found = run_until_signal(lambda: diagnose(Path.cwd(), not quick, say))
+    healthy = all(diagnosis.status != "problem" for diagnosis in found)
+    if as_json:
+        print_json({"ok": healthy, "diagnoses": list(map(asdict, found))})
+    else:
+        for diagnosis in found:
+            status = click.style(f"{diagnosis.status:8}", fg=_COLOURS[diagnosis.status])
+            text = printable(redact(f"{diagnosis.detail}\n{diagnosis.fix}".strip()))
+            click.echo(f"{status} {diagnosis.name:10} " + text.replace("\n", "\n" + " " * 20))
+    sys.exit(0 if healthy else 1)
