@@ -1,0 +1,91 @@
+"""The queue's branch. It is never checked out: each finished item moves it in one atomic step."""
+
+from dataclasses import dataclass, field
+
+import anyio
+
+from earnest.core.errors import EarnestError
+from earnest.core.queue import branch_of, key_of
+from earnest.git.merging import commit_tree, merge_trees
+from earnest.git.repository import Repository
+from earnest.git.worktree import remove_stale_lock
+
+
+@dataclass
+class QueueBranch:
+    repository: Repository
+    queue: str
+    _landing: anyio.Lock = field(default_factory=anyio.Lock)
+    _found: str | None = None
+    _held: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return branch_of(self.queue)
+
+    @property
+    def _ref(self) -> str:
+        return f"refs/heads/{self.name}"
+
+    @property
+    def _holding(self) -> str:
+        return f"refs/earnest/queues/{self.queue}"
+
+    async def start_from(self, base: str) -> str:
+        """Where work goes on: its own head, unless it has nothing that the base lacks. Changes nothing."""
+        head = self._found = await self._head()
+        return head if head and not await self.repository.is_ancestor(head, base) else base
+
+    async def open(self, start: str) -> None:
+        """Call only while holding the queue's lock, so that no lock of git's here has an owner."""
+        git, folder = self.repository.git, self.repository.common_dir
+        for lock in (folder / f"{self._ref}.lock", *(folder / self._holding).glob("*.lock")):
+            await remove_stale_lock(lock)
+        await git.run("update-ref", self._ref, start, self._found or "")
+        listed = await git.text("for-each-ref", "--format=%(refname) %(objectname)", self._holding)
+        self._held = dict(line.split() for line in listed.splitlines())
+
+    async def head(self) -> str:
+        if head := await self._head():
+            return head
+        raise EarnestError(f"The branch {self.name} was deleted.", "Run the same command again.", kind="git")
+
+    async def _head(self) -> str | None:
+        found = await self.repository.git.text(
+            "for-each-ref", "--format=%(objectname) %(worktreepath)", self._ref
+        )
+        head, _, checkout = found.partition(" ")
+        if checkout:
+            raise EarnestError(
+                f"{self.name} is checked out in {checkout}, whose files would fall behind it.",
+                "Run `git switch --detach` there, then the same command again.",
+                kind="git",
+            )
+        return head or None
+
+    async def hold(self, item: str, commit: str) -> None:
+        """Keeps work until it is judged, so that a kill in between does not have it paid for twice."""
+        await self.repository.git.run("update-ref", self._hold_of(item), commit)
+        self._held[self._hold_of(item)] = commit
+
+    def held(self, item: str) -> str | None:
+        return self._held.get(self._hold_of(item))
+
+    async def let_go(self, item: str) -> None:
+        if self._held.pop(self._hold_of(item), None):
+            await self.repository.git.run("update-ref", "-d", self._hold_of(item))
+
+    def _hold_of(self, item: str) -> str:
+        return f"{self._holding}/{key_of(item)}"
+
+    async def land(self, commit: str) -> tuple[str, ...]:
+        """Puts one commit's change on top, unless there are conflicts: then it gives their paths."""
+        git = self.repository.git
+        async with self._landing:
+            head = await self.head()
+            merged = await merge_trees(git, head, commit, since=f"{commit}^")
+            if not merged.conflicts and merged.tree != await git.text("rev-parse", f"{head}^{{tree}}"):
+                _, _, message = (await git.text("cat-file", "commit", commit)).partition("\n\n")
+                landed = await commit_tree(git, merged.tree, [head], f"{message}\n")
+                await git.run("update-ref", self._ref, landed, head)
+            return merged.conflicts

@@ -1,0 +1,106 @@
+"""The work and the predicate of a job that gives them as a prompt and a shell command."""
+
+import subprocess
+from dataclasses import dataclass
+
+from earnest.config.phases import registry
+from earnest.core.errors import EarnestError
+from earnest.core.events import Engaged
+from earnest.core.inert import printable
+from earnest.core.queue import PLACEHOLDER, command_for, costs_a_try, could_not_run, key_of
+from earnest.engine.asking import Errand, Observer, ask
+from earnest.engine.engine import Base, Engine
+from earnest.engine.prompting import template_for
+from earnest.engine.queue.job import Predicate, Progress, QueueJob, QueueTask, Work, Worked
+from earnest.system.launcher import Command
+from earnest.system.redaction import redact
+
+_SHOWN_OUTPUT = 1500
+
+
+@dataclass(frozen=True)
+class _Reporter(Observer):
+    item: str
+    progress: Progress
+
+    def engaged(self, engagement: Engaged) -> None:
+        if not engagement.session:
+            self.progress.say(f"{self.item}: {engagement.executor} is working")
+
+    def activity(self, line: str) -> None:
+        self.progress.on_stream(f"{self.item} | {redact(line)}")
+
+    def text(self, message: str) -> None:
+        self.activity(message)
+
+
+def work_of(engine: Engine, base: Base, job: QueueJob, progress: Progress) -> Work:
+    if not isinstance(job.work, str):
+        return job.work
+    prompt, phase = job.work, registry(engine.settings)["work"]
+    engine.roster.require([phase.role])
+    for executor in engine.roster.executors:
+        template_for(phase, executor)
+
+    async def work(task: QueueTask) -> Worked:
+        item = printable(task.item)
+        facts = {
+            "job": prompt.replace(PLACEHOLDER, item),
+            "item": item,
+            "done_when": printable(command_for(job.done, task.item)) if isinstance(job.done, str) else None,
+            "last_try": task.problem,
+            "instructions": base.instructions,
+            "checks": base.rules.checks,
+        }
+        variables, reporter = {"EARNEST_ITEM": task.item}, _Reporter(item, progress)
+        errand = Errand(phase, _subject(job, task), task.folder, facts, variables, observer=reporter)
+        answer = await ask(engine, errand)
+        if answer.failure is None:
+            gave_up = answer.result.gave_up
+            return Worked(f"The agent gave up: {gave_up}" if gave_up else answer.result.summary)
+        if costs_a_try(answer.failure) and not answer.replaceable:
+            return Worked(f"The agent failed ({answer.failure.kind}): {answer.failure.message}")
+        return Worked(setback=answer.failure, replaceable=answer.replaceable)
+
+    return work
+
+
+def predicate_of(engine: Engine, job: QueueJob) -> Predicate:
+    if not isinstance(job.done, str):
+        return job.done
+    template = job.done
+    _require_syntax(template)
+
+    async def why_not_done(task: QueueTask) -> str | None:
+        script, timeout = command_for(template, task.item), engine.settings.run.timeout
+        log = engine.log_folder(_subject(job, task)) / "done.log"
+        variables = {"EARNEST_ITEM": task.item}
+        ended = await engine.launcher.run(
+            Command(["sh", "-c", script], task.folder, log, timeout, variables, writable=[task.folder])
+        )
+        if ended.exit_code == 0:
+            return None
+        ending = f"did not end within {timeout} s" if ended.timed_out else f"exits {ended.exit_code}"
+        problem = f"`{script}` {ending}.\n{ended.tail[-_SHOWN_OUTPUT:]}".rstrip()
+        if task.round == 0 and could_not_run(ended.exit_code, ended.stderr_tail, task.item):
+            raise EarnestError(
+                f"The predicate cannot run: {printable(problem)}",
+                "It runs in a fresh worktree: commit its script, or install its program or make it in setup.",
+            )
+        return problem
+
+    return why_not_done
+
+
+def _require_syntax(template: str) -> None:
+    """`-n` has the shell read the command and run none of it."""
+    read = subprocess.run(["sh", "-n", "-c", command_for(template, "item")], capture_output=True, check=False)
+    if read.returncode:
+        raise EarnestError(
+            f"The predicate cannot run: {read.stderr.decode(errors='replace').strip()}",
+            "Give a command that `sh` can read.",
+        )
+
+
+def _subject(job: QueueJob, task: QueueTask) -> str:
+    return f"queue-{job.name}/{key_of(task.item)}"
