@@ -1,11 +1,12 @@
-"""Learns what people did with delivered work: merged it, closed it, or pushed to it."""
+"""Learns what people did with delivered work: merged it, closed it or its issue, or pushed to it."""
 
 from earnest.core.endings import CLOSED
-from earnest.core.events import Ended, Event, Requested
+from earnest.core.events import Ended, Requested
 from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.core.summary import Summary
 from earnest.engine.engine import Engine
+from earnest.forges.forge import Pull
 from earnest.git.merging import merge_trees
 from earnest.journal.summaries import issue_lock
 from earnest.system.locks import try_lock
@@ -15,7 +16,7 @@ async def reconcile(engine: Engine, issue: str) -> Summary | None:
     """Records any news, and gives how the issue stands. One that another process holds is left alone."""
     summaries = engine.journal.summaries
     known = summaries.of(issue)
-    if known is None or known.state in CLOSED or known.head is None:
+    if known is None or known.state in CLOSED or known.head is None or known.fleet:
         return known
     if lock := try_lock(issue_lock(engine.repository.state_dir, issue), "reconcile"):
         with lock:
@@ -25,23 +26,42 @@ async def reconcile(engine: Engine, issue: str) -> Summary | None:
     return summaries.of(issue)
 
 
-async def news_of(engine: Engine, state: State) -> Event | None:
-    if state.revision is None:
-        return None
-    if state.pr is None:
-        return Ended(Ending("merged")) if state.ending and await _is_in_base(engine, state) else None
-    pull = await (await engine.forge()).pull(state.pr.number)
-    if pull.state == "merged":
+async def news_of(engine: Engine, state: State) -> Ended | Requested | None:
+    # Asked before the pull request is: a merge between the two questions closes the issue, too.
+    is_dropped = await _is_closed_on_forge(engine, state)
+    pull = await (await engine.forge()).pull(state.pr.number) if state.pr else None
+    is_merged = pull.state == "merged" if pull else await _is_in_base(engine, state)
+    if is_merged:
         return Ended(Ending("merged"))
-    if pull.state == "closed":
+    if pull and pull.state == "closed":
         return Ended(Ending("abandoned", detail="The pull request was closed without a merge."))
+    if is_dropped:
+        return Ended(Ending("abandoned", detail="The issue was closed without a merge."))
+    return await _push_to(engine, state, pull) if pull else None
+
+
+async def shows_real_head(engine: Engine, state: State, pull: Pull) -> bool:
+    """For a while after a push, a forge still shows the commit before it."""
+    if pull.head == state.remote_head:
+        return True
+    return (await engine.remote.fetch(pull.branch)).get(pull.branch) == pull.head
+
+
+async def _push_to(engine: Engine, state: State, pull: Pull) -> Requested | None:
     key = f"pushed-{pull.head}"
     is_news = pull.head not in (state.remote_head, state.at.head) and key not in state.request_keys
-    return Requested(key, "pushed") if is_news else None
+    return Requested(key, "pushed") if is_news and await shows_real_head(engine, state, pull) else None
+
+
+async def _is_closed_on_forge(engine: Engine, state: State) -> bool:
+    issue = state.job.issue
+    return issue.on_forge and not await (await engine.forge()).issue_is_open(int(issue.id))
 
 
 async def _is_in_base(engine: Engine, state: State) -> bool:
     """Also after a squash or a rebase: merging it would change nothing."""
+    if state.ending is None or state.revision is None:
+        return False
     at, repository = state.at, engine.repository
     if at.tree == at.base_tree or not await repository.commit_of(state.job.base):
         return False

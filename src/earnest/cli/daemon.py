@@ -1,0 +1,99 @@
+"""`earnest daemon`."""
+
+import sys
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import Any
+
+import click
+
+from earnest.cli.common import here, json_option, print_json
+from earnest.cli.settings import option_flags, overrides_from, phase_flags, settings_for
+from earnest.cli.signals import run_until_signal
+from earnest.core.durations import parse_duration
+from earnest.core.endings import CLOSED, SUCCESSFUL
+from earnest.core.errors import EarnestError
+from earnest.core.options import Options
+from earnest.engine.daemon import Charter, Daemon, Outcome
+from earnest.engine.daemon.rounds import Overrides
+from earnest.engine.engine import Engine, open_engine
+from earnest.engine.runners import LocalRunner
+from earnest.git.repository import Repository
+from earnest.system.locks import Lock, holder, try_lock
+from earnest.views.progress import print_progress, say
+from earnest.views.summaries import summaries_json, summaries_text
+
+# Each round is a run of one issue, so a limit for a whole run would only repeat the issue's.
+_OPTIONS = [name for name in Options.__struct_fields__ if name not in ("run_budget", "run_max_cost")]
+
+
+@click.command("daemon")
+@click.option("--label", default="earnest", show_default=True, help="Take the open issues with this label.")
+@click.option(
+    "--interval", default="1m", show_default=True, metavar="TIME", help="Between looks at the forge."
+)
+@click.option(
+    "--max-rounds",
+    type=click.IntRange(0),
+    default=5,
+    show_default=True,
+    metavar="N",
+    help="Rounds of work on one open pull request, after which a person is asked.",
+)
+@click.option("--once", is_flag=True, help="Do what is due and exit, for cron and CI.")
+@option_flags(*_OPTIONS)
+@phase_flags
+@json_option
+def command(label: str, interval: str, max_rounds: int, once: bool, as_json: bool, **flags: Any) -> None:
+    """Take labelled issues, and look after their pull requests.
+
+    A failed CI run, a comment by someone with write access, or a conflict with the base starts a round:
+    a fix, checks, review, a push and a reply. Earnest never merges.
+    """
+    if as_json and not once:
+        raise click.UsageError("--json needs --once. `earnest status --json` tells of a running daemon.")
+    if not label.strip():
+        raise EarnestError("--label is empty.", "Name the label that hands an issue to Earnest.")
+    if not (seconds := parse_duration(interval)):
+        raise EarnestError("--interval is zero.", "Give a time such as 30s, or use --once.")
+    repository, charter = here(), Charter(label, max_rounds, overrides_from(flags))
+
+    async def work() -> Outcome:
+        async with _daemon(repository, charter) as daemon:
+            if not once:
+                say(f"Looking every {interval} for issues with the label {label}.")
+                await daemon.serve(seconds)
+            return await daemon.once()
+
+    outcome = run_until_signal(work)
+    if as_json:
+        print_json(summaries_json(outcome.issues))
+    elif outcome.issues:
+        click.echo(f"\n{summaries_text(outcome.issues)}")
+    went_well = all(summary.state in SUCCESSFUL | CLOSED for summary in outcome.issues)
+    sys.exit(0 if went_well and not outcome.had_errors else 1)
+
+
+@asynccontextmanager
+async def _daemon(repository: Repository, charter: Charter) -> AsyncIterator[Daemon]:
+    async with open_engine(repository, settings_for(repository, charter.overrides), say) as lookout:
+        forge = await lookout.forge()
+        lookout.journal.subscribe(print_progress)
+
+        @asynccontextmanager
+        async def engine_for_round(overrides: Overrides) -> AsyncIterator[Engine]:
+            async with open_engine(repository, settings_for(repository, overrides), say, forge) as engine:
+                engine.journal.subscribe(print_progress)
+                yield engine
+
+        with _sole_daemon(repository):
+            yield Daemon(lookout, LocalRunner(lookout), charter, engine_for_round)
+
+
+def _sole_daemon(repository: Repository) -> Lock:
+    path = repository.state_dir / "daemon.lock"
+    if lock := try_lock(path, "daemon"):
+        return lock
+    owner = holder(path)
+    who = f", as process {owner.pid} on {owner.host}" if owner else ""
+    raise EarnestError(f"A daemon already looks after this repository{who}.", "Stop that one first.")

@@ -1,0 +1,64 @@
+"""One run of one issue, with an engine of its own: a fresh base, configuration and roster."""
+
+from collections.abc import Callable, Mapping
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from typing import Any
+
+from msgspec.structs import replace
+
+from earnest.core.errors import EarnestError
+from earnest.core.issue import Issue
+from earnest.core.job import Job
+from earnest.engine.daemon.troubles import first_cause
+from earnest.engine.engine import Engine
+from earnest.engine.planning import Batch, plan_batch
+from earnest.engine.resuming import batch_again
+from earnest.engine.runners import Runner
+
+Overrides = Mapping[str, Any]
+OpenEngine = Callable[[Overrides], AbstractAsyncContextManager[Engine]]
+
+
+@dataclass(frozen=True)
+class Charter:
+    """What the daemon was told to do."""
+
+    label: str
+    max_rounds: int
+    overrides: Overrides
+
+
+@dataclass(frozen=True)
+class Rounds:
+    runner: Runner
+    open_engine: OpenEngine
+    overrides: Overrides
+    set_aside: set[str] = field(default_factory=set)
+    """Issues whose run broke off unrecorded, as on a full disk. Each new try could pay for the same call."""
+
+    async def start(self, issue: Issue) -> None:
+        async with self.open_engine(self.overrides) as engine:
+            await self._run(engine, await plan_batch(engine, [issue], self.overrides))
+
+    async def go_on(self, job: Job) -> None:
+        """With the flags that it had, except where the daemon has its own."""
+        overrides = _overlaid(job.overrides, self.overrides)
+        async with self.open_engine(overrides) as engine:
+            await self._run(engine, batch_again(engine, [replace(job, overrides=overrides)]))
+
+    async def _run(self, engine: Engine, batch: Batch) -> None:
+        try:
+            await self.runner.run(engine, batch)
+        except Exception as caught:
+            error = first_cause(caught)
+            if not isinstance(error, EarnestError) or error.kind == "store":
+                [job] = batch.jobs
+                self.set_aside.add(job.issue.id)
+                engine.notify(f"#{job.issue.id} is left alone until the daemon is restarted.")
+            raise
+
+
+def _overlaid(under: Overrides, over: Overrides) -> dict[str, Any]:
+    tables = {key for key, value in over.items() if isinstance(value, dict)}
+    return {**under, **over, **{key: _overlaid(under.get(key, {}), over[key]) for key in tables}}

@@ -1,0 +1,83 @@
+"""How the daemon looks after open pull requests. Each `once` is a new daemon."""
+
+import pytest
+
+from tests.support.daemons import LABEL, greeting, once, said
+from tests.support.forges.site import TEXT
+
+
+@pytest.fixture
+def pull(gitlab, at_home):
+    gitlab.issue(labels=LABEL)
+    assert once(at_home).states == {"1": "ready"}
+    return gitlab.pulls()[0]
+
+
+def test_a_persons_commit_is_kept_and_only_ci_on_the_current_head_counts(gitlab, at_home, pull):
+    at_home.script({"loop": [greeting("Grace")]})
+    gitlab.status(pull.head, "failed", "the old head is red")
+    theirs = gitlab.push(pull.branch, {"notes.txt": "By a person\n"})
+    gitlab.status(theirs, "failed", "the new head is red")
+    gitlab.push("main", {"elsewhere.txt": "The base moved\n"})
+
+    assert once(at_home).states == {"1": "ready"}
+
+    [loop] = at_home.calls("loop")
+    assert "the new head is red" in loop["prompt"]
+    assert "the old head is red" not in loop["prompt"]
+    head = gitlab.head(pull.branch)
+    assert theirs in at_home.git("rev-list", head).split()
+    assert at_home.git("show", f"{head}:greeting.txt") == "Hello, Grace"
+    assert once(at_home).states == {}
+
+
+def test_a_conflict_with_the_base_goes_to_the_coder(gitlab, at_home, pull):
+    at_home.script({"loop": [greeting("Ada and all")]})
+    base = gitlab.push("main", {"greeting.txt": "Hello, all\n"})
+
+    assert once(at_home).states == {"1": "ready"}
+
+    assert len(at_home.calls("loop")) == 1
+    assert base in at_home.git("rev-list", gitlab.head(pull.branch)).split()
+    assert len(said(gitlab, pull.number, "the conflict with the base", on_pull=True)) == 1
+
+
+def test_thanks_change_nothing_and_after_the_last_round_a_person_is_asked_once(gitlab, at_home, pull):
+    gitlab.comment(pull.number, "Thanks!", by="writer", on_pull=True)
+    assert once(at_home, "--max-rounds", "1").states == {"1": "ready"}
+    assert len(said(gitlab, pull.number, "changed nothing", on_pull=True)) == 1
+
+    for text in ("One more thing.", "And another."):
+        gitlab.review(pull.number, text, path="greeting.txt")
+        assert once(at_home, "--max-rounds", "1").states == {}
+
+    assert at_home.phases() == ["spec", "exec", "qa", "loop"]
+    assert len(said(gitlab, pull.number, "needs a person", on_pull=True)) == 1
+
+
+def test_the_limit_on_spend_counts_all_rounds(gitlab, at_home, pull):
+    costly = {**greeting("Grace"), "say": {"usage": {"cost_usd": 2}}}
+    at_home.script({"loop": [costly]})
+
+    for text, states in (("Greet Grace.", {"1": "halted"}), ("And Alan.", {})):
+        gitlab.review(pull.number, text, path="greeting.txt")
+        assert once(at_home, "--max-cost", "1").states == states
+
+    assert at_home.phases() == ["spec", "exec", "qa", "loop"]
+    [notice] = said(gitlab, pull.number, "needs a person", on_pull=True)
+    assert "2.00" in notice
+
+
+def test_a_child_waits_for_its_parent_and_moves_onto_the_base_when_that_is_merged(gitlab, at_home):
+    at_home.script({"1:exec": [{"write": {"farewell.txt": "Goodbye\n"}}]})
+    gitlab.issue("Say goodbye", f"Depends on #2\n\n{TEXT}", labels=LABEL)
+    gitlab.issue(labels=LABEL)
+    assert once(at_home).states == {"2": "ready", "1": "ready"}
+    parent, child = gitlab.pulls()
+    assert at_home.git("rev-parse", f"{child.head}^") == parent.head
+
+    gitlab.merge(parent.number, squash=True)
+
+    assert once(at_home).states == {"2": "merged", "1": "ready"}
+    assert at_home.git("rev-parse", f"{gitlab.head(child.branch)}^") == gitlab.head("main")
+    assert at_home.calls("loop") == []
