@@ -1,5 +1,6 @@
 """What the history adds up to. An issue counts once, in the state that `status` shows for it."""
 
+import math
 import time
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -183,9 +184,9 @@ def _spending(work: Sequence[_Fact]) -> Spending:
     return Spending(
         calls=len(calls),
         failed_calls=sum(fact.failure is not None for fact in calls),
-        seconds=round(sum(fact.seconds for fact in work), 3),
+        seconds=round(math.fsum(fact.seconds for fact in work), 3),
         tokens=sum(fact.usage.input_tokens + fact.usage.output_tokens for fact in calls),
-        cost_usd=round(sum(fact.usage.cost_usd for fact in calls), 6),
+        cost_usd=round(math.fsum(fact.usage.cost_usd for fact in calls), 6),
     )
 
 

@@ -79,7 +79,7 @@ def _of_work(event: ev.Event) -> dict[str, Any] | None:
     match event:
         case ev.Started(step):
             return _of_step(step)
-        case ev.Engaged(phase, executor, model, effort, escalated_from, session=None):
+        case ev.Engaged(phase, executor, model, effort, escalated_from, repeat=False):
             how = {"model": model, "effort": effort, "escalated_from": escalated_from}
             return {"event": "agent_started", "phase": phase, "executor": executor, **how}
         case ev.Called(result=result):

@@ -4,8 +4,9 @@ from earnest.core import events as ev
 from earnest.core.advice import local_time
 from earnest.core.evidence import Baseline, Evidence
 from earnest.core.results import Report, Review, Work
-from earnest.core.steps import Check, Finish, Provision, Step, Wait
+from earnest.core.steps import Check, Finish, Provision, Step, Survey, Wait
 from earnest.core.verdicts import verdict
+from earnest.views.amounts import dollars, duration
 
 
 def describe(event: ev.Event) -> str | None:
@@ -13,10 +14,10 @@ def describe(event: ev.Event) -> str | None:
     match event:
         case ev.Started(step):
             return _started(step)
-        case ev.Engaged(session=None):
+        case ev.Engaged(repeat=False):
             return _engaged(event)
         case ev.Called():
-            return f"{event.phase}: {_outcome(event)} ({event.seconds:.0f} s)"
+            return f"{event.phase}: {_outcome(event)} ({_spent(event)})"
         case ev.Checked(evidence):
             return _checked(evidence, event.tests_first)
         case ev.Failed(failure):
@@ -25,12 +26,15 @@ def describe(event: ev.Event) -> str | None:
                 f"{event.phase or 'step'} failed ({failure.kind}): {_first_line(failure.message)}{handover}"
             )
         case ev.Ended(ending):
-            return f"{ending.state} ({ending.reason})" if ending.reason else ending.state
+            state = f"{ending.state} ({ending.reason})" if ending.reason else ending.state
+            return ": ".join(filter(None, [state, _first_line(ending.detail)]))
     return _aside(event)
 
 
 def _aside(event: ev.Event) -> str | None:
     match event:
+        case ev.Assigned(worker, lost):
+            return f"on {worker}" + ("; its commits were out of reach, so it starts again" if lost else "")
         case ev.Claimed(branch):
             return f"branch {branch}"
         case ev.Provisioned(set_aside=str(ref)):
@@ -43,8 +47,15 @@ def _aside(event: ev.Event) -> str | None:
             return f"conflict in {', '.join(conflict.files)}"
         case ev.Requested(kind=kind):
             return f"another round, for: {kind}"
+    return _of_message(event)
+
+
+def _of_message(event: ev.Event) -> str | None:
+    match event:
         case ev.Steered(type=kind, message=message):
             return f"{kind} from the user: {_first_line(message)}".removesuffix(": ")
+        case ev.Relayed(mid_call=mid_call):
+            return f"the message reached the agent {'mid-phase' if mid_call else 'with its prompt'}"
         case ev.Answered(text=text):
             return f"the agent answers: {_first_line(text)}"
     return None
@@ -54,6 +65,8 @@ def _started(step: Step) -> str | None:
     match step:
         case Check():
             return "checks: running"
+        case Survey():
+            return "checks: running before the change"
         case Wait(until):
             return f"waiting until {local_time(until)}"
         case Finish(repeat=True):
@@ -78,6 +91,10 @@ def _outcome(event: ev.Called) -> str:
         case Report(findings=findings) if findings:
             return f"findings: {len(findings)}"
     return "done"
+
+
+def _spent(event: ev.Called) -> str:
+    return ", ".join(filter(None, [duration(event.seconds), dollars(event.usage.cost_usd)]))
 
 
 def _checked(evidence: Evidence, tests_first: bool) -> str:

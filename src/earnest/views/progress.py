@@ -1,19 +1,29 @@
-"""Shows a run's progress on standard error."""
+"""Lines of progress, on standard error."""
 
+import sys
 import time
-
-import click
 
 from earnest.core.events import Entry
 from earnest.core.inert import printable
 from earnest.core.state import State
-from earnest.views.lines import describe
+from earnest.views.timeline import timeline
+
+_said_at = time.monotonic()
 
 
 def say(text: str) -> None:
-    click.echo(printable(text), err=True)
+    """While the live grid shows, the line appears above it."""
+    global _said_at
+    _said_at = time.monotonic()
+    # Not click.echo, which writes past the stand-in that the grid puts in place of `sys.stderr`.
+    print(printable(text), file=sys.stderr, flush=True)
 
 
-def print_progress(entry: Entry, _: State) -> None:
-    if line := describe(entry.event):
-        say(f"{time.strftime('%H:%M:%S', time.localtime(entry.at))} #{entry.issue} {line}")
+def silence() -> float:
+    """Seconds since the last line."""
+    return time.monotonic() - _said_at
+
+
+def print_progress(entry: Entry, _: State | None = None) -> None:
+    for line in timeline([entry]):
+        say(str(line))

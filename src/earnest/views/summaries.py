@@ -1,18 +1,31 @@
 """Where issues stand, and what to do next. Light on imports, for `status`."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 
-import click
-
-from earnest.core.advice import next_action
+from earnest.core.advice import local_time, next_action
+from earnest.core.endings import DELIVERED
 from earnest.core.inert import printable
 from earnest.core.summary import Summary
+from earnest.views.amounts import count, dollars
+from earnest.views.table import Cell, Column, one_line, paint, stdout_width, table
 
 COLOURS = {
     **dict.fromkeys(("ready", "merged", "planned"), "green"),
     **dict.fromkeys(("needs_review", "halted", "waiting", "interrupted"), "yellow"),
     **dict.fromkeys(("blocked", "failed"), "red"),
+    "running": "cyan",
 }
+
+_MOST_AS_BLOCKS = 3
+_COLUMNS = (Column("Issue", most=60), Column("State"), Column("Cost", ">"), Column("Next"))
+_COMMANDS = {
+    **dict.fromkeys(("ready", "needs_review", "planned", "blocked"), "report"),
+    **dict.fromkeys(("failed", "halted", "interrupted"), "resume"),
+    "running": "logs -f",
+}
+# Going on would only stop them again; the full advice says what to change first.
+_NEED_A_CHANGE = frozenset({"TOKEN_BUDGET", "COST_BUDGET", "BILLING", "auth", "locked", "setup", "config"})
 
 
 def summaries_json(summaries: Sequence[Summary]) -> dict[str, object]:
@@ -20,14 +33,61 @@ def summaries_json(summaries: Sequence[Summary]) -> dict[str, object]:
 
 
 def summaries_text(summaries: Sequence[Summary]) -> str:
-    return "\n\n".join(map(_block, summaries))
+    """One issue in full, a few in short, and many as a table."""
+    if len(summaries) <= _MOST_AS_BLOCKS:
+        return "\n\n".join(_block(summary, in_full=len(summaries) == 1) for summary in summaries)
+    lines = table(_COLUMNS, list(map(_row, summaries)), stdout_width())
+    return "\n".join([*lines, "", f"{tally(summaries)}.", "`earnest status ISSUE` shows one in full."])
 
 
-def _block(summary: Summary) -> str:
-    state = click.style(summary.state, fg=COLOURS.get(summary.state), bold=True)
-    why = summary.reason or summary.step
-    cost = f"  ${summary.cost_usd:.2f}" if summary.cost_usd else ""
-    title = " ".join(printable(summary.title).split())
-    head = f"#{summary.id} {title}  {state}{f' ({why})' if why else ''}{cost}"
-    lines = [*printable(summary.detail).splitlines(), f"Next: {printable(next_action(summary))}"]
+def tally(summaries: Iterable[Summary]) -> str:
+    states = Counter(summary.state for summary in summaries)
+    return ", ".join(f"{number} {state}" for state, number in states.most_common())
+
+
+def standing(summary: Summary) -> str:
+    """The state, and what it comes from."""
+    why = summary.step if summary.state in ("running", "interrupted") else summary.reason
+    return f"{summary.state} ({why})" if why and why != "READY_FOR_MERGE" else summary.state
+
+
+def _block(summary: Summary, in_full: bool) -> str:
+    state = paint(one_line(standing(summary)), COLOURS.get(summary.state))
+    lines = printable(summary.detail).splitlines()
+    if in_full:
+        facts = _facts(summary).items()
+        lines += [f"{paint(f'{name:<9}', 'dim')}{one_line(value)}" for name, value in facts if value]
+    lines.append(f"Next: {one_line(next_action(summary))}")
+    head = f"{one_line(f'#{summary.id} {summary.title}')}  {state}"
     return "\n".join([head, *(f"  {line}" for line in lines)])
+
+
+def _facts(summary: Summary) -> dict[str, str | None]:
+    spent = [dollars(summary.cost_usd), f"{count(summary.tokens)} tokens" if summary.tokens else ""]
+    return {
+        "Agent": ": ".join(filter(None, [summary.executor, summary.activity])),
+        "Round": str(summary.iteration) if summary.iteration > 1 else None,
+        "Branch": summary.branch,
+        "PR": summary.pr,
+        "Worktree": summary.worktree,
+        "Spent": ", ".join(filter(None, spent)),
+        "Updated": local_time(summary.updated_at) if summary.updated_at else None,
+    }
+
+
+def _row(summary: Summary) -> list[Cell | str]:
+    state = Cell(
+        standing(summary).replace("needs_review (NEEDS_", "needs_review ("), COLOURS.get(summary.state)
+    )
+    return [f"#{summary.id} {summary.title}", state, dollars(summary.cost_usd), _next_in_short(summary)]
+
+
+def _next_in_short(summary: Summary) -> str:
+    if summary.state in DELIVERED and summary.pr:
+        return f"review PR {summary.pr.rpartition('/')[2]}"
+    if summary.resume_at:
+        return (
+            f"{'wakes at' if summary.state == 'waiting' else 'resume from'} {local_time(summary.resume_at)}"
+        )
+    command = "status" if summary.reason in _NEED_A_CHANGE else _COMMANDS.get(summary.state)
+    return f"earnest {command} {summary.id}" if command else ""

@@ -1,0 +1,19 @@
+"""Shell completion beyond what click knows. Kept light, since it runs at each tab."""
+
+import click
+from click.shell_completion import CompletionItem
+
+from earnest.cli.common import here, summaries_of
+from earnest.core.errors import EarnestError
+from earnest.views.table import one_line
+
+_RECENT = 200
+
+
+def complete_issue(_context: click.Context, _argument: click.Parameter, typed: str) -> list[CompletionItem]:
+    try:
+        recent = summaries_of(here()).recent(_RECENT)
+    except EarnestError:
+        return []  # A tab is no place for an error; the command itself will tell it.
+    matching = [summary for summary in recent if summary.id.startswith(typed)]
+    return [CompletionItem(s.id, help=one_line(f"{s.state}: {s.title}")) for s in matching]

@@ -1,0 +1,123 @@
+"""The issues of this run as the journal tells of them, for the grid and the heartbeat."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from earnest.core.advice import local_time
+from earnest.core.endings import ACTIVE
+from earnest.core.events import Entry, Started, Submitted
+from earnest.core.phases import Phase
+from earnest.core.projection import summarize
+from earnest.core.results import Review
+from earnest.core.state import State
+from earnest.core.steps import Call, Check
+from earnest.core.summary import Summary
+from earnest.core.verdicts import verdict
+from earnest.journal.summaries import Summaries
+from earnest.views.amounts import duration
+from earnest.views.summaries import standing
+from earnest.views.table import one_line
+
+STALL_SECONDS = 300
+
+Mark = Literal["ahead", "now", "good", "doubtful", "bad"]
+
+_STEPS_IN_WORDS = {
+    "claim": "naming the branch",
+    "provision": "preparing the worktree",
+    "route": "choosing the phases",
+    "announce": "posting the plan",
+    "survey": "running the checks before the change",
+    "check": "running the checks",
+    "sync": "bringing the branch up to date",
+    "finish": "finishing",
+}
+_MARKS_OF_VERDICTS: dict[str, Mark] = {
+    "failed": "bad",
+    "AC_NOT_MET": "bad",
+    "needs_review": "doubtful",
+    "NEEDS_VERIFICATION": "doubtful",
+}
+
+
+class Marks(NamedTuple):
+    """Phases are many and can be added, so the grid shows the four stages that they fall into."""
+
+    plan: Mark
+    code: Mark
+    checks: Mark
+    review: Mark
+
+
+@dataclass
+class Row:
+    summary: Summary
+    marks: Marks
+    stirred_at: float
+    """When it last gave a sign of life."""
+    began_at: float | None = None
+
+    def elapsed(self, now: float) -> float | None:
+        until = now if self.summary.state in ACTIVE else self.summary.updated_at
+        return None if self.began_at is None else until - self.began_at
+
+    def is_stalled(self, now: float) -> bool:
+        return self.summary.state == "running" and now - self.stirred_at >= STALL_SECONDS
+
+    def doing(self, now: float) -> str:
+        summary, step = self.summary, self.summary.step or ""
+        if summary.state == "waiting" and summary.resume_at:
+            wake = f"waiting until {local_time(summary.resume_at)}, in {duration(summary.resume_at - now)}"
+            return one_line(": ".join(filter(None, [wake, summary.detail])))
+        if summary.state != "running":
+            due = f", due at {local_time(summary.resume_at)}" if summary.resume_at else ""
+            return one_line(standing(summary) + due)
+        if summary.executor:
+            return one_line(f"{step}, {summary.executor}: {summary.activity or 'working'}")
+        return _STEPS_IN_WORDS.get(step, f"{step}: setting up, or waiting for a free agent")
+
+
+class Board:
+    def __init__(self) -> None:
+        self.rows: dict[str, Row] = {}
+
+    def hear(self, entry: Entry, state: State) -> None:
+        known = None if isinstance(entry.event, Submitted) else self.rows.get(entry.issue)
+        began_at = (known and known.began_at) or (entry.at if isinstance(entry.event, Started) else None)
+        self.rows[entry.issue] = Row(summarize(state), _marks(state), entry.at, began_at)
+
+    def look(self, summaries: Summaries, now: float) -> None:
+        """Takes in what no event tells: an agent's latest activity, and that an issue was let go."""
+        for row in self.in_states(*ACTIVE):
+            if latest := summaries.of(row.summary.id):
+                if latest.activity != row.summary.activity:
+                    row.stirred_at = now
+                row.summary = latest
+
+    def in_states(self, *states: str) -> list[Row]:
+        return [row for row in self.rows.values() if row.summary.state in states]
+
+
+def _marks(state: State) -> Marks:
+    done = {_stage(state.job.phase(name)) for name in state.progress.done}
+    marks: dict[str, Mark] = {stage: "good" if stage in done else "ahead" for stage in Marks._fields}
+    if evidence := state.current_evidence:
+        marks["checks"] = _MARKS_OF_VERDICTS.get(evidence.verdict, "good")
+    if reviews := [call.result for call in state.judged.values() if isinstance(call.result, Review)]:
+        marks["review"] = _MARKS_OF_VERDICTS.get(verdict(reviews), "good")
+    if (failed := state.attempts.failed) and failed.phase:
+        passes = not state.ending or state.ending.state == "halted"
+        marks[_stage(state.job.phase(failed.phase))] = "doubtful" if passes else "bad"
+    if state.ending and state.ending.reason in ("GAVE_UP", "NO_IMPLEMENTATION"):
+        marks["code"] = "bad"
+    if isinstance(state.step, Call):
+        marks[_stage(state.job.phase(state.step.phase))] = "now"
+    elif isinstance(state.step, Check):
+        marks["checks"] = "now"
+    return Marks(**marks)
+
+
+def _stage(phase: Phase) -> str:
+    if phase.writes:
+        return "code"
+    return "plan" if phase.stage in ("plan", "prepare") else "review"

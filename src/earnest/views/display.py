@@ -1,0 +1,98 @@
+"""A run's progress as it happens: a grid, plain lines or only a heartbeat."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from earnest.core import events as ev
+from earnest.core.state import State
+from earnest.journal.journal import Journal
+from earnest.journal.stream import StreamReader
+from earnest.views.board import Board
+from earnest.views.heartbeat import Heartbeat
+from earnest.views.progress import print_progress, say, silence
+from earnest.views.timeline import clock, from_stream
+
+if TYPE_CHECKING:
+    from earnest.views.live import LiveGrid
+
+_LOOK_SECONDS = 1
+_BEYOND_THE_GRID = (ev.Failed, ev.Ended, ev.Steered, ev.Answered)
+
+
+class Display:
+    def __init__(
+        self,
+        journal: Journal,
+        *,
+        grid: LiveGrid | None = None,
+        quiet: bool = False,
+        verbose: bool = False,
+        copies: Sequence[Callable[[ev.Entry], None]] = (),
+    ) -> None:
+        """Each of `copies` gets every entry of the run's issues, whatever is shown."""
+        self._journal, self._grid, self._quiet, self._verbose = journal, grid, quiet, verbose
+        self._copies = copies
+        self._board = Board()
+        self._heartbeat = Heartbeat(self._board, time.time())
+        self._streams: dict[str, StreamReader] = {}
+        self._messages_seen = journal.last_seq()
+        self._looked_at = 0.0
+
+    def hear(self, entry: ev.Entry, state: State) -> None:
+        if self._verbose and entry.issue not in self._streams:
+            self._streams[entry.issue] = StreamReader(self._journal, entry.issue, from_end=True)
+        self._board.hear(entry, state)
+        self._catch_up()
+        if not isinstance(entry.event, ev.Steered):
+            self._show(entry)
+
+    def tick(self, now: float) -> None:
+        self._catch_up()
+        if now - self._looked_at >= _LOOK_SECONDS:
+            self._looked_at = now
+            self._board.look(self._journal.summaries, now)
+        # A command that has no issues, such as `queue`, has no grid either.
+        grid = self._grid if self._board.rows else None
+        beat = [] if grid else self._heartbeat.beat(now, silence())
+        for line in [*beat, *self._heartbeat.stalls(now)]:
+            say(f"{clock(now)} {line}")
+        if grid:
+            grid.draw(list(self._board.rows.values()), now)
+
+    def close(self) -> None:
+        if self._grid:
+            self._grid.close()
+        self._catch_up()
+        self._board.look(self._journal.summaries, time.time())
+        if cut := len(self._board.in_states("interrupted")):
+            say(f"Interrupted issues: {cut}. Their work is kept, and `earnest resume` goes on with it.")
+
+    def _catch_up(self) -> None:
+        """Listeners hear neither the agents' streams nor the messages that other processes append."""
+        for issue, stream in self._streams.items():
+            for line in from_stream(issue, stream.read()):
+                say(str(line))
+        for entry in self._journal.entries(after=self._messages_seen, kind="steered"):
+            self._messages_seen = entry.seq
+            if entry.issue in self._board.rows:
+                self._show(entry)
+
+    def _show(self, entry: ev.Entry) -> None:
+        for copy in self._copies:
+            copy(entry)
+        event = entry.event
+        is_news = isinstance(event, _BEYOND_THE_GRID) or _is_warning(event)
+        if not self._quiet and (self._verbose or not self._grid or is_news):
+            print_progress(entry)
+
+
+def _is_warning(event: ev.Event) -> bool:
+    match event:
+        case ev.Routed(warnings=warnings):
+            return bool(warnings)
+        case ev.Provisioned(set_aside=set_aside):
+            return set_aside is not None
+    return False

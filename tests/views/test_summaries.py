@@ -1,0 +1,63 @@
+import re
+import subprocess
+import sys
+
+import click
+
+from earnest.core.advice import local_time
+from earnest.core.summary import Summary
+from earnest.views.summaries import summaries_text
+from tests.support.stories import HOSTILE, HOSTILE_AS_SHOWN, Story, journal_of
+
+MANY = [
+    Summary("1", HOSTILE, "ready", "READY_FOR_MERGE", pr="https://example.com/pull/9", cost_usd=1.5),
+    Summary("2", "Two", "blocked", "GAVE_UP", detail="No such API."),
+    Summary("3", "Three", "halted", "USAGE_LIMIT", resume_at=60),
+    Summary("4", "Four", "halted", "COST_BUDGET"),
+    Summary("5", "Five", "running", step="exec", executor="ada", activity=HOSTILE, branch="feature/5"),
+]
+
+
+def lines_of(summaries):
+    return [re.sub(" +", " ", line).strip() for line in click.unstyle(summaries_text(summaries)).splitlines()]
+
+
+def test_many_issues_are_a_table_with_the_next_action():
+    assert lines_of(MANY)[:8] == [
+        "Issue State Cost Next",
+        f"#1 {HOSTILE_AS_SHOWN} ready $1.50 review PR 9",
+        "#2 Two blocked (GAVE_UP) earnest report 2",
+        f"#3 Three halted (USAGE_LIMIT) resume from {local_time(60)}",
+        "#4 Four halted (COST_BUDGET) earnest status 4",
+        "#5 Five running (exec) earnest logs -f 5",
+        "",
+        "2 halted, 1 ready, 1 blocked, 1 running.",
+    ]
+
+
+def test_one_issue_is_shown_in_full():
+    assert lines_of(MANY[4:]) == [
+        "#5 Five running (exec)",
+        f"Agent ada: {HOSTILE_AS_SHOWN}",
+        "Branch feature/5",
+        "Next: `earnest logs 5 --follow` shows its progress.",
+    ]
+
+
+def test_a_few_issues_keep_their_cause():
+    assert "No such API." in lines_of(MANY[:3])
+
+
+def test_status_imports_nothing_heavy(project):
+    with journal_of(project) as journal:
+        for issue in "1234":
+            Story(journal, issue).end()
+    code = (
+        "import sys; from earnest.cli.main import earnest; earnest(['status'], standalone_mode=False);"
+        "print({'rich', 'msgspec', 'anyio', 'markdown_it', 'httpx'} & sys.modules.keys())"
+    )
+    output = subprocess.check_output(
+        [sys.executable, "-c", code], cwd=project.repo, env=project.env, text=True
+    )
+    assert "4 ready." in output
+    assert output.endswith("set()\n")
