@@ -1,32 +1,42 @@
 """`earnest resume`."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
 import click
 
 from earnest.cli.common import here, json_option, known_summary
 from earnest.cli.display import display_flags
+from earnest.cli.fleet import attached, named_or_all, runner_at, temporal_option, with_runner
 from earnest.cli.session import conclude, session
 from earnest.cli.signals import run_until_signal
+from earnest.core.job import Job
 from earnest.core.summary import Summary
 from earnest.engine.batches import run_batch
 from earnest.engine.resuming import batch_again, by_options, due_issues, with_dependants
+from earnest.git.repository import Repository
 from earnest.journal.journal import Journal
 from earnest.views.progress import say
+
+if TYPE_CHECKING:
+    from earnest.fleet.runner import FleetRunner
 
 
 @click.command("resume")
 @click.argument("issues", nargs=-1)
 @click.option("-d", "--dry-run", is_flag=True, help="Name what would go on, and stop.")
+@temporal_option
 @display_flags
 @json_option
-def command(issues: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
+def command(issues: tuple[str, ...], dry_run: bool, temporal: str | None, as_json: bool) -> None:
     """Go on with what was interrupted, or halted and is now due, with its original options.
 
     It is safe to run from cron. A named issue is tried at once, whatever stopped it.
     """
     repository = here()
-    with Journal(repository.state_dir) as journal:
-        named = [known_summary(journal.summaries, issue).id for issue in issues]
-        jobs = with_dependants(journal, named or due_issues(journal))
+    jobs = _due_here(repository, issues) if temporal is None else _due_on_fleet(temporal, repository, issues)
     if dry_run or not jobs:
         say(f"Due: {', '.join(job.issue.id for job in jobs)}." if jobs else "Nothing is due.")
         conclude([], as_json)
@@ -34,8 +44,29 @@ def command(issues: tuple[str, ...], dry_run: bool, as_json: bool) -> None:
     async def work() -> list[Summary]:
         summaries = []
         for group in by_options(jobs):
-            async with session(repository, group[0].overrides) as engine:
-                summaries += await run_batch(engine, batch_again(engine, group), unattended=not named)
+            async with session(repository, group[0].overrides, needs_agent=temporal is None) as engine:
+                batch = batch_again(engine, group)
+                if temporal is None:
+                    summaries += await run_batch(engine, batch, unattended=not issues)
+                else:
+                    async with attached(runner := await runner_at(temporal, engine)):
+                        summaries += await runner.run(engine, batch, unattended=not issues)
         return summaries
 
     conclude(run_until_signal(work), as_json)
+
+
+def _due_here(repository: Repository, issues: Sequence[str]) -> list[Job]:
+    with Journal(repository.state_dir) as journal:
+        named = [known_summary(journal.summaries, issue).id for issue in issues]
+        return with_dependants(journal, named or due_issues(journal))
+
+
+def _due_on_fleet(temporal: str, repository: Repository, issues: Sequence[str]) -> list[Job]:
+    async def work(runner: FleetRunner) -> list[Job]:
+        await runner.fleet.require_workers()
+        due = await runner.due()  # Also brings in the issues that the named ones hold up.
+        named = [summary.id for summary in await named_or_all(runner, issues)] if issues else []
+        return with_dependants(runner.engine.journal, named or due)
+
+    return with_runner(temporal, repository, work)

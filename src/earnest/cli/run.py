@@ -6,6 +6,7 @@ import click
 
 from earnest.cli.common import here, json_option, print_json
 from earnest.cli.display import display_flags
+from earnest.cli.fleet import attached, runner_at, temporal_option
 from earnest.cli.sequant import sequant_flags
 from earnest.cli.session import conclude, session
 from earnest.cli.settings import option_flags, overrides_from, phase_flags
@@ -17,6 +18,7 @@ from earnest.engine.planning import Arrangement, plan_batch
 from earnest.forges.references import issue_id
 from earnest.views.preview import preview_json, preview_text
 from earnest.views.progress import say
+from earnest.views.summaries import summaries_json, summaries_text
 
 
 @click.command("run")
@@ -32,6 +34,8 @@ from earnest.views.progress import say
 @click.option("--chain", is_flag=True, help="Each issue builds on the one before.")
 @click.option("--stacked", is_flag=True, help="A chain in which each pull request targets the one before.")
 @click.option("--strict-preflight", is_flag=True, help="Refuse to start if there is any warning.")
+@temporal_option
+@click.option("--detach", is_flag=True, help="With --temporal: submit, and do not wait.")
 @option_flags()
 @phase_flags
 @display_flags
@@ -49,23 +53,37 @@ def command(issues: tuple[str, ...], as_json: bool, **flags: Any) -> None:
         raise click.UsageError("Name an issue, as in `earnest run 123` or `earnest run issue.md`.")
     if groups and (flags["chain"] or flags["stacked"]):
         raise click.UsageError("--batch cannot be combined with --chain or --stacked.")
+    if flags["detach"] and flags["temporal"] is None:
+        raise click.UsageError("--detach needs --temporal: only a fleet goes on without this process.")
     batches = [[issue_id(reference) for reference in group] for group in groups]
     arrangement = Arrangement(
         flags["sequential"], batches, flags["chain"], flags["stacked"], flags["strict_preflight"]
     )
     repository, overrides, dry_run = here(), overrides_from(flags), flags["dry_run"]
+    temporal, force, detach = flags["temporal"], flags["force"], flags["detach"]
 
     async def work() -> list[Summary] | None:
-        async with session(repository, overrides, needs_agent=not dry_run) as engine:
+        async with session(repository, overrides, needs_agent=not dry_run and temporal is None) as engine:
+            runner = None if dry_run or temporal is None else await runner_at(temporal, engine)
             references = [*named, *await select(engine, flags["label"], flags["milestone"])]
             if not references:
                 say("No open issue matches.")
-            found = await read_issues(engine, references, look_back=not dry_run)
-            batch = await plan_batch(engine, found, overrides, arrangement)
+            reading = (
+                runner.read_issues(references)
+                if runner
+                else read_issues(engine, references, look_back=not dry_run)
+            )
+            batch = await plan_batch(engine, await reading, overrides, arrangement)
+            if runner:
+                async with attached(runner):
+                    return await runner.run(engine, batch, force=force, unattended=False, wait=not detach)
             if not dry_run:
-                return await run_batch(engine, batch, force=flags["force"])
+                return await run_batch(engine, batch, force=force)
             print_json(preview_json(batch)) if as_json else click.echo(preview_text(batch))
             return None
 
-    if (summaries := run_until_signal(work)) is not None:
+    summaries = run_until_signal(work)
+    if summaries is not None and detach:
+        print_json(summaries_json(summaries)) if as_json else click.echo(summaries_text(summaries))
+    elif summaries is not None:
         conclude(summaries, as_json)

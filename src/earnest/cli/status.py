@@ -3,6 +3,8 @@
 import click
 
 from earnest.cli.common import here, json_option, known_summary, print_json, summaries_of
+from earnest.cli.fleet import named_or_all, temporal_option, with_runner
+from earnest.core.endings import ACTIVE
 from earnest.views.summaries import summaries_json, summaries_text
 
 _RECENT = 50
@@ -11,13 +13,18 @@ _RECENT = 50
 @click.command("status")
 @click.argument("issues", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help=f"Every issue, not just the {_RECENT} most recent.")
+@temporal_option
 @json_option
-def command(issues: tuple[str, ...], everything: bool, as_json: bool) -> None:
+def command(issues: tuple[str, ...], everything: bool, temporal: str | None, as_json: bool) -> None:
     """Show where issues stand, and what to do next."""
-    summaries = summaries_of(here())
-    found = [known_summary(summaries, issue) for issue in issues] or summaries.recent(
-        None if everything else _RECENT
-    )
+    most = None if everything or issues else _RECENT
+    if temporal is None:
+        summaries = summaries_of(here())
+        found = [known_summary(summaries, issue) for issue in issues] or summaries.recent(most)
+        if fleet := next((s.fleet for s in found if s.fleet and s.state in ACTIVE), None):
+            click.echo(f"The fleet's issues are as last seen; `--temporal {fleet}` asks it.", err=True)
+    else:
+        found = with_runner(temporal, here(), lambda runner: named_or_all(runner, issues))[:most]
     if as_json:
         print_json(summaries_json(found))
     else:

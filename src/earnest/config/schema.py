@@ -52,6 +52,19 @@ class ForgeSettings(Record, frozen=True):
     repository: Annotated[str | None, doc("`owner/name`, where the remote's address does not tell.")] = None
 
 
+class FleetSettings(Record, frozen=True):
+    address: Annotated[str | None, doc("The Temporal server, as HOST:PORT, for a bare `--temporal`.")] = None
+    namespace: Annotated[str, Meta(min_length=1), doc("Its namespace.")] = "default"
+    tls: Annotated[bool | None, doc("Default: on with `TEMPORAL_API_KEY` or any of the next four.")] = None
+    ca_file: Annotated[str | None, doc("The authority that signed the server's certificate, as PEM.")] = None
+    cert_file: Annotated[str | None, doc("This machine's certificate, for mutual TLS.")] = None
+    key_file: Annotated[str | None, doc("That certificate's private key.")] = None
+    server_name: Annotated[str | None, doc("The name in the server's certificate, if not its host.")] = None
+    takeover_after: Annotated[
+        int, Meta(ge=5, le=86400), doc("Seconds of a worker's silence after which its issues move.")
+    ] = 30
+
+
 class PhaseSettings(Record, frozen=True):
     model: Annotated[str | None, doc("Wins over the executor's.")] = None
     effort: Annotated[Effort | None, doc("Wins over the executor's.")] = None
@@ -106,6 +119,7 @@ class Settings(Record, frozen=True):
     evidence: EvidenceSettings = EvidenceSettings()
     sandbox: SandboxSettings = SandboxSettings()
     forge: ForgeSettings = ForgeSettings()
+    fleet: FleetSettings = FleetSettings()
     phases: dict[str, PhaseSettings] = {}
     mcp_servers: dict[str, McpServer] = {}
     executors: tuple[Executor, ...] = ()

@@ -55,6 +55,7 @@ def grants_needed(repository: Layer, user: Layer, root: Path, locate: Locate) ->
         *_reach(repository, own),
         *_prompts(theirs, root),
         *_forge(own.forge, settings_of([user, repository]).forge, locate),
+        *_fleet(repository, own),
     ]
 
 
@@ -124,3 +125,12 @@ def _forge(own: ForgeSettings, forge: ForgeSettings, locate: Locate) -> Iterator
         return
     value = {"kind": goes_to.kind, "url": goes_to.site}
     yield Grant("forge", value, f"sends your {goes_to.kind} token there, {doubt}")
+
+
+def _fleet(repository: Layer, own: Settings) -> Iterator[Grant]:
+    said = repository.says("fleet") or {}
+    changed = {k: v for k, v in said.items() if k != "takeover_after" and v != getattr(own.fleet, k)}
+    if changed:
+        yield Grant(
+            "fleet", changed, "chooses who gets your issues and Temporal key, and who commands a worker"
+        )

@@ -1,0 +1,72 @@
+"""`earnest worker`."""
+
+import signal
+import sys
+from functools import partial
+from typing import Any
+
+import anyio
+import click
+
+from earnest.api.settings import settled
+from earnest.cli.common import here
+from earnest.cli.extras import require_extra
+from earnest.cli.fleet import fleet_at, temporal_option
+from earnest.cli.settings import option_flags, overrides_from, settings_for
+from earnest.core.errors import EarnestError
+from earnest.fleet.messages import OWN_OPTIONS
+from earnest.git.repository import Repository
+from earnest.system.locks import Lock, holder, try_lock
+from earnest.views.progress import print_progress, say
+
+
+@click.command("worker")
+@temporal_option
+@option_flags(*OWN_OPTIONS)
+def command(temporal: str | None, **flags: Any) -> None:
+    """Work on a fleet's issues, in this clone and with this machine's agents and credentials.
+
+    On SIGTERM or Ctrl-C it finishes the steps under way and hands their issues on. A second signal cuts
+    those steps short.
+    """
+    require_extra("fleet")
+    repository, overrides = here(), overrides_from(flags)
+    with _sole_worker(repository):
+        sys.exit(128 + anyio.run(_serve, temporal, repository, overrides))
+
+
+async def _serve(temporal: str | None, repository: Repository, overrides: dict[str, Any]) -> int:
+    """Gives the signal that ended it."""
+    from earnest.fleet.seat import Host
+    from earnest.fleet.worker import FleetWorker, worker_name
+
+    name = worker_name(repository)
+    fleet = await fleet_at(temporal, repository, settings_for(repository, overrides), name)
+    settings = partial(settled, repository, overrides, lambda already_said: None)
+    worker = FleetWorker(Host(fleet, name, repository, settings, say, print_progress))
+    await worker.check()
+    with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
+        async with anyio.create_task_group() as tasks:
+
+            async def serve() -> None:
+                await worker.serve()
+                tasks.cancel_scope.cancel()
+
+            tasks.start_soon(serve)
+            first = await anext(signals)
+            worker.drain()
+            say("Finishing the steps under way. Another signal cuts them short.")
+            await anext(signals)
+            worker.stop()
+    return first
+
+
+def _sole_worker(repository: Repository) -> Lock:
+    path = repository.state_dir / "worker.lock"
+    if lock := try_lock(path, "worker"):
+        return lock
+    owner = holder(path)
+    who = f", as process {owner.pid}" if owner else ""
+    raise EarnestError(
+        f"A worker already runs in this clone{who}.", "Raise its --concurrency, or use another clone."
+    )

@@ -1,0 +1,181 @@
+"""The fleet's runner, in workflow code: ask the core for the next step, and have a worker perform it.
+
+What is scheduled depends only on the recorded entries. `next_step` fills in an activity's input, which a
+replay does not compare, so a release that decides differently can still go on with a running issue.
+"""
+
+import asyncio
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+
+from earnest.core.events import Assigned, Called, Checked, Ended, Failed, Started, Steered, Surveyed, Waited
+from earnest.core.failures import Failure
+from earnest.core.next_step import next_step
+from earnest.core.steps import Ending, Wait
+from earnest.fleet.ledger import Ledger
+from earnest.fleet.messages import HOLD, PERFORM, VACATE, Names, Noted, Offer, Order, Seated, Submission
+
+MOST_SETBACKS = 4
+"""Stays in a row that break off with no work done. An issue that kills its workers must not kill them all."""
+_FIRST_REFUSAL = timedelta(seconds=5)
+"""How long the worker that has the worktree gets to answer before any other may."""
+_UNBOUNDED = timedelta(days=365)
+"""Steps time themselves out, and heartbeats tell of a dead worker."""
+_ONCE = RetryPolicy(maximum_attempts=1)
+_SILENCE = Failure(
+    "outage", "Its workers keep falling silent.\nLook in their logs for a crash or a lack of memory."
+)
+
+
+@dataclass
+class _Tenure:
+    id: str
+    hold: asyncio.Task[Failure | None]
+    """An activity that lasts for the stay. It fills one of the worker's slots, and its heartbeats go on."""
+    worker: str | None = None
+    has: int = 0
+
+
+class Driver:
+    """Takes one submission to its ending, unless it is aborted."""
+
+    def __init__(self, names: Names, ledger: Ledger, submission: Submission) -> None:
+        self.submission, self.aborting = submission, False
+        self._names, self._ledger = names, ledger
+        self._patience = timedelta(seconds=submission.takeover_after)
+        self._tenure: _Tenure | None = None
+        self._setbacks = 0
+
+    @property
+    def is_over(self) -> bool:
+        return self.aborting or self._ledger.state.ending is not None
+
+    def seated(self, seated: Seated) -> None:
+        tenure = self._tenure
+        if tenure and tenure.id == seated.tenure and not tenure.worker:
+            tenure.worker, tenure.has = seated.worker, seated.has
+            self._ledger.append(Assigned(seated.worker, seated.lost))
+
+    def noted(self, noted: Noted) -> None:
+        """A worker that has been replaced is not heard."""
+        if self._tenure and self._tenure.id == noted.tenure:
+            entries = noted.entries[len(self._ledger.entries) - noted.after :]
+            self._ledger.extend(entries)
+            self._tenure.has = len(self._ledger.entries)
+            if any(isinstance(entry.event, Called | Checked | Surveyed) for entry in entries):
+                self._setbacks = 0
+
+    async def drive(self) -> None:
+        home = self._ledger.state.worker
+        while not self.is_over:
+            if wait := self._open_wait():
+                await self._sleep(wait)
+            else:
+                home = await self._stay(home)
+        if not self._ledger.state.ending:
+            self._ledger.append(Steered(workflow.uuid4().hex[:8], "abort"))
+
+    async def _stay(self, home: str | None) -> str | None:
+        """Works on one worker for as long as it can, and gives the worker to ask first next time."""
+        self._tenure = tenure = self._offer(home)
+        await workflow.wait_condition(lambda: bool(tenure.worker) or tenure.hold.done() or self.aborting)
+        answering = await self._work(tenure) if tenure.worker else False
+        if answering:
+            await self._vacate(tenure)
+        self._tenure = None
+        result = await _outcome(tenure.hold)
+        if not answering and (self.is_over or (home and not tenure.worker)):
+            return None
+        if result is not None:
+            await self._set_back(result if isinstance(result, Failure) else _SILENCE)
+            return None
+        return tenure.worker
+
+    def _offer(self, home: str | None) -> _Tenure:
+        offer = Offer(self._ledger.issue, workflow.uuid4().hex, self.submission.agreement, bool(home))
+        hold = workflow.start_activity(
+            HOLD,
+            offer,
+            result_type=Failure,
+            task_queue=self._names.worker(home) if home else self._names.any_worker,
+            schedule_to_start_timeout=_FIRST_REFUSAL if home else None,
+            start_to_close_timeout=_UNBOUNDED,
+            heartbeat_timeout=self._patience,
+            retry_policy=_ONCE,
+        )
+        return _Tenure(offer.tenure, hold)
+
+    async def _work(self, tenure: _Tenure) -> bool:
+        """False if the worker stopped answering."""
+        while not self.is_over and not tenure.hold.done():
+            if wait := self._open_wait():
+                if wait.for_window:
+                    break
+                await self._sleep(wait)
+            elif (stays := await self._perform(tenure)) is not True:
+                return stays is False or self.aborting
+        return True
+
+    async def _perform(self, tenure: _Tenure) -> object:
+        """Whether the worker takes another step, or the error. What happened comes in through `noted`."""
+        step = next_step(self._ledger.state)
+        assert step and tenure.worker
+        performing = workflow.start_activity(
+            PERFORM,
+            Order(tenure.id, step, tuple(self._ledger.entries[tenure.has :])),
+            task_queue=self._names.worker(tenure.worker),
+            schedule_to_start_timeout=self._patience,
+            start_to_close_timeout=_UNBOUNDED,
+            heartbeat_timeout=self._patience,
+            retry_policy=_ONCE,
+        )
+        tenure.has = len(self._ledger.entries)
+        await workflow.wait_condition(lambda: performing.done() or tenure.hold.done() or self.aborting)
+        return await _outcome(performing)
+
+    async def _vacate(self, tenure: _Tenure) -> None:
+        """Cancelling would do, but reaches the worker only with its next heartbeat."""
+        assert tenure.worker
+        if not tenure.hold.done():
+            queue = self._names.worker(tenure.worker)
+            telling = workflow.start_activity(
+                VACATE, tenure.id, task_queue=queue, start_to_close_timeout=_FIRST_REFUSAL
+            )
+            await workflow.wait_condition(tenure.hold.done)
+            await _outcome(telling)
+
+    async def _set_back(self, failure: Failure) -> None:
+        self._setbacks += 1
+        if self.is_over:
+            return
+        if self._setbacks < MOST_SETBACKS:
+            await self._pause(self._setbacks - 1)
+        else:
+            self._ledger.append(Failed(failure))
+            self._ledger.append(Ended(Ending("failed", failure.kind, failure.message)))
+
+    def _open_wait(self) -> Wait | None:
+        last = self._ledger.entries[-1].event
+        return last.step if isinstance(last, Started) and isinstance(last.step, Wait) else None
+
+    async def _sleep(self, wait: Wait) -> None:
+        await self._pause(wait.until - workflow.time())
+        if not self.aborting:
+            self._ledger.append(Waited())
+
+    async def _pause(self, seconds: float) -> None:
+        if seconds > 0:
+            with suppress(TimeoutError):
+                await workflow.wait_condition(lambda: self.aborting, timeout=seconds)
+
+
+async def _outcome(activity: asyncio.Task[Any]) -> object:
+    """Its result or its error. One that is still going is cancelled."""
+    activity.cancel()
+    [outcome] = await asyncio.gather(activity, return_exceptions=True)
+    return outcome

@@ -1,0 +1,116 @@
+"""What submitters, workflows and workers say to each other. Histories hold these: add, never rename."""
+
+from typing import Any
+
+from earnest.core.events import Entry, Event
+from earnest.core.job import Job
+from earnest.core.record import Record
+from earnest.core.steps import Step
+from earnest.core.summary import Summary
+
+PROTOCOL = 1
+"""Raise it when an older Earnest could not read, or would wrongly ignore, what this one sends."""
+
+WORKFLOW = "EarnestIssue"
+STANDING = "standing"
+"""The key in the workflow's memo."""
+
+HOLD, PERFORM, VACATE, SWEEP = "hold", "perform", "vacate", "sweep"
+"""The activities."""
+
+OWN_OPTIONS = ("concurrency", "agent", "executors", "roster", "sandbox")
+"""Those that each worker decides for itself, whatever was submitted."""
+
+Fields = dict[str, Any]
+"""A `Summary` by name, so that it can gain fields."""
+
+
+def summary_from(fields: Fields) -> Summary:
+    known = {name: value for name, value in fields.items() if name in Summary._fields}
+    summary = Summary(**known)
+    return summary._replace(labels=tuple(summary.labels))
+
+
+class Names(Record, frozen=True):
+    """Where one repository's things are in a namespace."""
+
+    repository: str
+
+    def workflow(self, issue: str) -> str:
+        return f"earnest:{self.repository}#{issue}"
+
+    @property
+    def workflows(self) -> str:
+        return f"earnest:{self.repository}"
+
+    @property
+    def any_worker(self) -> str:
+        return f"earnest:{self.repository}:offers"
+
+    def worker(self, name: str) -> str:
+        return f"earnest:{self.repository}:worker:{name}"
+
+
+class Start(Record, frozen=True):
+    names: Names
+    issue: str
+    entries: tuple[Entry, ...] = ()
+    """The record of its earlier workflow."""
+
+
+class Submission(Record, frozen=True):
+    job: Job
+    agreement: str
+    """A fingerprint of the settings in which a worker must not differ from the submitter."""
+    takeover_after: int
+    force: bool = False
+    unattended: bool = False
+    waits_for: tuple[str, ...] = ()
+    needs: dict[str, Fields | None] = {}
+    """Those of them that must have succeeded, as the submitter knew them; for when their workflow is gone."""
+
+
+class News(Record, frozen=True):
+    """What became of delivered work."""
+
+    events: tuple[Event, ...]
+    seen_at: float
+    """The time of the last entry that the sender knew."""
+
+
+class Standing(Record, frozen=True):
+    """Kept in the memo, which the server shows without a worker."""
+
+    summary: Fields
+    busy: bool = False
+
+
+class Offer(Record, frozen=True):
+    issue: str
+    tenure: str
+    """Names one stay on one worker. The workflow hears only the latest."""
+    agreement: str
+    returning: bool = False
+    """Made only to the worker that has the worktree, which declines if it is full."""
+
+
+class Seated(Record, frozen=True):
+    tenure: str
+    worker: str
+    has: int
+    """How many entries the worker has read."""
+    lost: bool = False
+
+
+class Order(Record, frozen=True):
+    tenure: str
+    step: Step
+    news: tuple[Entry, ...] = ()
+    """What the workflow itself has added since the worker last heard from it."""
+
+
+class Noted(Record, frozen=True):
+    tenure: str
+    after: int
+    """How many entries come before these, so that sending them twice does no harm."""
+    entries: tuple[Entry, ...]

@@ -1,0 +1,101 @@
+"""Hands a batch to the fleet. From then on it needs nothing of the submitter."""
+
+import uuid
+
+from msgspec.structs import replace
+from temporalio.client import WithStartWorkflowOperation, WorkflowUpdateRPCTimeoutOrCancelledError
+from temporalio.common import WorkflowIDConflictPolicy
+
+from earnest.core.endings import CLOSED
+from earnest.core.errors import EarnestError
+from earnest.core.graph import in_order
+from earnest.core.job import Job
+from earnest.core.record import digest
+from earnest.engine.engine import Engine
+from earnest.engine.planning import Batch
+from earnest.fleet.connection import PATIENCE, Fleet, agreement
+from earnest.fleet.messages import OWN_OPTIONS, WORKFLOW, Start, Submission
+from earnest.fleet.payloads import fits, redacted
+from earnest.fleet.standings import sight
+
+_ATTEMPTS = 3
+
+
+async def submit(fleet: Fleet, engine: Engine, batch: Batch, *, force: bool, unattended: bool) -> None:
+    """Whatever can be refused is refused before the first issue goes."""
+    submissions = {
+        job.issue.id: replace(
+            await _submission(fleet, engine, batch, job), force=force, unattended=unattended
+        )
+        for job in batch.jobs
+    }
+    for warning in batch.warnings:
+        engine.say_once(warning)
+    # In this order, an issue that asks after another finds it under way.
+    for issue in in_order(batch.graph):
+        known = engine.journal.summaries.of(issue)
+        if (force or not known or known.state not in CLOSED) and not await _send(
+            fleet, engine, submissions[issue]
+        ):
+            engine.say_once(f"#{issue} is under way already, and keeps the options that it has.")
+
+
+async def _submission(fleet: Fleet, engine: Engine, batch: Batch, job: Job) -> Submission:
+    issue, summaries = job.issue.id, engine.journal.summaries
+    waits = tuple(batch.waits.get(issue, ()))
+    for known in filter(None, map(summaries.of, (issue, *job.after))):
+        if not known.fleet and (known.id == issue or known.state != "merged"):
+            raise EarnestError(
+                f"Issue {known.id} was run here without a fleet, so the workers do not have its work.",
+                "Go on without --temporal, or start afresh from another clone.",
+            )
+    if job.options.run_budget or job.options.run_max_cost:
+        raise EarnestError(
+            "A fleet cannot hold a budget for a whole run.", "Limit each issue with --budget or --max-cost."
+        )
+    for name in OWN_OPTIONS:
+        if name in job.overrides.get("run", {}):
+            engine.say_once(f"Each worker has its own `{name}`; the one given here is not used.")
+
+    base = await engine.base(job.base, job.issue.on_forge)
+    job = replace(job, rules=digest(base.rules), fleet=fleet.address)
+    needed = {other: summaries.of(other) for other in (*job.after, *(waits if batch.stop_on_failure else ()))}
+    submission = Submission(
+        job,
+        agreement(engine.settings),
+        engine.settings.fleet.takeover_after,
+        waits_for=tuple(dict.fromkeys((*job.after, *waits))),
+        needs={other: known._asdict() if known else None for other, known in needed.items()},
+    )
+    if not fits(submission):
+        raise EarnestError(
+            f"Issue {issue} is too long for Temporal, even when compressed.",
+            "Move the bulk of its text into a file in the repository.",
+        )
+    return redacted(submission)
+
+
+async def _send(fleet: Fleet, engine: Engine, submission: Submission) -> bool:
+    """False if it joined a run that was under way."""
+    issue, once = submission.job.issue.id, uuid.uuid4().hex
+    sighting = await sight(fleet, issue)
+    # Where the workflow has closed, or the server has lost it, a new one starts from our copy of the record.
+    earlier = () if sighting and sighting.is_open else tuple(engine.journal.entries(issue))
+    for _ in range(_ATTEMPTS):
+        starting: WithStartWorkflowOperation[object, None] = WithStartWorkflowOperation(
+            WORKFLOW,
+            Start(fleet.names, issue, earlier),
+            id=fleet.names.workflow(issue),
+            task_queue=fleet.names.workflows,
+            id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+        )
+        try:
+            with fleet.explained():
+                return bool(
+                    await fleet.client.execute_update_with_start_workflow(
+                        "submit", submission, start_workflow_operation=starting, id=once, rpc_timeout=PATIENCE
+                    )
+                )
+        except WorkflowUpdateRPCTimeoutOrCancelledError:
+            engine.say_once(f"#{issue} No worker has answered yet.")
+    raise fleet.no_worker()

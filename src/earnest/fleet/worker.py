@@ -1,0 +1,181 @@
+"""A worker: it runs workflow code for any issue, and the steps of those that have a seat here."""
+
+import os
+import secrets
+import time
+from collections.abc import Awaitable, Callable
+from datetime import timedelta
+from typing import Any
+
+import anyio
+from temporalio import activity
+from temporalio.worker import Worker
+
+from earnest.core.errors import EarnestError
+from earnest.core.failures import Failure
+from earnest.engine.engine import launcher_for
+from earnest.fleet.messages import HOLD, PERFORM, SWEEP, VACATE, Offer, Order
+from earnest.fleet.private_refs import PrivateRefs
+from earnest.fleet.seat import Host, Seat, open_seat
+from earnest.fleet.workflow import IssueWorkflow
+from earnest.git.remote import Remote
+from earnest.git.repository import Repository
+from earnest.system.files import write_atomically
+from earnest.system.redaction import redact
+
+_BEATS = 6
+"""In one heartbeat timeout."""
+_ANY_TIME = timedelta(days=365)
+
+
+def worker_name(repository: Repository) -> str:
+    """It belongs to the clone, as the worktrees do, so it outlasts a restart."""
+    file = repository.state_dir / "worker"
+    if not file.exists():
+        write_atomically(file, secrets.token_hex(3))
+    return f"{os.uname().nodename}-{file.read_text().strip()}"
+
+
+class Pulse:
+    """An activity's heartbeats. A worker that has missed them, as when it was frozen, has been replaced."""
+
+    def __init__(self) -> None:
+        timeout = activity.info().heartbeat_timeout
+        assert timeout
+        self._timeout, self._last = timeout.total_seconds(), time.time()
+
+    def in_touch(self) -> bool:
+        return time.time() - self._last < self._timeout  # The wall clock, which goes on during a suspend.
+
+    async def during(self, work: Callable[[], Awaitable[None]]) -> None:
+        """`work` gets a task of its own, since Temporal's cancellation would go through anyio's shields."""
+        async with anyio.create_task_group() as tasks:
+
+            async def work_then_stop() -> None:
+                await work()
+                tasks.cancel_scope.cancel()
+
+            tasks.start_soon(work_then_stop)
+            while self.in_touch():
+                self._last = time.time()
+                activity.heartbeat()
+                await anyio.sleep(self._timeout / _BEATS)
+            tasks.cancel_scope.cancel()
+
+
+class FleetWorker:
+    def __init__(self, host: Host) -> None:
+        self._host, self._settings = host, host.settings()
+        self._remote = Remote(host.repository.git, self._settings.forge.remote)
+        self._room = anyio.Semaphore(self._settings.run.concurrency)
+        self._seats: dict[str, Seat] = {}
+        self._stays: dict[str, anyio.CancelScope] = {}
+        """By issue."""
+        self._draining = anyio.Event()
+
+    def drain(self) -> None:
+        """Lets each step finish, then hands its issue on."""
+        self._draining.set()
+
+    def stop(self) -> None:
+        """Cuts the steps short too."""
+        self.drain()
+        for stay in self._stays.values():
+            stay.cancel()
+
+    async def check(self) -> None:
+        """Refuses to start where every issue would fail, and ends the agents that a killed worker left."""
+        await self._remote.heads("HEAD")
+        launcher = launcher_for(self._host.repository, self._settings)
+        if warning := launcher.protection():
+            self._host.notify(warning)
+        await launcher.end_orphans()
+
+    async def serve(self) -> None:
+        """Returns when it has drained."""
+        names, slots = self._host.fleet.names, self._settings.run.concurrency
+        common = self._polling(
+            names.workflows,
+            [self.sweep],
+            workflows=[IssueWorkflow],
+            sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
+        )
+        own = self._polling(names.worker(self._host.name), [self.hold, self.perform, self.vacate])
+        async with common, own:
+            async with self._polling(names.any_worker, [self.hold], max_concurrent_activities=slots):
+                self._host.notify(f"{self._host.name} takes {slots} at a time from {names.repository}.")
+                await self._draining.wait()
+            while self._stays:
+                await anyio.sleep(0.1)
+
+    def _polling(self, queue: str, activities: list[Any], **more: Any) -> Worker:
+        return Worker(
+            self._host.fleet.client,
+            task_queue=queue,
+            activities=activities,
+            graceful_shutdown_timeout=_ANY_TIME,
+            max_heartbeat_throttle_interval=timedelta(seconds=1),
+            # Each waiting poll of a frozen worker swallows a task, which then has to time out.
+            max_concurrent_activity_task_polls=1,
+            max_concurrent_workflow_task_polls=2,
+            **more,
+        )
+
+    @activity.defn(name=HOLD)
+    async def hold(self, offer: Offer) -> Failure | None:
+        """Gives what kept this worker from going on, if anything did."""
+        if earlier := self._stays.get(offer.issue):
+            earlier.cancel()
+        elif offer.returning and not self._room.value:
+            return None
+        if self._draining.is_set():
+            return None
+        self._stays[offer.issue] = stay = anyio.CancelScope()
+        try:
+            await Pulse().during(lambda: self._stay(offer, stay))
+        except Exception as error:  # noqa: BLE001 (the workflow records it)
+            failure = _failure(error)
+            self._host.notify(f"#{offer.issue} {failure.message}")
+            return failure
+        finally:
+            if self._stays.get(offer.issue) is stay:
+                del self._stays[offer.issue]
+        return None
+
+    async def _stay(self, offer: Offer, stay: anyio.CancelScope) -> None:
+        with stay:
+            async with self._room, open_seat(self._host, offer) as seat:
+                self._seats[offer.tenure] = seat
+                try:
+                    await seat.occupy()
+                finally:
+                    del self._seats[offer.tenure]
+
+    @activity.defn(name=PERFORM)
+    async def perform(self, order: Order) -> bool:
+        """False if the issue must go elsewhere for its next step."""
+        seat, pulse = self._seats.get(order.tenure), Pulse()
+        if seat is None or self._draining.is_set():
+            return False
+        await pulse.during(lambda: seat.perform(order, pulse.in_touch))
+        return pulse.in_touch() and not seat.is_vacated
+
+    @activity.defn(name=VACATE)
+    async def vacate(self, tenure: str) -> None:
+        if seat := self._seats.get(tenure):
+            seat.vacate()
+
+    @activity.defn(name=SWEEP)
+    async def sweep(self, issue: str) -> None:
+        try:
+            await PrivateRefs(self._remote, issue).remove()
+        except EarnestError as error:
+            raise EarnestError(redact(str(error))) from None
+
+
+def _failure(error: BaseException) -> Failure:
+    if isinstance(error, BaseExceptionGroup):
+        return _failure(error.exceptions[0])
+    if isinstance(error, EarnestError):
+        return Failure(error.kind, redact(str(error)))
+    return Failure("store" if isinstance(error, OSError) else "internal", redact(f"A worker met {error!r}."))

@@ -1,0 +1,161 @@
+"""One workflow for each repository and issue. It keeps the record until the issue is merged or abandoned."""
+
+from contextlib import suppress
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.exceptions import ActivityError, FailureError
+
+from earnest.core.endings import ACTIVE, CLOSED
+from earnest.core.events import Entry, Placed, Submitted
+from earnest.core.summary import Summary
+from earnest.engine.batches import placement
+from earnest.fleet.driving import Driver
+from earnest.fleet.ledger import Ledger, standing_of
+from earnest.fleet.messages import (
+    SWEEP,
+    WORKFLOW,
+    Fields,
+    News,
+    Noted,
+    Seated,
+    Start,
+    Submission,
+    summary_from,
+)
+from earnest.fleet.payloads import fits
+
+_ASK_AGAIN = timedelta(minutes=30)
+"""In case the workflow that was asked has been terminated since."""
+
+
+@workflow.defn(name=WORKFLOW, sandboxed=False)
+class IssueWorkflow:
+    @workflow.init
+    def __init__(self, start: Start) -> None:
+        self._names, self._ledger = start.names, Ledger(start)
+        self._driver: Driver | None = None
+        self._closing = False
+        self._askers: list[str] = []
+        self._answers: dict[str, Summary | None] = {}
+
+    @workflow.run
+    async def run(self, start: Start) -> None:
+        while True:
+            await workflow.wait_condition(lambda: bool(self._driver or self._askers or self._closing))
+            if driver := self._driver:
+                await self._place(driver)
+                await driver.drive()
+                self._driver = None
+                self._come_to_rest()
+            elif self._askers:
+                await self._answer(self._askers.pop(0))
+            else:
+                await self._sweep()
+            await workflow.wait_condition(workflow.all_handlers_finished)
+            if not (self._driver or self._askers):
+                if self._closing:
+                    return
+                self._renew_if_long()
+
+    @workflow.update
+    async def submit(self, submission: Submission) -> bool:
+        """False if it was under way already, in which case the submitter has joined it."""
+        await workflow.wait_condition(lambda: not (self._driver and self._driver.is_over))
+        if self._driver:
+            return False
+        self._ledger.append(Submitted(submission.job, submission.force, submission.unattended))
+        self._driver, self._closing = Driver(self._names, self._ledger, submission), False
+        return True
+
+    @workflow.update
+    def record(self, news: News) -> bool:
+        if self._driver or self._ledger.state.updated_at != news.seen_at:
+            return False
+        for event in news.events:
+            self._ledger.append(event)
+        self._come_to_rest()
+        return True
+
+    @workflow.query
+    def entries(self, after: int) -> list[Entry]:
+        return self._ledger.page(after)
+
+    @workflow.signal
+    def abort(self) -> None:
+        if self._driver:
+            self._driver.aborting = True
+
+    @workflow.signal
+    def seated(self, seated: Seated) -> None:
+        if self._driver:
+            self._driver.seated(seated)
+
+    @workflow.signal
+    def noted(self, noted: Noted) -> None:
+        if self._driver:
+            self._driver.noted(noted)
+
+    @workflow.signal
+    def ask(self, issue: str) -> None:
+        """That issue wants to be told how this one stands, once it is at rest."""
+        if issue not in self._askers:
+            self._askers.append(issue)
+
+    @workflow.signal
+    def told(self, fields: Fields) -> None:
+        self._answers[fields["id"]] = summary_from(fields)
+
+    async def _place(self, driver: Driver) -> None:
+        """Waits, on no worker, for the issues that come first."""
+        submission, self._answers = driver.submission, {}
+
+        def unanswered() -> list[str]:
+            return [] if driver.aborting else [i for i in submission.waits_for if i not in self._answers]
+
+        while waiting := unanswered():
+            for issue in waiting:
+                await self._ask(issue, submission.needs.get(issue))
+            with suppress(TimeoutError):
+                await workflow.wait_condition(lambda: not unanswered(), timeout=_ASK_AGAIN)
+        if not driver.aborting:
+            placed = placement(submission.job, {issue: self._answers[issue] for issue in submission.needs})
+            if placed != Placed(self._ledger.state.parents):
+                self._ledger.append(placed)
+
+    async def _ask(self, issue: str, last_known: Fields | None) -> None:
+        if not await self._signal(issue, "ask", self._ledger.issue):
+            is_final = last_known is not None and last_known["state"] not in ACTIVE
+            self._answers[issue] = summary_from(last_known) if last_known and is_final else None
+
+    async def _answer(self, issue: str) -> None:
+        await self._signal(issue, "told", standing_of(self._ledger.state, busy=False).summary)
+
+    async def _signal(self, issue: str, name: str, value: object) -> bool:
+        """False if that issue has no open workflow."""
+        try:
+            await workflow.get_external_workflow_handle(self._names.workflow(issue)).signal(name, value)
+        except FailureError:
+            return False
+        return True
+
+    def _come_to_rest(self) -> None:
+        ending = self._ledger.state.ending
+        self._closing = ending is not None and ending.state in CLOSED
+        self._ledger.publish(busy=False)
+
+    async def _sweep(self) -> None:
+        """Removes the private refs, unless one holds the only copy of the work."""
+        state = self._ledger.state
+        if state.revision and (state.pr is None or state.at.head == state.remote_head):
+            try:
+                await workflow.execute_activity(
+                    SWEEP, self._ledger.issue, schedule_to_close_timeout=timedelta(minutes=10)
+                )
+            except ActivityError as error:
+                workflow.logger.warning("Its private refs stay on the remote: %s", error.cause)
+
+    def _renew_if_long(self) -> None:
+        start = Start(self._names, self._ledger.issue, tuple(self._ledger.entries))
+        if workflow.info().is_continue_as_new_suggested() and fits(start):
+            workflow.continue_as_new(start)
