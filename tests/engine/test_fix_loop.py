@@ -174,3 +174,12 @@ def test_a_secret_is_in_no_commit_of_the_delivered_branch(project):
     issue = project.run()
     assert (issue["state"], project.phases()) == ("ready", ["spec", "exec", "loop", "qa"])
     assert token not in project.git("log", "-p", issue["branch"])
+
+
+def test_checks_that_could_not_run_are_tried_again_once_the_machine_is_mended(project):
+    tool = project.root / "tool"
+    project.commit({"earnest.toml": f'[[checks]]\nname = "tests"\nrun = "{tool} greeting.txt"\n'})
+    assert project.run()["state"] == project.run()["state"] == "needs_review"
+    tool.symlink_to("/bin/cat")
+    assert project.run()["state"] == "ready"
+    assert project.phases() == ["spec", "exec", "qa"]

@@ -6,6 +6,8 @@ from typing import Any, TypeVar
 
 import msgspec
 
+from earnest.core.replies import without_nulls
+
 Json = dict[str, Any]
 Shape = TypeVar("Shape")
 
@@ -75,11 +77,5 @@ def _nullable(schema: Json) -> Json:
 
 def strict_result(message: str) -> Json | None:
     """The answer to a strict schema, less the nulls that stand for fields left out."""
-    result: Json | None = _without_nulls(last_object(message))
+    result: Json | None = without_nulls(last_object(message))
     return result
-
-
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nulls(item) for key, item in value.items() if item is not None}
-    return [_without_nulls(item) for item in value] if isinstance(value, list) else value

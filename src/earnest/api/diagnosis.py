@@ -1,4 +1,4 @@
-"""Whether a repository is ready for `earnest run`: each thing that it needs, and the fix where it is amiss."""
+"""Whether a repository is ready for `earnest run`: each thing that it needs, with any fix."""
 
 import re
 from collections.abc import Awaitable, Callable

@@ -18,7 +18,7 @@ def delivery_ending(state: State) -> Ending:
     assert evidence and evidence.verdict != "failed", "only a checked tree is delivered"
     if evidence.verdict == "needs_review":
         return _doubt(evidence)
-    if not reviews:
+    if not reviews.keys() & {"qa", "gate"}:
         return Ending("needs_review", "NO_REVIEW", "The chosen phases hold no review.")
     found = verdict(reviews.values())
     if found == "NEEDS_VERIFICATION":

@@ -5,11 +5,13 @@ from typing import Any
 
 from earnest.core import events as ev
 from earnest.core.endings import DELIVERED
+from earnest.core.evidence import INCOMPLETE, OUTSIDE_IMPORT, SETUP_FAILED
 from earnest.core.results import Work
 from earnest.core.state import Attempts, Progress, State
 from earnest.core.steps import Call, Ending, Finish, Sync, Wait
 from earnest.core.usage import Usage
 
+_MACHINE_TROUBLE = frozenset({INCOMPLETE, OUTSIDE_IMPORT, SETUP_FAILED})
 _SETTLING = DELIVERED | {"blocked", "planned"}
 
 
@@ -57,6 +59,9 @@ def _submitted(state: State, event: ev.Submitted) -> None:
         state, old_rules=old.rules, old_base=old.base
     ):
         _reopen(state)
+    found = state.current_evidence.findings if state.current_evidence else ()
+    alarms = [finding.kind for finding in found if finding.severity != "note"]
+    state.evidence_in_doubt = any(event.force or kind in _MACHINE_TROUBLE for kind in alarms)
     if new.demands != old.demands:
         state.settled = state.progress.dead_end = state.progress.route = None
     if new.gate_only and not old.gate_only:
@@ -113,6 +118,7 @@ def _provisioned(state: State, event: ev.Provisioned) -> None:
         state.progress.synced.add("start")
     elif moved and state.progress.unfinished is None:
         _reopen(state)
+    state.evidence_in_doubt &= not moved
     state.worktree, state.revision, state.uncommitted = event.worktree, event.revision, event.uncommitted
     state.provisioned, state.disposable_edits = True, False
     # Tidying up after a failed step is no success of that step, so its attempts still count.
@@ -179,6 +185,9 @@ def _fixed(state: State, call: Call, event: ev.Called) -> None:
 
 def _checked(state: State, event: ev.Checked) -> None:
     state.attempts, state.idle_resumes = Attempts(), 0
+    if state.evidence_in_doubt and state.evidence and event.evidence.verdict != state.evidence.verdict:
+        _reopen(state)
+    state.evidence_in_doubt = False
     if event.tests_first:
         state.progress.tests_first = event.evidence
     else:

@@ -61,6 +61,8 @@ def _enter(state: State) -> Next | None:
         return Claim()
     if not state.provisioned or state.disposable_edits:
         return Provision(discard=state.disposable_edits)
+    if state.evidence_in_doubt:
+        return Check(afresh=True)
     return Finish(state.settled, repeat=True) if state.settled else None
 
 

@@ -35,7 +35,7 @@ def schema_of(shape: type) -> dict[str, Any]:
 
 def parse_result(shape: type, raw: dict[str, Any] | None) -> Any:
     """An instance of `shape`. Whoever did work need not describe it well: git tells what was done."""
-    given = _without_nulls({name: value for name, value in (raw or {}).items() if name != _TAG})
+    given = without_nulls({name: value for name, value in (raw or {}).items() if name != _TAG})
     try:
         return msgspec.convert(given, shape, strict=False)
     except msgspec.ValidationError as error:
@@ -48,7 +48,8 @@ def parse_result(shape: type, raw: dict[str, Any] | None) -> Any:
         ) from error
 
 
-def _without_nulls(value: Any) -> Any:
+def without_nulls(value: Any) -> Any:
+    """Under a strict schema, a null stands for a field that was left out."""
     if isinstance(value, dict):
-        return {name: _without_nulls(item) for name, item in value.items() if item is not None}
-    return [_without_nulls(item) for item in value] if isinstance(value, list) else value
+        return {name: without_nulls(item) for name, item in value.items() if item is not None}
+    return [without_nulls(item) for item in value] if isinstance(value, list) else value

@@ -78,6 +78,8 @@ class State(Struct):
     attempts: Attempts = field(default_factory=Attempts)
     evidence: Evidence | None = None
     evidence_rules: str = ""
+    evidence_in_doubt: bool = False
+    """It holds an alarm, perhaps through no fault of the tree, and the user has asked again."""
     judgements: dict[str, dict[str, Called]] = {}
     """By basis, then by phase. They outlast a restart: a rejection stands."""
     coders: list[str] = []

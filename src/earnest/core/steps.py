@@ -66,6 +66,8 @@ class Call(_Step, frozen=True):
 class Check(_Step, frozen=True):
     tests_first: bool = False
     """The change is only tests so far, and is expected to fail."""
+    afresh: bool = False
+    """Reuse no earlier result."""
 
 
 class Sync(_Step, frozen=True):

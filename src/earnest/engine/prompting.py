@@ -17,8 +17,9 @@ from earnest.core.phases import Phase
 
 def delimited(text: object, label: str) -> str:
     """Marks outside text as data. The tag holds the text's own hash, so the text cannot close it."""
-    tag = f"{label}-{hashlib.sha256(str(text).encode(errors='replace')).hexdigest()[:8]}"
-    return f"<{tag}>\n{str(text).strip()}\n</{tag}>"
+    body = str(text).strip("\n")
+    tag = f"{label}-{hashlib.sha256(body.encode(errors='replace')).hexdigest()[:8]}"
+    return f"<{tag}>\n{body}\n</{tag}>"
 
 
 @cache

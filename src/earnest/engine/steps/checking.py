@@ -17,7 +17,10 @@ async def survey(turn: Turn) -> Surveyed:
 
 
 async def check(turn: Turn, step: Check) -> Checked:
-    verifier, at, started = (await turn.base()).verifier, turn.state.at, time.monotonic()
+    engine, base, at, started = turn.engine, await turn.base(), turn.state.at, time.monotonic()
+    verifier = (
+        Verifier(engine.repository, base.rules, engine.launcher, fresh=True) if step.afresh else base.verifier
+    )
     evidence = await verifier.verify(at.base, at.head)
     if (written_first := turn.state.progress.tests_first) and evidence.verdict != "failed":
         evidence = await _with_changes_to(written_first, evidence, turn, verifier)
