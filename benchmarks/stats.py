@@ -4,10 +4,10 @@
 """
 
 import json
+import os
 import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).parents[1]))
@@ -32,10 +32,12 @@ def fill(journal: Journal) -> None:
 
 
 def timed(folder: str) -> float:
-    started = time.monotonic()
+    """Processor time, which other work on the machine disturbs least."""
+    started = os.times()
     output = subprocess.check_output([EARNEST, "stats", "--json"], cwd=folder)
     assert json.loads(output)["outcomes"]["delivered"] == ISSUES
-    return time.monotonic() - started
+    ended = os.times()
+    return ended.children_user + ended.children_system - started.children_user - started.children_system
 
 
 def main() -> None:
@@ -43,7 +45,8 @@ def main() -> None:
         subprocess.run(["git", "init", "-q", folder], check=True)
         with Journal(Path(folder, ".git/earnest")) as journal:
             fill(journal)
-        print(f"{ISSUES:,} issues: {min(timed(folder) for _ in range(3)):.2f} s, the best of 3")
+        best = min(timed(folder) for _ in range(3))
+    print(f"{ISSUES:,} issues: {best:.2f} s of processor time, the best of 3")
 
 
 if __name__ == "__main__":

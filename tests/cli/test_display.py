@@ -4,6 +4,7 @@ import os
 import pty
 import struct
 import subprocess
+import sys
 import termios
 import time
 from contextlib import suppress
@@ -97,6 +98,14 @@ def test_a_silent_run_gets_a_heartbeat_and_then_a_stall_warning(tmp_path, capsys
     _, beat, doing, stall = texts(capsys.readouterr().err)
     assert (beat.endswith(": 1 running"), doing) == (True, "#1 exec, ada: working")
     assert stall.startswith("#1 has been silent for 5m")
+
+
+def test_a_reader_that_leaves_does_not_end_the_work():
+    reader, writer = os.pipe()
+    os.close(reader)
+    code = "from earnest.views.progress import say; say('One.'); say('Two.'); print('Done.')"
+    assert subprocess.check_output([sys.executable, "-c", code], stderr=writer) == b"Done.\n"
+    os.close(writer)
 
 
 def test_on_a_terminal_the_grid_shows_and_json_stays_clean(project):

@@ -5,10 +5,11 @@ from contextlib import chdir
 
 import pytest
 from click.testing import CliRunner
+from msgspec.structs import replace
 
 from earnest.cli.main import earnest
 from earnest.core.errors import EarnestError
-from earnest.core.events import Answered, Relayed, Steered
+from earnest.core.events import Answered, Relayed, Steered, Submitted
 from tests.support.agents import CLAUDE
 from tests.support.commands import output_of
 from tests.support.model_server import ModelServer, Say
@@ -49,6 +50,13 @@ def test_a_bad_message_is_refused(at_home, journal, message, cause):
 def test_an_issue_that_is_not_running_is_refused(at_home, journal):
     Story(journal).begin("exec")
     with pytest.raises(EarnestError, match="not running: it is interrupted"):
+        output_of(at_home, "prompt", 1, "Why?")
+
+
+def test_a_fleets_issue_is_refused_since_its_worker_would_never_hear(at_home, journal):
+    story = Story(journal)
+    story.add(Submitted(replace(story.job, fleet="fleet.example.com:7233")))
+    with pytest.raises(EarnestError, match="messages do not reach"):
         output_of(at_home, "prompt", 1, "Why?")
 
 

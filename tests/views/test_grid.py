@@ -68,6 +68,7 @@ def test_fifty_issues_fit_a_small_terminal_and_the_running_ones_show(journal, bo
     assert max(map(width_of, lines)) == 80
     assert lines[1].startswith("Issue (19 of 50)")
     assert lines[-3].startswith("#50 ")
+    assert max(map(width_of, shown(board, width=50))) == 50
 
 
 def test_titles_and_activity_are_inert(journal, board):

@@ -31,6 +31,11 @@ def send(journal: Journal, issue: Summary, kind: MessageType, message: str) -> E
         raise EarnestError(
             "The message is empty.", f'Write it like `earnest prompt {issue.id} "How far are you?"`.'
         )
+    if issue.fleet:
+        raise EarnestError(
+            f"Issue {issue.id} belongs to the fleet at {issue.fleet}, where messages do not reach.",
+            "To change the work, edit the issue and run it again.",
+        )
     if issue.state not in ACTIVE:
         raise EarnestError(
             f"Issue {issue.id} is not running: it is {issue.state}.",

@@ -1,16 +1,15 @@
 """What the history adds up to. An issue counts once, in the state that `status` shows for it."""
 
-import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 
 import msgspec
 
-from earnest.core.endings import DELIVERED
+from earnest.core.endings import ACTIVE, DELIVERED
 from earnest.core.record import Record
-from earnest.core.summary import Summary
 from earnest.core.usage import Usage
 from earnest.journal.journal import Journal
 
@@ -19,6 +18,14 @@ CHECKS = "checks"
 
 _SUCCEEDED = DELIVERED | {"merged"}
 _FINISHED = _SUCCEEDED | {"blocked", "failed", "abandoned"}
+_QUARTER_HOUR = 900
+# Reading in the table's own order beats sorting what an index finds.
+_FACTS = """
+    SELECT issue, at, body FROM events NOT INDEXED
+    WHERE kind IN ('called', 'checked', 'failed', 'ended')
+       OR kind = 'engaged' AND instr(body, '"escalated_from"')
+    ORDER BY seq
+"""
 
 
 class Spending(Record, frozen=True, omit_defaults=False):
@@ -72,6 +79,16 @@ class Stats(Record, frozen=True):
     escalation: Escalation
 
 
+class _Standing(msgspec.Struct, gc=False):
+    """The part of a summary that counts."""
+
+    id: str
+    state: str
+    reason: str | None = None
+    labels: tuple[str, ...] = ()
+    submitted_at: float = 0.0
+
+
 class _Failure(msgspec.Struct, gc=False):
     kind: str
 
@@ -91,12 +108,12 @@ class _Fact(msgspec.Struct, gc=False):
     failure: _Failure | None = None
     ending: _Ending | None = None
     escalated_from: str | None = None
-    day: str = ""
+    at: float = 0.0
 
 
 @dataclass(slots=True)
 class _Story:
-    summary: Summary
+    summary: _Standing
     work: list[_Fact] = field(default_factory=list)
     """Calls, checks and failures within the period."""
     worked_at: float = 0.0
@@ -132,42 +149,47 @@ def stats(journal: Journal, since: float | None = None, label: str | None = None
 
 
 def _stories(journal: Journal, since: float, label: str | None) -> list[_Story]:
-    stories = {
-        summary.id: _Story(summary)
-        for summary in journal.summaries.recent()
-        if label is None or label.casefold() in map(str.casefold, summary.labels)
-    }
-    rows = journal.database.rows(
-        "SELECT issue, at, date(at, 'unixepoch', 'localtime'), body FROM events"
-        " WHERE kind IN ('called', 'checked', 'failed', 'ended')"
-        " OR (kind = 'engaged' AND instr(body, '\"escalated_from\"')) ORDER BY seq"
-    )
-    decode = msgspec.json.Decoder(_Fact).decode
-    for issue, at, day, body in rows:
-        if story := stories.get(issue):
-            try:
+    try:
+        stories = {
+            standing.id: _Story(standing)
+            for standing in _standings(journal)
+            if label is None or label.casefold() in map(str.casefold, standing.labels)
+        }
+        decode = msgspec.json.Decoder(_Fact).decode
+        for issue, at, body in journal.database.rows(_FACTS):
+            if story := stories.get(issue):
                 fact = decode(body)
-            except msgspec.DecodeError as error:
-                raise journal.database.damaged(error) from error
-            fact.day = day
-            _take_in(story, fact, at, since)
+                fact.at = at
+                _take_in(story, fact, since)
+    except msgspec.DecodeError as error:
+        raise journal.database.damaged(error) from error
     for story in stories.values():
         story.worked_at = story.worked_at or story.summary.submitted_at
     return [story for story in stories.values() if story.worked_at >= since]
 
 
-def _take_in(story: _Story, fact: _Fact, at: float, since: float) -> None:
+def _standings(journal: Journal) -> Iterator[_Standing]:
+    """Only `Summaries` can tell which of the active issues were interrupted."""
+    active = {summary.id: summary.state for summary in journal.summaries.in_states(ACTIVE)}
+    decode = msgspec.json.Decoder(_Standing).decode
+    for (body,) in journal.database.rows("SELECT body FROM summaries"):
+        standing = decode(body)
+        standing.state = active.get(standing.id, standing.state)
+        yield standing
+
+
+def _take_in(story: _Story, fact: _Fact, since: float) -> None:
     if fact.ending:
         # Running a finished issue again ends it again, which is no work.
-        story.worked_at = story.worked_at if story.has_ended else at
+        story.worked_at = story.worked_at if story.has_ended else fact.at
         story.has_ended = True
         story.was_delivered |= fact.ending.state in _SUCCEEDED
     elif fact.escalated_from:
         story.escalated = True
     else:
-        story.worked_at = at
+        story.worked_at = fact.at
         story.needed_fix |= fact.phase == "loop" and not story.was_delivered
-        if at >= since:
+        if fact.at >= since:
             story.work.append(fact)
 
 
@@ -179,15 +201,17 @@ def _outcomes(stories: Sequence[_Story]) -> Outcomes:
     return Outcomes(len(stories), len(finished), len(delivered), first_pass, *rates)
 
 
-def _spending(work: Sequence[_Fact]) -> Spending:
-    calls = [fact for fact in work if fact.executor]
-    return Spending(
-        calls=len(calls),
-        failed_calls=sum(fact.failure is not None for fact in calls),
-        seconds=round(math.fsum(fact.seconds for fact in work), 3),
-        tokens=sum(fact.usage.input_tokens + fact.usage.output_tokens for fact in calls),
-        cost_usd=round(math.fsum(fact.usage.cost_usd for fact in calls), 6),
-    )
+def _spending(work: Iterable[_Fact]) -> Spending:
+    calls = failed_calls = tokens = 0
+    seconds = cost_usd = 0.0
+    for fact in work:
+        seconds += fact.seconds
+        if fact.executor:
+            calls += 1
+            failed_calls += fact.failure is not None
+            tokens += fact.usage.input_tokens + fact.usage.output_tokens
+            cost_usd += fact.usage.cost_usd
+    return Spending(calls, failed_calls, round(seconds, 3), tokens, round(cost_usd, 6))
 
 
 def _tally(names: Iterable[str]) -> dict[str, int]:
@@ -220,11 +244,17 @@ def _by_day(stories: Sequence[_Story]) -> tuple[Group, ...]:
     work: dict[str, list[_Fact]] = defaultdict(list)
     last_worked: dict[str, list[_Story]] = defaultdict(list)
     for story in stories:
-        last_worked[time.strftime("%Y-%m-%d", time.localtime(story.worked_at))].append(story)
+        last_worked[_day(story.worked_at // _QUARTER_HOUR)].append(story)
         for fact in story.work:
-            work[fact.day].append(fact)
+            work[_day(fact.at // _QUARTER_HOUR)].append(fact)
     days = sorted({*work, *last_worked})
     return tuple(Group(day, _outcomes(last_worked[day]), _spending(work[day])) for day in days)
+
+
+@lru_cache(maxsize=64)
+def _day(quarter_hour: float) -> str:
+    """In every time zone a day starts on a quarter of an hour, so neighbours can share the answer."""
+    return time.strftime("%Y-%m-%d", time.localtime(quarter_hour * _QUARTER_HOUR))
 
 
 def _dearest_first(groups: Iterable[Group]) -> tuple[Group, ...]:

@@ -90,7 +90,7 @@ class Board:
         """Takes in what no event tells: an agent's latest activity, and that an issue was let go."""
         for row in self.in_states(*ACTIVE):
             if latest := summaries.of(row.summary.id):
-                if latest.activity != row.summary.activity:
+                if latest.activity not in (None, row.summary.activity):
                     row.stirred_at = now
                 row.summary = latest
 

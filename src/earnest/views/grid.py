@@ -7,13 +7,9 @@ from earnest.views.board import Mark, Row
 from earnest.views.summaries import COLOURS, tally
 from earnest.views.table import Cell, Column, clipped, paint, table
 
-_COLUMNS = (
-    *(Column(stage, "^") for stage in ("Plan", "Code", "Check", "Review")),
-    Column("State"),
-    Column("Round", ">"),
-    Column("Time", ">"),
-    Column("Cost", ">"),
-)
+_STAGES = [Column(heading, "^") for heading in ("Plan", "Code", "Check", "Review")]
+_FIGURES = [Column(heading, ">") for heading in ("Round", "Time", "Cost")]
+_WIDTH_FOR_FIGURES = 72
 _SIGNS: dict[Mark, Cell] = {
     "ahead": Cell("·", "dim"),
     "good": Cell("✓", "green"),
@@ -31,7 +27,8 @@ FRAME_SECONDS = 0.25
 def grid(rows: Sequence[Row], now: float, width: int, height: int) -> list[str]:
     shown = _fitting(rows, height - _FRAME_LINES)
     issue = Column(f"Issue ({len(shown)} of {len(rows)})" if len(shown) < len(rows) else "Issue", most=50)
-    heading, *lines = table([issue, *_COLUMNS], [_cells(row, now) for row in shown], width)
+    columns = [issue, *_STAGES, Column("State"), *(_FIGURES if width >= _WIDTH_FOR_FIGURES else ())]
+    heading, *lines = table(columns, [_cells(row, now)[: len(columns)] for row in shown], width)
     body = [text for row, line in zip(shown, lines, strict=True) for text in (line, *_note(row, now, width))]
     cost = dollars(sum(row.summary.cost_usd for row in rows))
     totals = " · ".join(filter(None, [cost, tally(row.summary for row in rows)]))

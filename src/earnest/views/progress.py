@@ -1,5 +1,6 @@
 """Lines of progress, on standard error."""
 
+import os
 import sys
 import time
 
@@ -15,8 +16,12 @@ def say(text: str) -> None:
     """While the live grid shows, the line appears above it."""
     global _said_at
     _said_at = time.monotonic()
-    # Not click.echo, which writes past the stand-in that the grid puts in place of `sys.stderr`.
-    print(printable(text), file=sys.stderr, flush=True)
+    try:
+        # Not click.echo, which writes past the stand-in that the grid puts in place of `sys.stderr`.
+        print(printable(text), file=sys.stderr, flush=True)
+    except BrokenPipeError:
+        # The reader has left, as `head` does. That must neither end the work nor change its exit code.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 
 def silence() -> float:

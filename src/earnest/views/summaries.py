@@ -69,6 +69,7 @@ def _facts(summary: Summary) -> dict[str, str | None]:
         "Round": str(summary.iteration) if summary.iteration > 1 else None,
         "Branch": summary.branch,
         "PR": summary.pr,
+        "Worker": summary.worker,
         "Worktree": summary.worktree,
         "Spent": ", ".join(filter(None, spent)),
         "Updated": local_time(summary.updated_at) if summary.updated_at else None,
@@ -77,7 +78,7 @@ def _facts(summary: Summary) -> dict[str, str | None]:
 
 def _row(summary: Summary) -> list[Cell | str]:
     state = Cell(
-        standing(summary).replace("needs_review (NEEDS_", "needs_review ("), COLOURS.get(summary.state)
+        summary.state if summary.state in DELIVERED else standing(summary), COLOURS.get(summary.state)
     )
     return [f"#{summary.id} {summary.title}", state, dollars(summary.cost_usd), _next_in_short(summary)]
 
@@ -89,5 +90,7 @@ def _next_in_short(summary: Summary) -> str:
         return (
             f"{'wakes at' if summary.state == 'waiting' else 'resume from'} {local_time(summary.resume_at)}"
         )
-    command = "status" if summary.reason in _NEED_A_CHANGE else _COMMANDS.get(summary.state)
+    command = _COMMANDS.get(summary.state)
+    if command == "resume" and (summary.fleet or summary.reason in _NEED_A_CHANGE):
+        command = "status"
     return f"earnest {command} {summary.id}" if command else ""
