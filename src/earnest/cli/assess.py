@@ -1,0 +1,57 @@
+"""`earnest assess`."""
+
+import sys
+from typing import Any
+
+import click
+
+from earnest.cli.common import here, json_option, print_json
+from earnest.cli.settings import option_flags, overrides_from, phase_flags, settings_for
+from earnest.cli.signals import run_until_signal
+from earnest.core.errors import EarnestError
+from earnest.core.triage import Triage
+from earnest.engine.engine import open_engine
+from earnest.engine.intake import read_issues, select
+from earnest.engine.posting import post_comments
+from earnest.engine.triage import assess
+from earnest.views.progress import say
+from earnest.views.triage import triage_comment, triage_json, triage_text
+
+
+@click.command("assess")
+@click.argument("issues", nargs=-1)
+@click.option("--label", help="Also assess the open issues that have this label.")
+@click.option("--milestone", help="Also assess the open issues of this milestone.")
+@click.option("--post", is_flag=True, help="Put each assessment on its issue, as one comment.")
+@option_flags("base", "concurrency", "timeout", "retry", "auto_wait", "run_budget", "run_max_cost")
+@option_flags("agent", "executors", "roster", "sandbox")
+@phase_flags
+@json_option
+def command(issues: tuple[str, ...], post: bool, as_json: bool, **flags: Any) -> None:
+    """Triage issues before paying for the work: proceed, clarify, rewrite, merge, park or close.
+
+    Costs one reading call for each issue, and changes nothing without --post. Exits 0 if all were assessed,
+    whatever the advice, and 1 if not.
+    """
+    if not (issues or flags["label"] or flags["milestone"]):
+        raise click.UsageError("Name issues, as in `earnest assess 12 13` or `earnest assess --label bug`.")
+    repository = here()
+    settings = settings_for(repository, overrides_from(flags))
+
+    async def work() -> bool:
+        async with open_engine(repository, settings, say) as engine:
+            references = [*issues, *await select(engine, flags["label"], flags["milestone"])]
+            found = await read_issues(engine, references, look_back=False)
+            if not found:
+                say("No open issue matches.")
+            elif post and not any(issue.on_forge for issue in found):
+                raise EarnestError("An issue that is a file cannot be commented on.", "Leave out --post.")
+            triage = await assess(engine, found) if found else Triage((), ())
+            print_json(triage_json(triage, engine.spent)) if as_json else click.echo(triage_text(triage))
+            assessed = [triaged for triaged in triage.issues if triaged.assessment]
+            bodies = {int(t.issue.id): triage_comment(t) for t in assessed if post and t.issue.on_forge}
+            return await post_comments(engine, "assess", bodies, on_pull=False) and len(assessed) == len(
+                found
+            )
+
+    sys.exit(0 if run_until_signal(work) else 1)

@@ -1,0 +1,79 @@
+"""`earnest merge`."""
+
+import sys
+from dataclasses import replace
+from typing import Any
+
+import click
+
+from earnest.cli.common import here, json_option, known_summary, print_json
+from earnest.cli.completion import complete_issue
+from earnest.cli.settings import option_flags, overrides_from, phase_flags, settings_for
+from earnest.cli.signals import run_until_signal
+from earnest.core.errors import EarnestError
+from earnest.engine.engine import Engine, open_engine
+from earnest.engine.integration.checking import check_merge
+from earnest.engine.integration.members import Selection, select_members
+from earnest.engine.integration.watching import with_ci
+from earnest.engine.posting import post_comments
+from earnest.views.merge import merge_json, merge_markdown, merge_text
+from earnest.views.progress import say
+
+
+@click.command("merge")
+@click.argument("issues", nargs=-1, shell_complete=complete_issue)
+@click.option("--base", "only_base", metavar="BRANCH", help="Only the issues that are meant for this branch.")
+@click.option("--scan", is_flag=True, help="Also look for leftovers of what the branches remove.")
+@click.option("--resolve", is_flag=True, help="Have an agent resolve conflicts, on a branch of its own.")
+@click.option("--post", is_flag=True, help="Put the result on each pull request.")
+@click.option("--watch", is_flag=True, help="First wait for the forge's CI on each pull request.")
+@click.option(
+    "--interval",
+    type=click.FloatRange(0, min_open=True),
+    default=30,
+    metavar="SECONDS",
+    help="Between looks at CI. [default: 30]",
+)
+@click.option(
+    "--timeout",
+    "ci_timeout",
+    type=click.FloatRange(0),
+    default=1800,
+    metavar="SECONDS",
+    help="The longest wait for CI. [default: 1800]",
+)
+@option_flags("sandbox", "agent", "executors", "roster", "run_budget", "run_max_cost")
+@phase_flags
+@json_option
+def command(issues: tuple[str, ...], as_json: bool, **flags: Any) -> None:
+    """Say whether delivered branches are safe together. It merges nothing.
+
+    Combines ISSUES, or all that are delivered, on the newest base, and judges the result as `earnest verify`
+    does. Exits 0 if they are safe, and 1 if not or if a person must look.
+    """
+    repository = here()
+    settings = settings_for(repository, overrides_from(flags), needs_agent=flags["resolve"])
+
+    async def work() -> bool:
+        async with open_engine(repository, settings, say) as engine:
+            selection = await _selected(engine, issues, flags)
+            check = await check_merge(engine, selection, scan=flags["scan"], resolve=flags["resolve"])
+            print_json(merge_json(check)) if as_json else click.echo(merge_text(check))
+            pulls = [member.pull_number for member in check.members if member.pull_number and flags["post"]]
+            bodies = {number: merge_markdown(check) for number in pulls}
+            posted = await post_comments(engine, "merge", bodies, on_pull=True)
+            return posted and check.verdict in ("safe", "resolved")
+
+    sys.exit(0 if run_until_signal(work) else 1)
+
+
+async def _selected(engine: Engine, references: tuple[str, ...], flags: dict[str, Any]) -> Selection:
+    named = [known_summary(engine.journal.summaries, reference).id for reference in references]
+    selection = await select_members(engine, named, flags["only_base"])
+    for flag in ("post", "watch"):
+        if flags[flag] and not any(member.pr for member in selection.members):
+            raise EarnestError("None of these issues has a pull request.", f"Leave out --{flag}.")
+    if not flags["watch"]:
+        return selection
+    watched = await with_ci(engine, selection.members, flags["interval"], flags["ci_timeout"])
+    return replace(selection, members=watched)

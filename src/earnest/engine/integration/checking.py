@@ -1,0 +1,92 @@
+"""The merge check: finds what cannot go together, and judges the rest."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from earnest.core.errors import EarnestError
+from earnest.core.evidence import Evidence
+from earnest.core.graph import in_order
+from earnest.core.integration import Group, Member, MergeCheck, Overlap, Problem, smallest_failing, without
+from earnest.engine.engine import Base, Engine
+from earnest.engine.integration.combining import Combiner
+from earnest.engine.integration.comparing import leftovers_of, overlaps_among
+from earnest.engine.integration.members import Selection
+from earnest.evidence.test_side import Sides
+
+
+async def check_merge(engine: Engine, selection: Selection, *, scan: bool, resolve: bool) -> MergeCheck:
+    git, base = engine.repository.git, await engine.base(selection.base, selection.on_forge)
+    await engine.launcher.end_orphans()
+    overlaps = await overlaps_among(git, Combiner(git, base.commit, selection.members))
+    members = _suggested_order(selection.members, overlaps)
+    combiner = Combiner(git, base.commit, members)
+    trial, order, problems = _Trial(engine, base, combiner), tuple(combiner.members), []
+    while order and (problem := await trial.problem_in(order)):
+        problems.append(problem)
+        order = without(combiner.graph, order, problem.issues[-1])
+    evidence = await trial.evidence_for(order) if order else None
+    check = MergeCheck(base.name, base.commit, members, order, evidence, tuple(problems), tuple(overlaps))
+
+    everything = await combiner.combined(tuple(combiner.members))
+    if resolve and everything.conflicts:
+        from earnest.engine.integration.resolving import integrate  # Deferred: only this needs the agents.
+
+        check = replace(check, integration=await integrate(engine, base, combiner))
+    if scan:
+        combined = (check.integration.head if check.integration else None) or everything.commit
+        sides, leftovers = Sides(base.rules.test_paths), []
+        for issue in combiner.members:
+            leftovers += await leftovers_of(git, issue, await combiner.own_change(issue), combined, sides)
+        check = replace(check, leftovers=tuple(leftovers))
+    return check
+
+
+def _suggested_order(members: Sequence[Member], overlaps: Sequence[Overlap]) -> tuple[Member, ...]:
+    """Those that share the fewest files go first, so that trouble comes late and holds up little."""
+    shared = Counter(issue for overlap in overlaps for issue in overlap.lines)
+    by_id = {member.id: member for member in sorted(members, key=lambda member: shared[member.id])}
+    return tuple(by_id[issue] for issue in in_order({m.id: m.after for m in by_id.values()}))
+
+
+@dataclass(frozen=True)
+class _Trial:
+    engine: Engine
+    base: Base
+    combiner: Combiner
+
+    async def problem_in(self, group: Group) -> Problem | None:
+        """The cheapest kind first: only the last runs the checks."""
+        combiner = self.combiner
+        if red := next((issue for issue in group if combiner.members[issue].ci == "failed"), None):
+            return Problem("ci", (red,))
+        if await self._conflicts(group):
+            culprits = await smallest_failing(combiner.graph, group, self._conflicts)
+            return Problem("conflict", culprits, files=(await combiner.combined(culprits)).conflicts)
+        if await self._fails(group):
+            await self._refuse_broken_setup()
+            culprits = await smallest_failing(combiner.graph, group, self._fails)
+            return Problem("checks", culprits, evidence=await self.evidence_for(culprits))
+        return None
+
+    async def evidence_for(self, group: Group) -> Evidence:
+        return await self.base.verifier.verify(self.base.commit, (await self.combiner.combined(group)).commit)
+
+    async def _conflicts(self, group: Group) -> bool:
+        return bool((await self.combiner.combined(group)).conflicts)
+
+    async def _fails(self, group: Group) -> bool:
+        combination = await self.combiner.combined(group)
+        if combination.conflicts:
+            return False  # It cannot be judged, so it is not what failed.
+        self.engine.say_once(f"Checking {self.base.name} + {' + '.join(f'#{issue}' for issue in group)}…")
+        return (await self.base.verifier.verify(self.base.commit, combination.commit)).verdict == "failed"
+
+    async def _refuse_broken_setup(self) -> None:
+        """Else each branch in turn would get the blame."""
+        if failure := (await self.base.verifier.baseline(self.base.commit)).setup_failure:
+            raise EarnestError(
+                f"Setup fails on {self.base.name} itself, so the branches cannot be judged.\n{failure}",
+                "Mend that, and run the same command again.",
+                kind="setup",
+            )

@@ -1,0 +1,62 @@
+"""What the members' changes have to do with each other, as far as text tells."""
+
+import re
+from collections.abc import Iterator, Sequence
+
+from earnest.core.integration import Leftover, Overlap
+from earnest.core.overlaps import defined_names, meet, shared_files, telling_lines
+from earnest.engine.integration.combining import Combiner, OwnChange
+from earnest.evidence.test_side import Sides
+from earnest.git.contents import Match, changed_paths, edit_to, lines_holding
+from earnest.git.program import Git
+
+_MOST_PATTERNS = 200
+_MOST_PLACES = 5
+"""A line that survives in more places than this is an idiom."""
+_NOT_CODE = re.compile(r"(?:\.(?:md|rst|txt|lock|sum|svg|map|min\.js)|-lock\.(?:json|yaml))$")
+
+
+async def overlaps_among(git: Git, combiner: Combiner) -> list[Overlap]:
+    changes = {issue: await combiner.own_change(issue) for issue in combiner.members}
+    files = {issue: {*await changed_paths(git, own.before, own.after)} for issue, own in changes.items()}
+    overlaps = []
+    for path, issues in shared_files(combiner.graph, files).items():
+        lines = {i: (await edit_to(git, path, changes[i].before, changes[i].after)).places for i in issues}
+        overlaps.append(Overlap(path, lines, meet(combiner.graph, lines)))
+    return overlaps
+
+
+async def leftovers_of(
+    git: Git, issue: str, change: OwnChange, combined: str, sides: Sides
+) -> list[Leftover]:
+    """What the change took out of the source, and other files of the combined commit still hold."""
+
+    def is_source(path: str) -> bool:
+        return sides.kind(path) != "test" and not _NOT_CODE.search(path)
+
+    paths = filter(is_source, await changed_paths(git, change.before, change.after))
+    edits = {path: await edit_to(git, path, change.before, change.after) for path in paths}
+    removed = [line for edit in edits.values() for line in edit.removed]
+    added = [line for edit in edits.values() for line in edit.added]
+    names = sorted(defined_names(removed) - defined_names(added))[:_MOST_PATTERNS]
+    lines = sorted(telling_lines(removed) - telling_lines(added))[:_MOST_PATTERNS]
+    matches = [m for m in await lines_holding(git, combined, [*names, *lines]) if is_source(m.path)]
+    leftovers = list(_names_still_used(issue, names, matches))
+    for line in lines:
+        sources = {path for path, edit in edits.items() if line in map(str.strip, edit.removed)}
+        copies = [match for match in matches if match.text.strip() == line and match.path not in sources]
+        if 0 < len(copies) <= _MOST_PLACES:
+            leftovers.append(Leftover(issue, "line", line, _places(copies)))
+    return leftovers
+
+
+def _names_still_used(issue: str, names: Sequence[str], matches: Sequence[Match]) -> Iterator[Leftover]:
+    still_defined = defined_names(match.text for match in matches)
+    for name in names:
+        uses = [match for match in matches if re.search(rf"\b{name}\b", match.text)]
+        if uses and name not in still_defined:
+            yield Leftover(issue, "name", name, _places(uses))
+
+
+def _places(matches: Sequence[Match]) -> tuple[str, ...]:
+    return tuple(f"{match.path}:{match.number}" for match in matches[:_MOST_PLACES])
