@@ -29,7 +29,7 @@ from earnest.views.progress import say
 @click.option("--watch", is_flag=True, help="First wait for the forge's CI on each pull request.")
 @click.option(
     "--interval",
-    type=click.FloatRange(0, min_open=True),
+    type=click.IntRange(1),
     default=30,
     metavar="SECONDS",
     help="Between looks at CI. [default: 30]",
@@ -37,7 +37,7 @@ from earnest.views.progress import say
 @click.option(
     "--timeout",
     "ci_timeout",
-    type=click.FloatRange(0),
+    type=click.IntRange(0),
     default=1800,
     metavar="SECONDS",
     help="The longest wait for CI. [default: 1800]",

@@ -24,9 +24,8 @@ async def scratch_worktree(
     async def clear_away() -> None:
         if worktree.exists:
             await worktree.remove_stale_locks()
-            head = await repository.commit_of(f"refs/heads/{branch}")
-            if keep_work and (ref := await worktree.discard(head or start, keep_as=branch)):
-                engine.notify(f"Unfinished edits are kept as {ref}.")
+            if keep_work:
+                await set_aside(engine, worktree, await repository.commit_of(f"refs/heads/{branch}") or start)
             await worktree.remove()
         if not keep_work and not await repository.checkout_of(branch):
             await repository.git.run("update-ref", "-d", f"refs/heads/{branch}")
@@ -44,3 +43,10 @@ async def scratch_worktree(
         finally:
             with anyio.CancelScope(shield=True):
                 await clear_away()
+
+
+async def set_aside(engine: Engine, worktree: Worktree, head: str) -> None:
+    """Goes back to `head`, and tells the user where whatever came after it is."""
+    with anyio.CancelScope(shield=True):
+        if ref := await worktree.discard(head, keep_as=worktree.branch):
+            engine.notify(f"Unfinished edits are kept as {ref}.")

@@ -51,7 +51,13 @@ def test_without_resolve_the_advised_command_makes_the_held_branch_safe(project,
 
 def test_markers_giving_up_and_red_checks_are_no_resolution(project, rivals):
     project.script(
-        {"merger": [{"write": {"note.txt": "x"}}, {"say": {"gave_up": "Only one name fits."}}, BAD]}
+        {
+            "merger": [
+                {"write": {"note.txt": "x"}, "sh": "git add -A; git commit -m Mine"},
+                {"say": {"gave_up": "Only one name fits."}},
+                BAD,
+            ]
+        }
     )
     outcomes = [project.json("merge", 1, 2, "--resolve") for _ in range(3)]
     assert [(code, document["verdict"]) for code, document in outcomes] == [(1, "unsafe")] * 3
@@ -59,6 +65,7 @@ def test_markers_giving_up_and_red_checks_are_no_resolution(project, rivals):
     assert "left them in place" in left["failure"]
     assert "Only one name fits." in gave_up["failure"]
     assert red["evidence"]["verdict"] == "failed"
+    assert "note.txt" not in project.files(red["branch"])
 
 
 def test_a_resolution_that_drops_one_side_with_its_tests_needs_a_person(project):

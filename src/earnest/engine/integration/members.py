@@ -33,7 +33,7 @@ async def select_members(engine: Engine, named: Sequence[str], base: str | None)
         states[issue] = state
         for parent in state.parents:
             if not parent.merged and parent.id not in wanted:
-                engine.notify(f"#{issue} builds on #{parent.id}.")
+                engine.notify(f"#{issue} builds on #{parent.id}, and holds its commits.")
                 wanted.append(parent.id)
     order = in_order({issue: state.job.after for issue, state in states.items()})
     members = [_member(states[issue], order) for issue in order]

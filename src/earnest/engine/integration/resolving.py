@@ -17,7 +17,7 @@ from earnest.engine.conflicts import commit_resolution, lay_out_conflict
 from earnest.engine.engine import Base, Engine
 from earnest.engine.integration.combining import Combiner, merge_message
 from earnest.engine.retrying import ask_patiently
-from earnest.engine.scratch import scratch_worktree
+from earnest.engine.scratch import scratch_worktree, set_aside
 from earnest.engine.steps.provisioning import prepare
 from earnest.git.merging import merge_base, merge_trees
 from earnest.git.worktree import Worktree
@@ -52,7 +52,11 @@ class _Merger:
             merged = await merge_trees(git, head, member.head)
             if merged.conflicts:
                 conflict = Conflict(member.head, await merge_base(git, head, member.head), merged.conflicts)
-                head = await self._resolve(head, conflict, member, members[:place])
+                try:
+                    head = await self._resolve(head, conflict, member, members[:place])
+                finally:
+                    # An agent's own commits must not stay on the branch, markers and all.
+                    await set_aside(self.engine, self.worktree, head)
             else:
                 head = await self.worktree.commit_tree(merged.tree, merge_message(member), head, member.head)
         return head
