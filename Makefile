@@ -31,3 +31,10 @@ quick: lint
 
 test-slow: $(READY)
 	$(BIN)/pytest -n auto -m slow
+
+docs: $(READY)
+	$(BIN)/python -m tests.support.settings_reference
+	$(BIN)/python -m tests.support.command_reference
+
+bench: $(READY)
+	$(BIN)/python benchmarks/overhead.py

@@ -1,4 +1,4 @@
-"""The whole pipeline with real agent programs, a real Gitea and the real sandbox. Only the model is scripted."""
+"""The whole pipeline with real agent programs, Gitea and sandbox. Only the model is scripted."""
 
 import sys
 import time

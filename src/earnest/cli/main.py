@@ -13,7 +13,6 @@ COMMANDS = (
     *("logs", "report", "stats", "prompt", "watch", "dashboard", "serve", "worker"),
     *("roster", "locks", "worktree", "clean", "init", "doctor", "trust", "import", "demo"),
 )
-COULD_NOT_START = 2
 
 
 class LazyGroup(click.Group):
@@ -47,4 +46,4 @@ def main() -> None:
         earnest(prog_name="earnest")
     except EarnestError as error:
         click.echo(f"error: {error}", err=True)
-        sys.exit(COULD_NOT_START)
+        sys.exit(error.exit_code)

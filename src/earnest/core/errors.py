@@ -39,3 +39,4 @@ class EarnestError(Exception):
         self.fix = fix
         self.kind: FailureKind = kind
         self.resets_at = resets_at
+        self.exit_code = 2

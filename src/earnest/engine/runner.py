@@ -2,6 +2,7 @@
 
 import anyio
 
+from earnest.core.errors import EarnestError
 from earnest.core.events import Started
 from earnest.core.next_step import next_step
 from earnest.engine.engine import Engine
@@ -17,8 +18,12 @@ async def drive(engine: Engine, history: History) -> None:
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(_watch, history, tasks.cancel_scope)
         while not history.state.aborted and (step := next_step(history.state)):
-            history.append(Started(step))
-            history.append(await perform(turn, step))
+            try:
+                history.append(Started(step))
+                history.append(await perform(turn, step))
+            except EarnestError as unrecordable:
+                unrecordable.exit_code = 1  # 2 would say that nothing has changed.
+                raise
         tasks.cancel_scope.cancel()
 
 

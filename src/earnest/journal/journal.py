@@ -12,7 +12,7 @@ from typing import Self
 
 import msgspec
 
-from earnest.core.events import Entry, Event
+from earnest.core.events import Answered, Entry, Event, Relayed, Steered
 from earnest.core.fold import apply, fold
 from earnest.core.projection import summarize
 from earnest.core.state import State
@@ -22,6 +22,12 @@ from earnest.system.redaction import redact
 
 Listener = Callable[[Entry, State], None]
 
+_SUMMARIZE = """
+    INSERT INTO summaries (issue, seq, state, body) VALUES (?, ?, ?, ?)
+    ON CONFLICT (issue) DO UPDATE
+    SET seq = excluded.seq, state = excluded.state, body = excluded.body,
+        activity = CASE WHEN ? THEN activity END
+"""
 _decoder: msgspec.json.Decoder[Event] = msgspec.json.Decoder(Event)
 _log = logging.getLogger(__name__)
 
@@ -113,10 +119,8 @@ class History:
             assert seq
             self._state, self._seq = apply(self._state, stored, at), seq
             summary = summarize(self._state)
-            db.execute(
-                "INSERT OR REPLACE INTO summaries (issue, seq, state, body) VALUES (?, ?, ?, ?)",
-                (self.issue, seq, summary.state, json.dumps(summary._asdict())),
-            )
+            is_talk = isinstance(stored, Steered | Relayed | Answered)
+            db.execute(_SUMMARIZE, (self.issue, seq, summary.state, json.dumps(summary._asdict()), is_talk))
         entry = Entry(seq, self.issue, at, stored)
         self.journal.announce(entry, self._state)
         return entry
