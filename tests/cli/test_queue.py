@@ -153,6 +153,12 @@ def test_a_branch_that_is_checked_out_is_left_alone(project):
     assert done.returncode == 2 and "is checked out" in done.stderr
 
 
+def test_a_commit_that_a_person_adds_during_the_survey_is_not_overwritten(project):
+    theirs = project.git("commit-tree", "main^{tree}", "-p", "main", "-m", "A person's")
+    done = project.earnest(*queue("--name", "port", done=f"git branch -f queue/port {theirs}; false"))
+    assert (done.returncode, project.git("rev-parse", "queue/port")) == (2, theirs)
+
+
 def test_a_kill_loses_no_work_that_was_paid_for_and_leaves_no_process(project):
     stuck = project.root / "stuck"
     hang_once = f"{{ test {{item}} = a.in || test -f {stuck} || {{ echo $$ > {stuck}; sleep 600; }}; }}"

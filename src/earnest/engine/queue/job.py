@@ -52,7 +52,7 @@ class Progress:
     say: Callable[[str], None] = ignore
     on_attempt: Callable[[QueueAttempt], None] = ignore
     on_stream: Callable[[str], None] = ignore
-    """What the agents say and do."""
+    """What the agents do, a line at a time."""
 
 
 @dataclass(frozen=True)

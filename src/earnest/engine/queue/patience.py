@@ -32,11 +32,7 @@ class Patience:
     async def bear(self, failed: Failed, attempts: Attempts) -> None:
         """Returns when it is time to call again, or when the queue has stopped."""
         now, kind = time.time(), failed.failure.kind
-        attempts.failed, attempts.failed_at = failed, now
-        if failed.replaceable:
-            attempts.handovers += 1
-        else:
-            attempts.counts[kind] = attempts.counts.get(kind, 0) + 1
+        attempts.note(failed, now)
         others_wait = now < self._waiting_until
         earlier = self._waits[:-1] if others_wait else self._waits
         match recover(attempts, self._engine.settings.run, None, earlier):
@@ -44,7 +40,7 @@ class Patience:
                 self.stop(QueueStop(reason or kind, detail, resume_at))
             case Wait() as step:
                 if step.for_window:
-                    attempts.counts, attempts.handovers = {}, 0
+                    attempts.start_over()
                     self._waits = [*earlier, max([step.until - now, *self._waits[len(earlier) :]])]
                     self._waiting_until = max(self._waiting_until, step.until)
                 self._engine.say_once(f"Waiting until {local_time(step.until)} ({kind}).")

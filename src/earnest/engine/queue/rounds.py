@@ -39,7 +39,8 @@ class Rounds:
     ledger: Ledger
     patience: Patience
     progress: Progress
-    problems: dict[str, str]
+    problems: dict[str, str] = field(default_factory=dict)
+    """Why each item's last try did not count."""
     skipped: set[str] = field(default_factory=set)
     done: set[str] = field(default_factory=set)
     number: int = 0

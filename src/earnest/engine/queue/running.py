@@ -43,6 +43,7 @@ async def run_queue(engine: Engine, job: QueueJob, progress: Progress) -> QueueR
         await rounds.shards.remove()
         try:
             await rounds.survey(items, start)
+            rounds.problems = rounds.ledger.open()
             await branch.open(start)
             await rounds.run(items)
         finally:
@@ -74,7 +75,6 @@ def _rounds(
         ledger=ledger,
         patience=Patience(engine),
         progress=progress,
-        problems=ledger.open(),
     )
 
 

@@ -30,9 +30,6 @@ class _Reporter(Observer):
     def activity(self, line: str) -> None:
         self.progress.on_stream(f"{self.item} | {redact(line)}")
 
-    def text(self, message: str) -> None:
-        self.activity(message)
-
 
 def work_of(engine: Engine, base: Base, job: QueueJob, progress: Progress) -> Work:
     if not isinstance(job.work, str):
