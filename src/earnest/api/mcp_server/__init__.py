@@ -1,0 +1,1 @@
+"""Earnest as an MCP server, over the Python API."""

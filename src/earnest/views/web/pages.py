@@ -1,0 +1,154 @@
+"""What each page shows. All of it is read from the journal, the logs and git on each visit."""
+
+import time
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from pathlib import Path
+
+import anyio.from_thread
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+
+from earnest.core import events as ev
+from earnest.core.endings import ACTIVE, CLOSED
+from earnest.core.record import digest
+from earnest.core.results import Review
+from earnest.core.steps import Wait
+from earnest.core.verdicts import verdict
+from earnest.git.diffs import bounded_diff
+from earnest.git.repository import Repository
+from earnest.journal.journal import Journal
+from earnest.journal.logs import log_files, read_log
+from earnest.journal.stats import stats
+from earnest.views.evidence import evidence_markdown
+from earnest.views.snapshot import Snapshot, snapshot
+from earnest.views.timeline import Line, timeline
+from earnest.views.web.charts import charts
+from earnest.views.web.patches import patches
+from earnest.views.web.rendering import Page
+
+_LANES = {
+    "Under way": ACTIVE,
+    "Needs you": {"needs_review", "blocked", "failed", "halted", "interrupted"},
+    "Ready to merge": {"ready"},
+    "Planned": {"planned"},
+    "Closed": CLOSED,
+}
+_MOST_IN_A_LANE = 50
+_BOARD_DAYS = 14
+_PERIODS = {"7d": 7, "30d": 30, "90d": 90}
+_MOST_DIFF_BYTES = 300_000
+_MOST_LOG_BYTES = 200_000
+
+
+@dataclass(frozen=True)
+class Visit:
+    repository: Repository
+    journal: Journal
+    request: Request
+
+    def issue(self) -> Snapshot:
+        issue = self.request.path_params["issue"]
+        if summary := self.journal.summaries.of(issue):
+            return snapshot(self.journal, summary)
+        raise HTTPException(404, f"Earnest has not run {issue} here.")
+
+
+@dataclass(frozen=True)
+class Lane:
+    name: str
+    issues: list[Snapshot]
+    total: int
+
+
+@dataclass(frozen=True)
+class Moment:
+    line: Line
+    outcome: str
+    """A state or verdict to colour it by; empty for mere progress."""
+
+
+def board(visit: Visit) -> Page:
+    # By when they were submitted, so that rows keep their places while a run goes on.
+    summaries = sorted(visit.journal.summaries.recent(), key=lambda s: (s.state == "queued", -s.submitted_at))
+    most = None if "all" in visit.request.query_params else _MOST_IN_A_LANE
+    lanes = [
+        Lane(name, [snapshot(visit.journal, summary) for summary in members[:most]], len(members))
+        for name, states in _LANES.items()
+        if (members := [summary for summary in summaries if summary.state in states])
+    ]
+    found = stats(visit.journal)
+    return Page("board", {"lanes": lanes, "stats": found, "charts": charts(found.by_day, _BOARD_DAYS)})
+
+
+def figures(visit: Visit) -> Page:
+    period = visit.request.query_params.get("since")
+    if period is not None and period not in _PERIODS:
+        raise HTTPException(400, f"`since` is one of {', '.join(_PERIODS)}.")
+    if period:
+        days = _PERIODS[period]
+        first = datetime.combine(date.today() - timedelta(days - 1), datetime.min.time())
+        found = stats(visit.journal, first.timestamp())
+    else:
+        found = stats(visit.journal)
+        age = (date.today() - date.fromisoformat(found.by_day[0].name)).days + 1 if found.by_day else 0
+        days = min(max(age, _BOARD_DAYS), max(_PERIODS.values()))
+    shown = {"stats": found, "charts": charts(found.by_day, days), "periods": _PERIODS, "period": period}
+    return Page("stats", shown)
+
+
+def overview(visit: Visit) -> Page:
+    issue = visit.issue()
+    outcomes = {entry.seq: _outcome(entry.event) for entry in issue.entries}
+    days: dict[str, list[Moment]] = {}
+    for line in timeline(issue.entries):
+        day = time.strftime("%a %d %b %Y", time.localtime(line.at))
+        days.setdefault(day, []).append(Moment(line, outcomes[line.seq]))
+    return Page("overview", {"issue": issue, "days": days, "evidence": _evidence(issue)})
+
+
+def _outcome(event: ev.Event) -> str:
+    match event:
+        case ev.Ended(ending):
+            return ending.state
+        case ev.Checked(evidence, tests_first=False):
+            return evidence.verdict
+        case ev.Called(result=result):
+            return verdict([result]) if isinstance(result, Review) else "done"
+        case ev.Failed():
+            return "failed"
+        case ev.Started(Wait()):
+            return "waiting"
+    return ""
+
+
+def _evidence(issue: Snapshot) -> str:
+    """The report once the run has ended; until then, what the checks showed on the tree as it is."""
+    report = issue.summary.report
+    if issue.state.ending and report and Path(report).is_file():
+        return Path(report).read_text(encoding="utf-8", errors="replace")
+    evidence = issue.state.current_evidence
+    return evidence_markdown(evidence) if evidence else ""
+
+
+def diff(visit: Visit) -> Page:
+    issue, repository = visit.issue(), visit.repository
+    revision = issue.state.revision
+    if revision is None or not anyio.from_thread.run(repository.commit_of, revision.head):
+        return Page("diff", {"issue": issue, "diff": None})
+    change = anyio.from_thread.run(
+        bounded_diff, repository.git, revision.base, revision.head, _MOST_DIFF_BYTES
+    )
+    return Page("diff", {"issue": issue, "diff": change, "patches": patches(change.text)})
+
+
+def logs(visit: Visit) -> Page:
+    issue = visit.issue()
+    # A visitor picks from this list, and never names a path.
+    files = {digest(file.path): file for file in log_files(visit.journal, issue.summary.id)}
+    chosen = visit.request.query_params.get("file") or next(reversed(files), None)
+    if chosen and chosen not in files:
+        raise HTTPException(404, "There is no such log. Old logs are removed.")
+    text = read_log(files[chosen], _MOST_LOG_BYTES) if chosen else ""
+    shown = {"files": files, "chosen": chosen, "text": text, "most_bytes": _MOST_LOG_BYTES}
+    return Page("logs", {"issue": issue, **shown})

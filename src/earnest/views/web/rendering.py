@@ -1,0 +1,88 @@
+"""Templates to HTML. Titles, reports, diffs and logs come from outside, and can only ever be text."""
+
+import re
+import time
+from dataclasses import dataclass
+
+import jinja2
+from markdown_it import MarkdownIt
+from markdown_it.rules_core import StateCore
+from markdown_it.rules_inline import StateInline
+from markupsafe import Markup
+
+from earnest.core.advice import local_time, next_action
+from earnest.core.inert import printable
+from earnest.git.repository import Repository
+from earnest.views.amounts import count, dollars, duration
+from earnest.views.timeline import clock
+
+_TONES = {
+    **dict.fromkeys(("ready", "merged", "planned", "confirmed", "passed", "done"), "good"),
+    **dict.fromkeys(("READY_FOR_MERGE", "AC_MET_BUT_NOT_A_PLUS"), "good"),
+    **dict.fromkeys(("needs_review", "halted", "waiting", "interrupted", "NEEDS_VERIFICATION"), "doubtful"),
+    **dict.fromkeys(("blocked", "failed", "AC_NOT_MET"), "bad"),
+    "running": "now",
+}
+_CODE_TAG = re.compile("<(/?)code>")
+
+
+@dataclass(frozen=True)
+class Page:
+    template: str
+    shows: dict[str, object]
+
+
+def render(page: Page, repository: Repository) -> str:
+    template = _templates.get_template(f"{page.template}.html")
+    return printable(template.render(page.shows, project=repository.root.name, now=time.time()))
+
+
+def markdown(text: str) -> Markup:
+    return Markup(_markdown.render(text))
+
+
+def _with_code(text: str) -> Markup:
+    """For Earnest's own sentences, whose only markup is the backtick."""
+    parts = enumerate(text.split("`"))
+    return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in parts)
+
+
+def _code_tag(state: StateInline, silent: bool) -> bool:
+    """The one tag that reports use, for code that holds a pipe."""
+    found = _CODE_TAG.match(state.src, state.pos, state.posMax)
+    if found is None:
+        return False
+    if not silent:
+        state.push("html_inline", "", 0).content = found[0]
+    state.pos = found.end()
+    return True
+
+
+def _without_styles(state: StateCore) -> None:
+    """A table's alignment is an inline style, which the page's policy refuses."""
+    for token in state.tokens:
+        token.attrs.pop("style", None)
+
+
+_markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
+_markdown.inline.ruler.push("code_tag", _code_tag)
+_markdown.core.ruler.push("without_styles", _without_styles)
+
+_templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("earnest.views.web"),
+    autoescape=True,
+    undefined=jinja2.StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_templates.filters.update(
+    amount=count,
+    clock=clock,
+    dollars=dollars,
+    duration=duration,
+    local_time=local_time,
+    markdown=markdown,
+    next_action=next_action,
+    tone=lambda outcome: _TONES.get(outcome, "plain"),
+    with_code=_with_code,
+)
