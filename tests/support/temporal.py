@@ -1,19 +1,23 @@
 """A real Temporal server, and workers that each have a home and a clone of their own."""
 
+import base64
+import re
 import shutil
 import signal
 import socket
 import subprocess
+import zlib
 from contextlib import suppress
 
 import anyio
 import psutil
 from temporalio.client import Client
 
-from earnest.config.schema import ForgeSettings
+from earnest.config.load import parse_settings
 from earnest.fleet.connection import names_for
 from earnest.fleet.payloads import CONVERTER
 from earnest.git.repository import Repository
+from earnest.system.locks import holder
 from tests.support import tools
 from tests.support.commands import InProcessProject
 from tests.support.project import BIN, eventually
@@ -26,7 +30,8 @@ _DYNAMIC = {
 
 
 class TemporalServer:
-    def __init__(self, folder):
+    def __init__(self, folder, limits=None):
+        self._dynamic = _DYNAMIC | (limits or {})
         self._program, self._folder = tools.conda("temporalio-cli=1.7.0") / "temporal", folder
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
@@ -37,7 +42,7 @@ class TemporalServer:
         command = [self._program, "server", "start-dev", "--headless", "--ip", "127.0.0.1"]
         command += ["--port", str(self.port), "--db-filename", self._folder / "temporal.db"]
         command += ["--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=OFF"]
-        command += [f"--dynamic-config-value={key}={value}" for key, value in _DYNAMIC.items()]
+        command += [f"--dynamic-config-value={key}={value}" for key, value in self._dynamic.items()]
         log, env = self._folder / "log", {"HOME": str(self._folder), "TEMPORAL_VERSION_CHECK_DISABLED": "1"}
         with log.open("w") as output:
             self._process = subprocess.Popen(command, stdout=output, stderr=output, env=env)
@@ -90,6 +95,12 @@ class Worker:
     def made(self, call):
         return call["env"]["HOME"] == str(self.home)
 
+    def wake(self):
+        """Returns once it has let go of the issues that it had."""
+        self.process.send_signal(signal.SIGCONT)
+        locks = (self.repo / ".git/earnest/locks").iterdir
+        eventually(lambda: not any(map(holder, locks())))
+
     def kill(self):
         """As when its machine dies: its agents go too."""
         if self.process.poll() is None:
@@ -109,10 +120,13 @@ class FleetProject(InProcessProject):
         super().__init__(root, path)
         self.server, self.workers = server, []
 
+    def add_remote(self):
+        self.git("clone", "-q", "--bare", ".", str(self.root / "origin.git"))
+        self.git("remote", "add", "origin", str(self.root / "origin.git"))
+
     def hire(self, count=1, *flags, **how):
         if not self.git("remote"):
-            self.git("clone", "-q", "--bare", ".", str(self.root / "origin.git"))
-            self.git("remote", "add", "origin", str(self.root / "origin.git"))
+            self.add_remote()
         names = [f"worker-{len(self.workers) + number}" for number in range(count)]
         hired = [Worker(self, name).start(*flags, **how) for name in names]
         self.workers += hired
@@ -131,22 +145,43 @@ class FleetProject(InProcessProject):
     def status(self, issue):
         return self.json("status", issue)[1]["issues"][0]
 
-    def worker_of(self, call):
-        return next(worker for worker in self.workers if worker.made(call))
-
     def private_refs(self):
         return self.git("ls-remote", "origin", "refs/earnest/*").split()[1::2]
 
     def workflow_id(self, issue):
-        return names_for(Repository.containing(self.repo), ForgeSettings()).workflow(str(issue))
+        forge = parse_settings((self.repo / "earnest.toml").read_bytes(), "earnest.toml").forge
+        return names_for(Repository.containing(self.repo), forge).workflow(str(issue))
 
     def history(self, issue):
         return self.server.ask(
             lambda client: client.get_workflow_handle(self.workflow_id(issue)).fetch_history()
         )
 
+    def history_text(self, issue):
+        """All that the server has stored, with what was compressed laid open."""
+        history = self.history(issue)
+        payloads = map(base64.b64decode, re.findall(r'"data": "(.*?)"', history.to_json()))
+        opened = [zlib.decompress(data) if data.startswith(b"x\x9c") else data for data in payloads]
+        return str([*opened, *history.events])
+
     def close(self):
         super().close()
         for worker in self.workers:
             worker.kill()
-            print(f"--- {worker.folder.name}\n{worker.log.read_text()}")
+
+
+def held(project, name="held"):
+    """An agent's turn that goes on until it is released."""
+    flag = project.root / f"{name}.flag"
+    return {"sh": f"echo $HOME > {flag}.new; mv {flag}.new {flag}; while [ -e {flag} ]; do sleep 0.2; done"}
+
+
+def until_held(project, name="held"):
+    """Gives the worker on which that turn is under way."""
+    flag = project.root / f"{name}.flag"
+    eventually(flag.exists)
+    return next(worker for worker in project.workers if str(worker.home) == flag.read_text().strip())
+
+
+def release(project, name="held"):
+    (project.root / f"{name}.flag").unlink()

@@ -3,11 +3,13 @@
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import Any
 
 import click
 
 from earnest.cli.common import here, json_option, print_json
+from earnest.cli.fleet import runner_at, temporal_option
 from earnest.cli.settings import option_flags, overrides_from, phase_flags, settings_for
 from earnest.cli.signals import run_until_signal
 from earnest.core.durations import parse_duration
@@ -41,6 +43,7 @@ _OPTIONS = [name for name in Options.__struct_fields__ if name not in ("run_budg
     help="Rounds of work on one open pull request, after which a person is asked.",
 )
 @click.option("--once", is_flag=True, help="Do what is due and exit, for cron and CI.")
+@temporal_option
 @option_flags(*_OPTIONS)
 @phase_flags
 @json_option
@@ -59,7 +62,7 @@ def command(label: str, interval: str, max_rounds: int, once: bool, as_json: boo
     repository, charter = here(), Charter(label, max_rounds, overrides_from(flags))
 
     async def work() -> Outcome:
-        async with _daemon(repository, charter) as daemon:
+        async with _daemon(repository, charter, flags["temporal"]) as daemon:
             if not once:
                 say(f"Looking every {interval} for issues with the label {label}.")
                 await daemon.serve(seconds)
@@ -75,19 +78,21 @@ def command(label: str, interval: str, max_rounds: int, once: bool, as_json: boo
 
 
 @asynccontextmanager
-async def _daemon(repository: Repository, charter: Charter) -> AsyncIterator[Daemon]:
-    async with open_engine(repository, settings_for(repository, charter.overrides), say) as lookout:
+async def _daemon(repository: Repository, charter: Charter, temporal: str | None) -> AsyncIterator[Daemon]:
+    settings = partial(settings_for, repository, needs_agent=temporal is None)
+    async with open_engine(repository, settings(charter.overrides), say) as lookout:
+        runner = LocalRunner(lookout) if temporal is None else await runner_at(temporal, lookout)
         forge = await lookout.forge()
         lookout.journal.subscribe(print_progress)
 
         @asynccontextmanager
         async def engine_for_round(overrides: Overrides) -> AsyncIterator[Engine]:
-            async with open_engine(repository, settings_for(repository, overrides), say, forge) as engine:
+            async with open_engine(repository, settings(overrides), say, forge) as engine:
                 engine.journal.subscribe(print_progress)
                 yield engine
 
         with _sole_daemon(repository):
-            yield Daemon(lookout, LocalRunner(lookout), charter, engine_for_round)
+            yield Daemon(lookout, runner, charter, engine_for_round)
 
 
 def _sole_daemon(repository: Repository) -> Lock:

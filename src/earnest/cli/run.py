@@ -15,6 +15,7 @@ from earnest.core.summary import Summary
 from earnest.engine.batches import run_batch
 from earnest.engine.intake import read_issues, select
 from earnest.engine.planning import Arrangement, plan_batch
+from earnest.engine.vouching import require_vouched
 from earnest.forges.references import issue_id
 from earnest.views.preview import preview_json, preview_text
 from earnest.views.progress import say
@@ -25,6 +26,11 @@ from earnest.views.summaries import summaries_json, summaries_text
 @click.argument("issues", nargs=-1)
 @click.option("--label", help="Also run the open issues that have this label.")
 @click.option("--milestone", help="Also run the open issues of this milestone.")
+@click.option(
+    "--require-label",
+    metavar="LABEL",
+    help="Refuse an issue unless a writer gave it this label, and no outsider has edited it since.",
+)
 @click.option("-d", "--dry-run", is_flag=True, help="Show what would be done; call no agent, change nothing.")
 @click.option("-f", "--force", is_flag=True, help="Start again from the plan, on top of the work so far.")
 @click.option(
@@ -68,12 +74,13 @@ def command(issues: tuple[str, ...], as_json: bool, **flags: Any) -> None:
             references = [*named, *await select(engine, flags["label"], flags["milestone"])]
             if not references:
                 say("No open issue matches.")
-            reading = (
-                runner.read_issues(references)
-                if runner
-                else read_issues(engine, references, look_back=not dry_run)
-            )
-            batch = await plan_batch(engine, await reading, overrides, arrangement)
+            if runner:
+                found = await runner.read_issues(references)
+            else:
+                found = await read_issues(engine, references, look_back=not dry_run)
+            if flags["require_label"]:
+                await require_vouched(engine, found, flags["require_label"])
+            batch = await plan_batch(engine, found, overrides, arrangement)
             if runner:
                 async with attached(runner):
                     return await runner.run(engine, batch, force=force, unattended=False, wait=not detach)

@@ -46,19 +46,23 @@ async def _serve(temporal: str | None, repository: Repository, overrides: dict[s
     worker = FleetWorker(Host(fleet, name, repository, settings, say, print_progress))
     await worker.check()
     with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
-        async with anyio.create_task_group() as tasks:
+        received: list[int] = []
 
-            async def serve() -> None:
-                await worker.serve()
-                tasks.cancel_scope.cancel()
-
-            tasks.start_soon(serve)
-            first = await anext(signals)
+        async def listen() -> None:
+            received.append(await anext(signals))
             worker.drain()
             say("Finishing the steps under way. Another signal cuts them short.")
             await anext(signals)
             worker.stop()
-    return first
+
+        try:
+            async with anyio.create_task_group() as tasks:
+                tasks.start_soon(listen)
+                await worker.serve()
+                tasks.cancel_scope.cancel()
+        except* EarnestError as group:
+            raise group.exceptions[0] from None
+    return received[0]
 
 
 def _sole_worker(repository: Repository) -> Lock:

@@ -37,10 +37,11 @@ from earnest.system.redaction import redact
 API_KEY = "TEMPORAL_API_KEY"
 PATIENCE = timedelta(seconds=15)
 """For one request."""
+WORKER_STARTUP = 5
+"""Seconds for a worker that was started along with the submitter."""
 
 _POLL_SECONDS = 75
 """A live worker renews its poll every minute, but the server lists a dead one for five."""
-_WORKER_STARTUP = 5
 _IDENTITY = re.compile(r"(?P<name>.+) earnest/(?P<release>\S+) protocol/(?P<protocol>\d+)")
 _REFUSALS = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
 _PASSING = (
@@ -84,7 +85,7 @@ class Fleet:
         return [poller.identity for poller in described.pollers if poller.last_access_time.seconds > recent]
 
     async def require_workers(self) -> None:
-        deadline = time.monotonic() + _WORKER_STARTUP
+        deadline = time.monotonic() + WORKER_STARTUP
         while not (identities := await self.workers()):
             if time.monotonic() > deadline:
                 raise self.no_worker()

@@ -27,7 +27,7 @@ class _Follower:
 
     async def is_busy(self) -> bool:
         sighting = await sight(self._fleet, self._issue)
-        if sighting and (self._state is None or self._state.updated_at < sighting.summary.updated_at):
+        if sighting and (self._state is None or self._state.updated_at != sighting.summary.updated_at):
             await mirror(self._fleet, self._engine, self._issue)
             # Read back, because another process in this clone may have done the copying.
             for entry in self._engine.journal.entries(self._issue, self._read):

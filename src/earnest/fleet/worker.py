@@ -20,6 +20,7 @@ from earnest.fleet.seat import Host, Seat, open_seat
 from earnest.fleet.workflow import IssueWorkflow
 from earnest.git.remote import Remote
 from earnest.git.repository import Repository
+from earnest.journal.rotation import rotate_if_due
 from earnest.system.files import write_atomically
 from earnest.system.redaction import redact
 
@@ -101,12 +102,19 @@ class FleetWorker:
             sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
         )
         own = self._polling(names.worker(self._host.name), [self.hold, self.perform, self.vacate])
-        async with common, own:
-            async with self._polling(names.any_worker, [self.hold], max_concurrent_activities=slots):
-                self._host.notify(f"{self._host.name} takes {slots} at a time from {names.repository}.")
-                await self._draining.wait()
-            while self._stays:
-                await anyio.sleep(0.1)
+        offers = self._polling(names.any_worker, [self.hold], max_concurrent_activities=slots)
+        try:
+            async with common, own:
+                async with offers:
+                    self._host.notify(f"{self._host.name} takes {slots} at a time from {names.repository}.")
+                    await self._draining.wait()
+                while self._stays:
+                    await anyio.sleep(0.1)
+        except RuntimeError as error:
+            raise EarnestError(
+                redact(f"Temporal no longer lets this worker poll: {error.__cause__ or error}"),
+                "Check the namespace and this worker's key or certificate, and start it again.",
+            ) from error
 
     def _polling(self, queue: str, activities: list[Any], **more: Any) -> Worker:
         return Worker(
@@ -150,6 +158,7 @@ class FleetWorker:
                     await seat.occupy()
                 finally:
                     del self._seats[offer.tenure]
+            await anyio.to_thread.run_sync(rotate_if_due, self._host.repository.state_dir)
 
     @activity.defn(name=PERFORM)
     async def perform(self, order: Order) -> bool:

@@ -147,7 +147,8 @@ class IssueWorkflow:
     async def _sweep(self) -> None:
         """Removes the private refs, unless one holds the only copy of the work."""
         state = self._ledger.state
-        if state.revision and (state.pr is None or state.at.head == state.remote_head):
+        merged_locally = state.pr is None and state.ending and state.ending.state == "merged"
+        if state.revision and (merged_locally or state.at.head == state.remote_head):
             try:
                 await workflow.execute_activity(
                     SWEEP, self._ledger.issue, schedule_to_close_timeout=timedelta(minutes=10)
