@@ -30,16 +30,26 @@ def test_a_persons_commit_is_kept_and_only_ci_on_the_current_head_counts(gitlab,
     assert at_home.git("show", f"{head}:greeting.txt") == "Hello, Grace"
     assert once(at_home).states == {}
 
+    gitlab.head_of = lambda _: pull.head  # The forge has not noticed either push.
+    assert once(at_home).states == {}
 
-def test_a_conflict_with_the_base_goes_to_the_coder(gitlab, at_home, pull):
+
+@pytest.mark.programs
+@pytest.mark.parametrize(("kind", "phases"), [("github", "exec,qa"), ("gitea", "exec")])
+def test_a_conflict_with_the_base_goes_to_the_coder(request, kind, phases):
+    site, at_home = request.getfixturevalue(kind), request.getfixturevalue("at_home")
     at_home.script({"loop": [greeting("Ada and all")]})
-    base = gitlab.push("main", {"greeting.txt": "Hello, all\n"})
+    site.issue(labels=LABEL)
+    delivered = once(at_home, "--phases", phases).states
+    [pull] = site.pulls()
+    assert pull.draft == (kind == "gitea")  # Gitea never says that a draft conflicts.
+    base = site.push("main", {"greeting.txt": "Hello, all\n"})
 
-    assert once(at_home).states == {"1": "ready"}
+    assert once(at_home).states == delivered
 
     assert len(at_home.calls("loop")) == 1
-    assert base in at_home.git("rev-list", gitlab.head(pull.branch)).split()
-    assert len(said(gitlab, pull.number, "the conflict with the base", on_pull=True)) == 1
+    assert base in at_home.git("rev-list", site.head(pull.branch)).split()
+    assert len(said(site, pull.number, "the conflict with the base", on_pull=True)) == 1
 
 
 def test_thanks_change_nothing_and_after_the_last_round_a_person_is_asked_once(gitlab, at_home, pull):

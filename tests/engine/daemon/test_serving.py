@@ -3,9 +3,16 @@
 import signal
 from pathlib import Path
 
+import anyio
 import psutil
 import pytest
 
+from earnest.cli.settings import settings_for
+from earnest.core.errors import EarnestError
+from earnest.engine.daemon import Charter, Daemon
+from earnest.engine.engine import open_engine
+from earnest.engine.runners import LocalRunner
+from earnest.git.repository import Repository
 from tests.support.daemons import LABEL, greeting, said, serve, standing
 from tests.support.project import eventually
 
@@ -98,12 +105,39 @@ def test_it_outlasts_a_long_issue_an_abort_and_an_outage_and_stops_on_sigterm(gi
     await_whole_look(gitlab)
     gitlab.requests.clear()
     await_whole_look(gitlab)
+    idle_answers = {request.status for request in gitlab.requests if request.status}
     log = stop(daemon)
 
-    assert {request.status for request in gitlab.requests} == {304}
+    assert idle_answers == {304}
+    assert "#1 was aborted" in log
     assert [call["subject"] for call in project.calls("exec")] == ["1", "2", "3", "4"]
     assert (log.count("polling error"), log.count("polling works again")) == (1, 1)
     last = project.calls("exec")[-1]
     assert not psutil.pid_exists(last["pid"])
     assert Path(last["cwd"], "draft.txt").exists()
     assert standing(project, 4) == "interrupted"
+
+
+@pytest.mark.anyio
+@pytest.mark.parametrize(("kind", "is_retried"), [("git", True), ("store", False)])
+async def test_a_run_that_breaks_off_unrecorded_is_not_started_again(gitlab, at_home, kind, is_retried):
+    class Breaking(LocalRunner):
+        async def run(self, engine, batch):
+            attempts.append(batch)
+            raise EarnestError("It broke.", kind=kind)
+
+    def engine_for(overrides):
+        return open_engine(repository, settings_for(repository, overrides), log.append)
+
+    attempts, log, repository = [], [], Repository.containing(at_home.repo)
+    gitlab.issue(labels=LABEL)
+
+    async with engine_for({}) as engine, anyio.create_task_group() as tasks:
+        tasks.start_soon(Daemon(engine, Breaking(engine), Charter("earnest", 5, {}), engine_for).serve, 0.05)
+        await anyio.to_thread.run_sync(eventually, lambda: attempts)
+        while looks(gitlab) < 6 or (is_retried and len(attempts) < 2):
+            await anyio.sleep(0.05)
+        tasks.cancel_scope.cancel()
+
+    assert (len(attempts) > 1) == is_retried
+    assert sum("It broke." in line for line in log) == 1

@@ -5,8 +5,10 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
+import anyio
 from msgspec.structs import replace
 
+from earnest.config.layers import merged_tables
 from earnest.core.errors import EarnestError
 from earnest.core.issue import Issue
 from earnest.core.job import Job
@@ -15,6 +17,7 @@ from earnest.engine.engine import Engine
 from earnest.engine.planning import Batch, plan_batch
 from earnest.engine.resuming import batch_again
 from earnest.engine.runners import Runner
+from earnest.journal.rotation import rotate_if_due
 
 Overrides = Mapping[str, Any]
 OpenEngine = Callable[[Overrides], AbstractAsyncContextManager[Engine]]
@@ -43,22 +46,20 @@ class Rounds:
 
     async def go_on(self, job: Job) -> None:
         """With the flags that it had, except where the daemon has its own."""
-        overrides = _overlaid(job.overrides, self.overrides)
+        overrides = merged_tables([job.overrides, dict(self.overrides)])
         async with self.open_engine(overrides) as engine:
             await self._run(engine, batch_again(engine, [replace(job, overrides=overrides)]))
 
     async def _run(self, engine: Engine, batch: Batch) -> None:
+        issue = batch.jobs[0].issue.id
         try:
-            await self.runner.run(engine, batch)
+            [summary] = await self.runner.run(engine, batch)
         except Exception as caught:
             error = first_cause(caught)
             if not isinstance(error, EarnestError) or error.kind == "store":
-                [job] = batch.jobs
-                self.set_aside.add(job.issue.id)
-                engine.notify(f"#{job.issue.id} is left alone until the daemon is restarted.")
+                self.set_aside.add(issue)
+                engine.notify(f"#{issue} is left alone until the daemon is restarted.")
             raise
-
-
-def _overlaid(under: Overrides, over: Overrides) -> dict[str, Any]:
-    tables = {key for key, value in over.items() if isinstance(value, dict)}
-    return {**under, **over, **{key: _overlaid(under.get(key, {}), over[key]) for key in tables}}
+        if summary.state == "interrupted":
+            engine.notify(f"#{issue} was aborted. `earnest resume {issue}` goes on with it.")
+        await anyio.to_thread.run_sync(rotate_if_due, engine.repository.state_dir)
