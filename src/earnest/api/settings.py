@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from earnest.api.lineup import able_to_start, lineup_of
 from earnest.api.trust import require_trust
+from earnest.compat.sequant.variables import option_layers
 from earnest.config.layers import anchor_paths, layer_of, variable_layers
 from earnest.config.load import read_sources
 from earnest.config.problems import refuse
@@ -20,7 +21,8 @@ from earnest.git.repository import Repository
 
 def with_variables(given: Table) -> Table:
     """All that this invocation says, in a form that a later `resume` can use from any folder."""
-    run = {name: value for layer in variable_layers() for name, value in (layer.says("run") or {}).items()}
+    layers = [*option_layers(), *variable_layers()]
+    run = {name: value for layer in layers for name, value in (layer.says("run") or {}).items()}
     tables = {**given, "run": run | given.get("run", {})}
     overrides = {name: table for name, table in tables.items() if table != {}}
     anchor_paths(overrides, Path.cwd())

@@ -21,6 +21,7 @@ _BY_REASON = {
     "auth": "Sign the agent in, then `{resume}`.",
     "timeout": "`{run}` goes on from the work so far; --timeout gives it longer.",
 }
+_FOR_IMPORTED = {"needs_review": "`earnest ready {id}` checks its branch; `{run} --force` starts afresh."}
 _BY_STATE = {
     "ready": "Read {result}, and merge it if you agree.",
     "needs_review": "Check what stands at the top of {result}.",
@@ -39,6 +40,8 @@ _BY_STATE = {
 def next_action(summary: Summary) -> str:
     stopped = summary.state in ("blocked", "halted", "failed")
     advice = _BY_REASON.get(summary.reason or "") if stopped else None
+    if summary.imported_from and summary.state not in ("merged", "abandoned"):
+        advice = _FOR_IMPORTED.get(summary.state, "`{run}` starts it on a branch of Earnest's own.")
     where = f" --temporal {summary.fleet}" if summary.fleet else ""
     return (advice or _BY_STATE.get(summary.state, "`{resume}`")).format(
         id=summary.id,

@@ -26,8 +26,13 @@ def apply(state: State | None, event: ev.Event, at: float) -> State:
     if state is None:
         assert isinstance(event, ev.Submitted), "an issue's history starts with its submission"
         state = State(event.job)
+    elif state.job.imported_from and isinstance(event, ev.Submitted) and not event.job.imported_from:
+        state = State(event.job, usage=state.usage, calls=state.calls)
     state.updated_at = at
-    _EFFECTS[type(event)](state, event)
+    if state.job.imported_from and isinstance(event, ev.Called | ev.Failed):
+        _charge(state, event.usage)
+    else:
+        _EFFECTS[type(event)](state, event)
     return state
 
 

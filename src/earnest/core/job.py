@@ -29,6 +29,8 @@ class Job(Record, frozen=True):
     caveats: tuple[str, ...] = ()
     fleet: str | None = None
     """The Temporal server that keeps its record; a journal holds only a copy."""
+    imported_from: str | None = None
+    """The tool that did the work. Its events are history: nothing is built on them, and none is evidence."""
 
     @property
     def registry(self) -> Registry:

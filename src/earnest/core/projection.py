@@ -39,4 +39,5 @@ def summarize(state: State) -> Summary:
         updated_at=state.updated_at,
         fleet=state.job.fleet,
         worker=state.worker,
+        imported_from=state.job.imported_from,
     )

@@ -34,6 +34,8 @@ class Summary(NamedTuple):
     fleet: str | None = None
     worker: str | None = None
     """Whose disk `worktree` is on, in a fleet."""
+    imported_from: str | None = None
+    """The tool that did the work, until Earnest runs the issue itself."""
 
     def as_json(self) -> dict[str, object]:
         """The entry that `run`, `ready`, `resume` and `status` print."""

@@ -75,6 +75,11 @@ async def checked_job(engine: Engine, job: Job) -> Job:
     """The job with the fingerprint of its checks, refused now if its base, roles or prompts are amiss."""
     if (known := engine.journal.summaries.of(job.issue.id)) and known.fleet:
         raise EarnestError(f"Issue {known.id} belongs to a fleet.", f"Add `--temporal {known.fleet}`.")
+    if job.imported_from:
+        raise EarnestError(
+            f"Issue {job.issue.id} was imported from {job.imported_from}, so Earnest has no run to resume.",
+            f"`earnest run {job.issue.id}` starts it, and `earnest ready {job.issue.id}` checks its branch.",
+        )
     base = await engine.base(job.base, job.issue.on_forge)
     phases = [job.phase(name) for name in phases_before_plan(job)]
     engine.roster.require(phase.role for phase in phases)
@@ -89,7 +94,8 @@ def _submit(engine: Engine, submission: Submitted, purpose: str) -> Lock | Summa
     """The issue's lock, or its outcome if it is not ours to run."""
     job = submission.job
     known = engine.journal.summaries.of(job.issue.id)
-    if known and known.state in CLOSED and not submission.force:
+    done_elsewhere = known and known.imported_from and known.state in DELIVERED and not job.gate_only
+    if known and (known.state in CLOSED or done_elsewhere) and not submission.force:
         return known
     lock = try_lock(issue_lock(engine.repository.state_dir, job.issue.id), purpose)
     if lock is None:
@@ -124,6 +130,8 @@ def placement(job: Job, earlier: dict[str, Summary | None]) -> Placed:
             blocked_by.append(issue)
         elif issue in job.after and summary.state == "merged":
             parents.append(Parent(issue, "", "", merged=True))
+        elif issue in job.after and summary.imported_from:
+            blocked_by.append(issue)
         elif issue in job.after and summary.state in DELIVERED and summary.branch and summary.head:
             parents.append(Parent(issue, summary.branch, summary.head))
     return Placed(tuple(parents), tuple(blocked_by))

@@ -56,7 +56,7 @@ async def _read(engine: Engine, reference: str, look_back: bool, by_id: bool) ->
     number = forge.number_of(parsed)
     known = await reconcile(engine, str(number)) if look_back else known
     # A merge closes the issue, and yet the same command should still report on it.
-    if known and known.state in CLOSED and not await forge.issue_is_open(number):
+    if known and known.state in CLOSED and not known.imported_from and not await forge.issue_is_open(number):
         return engine.journal.history(known.id).state.job.issue
     return await forge.issue(number)
 

@@ -81,6 +81,8 @@ async def plan_gate(engine: Engine, issue: Issue, overrides: Mapping[str, Any], 
     [job] = (await plan_batch(engine, [issue], overrides)).jobs
     known = engine.journal.summaries.of(issue.id)
     own = known.branch if known else None
+    if known and known.imported_from:
+        branch, own = branch or own, None
     if branch is None and own is None:
         raise EarnestError(
             f"Earnest has no branch for issue {issue.id}.", "Run it first, or name your own with --branch."
@@ -112,7 +114,7 @@ async def _is_open(engine: Engine, issue: str) -> bool:
 def _as_before(engine: Engine, job: Job, keep_links: bool) -> Job:
     """An issue keeps its base and its place in a chain, unless this run says otherwise."""
     history = engine.journal.history(job.issue.id)
-    if history.is_empty or history.state.branch is None:
+    if history.is_empty or history.state.branch is None or history.state.job.imported_from:
         return job
     old = history.state.job
     job = replace(job, base=job.base if job.options.base else old.base, adopt=old.adopt)

@@ -16,7 +16,7 @@ async def reconcile(engine: Engine, issue: str) -> Summary | None:
     """Records any news, and gives how the issue stands. One that another process holds is left alone."""
     summaries = engine.journal.summaries
     known = summaries.of(issue)
-    if known is None or known.state in CLOSED or known.head is None or known.fleet:
+    if known is None or known.state in CLOSED or not (known.head or known.pr) or known.fleet:
         return known
     if lock := try_lock(issue_lock(engine.repository.state_dir, issue), "reconcile"):
         with lock:
@@ -37,7 +37,7 @@ async def news_of(engine: Engine, state: State) -> Ended | Requested | None:
         return Ended(Ending("abandoned", detail="The pull request was closed without a merge."))
     if is_dropped:
         return Ended(Ending("abandoned", detail="The issue was closed without a merge."))
-    return await _push_to(engine, state, pull) if pull else None
+    return await _push_to(engine, state, pull) if pull and state.revision else None
 
 
 async def shows_real_head(engine: Engine, state: State, pull: Pull) -> bool:

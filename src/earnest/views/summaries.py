@@ -84,6 +84,8 @@ def _row(summary: Summary) -> list[Cell | str]:
 
 
 def _next_in_short(summary: Summary) -> str:
+    if summary.imported_from and summary.state not in ("merged", "abandoned"):
+        return f"earnest {'ready' if summary.state in DELIVERED else 'run'} {summary.id}"
     if summary.state in DELIVERED and summary.pr:
         return f"review PR {summary.pr.rpartition('/')[2]}"
     if summary.resume_at:

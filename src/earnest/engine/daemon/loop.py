@@ -8,7 +8,7 @@ from functools import partial
 import anyio
 from anyio.abc import TaskGroup
 
-from earnest.core.endings import ACTIVE, CLOSED
+from earnest.core.endings import ACTIVE, CLOSED, DELIVERED
 from earnest.core.events import Ended, Requested
 from earnest.core.issue import Issue
 from earnest.core.state import State
@@ -120,6 +120,10 @@ class Daemon:
                 self._moved.add(issue)
                 self._changed.set()
             return
+        if state and state.job.imported_from:
+            if state.pr or (state.ending and state.ending.state in DELIVERED):
+                return  # Another tool's pull request is not ours to tend.
+            state = None
         if state is None and not self._may_start(issue):
             return
 

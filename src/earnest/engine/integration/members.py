@@ -48,6 +48,8 @@ def _delivered(engine: Engine) -> list[str]:
 
 
 async def _why_left_out(engine: Engine, issue: str, state: State, base: str | None) -> str | None:
+    if state.job.imported_from:
+        return f"it was imported; `earnest ready {issue}` checks it"
     if base and state.job.base != base:
         return f"it is meant for {state.job.base}"
     ending = state.ending
