@@ -1,15 +1,14 @@
 """llm4ts's `roster.json`, read as Earnest's executors."""
 
-import json
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, get_args
+from typing import get_args
 
-from earnest.config.layers import Layer, bytes_of, layer_of, unreadable
+from earnest.compat.documents import read_json
+from earnest.config.layers import Layer, layer_of, unreadable
 from earnest.config.schema import HarnessName
 from earnest.config.shape import Table
-from earnest.core.decoding import decode_text
 from earnest.core.errors import EarnestError
 
 _CANNOT_DRIVE = ("pi", "antigravity", "agy", "grok", "cursor", "mock")
@@ -33,13 +32,9 @@ class ForeignRoster:
 def read_roster(path: Path) -> ForeignRoster:
     source = str(path)
     try:
-        document = _parsed(decode_text(bytes_of(path), "the file"))
-    except OSError as error:
-        return ForeignRoster(unreadable(source, f"cannot be read: {error.strerror}"))
+        document = read_json(path)
     except EarnestError as error:
-        return ForeignRoster(unreadable(source, f"{error.cause} {error.fix}"))
-    except (ValueError, RecursionError) as error:
-        return ForeignRoster(unreadable(source, f"not valid JSON: {error}"))
+        return ForeignRoster(unreadable(source, error.cause))
     entries = document.get("executors") if isinstance(document, dict) else None
     if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
         return ForeignRoster(unreadable(source, 'expected {"executors": [{"id": ..., "harness": ...}]}'))
@@ -53,30 +48,12 @@ def read_roster(path: Path) -> ForeignRoster:
     return ForeignRoster(layer_of({"executors": drivable}, source), left_out)
 
 
-def _parsed(text: str) -> Any:
-    try:
-        return json.loads(text, parse_float=_number)
-    except json.JSONDecodeError as strict:
-        import json5  # For comments and trailing commas. It is slow, and vaguer about what is wrong.
-
-        try:
-            return json5.loads(text, parse_float=_number)
-        except ValueError:
-            raise strict from None
-
-
 def _in_snake_case(table: Table) -> Table:
     return {
         re.sub(r"(?<=[a-z])([A-Z])", r"_\1", name).lower(): value
         for name, value in table.items()
         if value is not None
     }
-
-
-def _number(text: str) -> float:
-    """JSON has one kind of number, so 2.0 is 2."""
-    value = float(text)
-    return int(value) if value.is_integer() else value
 
 
 def _translated(entry: Table) -> Table:
