@@ -1,5 +1,7 @@
 """Branches, worktrees and rebases, as git makes them go wrong in the field."""
 
+import shutil
+import subprocess
 import threading
 from pathlib import Path
 
@@ -207,3 +209,15 @@ def test_clean_removes_merged_worktrees_and_never_unsaved_work(project):
     assert [c["reason"] for c in project.json("clean")[1]["kept"]] == ["it has uncommitted changes"]
     assert left() == [False, True, True]
     assert project.json("status", 1)[1]["issues"][0]["state"] == "merged"
+
+
+@pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="git signs with ssh-keygen")
+def test_commits_are_signed_where_the_user_signs_theirs(project):
+    subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", project.root / "key"], check=True)
+    for setting in (
+        ("gpg.format", "ssh"),
+        ("user.signingKey", f"{project.root}/key"),
+        ("commit.gpgSign", "yes"),
+    ):
+        project.git("config", *setting)
+    assert "gpgsig" in project.git("cat-file", "commit", project.run()["head"])

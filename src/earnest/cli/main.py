@@ -8,11 +8,15 @@ import click
 
 from earnest.core.errors import EarnestError
 
-COMMANDS = (
-    *("run", "verify", "status", "resume", "abort", "ready", "queue", "merge", "assess", "daemon"),
-    *("logs", "report", "stats", "prompt", "watch", "dashboard", "serve", "worker"),
-    *("roster", "locks", "worktree", "clean", "init", "doctor", "trust", "import", "demo"),
-)
+SECTIONS = {
+    "Start here": ("demo", "init", "doctor", "trust"),
+    "Work": ("run", "verify", "ready", "queue", "merge", "assess"),
+    "See and steer": ("status", "logs", "report", "stats", "dashboard", "prompt", "watch", "abort", "resume"),
+    "Keep running": ("daemon", "worker", "serve"),
+    "Housekeeping": ("roster", "locks", "worktree", "clean", "import"),
+}
+COMMANDS = tuple(name for names in SECTIONS.values() for name in names)
+_INTERRUPTED = 130
 
 
 class LazyGroup(click.Group):
@@ -25,6 +29,18 @@ class LazyGroup(click.Group):
         module = "import_" if cmd_name == "import" else cmd_name
         command: click.Command = importlib.import_module(f"earnest.cli.{module}").command
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in SECTIONS.items():
+            commands = {name: command for name in names if (command := self.get_command(ctx, name))}
+            with formatter.section(title):
+                formatter.write_dl([(f"{name:9}", c.get_short_help_str(85)) for name, c in commands.items()])
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:
+            sys.exit(_INTERRUPTED)
 
 
 @click.group(

@@ -7,6 +7,8 @@ from typing import TypeVar
 
 import anyio
 
+from earnest.core.errors import first_cause
+
 T = TypeVar("T")
 
 
@@ -30,11 +32,7 @@ def run_until_signal(work: Callable[[], Awaitable[T]]) -> T:
     try:
         anyio.run(supervise)
     except BaseExceptionGroup as group:
-        raise _first_leaf(group) from None
+        raise first_cause(group) from None
     if not results:
         sys.exit(128 + received[0])
     return results[0]
-
-
-def _first_leaf(error: BaseException) -> BaseException:
-    return _first_leaf(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

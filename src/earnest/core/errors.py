@@ -40,3 +40,8 @@ class EarnestError(Exception):
         self.kind: FailureKind = kind
         self.resets_at = resets_at
         self.exit_code = 2
+
+
+def first_cause(error: BaseException) -> BaseException:
+    """The error itself, out of the groups in which tasks wrap it."""
+    return first_cause(error.exceptions[0]) if isinstance(error, BaseExceptionGroup) else error

@@ -19,6 +19,8 @@ from earnest.evidence.rules import Rules, rules_for
 from earnest.evidence.verifier import Verifier
 from earnest.forges.forge import Forge
 from earnest.git import excludes
+from earnest.git.merging import SIGN
+from earnest.git.program import Git
 from earnest.git.remote import Remote
 from earnest.git.repository import Repository
 from earnest.git.worktree import Worktree
@@ -138,13 +140,18 @@ def launcher_for(repository: Repository, settings: Settings) -> Launcher:
     )
 
 
+async def _commit_settings(git: Git) -> tuple[str, ...]:
+    if not (await git.attempt("var", "GIT_COMMITTER_IDENT")).ok:
+        return _STAND_IN_IDENTITY
+    return (SIGN,) if (await git.attempt("config", "--bool", "commit.gpgSign")).text == "true" else ()
+
+
 @asynccontextmanager
 async def open_engine(
     repository: Repository, settings: Settings, notify: Callable[[str], None], forge: Forge | None = None
 ) -> AsyncIterator[Engine]:
     """Changes nothing by itself. `notify` is told what the user should know and no issue's events say."""
-    if not (await repository.git.attempt("var", "GIT_COMMITTER_IDENT")).ok:
-        repository = replace(repository, git_settings=_STAND_IN_IDENTITY)
+    repository = replace(repository, git_settings=await _commit_settings(repository.git))
     async with AsyncExitStack() as resources, anyio.create_task_group() as background:
         journal = resources.enter_context(Journal(repository.state_dir))
         yield Engine(repository, settings, journal, background, notify, _resources=resources, _forge=forge)

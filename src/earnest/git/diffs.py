@@ -1,12 +1,13 @@
 """A change as text, bounded for a prompt."""
 
+import os
 import tempfile
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from earnest.git.program import Git
 
-_GENERATED = ("*.lock", "package-lock.json", "pnpm-lock.yaml", "go.sum", "*.min.js", "*.map")
+_GENERATED = Path(__file__).with_name("generated.attributes")
 
 
 @dataclass(frozen=True)
@@ -18,13 +19,12 @@ class Diff:
 
 
 async def bounded_diff(git: Git, base: str, head: str, limit: int = 120_000) -> Diff:
-    without_generated = [f":(top,exclude,glob)**/{pattern}" for pattern in _GENERATED]
-    plain = ("diff", "--no-ext-diff", "--no-textconv", "--find-renames")
-    files = await git.text(*plain, "--stat=200", "--stat-graph-width=1", "--stat-count=300", base, head)
+    plain = ("--no-ext-diff", "--no-textconv", "--find-renames", "--patch")
+    stat = ("--stat=200", "--stat-graph-width=1", "--stat-count=300")
+    git = replace(git, settings=(*git.settings, f"core.attributesFile={_GENERATED}"))
     # Through a file, since a diff can be far larger than memory should grow.
-    with tempfile.TemporaryDirectory(prefix="earnest-") as folder:
-        whole = Path(folder, "diff")
-        await git.run(*plain, f"--output={whole}", base, head, "--", *without_generated)
-        with whole.open("rb") as file:
-            start = file.read(limit)
-        return Diff(files, start.decode(errors="replace"), whole.stat().st_size - len(start))
+    with tempfile.NamedTemporaryFile(prefix="earnest-") as whole:
+        await git.run("diff", *plain, *stat, f"--output={whole.name}", base, head)
+        start, size = whole.read(limit), whole.seek(0, os.SEEK_END)
+    files, _, text = start.decode(errors="replace").partition("\n\n")
+    return Diff(files, text, size - len(start))

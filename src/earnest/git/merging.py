@@ -14,6 +14,11 @@ _REPRODUCIBLE = {
     for field, value in {"NAME": "Earnest", "EMAIL": "earnest@localhost", "DATE": "946684800 +0000"}.items()
 }
 
+SIGN = "commit.gpgSign=true"
+"""As one of `Git.settings`, since commit-tree does not read the user's."""
+_MOST_REMEMBERED = 4096
+_trees: dict[str, str] = {}
+
 
 @dataclass(frozen=True)
 class Merge:
@@ -43,7 +48,10 @@ async def _on_top_of(git: Git, parent: str, commit: str) -> str:
 
 async def commit_tree(git: Git, tree: str, parents: Sequence[str], message: str) -> str:
     links = [word for parent in parents for word in ("-p", parent)]
-    return await git.text("commit-tree", tree, *links, stdin=message.encode())
+    signed = ["--gpg-sign"] if SIGN in git.settings else []
+    commit = await git.text("commit-tree", tree, *links, *signed, stdin=message.encode())
+    _remembered(commit, tree)
+    return commit
 
 
 async def combine(git: Git, commits: Sequence[str]) -> str:
@@ -84,5 +92,17 @@ async def merge_base(git: Git, one: str, other: str) -> str:
 
 
 async def revision(git: Git, head: str, base: str) -> Revision:
-    tree, base_tree = (await git.text("rev-parse", f"{head}^{{tree}}", f"{base}^{{tree}}")).split()
-    return Revision(head, tree, base, base_tree)
+    return Revision(head, await tree_of(git, head), base, await tree_of(git, base))
+
+
+async def tree_of(git: Git, commit: str) -> str:
+    """`commit` is a whole id. Its tree can never change, so git is asked once."""
+    return _trees.get(commit) or _remembered(commit, await git.text("rev-parse", f"{commit}^{{tree}}"))
+
+
+def _remembered(commit: str, tree: str) -> str:
+    if len(_trees) >= _MOST_REMEMBERED:
+        _trees.clear()
+    if len(commit) == len(tree):
+        _trees[commit] = tree
+    return tree

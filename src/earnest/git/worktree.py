@@ -12,7 +12,7 @@ import anyio
 
 from earnest.core.errors import EarnestError
 from earnest.git.excludes import literal
-from earnest.git.merging import commit_tree
+from earnest.git.merging import commit_tree, tree_of
 from earnest.git.program import Git
 from earnest.git.repository import Repository
 from earnest.system.locks import locked
@@ -27,6 +27,7 @@ class Status:
     branch: str
     changed: bool
     """Tracked files differ from the commit."""
+    staged: bool
     untracked: tuple[str, ...]
 
     @property
@@ -44,7 +45,7 @@ class Worktree:
     def git_dir(self) -> Path:
         """Its own folder within the common git directory."""
         pointer = (self.path / ".git").read_text().removeprefix("gitdir:").strip()
-        return (self.path / pointer).resolve()
+        return self.path / pointer
 
     @property
     def git(self) -> Git:
@@ -95,6 +96,7 @@ class Worktree:
             head=facts["branch.oid"],
             branch=facts["branch.head"],
             changed=any(line[0] in "1u" for line in listing.paths),
+            staged=any(line[0] in "1u" and line[2] != "." for line in listing.paths),
             untracked=tuple(line[2:] for line in listing.paths if line.startswith("? ")),
         )
 
@@ -115,16 +117,15 @@ class Worktree:
         keep = since is None or since == status.head or await self._acceptable(since, status.head)
         if keep and not status.dirty and status.branch == self.branch:
             return status.head
-        return await self.commit_files(message, status.head if keep or since is None else since)
+        if not keep or status.staged or status.branch != self.branch:
+            return await self.commit_files(message, status.head if keep or since is None else since)
+        return await self._commit_staged(await self._stage_all(), message, status.head)
 
     async def commit_files(self, message: str, *parents: str) -> str:
         """Puts the files as they are on top of `parents`, as one commit if they differ."""
-        tree = await self.snapshot(parents[0])
-        unchanged = len(parents) == 1 and tree == await self.git.text("rev-parse", f"{parents[0]}^{{tree}}")
-        if not unchanged:
-            return await self.commit_tree(tree, message, *parents)
-        await self.move_to(parents[0])
-        return parents[0]
+        head = await self._commit_staged(await self.snapshot(parents[0]), message, *parents)
+        await self.move_to(head)
+        return head
 
     async def commit_tree(self, tree: str, message: str, *parents: str) -> str:
         head = await commit_tree(self.git, tree, parents, f"{message}\n")
@@ -134,8 +135,17 @@ class Worktree:
     async def snapshot(self, tracked_in: str = "HEAD") -> str:
         """The files as a tree. Whatever was staged by force is unstaged first."""
         await self.git.run("read-tree", "--reset", tracked_in)
+        return await self._stage_all()
+
+    async def _stage_all(self) -> str:
         await self.git.run("add", "--all")
         return await self.git.text("write-tree")
+
+    async def _commit_staged(self, tree: str, message: str, *parents: str) -> str:
+        unchanged = len(parents) == 1 and tree == await tree_of(self.git, parents[0])
+        head = parents[0] if unchanged else await commit_tree(self.git, tree, parents, f"{message}\n")
+        await self.git.run("update-ref", f"refs/heads/{self.branch}", head)
+        return head
 
     async def _acceptable(self, since: str, head: str) -> bool:
         if not await self.repository.is_ancestor(since, head):

@@ -4,7 +4,8 @@ from earnest.core import events as ev
 from earnest.core.advice import local_time
 from earnest.core.evidence import Baseline, Evidence
 from earnest.core.results import Report, Review, Work
-from earnest.core.steps import Check, Finish, Provision, Step, Survey, Wait
+from earnest.core.routing import ALWAYS
+from earnest.core.steps import Call, Check, Finish, Provision, Step, Survey, Wait
 from earnest.core.verdicts import verdict
 from earnest.views.amounts import dollars, duration
 
@@ -40,7 +41,8 @@ def _aside(event: ev.Event) -> str | None:
         case ev.Provisioned(set_aside=str(ref)):
             return f"edits from a step that was cut short are set aside in {ref}"
         case ev.Routed(phases, source, warnings):
-            return " ".join([f"phases: {', '.join(phases)} (from {source})", *warnings])
+            why = "" if phases == ALWAYS else f" (from {source})"
+            return " ".join([f"phases: {', '.join(phases)}{why}", *warnings])
         case ev.Surveyed(baseline):
             return _already_red(baseline)
         case ev.Synced(conflict=conflict) if conflict:
@@ -63,6 +65,9 @@ def _of_message(event: ev.Event) -> str | None:
 
 def _started(step: Step) -> str | None:
     match step:
+        case Call(phase=phase, gaps=(first, *others)):
+            more = f" (and {len(others)} more)" if others else ""
+            return f"{phase}: to mend: {_first_line(first.subject)}{more}"
         case Check():
             return "checks: running"
         case Survey():

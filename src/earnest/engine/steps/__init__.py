@@ -7,7 +7,7 @@ from typing import assert_never
 import anyio
 
 from earnest.core import steps
-from earnest.core.errors import EarnestError
+from earnest.core.errors import EarnestError, first_cause
 from earnest.core.events import Ended, Event, Failed, Routed, Waited
 from earnest.core.failures import Failure
 from earnest.core.results import Plan
@@ -27,7 +27,7 @@ async def perform(turn: Turn, step: steps.Step) -> Event:
     try:
         return await _dispatch(turn, step)
     except Exception as error:  # noqa: BLE001 (recorded as the step's failure)
-        failure = _failure(turn, error)
+        failure = _failure(turn, first_cause(error))
         if isinstance(step, steps.Finish) and step.ending.state == "failed":
             return Ended(step.ending)  # Not even the report could be written; the first failure says more.
         return Failed(failure, step.phase if isinstance(step, steps.Call) else None)
@@ -74,8 +74,6 @@ async def wait(step: steps.Wait) -> Waited:
 
 
 def _failure(turn: Turn, error: BaseException) -> Failure:
-    if isinstance(error, BaseExceptionGroup):
-        return _failure(turn, error.exceptions[0])
     if isinstance(error, EarnestError):
         return Failure.of(error)
     if isinstance(error, OSError):
