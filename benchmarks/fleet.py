@@ -42,6 +42,8 @@ def main(issues: int, sleep: float, sizes: tuple[int, ...]) -> None:
             first = first or seconds
             figures = f"{seconds:7.1f}  {3600 * issues / seconds:11.0f}  {first / seconds:8.2f}"
             click.echo(f"{size:7}  {figures}  {os.getloadavg()[0]:4.1f}")
+        events = project.history(1).events
+        click.echo(f"One issue's history: {len(events)} events, {sum(e.ByteSize() for e in events):,} bytes")
 
 
 def time_backlog(project: FleetProject, site: GiteaSite, workers: int, issues: int, sleep: float) -> float:

@@ -6,7 +6,7 @@ import pytest
 
 from earnest.evidence.secrets import secrets_added
 from earnest.git.program import Git
-from earnest.views.evidence import evidence_markdown
+from earnest.reports.evidence import evidence_markdown
 from tests.support.verifying import verify
 
 

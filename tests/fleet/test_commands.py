@@ -62,15 +62,13 @@ def test_abort_ends_the_agent_and_resume_goes_back_to_the_worker_that_has_its_ed
 
 def test_a_wait_for_a_window_is_a_timer_and_holds_no_worker(project):
     project.script({"spec": [error("usage_limit", resets_at=time.time() + 600), PLAN]})
-    project.configure({"id": "scripted"})
     [worker] = project.hire(1, "--concurrency", 1)
     project.earnest("run", project.issue(), "--auto-wait", 30, "--detach")
     eventually(lambda: "waiting until" in worker.log.read_text())
 
     assert project.run(issue=project.issue("2.md"))["state"] == "halted", "it got the only seat"
     assert project.history(1).events[-1].event_type == EventType.EVENT_TYPE_TIMER_STARTED
-    worker.kill()
-    assert project.locally("status", "--json").returncode == 0
+    assert project.status(1)["state"] == "waiting"
 
 
 @pytest.mark.slow

@@ -1,6 +1,7 @@
 """Workers that die, freeze or drain, and a server that restarts. The forge is a real Gitea."""
 
 import signal
+import time
 from collections import Counter
 
 import pytest
@@ -67,7 +68,9 @@ def test_a_frozen_worker_that_wakes_overwrites_nothing(project, gitea, number, w
 
 
 @pytest.mark.slow
-def test_steps_that_end_while_the_server_is_down_are_not_redone(project, gitea):
+@pytest.mark.parametrize("outage", [0, 15], ids=["briefly", "for longer than a heartbeat may take"])
+def test_steps_that_end_while_the_server_is_down_are_not_redone(project, gitea, outage):
+    project.configure(fleet={"takeover_after": 10 if outage else 60})
     numbers = [gitea.issue(), gitea.issue()]
     project.script({f"{n}:exec": [{**GOOD, **held(project, n)}] for n in numbers})
     workers = project.hire(2, "--concurrency", 1)
@@ -78,6 +81,7 @@ def test_steps_that_end_while_the_server_is_down_are_not_redone(project, gitea):
     for n in numbers:
         release(project, n)
     eventually(lambda: all("exec: done" in worker.log.read_text() for worker in workers))
+    time.sleep(outage)
     project.server.start()
 
     _, progress = attached.communicate()

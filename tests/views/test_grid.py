@@ -4,8 +4,8 @@ import time
 import click
 import pytest
 
-from earnest.core.advice import local_time
 from earnest.journal.journal import Journal
+from earnest.reports.advice import local_time
 from earnest.views.board import Board
 from earnest.views.grid import grid
 from earnest.views.heartbeat import Heartbeat

@@ -4,8 +4,8 @@ import sys
 
 import click
 
-from earnest.core.advice import local_time
 from earnest.core.summary import Summary
+from earnest.reports.advice import local_time
 from earnest.views.summaries import summaries_text
 from tests.support.stories import HOSTILE, HOSTILE_AS_SHOWN, Story, journal_of
 

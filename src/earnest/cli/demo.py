@@ -18,7 +18,7 @@ from earnest.engine.batches import run_batch
 from earnest.engine.engine import open_engine
 from earnest.engine.intake import read_issues
 from earnest.engine.planning import plan_batch
-from earnest.views.evidence import evidence_text
+from earnest.reports.evidence import evidence_text
 from earnest.views.lines import describe
 from earnest.views.progress import say
 

@@ -3,9 +3,9 @@
 import click
 
 from earnest.cli.common import here, json_option, print_json
-from earnest.core.advice import local_time
 from earnest.core.summary import iso_time
 from earnest.journal.summaries import issue_lock
+from earnest.reports.advice import local_time
 from earnest.system.locks import holder
 
 

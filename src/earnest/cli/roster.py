@@ -10,8 +10,8 @@ import click
 from earnest.agents.roster import Roster, effort_for, roles_of
 from earnest.agents.roster.choice import Exclusion
 from earnest.agents.roster.store import Store
-from earnest.cli.common import here, json_option, print_json
 from earnest.api.lineup import or_first_installed
+from earnest.cli.common import here, json_option, print_json
 from earnest.cli.settings import option_flags, overrides_from, settings_for
 from earnest.config.executors import priority_for
 from earnest.config.problems import unknown

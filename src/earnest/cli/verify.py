@@ -12,7 +12,7 @@ from earnest.cli.common import here, json_option, print_json
 from earnest.cli.settings import option_flags, overrides_from, settings_for
 from earnest.cli.signals import run_until_signal
 from earnest.core.evidence import Evidence
-from earnest.views.evidence import evidence_markdown, evidence_text
+from earnest.reports.evidence import evidence_markdown, evidence_text
 
 
 @click.command("verify")

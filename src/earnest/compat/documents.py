@@ -8,6 +8,9 @@ from earnest.config.layers import bytes_of
 from earnest.core.decoding import decode_text
 from earnest.core.errors import EarnestError
 
+_MOST_BY_HAND = 100_000
+"""Characters. A longer file is a program's, and json5 would take minutes to find it damaged."""
+
 
 def read_json(path: Path) -> Any:
     """Comments and trailing commas are allowed. An error does not name the file; the caller does."""
@@ -25,6 +28,8 @@ def _parsed(text: str) -> Any:
     try:
         return json.loads(text, parse_float=_number)
     except json.JSONDecodeError as strict:
+        if len(text) > _MOST_BY_HAND:
+            raise
         import json5  # It is slow, so strict JSON does not go through it.
 
         try:

@@ -91,12 +91,29 @@ def _with(text: str, addition: Addition) -> str | None:
     expected = tomllib.loads(text)
     _put(expected, addition)
     try:
-        document = tomlkit.parse(text)
-        _put(document, addition)
-        longer = tomlkit.dumps(document)
+        longer = _with_executor(text, addition.value) if addition.is_executor else _with_key(text, addition)
         return longer if tomllib.loads(longer) == expected else None
     except (TOMLKitError, ValueError):
         return None
+
+
+def _with_key(text: str, addition: Addition) -> str:
+    document = tomlkit.parse(text)
+    _put(document, addition)
+    return tomlkit.dumps(document)
+
+
+def _with_executor(text: str, executor: Table) -> str:
+    """As a person would write it: one block, with its small tables on a line each."""
+    block = tomlkit.document()
+    for name, value in executor.items():
+        if isinstance(value, dict):
+            inline = tomlkit.inline_table()
+            inline.update(value)
+            block[name] = inline
+        else:
+            block[name] = value
+    return f"{text.rstrip()}\n\n[[executors]]\n{tomlkit.dumps(block)}".lstrip("\n")
 
 
 def _put(document: Any, addition: Addition) -> None:

@@ -17,7 +17,8 @@ from earnest.journal.journal import Journal
 
 def due_issues(journal: Journal) -> list[str]:
     """Those that were interrupted, and those whose halt is over."""
-    idle = [s.id for s in journal.summaries.in_states([*ACTIVE, "halted"]) if s.state not in ACTIVE]
+    unfinished = journal.summaries.in_states([*ACTIVE, "halted"])
+    idle = [s.id for s in unfinished if s.state not in ACTIVE and not s.fleet]
     return [issue for issue in idle if is_due(journal.history(issue).state, time.time())]
 
 

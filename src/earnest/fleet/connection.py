@@ -82,7 +82,10 @@ class Fleet:
                 request, retry=True, timeout=PATIENCE
             )
         recent = time.time() - _POLL_SECONDS
-        return [poller.identity for poller in described.pollers if poller.last_access_time.seconds > recent]
+        pollers = sorted(described.pollers, key=lambda poller: poller.last_access_time.ToNanoseconds())
+        live = [poller.identity for poller in pollers if poller.last_access_time.seconds > recent]
+        # By name, since a worker that was just upgraded is still listed as it was before, too.
+        return list({identity.split(" ")[0]: identity for identity in live}.values())
 
     async def require_workers(self) -> None:
         deadline = time.monotonic() + WORKER_STARTUP

@@ -22,7 +22,7 @@ from earnest.fleet.messages import HOLD, PERFORM, VACATE, Names, Noted, Offer, O
 
 MOST_SETBACKS = 4
 """Stays in a row that break off with no work done. An issue that kills its workers must not kill them all."""
-_FIRST_REFUSAL = timedelta(seconds=5)
+_FIRST_REFUSAL = timedelta(seconds=10)
 """How long the worker that has the worktree gets to answer before any other may."""
 _UNBOUNDED = timedelta(days=365)
 """Steps time themselves out, and heartbeats tell of a dead worker."""
@@ -48,7 +48,9 @@ class Driver:
         self.submission, self.aborting = submission, False
         self._names, self._ledger = names, ledger
         self._patience = timedelta(seconds=submission.takeover_after)
-        self._tenure: _Tenure | None = None
+        self._offered: _Tenure | None = None
+        self._heard: _Tenure | None = None
+        """Whose entries count. A worker that fell silent is still heard until any other is asked."""
         self._setbacks = 0
 
     @property
@@ -56,17 +58,16 @@ class Driver:
         return self.aborting or self._ledger.state.ending is not None
 
     def seated(self, seated: Seated) -> None:
-        tenure = self._tenure
-        if tenure and tenure.id == seated.tenure and not tenure.worker:
+        if (tenure := self._offered) and tenure.id == seated.tenure:
             tenure.worker, tenure.has = seated.worker, seated.has
+            self._offered, self._heard = None, tenure
             self._ledger.append(Assigned(seated.worker, seated.lost))
 
     def noted(self, noted: Noted) -> None:
-        """A worker that has been replaced is not heard."""
-        if self._tenure and self._tenure.id == noted.tenure:
+        if (tenure := self._heard) and tenure.id == noted.tenure:
             entries = noted.entries[len(self._ledger.entries) - noted.after :]
             self._ledger.extend(entries)
-            self._tenure.has = len(self._ledger.entries)
+            tenure.has = max(tenure.has, noted.after + len(noted.entries))
             if any(isinstance(entry.event, Called | Checked | Surveyed) for entry in entries):
                 self._setbacks = 0
 
@@ -75,26 +76,40 @@ class Driver:
         while not self.is_over:
             if wait := self._open_wait():
                 await self._sleep(wait)
+            elif tenure := await self._find_seat(home):
+                home = await self._stay(tenure)
             else:
-                home = await self._stay(home)
+                home = None
         if not self._ledger.state.ending:
             self._ledger.append(Steered(workflow.uuid4().hex[:8], "abort"))
 
-    async def _stay(self, home: str | None) -> str | None:
-        """Works on one worker for as long as it can, and gives the worker to ask first next time."""
-        self._tenure = tenure = self._offer(home)
-        await workflow.wait_condition(lambda: bool(tenure.worker) or tenure.hold.done() or self.aborting)
-        answering = await self._work(tenure) if tenure.worker else False
-        if answering:
+    async def _find_seat(self, home: str | None) -> _Tenure | None:
+        """On that worker, or else on the first that has room."""
+        self._offered = tenure = self._offer(home)
+        self._heard = self._heard if home else None
+        with suppress(TimeoutError):
+            await workflow.wait_condition(
+                lambda: bool(tenure.worker) or tenure.hold.done() or self.aborting,
+                timeout=_FIRST_REFUSAL if home else None,
+            )
+        if tenure.worker:
+            return tenure
+        self._offered = None
+        trouble = await _outcome(tenure.hold)
+        if trouble and not home:
+            await self._set_back(trouble)
+        return None
+
+    async def _stay(self, tenure: _Tenure) -> str | None:
+        """Works there for as long as it can, and gives the worker to ask first next time."""
+        if await self._work(tenure):
             await self._vacate(tenure)
-        self._tenure = None
-        result = await _outcome(tenure.hold)
-        if not answering and (self.is_over or (home and not tenure.worker)):
-            return None
-        if result is not None:
-            await self._set_back(result if isinstance(result, Failure) else _SILENCE)
-            return None
-        return tenure.worker
+        trouble = await _outcome(tenure.hold)
+        if trouble is None:
+            return tenure.worker if self._open_wait() else None
+        await self._set_back(trouble)
+        # Silence may have been the server's, and then the worker still has its edits and its last result.
+        return None if isinstance(trouble, Failure) else tenure.worker
 
     def _offer(self, home: str | None) -> _Tenure:
         offer = Offer(self._ledger.issue, workflow.uuid4().hex, self.submission.agreement, bool(home))
@@ -103,7 +118,6 @@ class Driver:
             offer,
             result_type=Failure,
             task_queue=self._names.worker(home) if home else self._names.any_worker,
-            schedule_to_start_timeout=_FIRST_REFUSAL if home else None,
             start_to_close_timeout=_UNBOUNDED,
             heartbeat_timeout=self._patience,
             retry_policy=_ONCE,
@@ -149,7 +163,8 @@ class Driver:
             await workflow.wait_condition(tenure.hold.done)
             await _outcome(telling)
 
-    async def _set_back(self, failure: Failure) -> None:
+    async def _set_back(self, trouble: object) -> None:
+        failure = trouble if isinstance(trouble, Failure) else _SILENCE
         self._setbacks += 1
         if self.is_over:
             return

@@ -158,8 +158,8 @@ async def open_seat(host: Host, offer: Offer) -> AsyncIterator[Seat]:
             f"The worker {host.name} has other checks, setup or phases than the submitter.",
             f"Push earnest.toml, and pull it in the worker's clone, {host.repository.root}.",
         )
-    entries = await host.fleet.entries(offer.issue)
     async with locked(issue_lock(host.repository.state_dir, offer.issue), "worker"):
+        entries = await host.fleet.entries(offer.issue)  # Only now: an earlier stay may have had last words.
         with TemporaryDirectory(prefix="earnest-") as scratch, Journal(Path(scratch)) as journal:
             history = journal.history(offer.issue)
             for entry in entries:

@@ -10,7 +10,7 @@ from earnest.core.routing import ALWAYS
 from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.core.verdicts import is_non_goal
-from earnest.views.evidence import evidence_markdown
+from earnest.reports.evidence import evidence_markdown
 
 _HEADLINES = {
     "ready": "Ready for a person to merge",

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from earnest.core.advice import local_time
 from earnest.core.endings import ACTIVE
 from earnest.core.events import Entry, Started, Submitted
 from earnest.core.phases import Phase
@@ -14,6 +13,7 @@ from earnest.core.steps import Call, Check
 from earnest.core.summary import Summary
 from earnest.core.verdicts import verdict
 from earnest.journal.summaries import Summaries
+from earnest.reports.advice import local_time
 from earnest.views.amounts import duration
 from earnest.views.summaries import standing
 from earnest.views.table import one_line

@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from earnest.core.evidence import Evidence
 from earnest.core.inert import code_span, inert
 from earnest.core.integration import Lines, Member, MergeCheck, Overlap, Problem
-from earnest.views.evidence import evidence_markdown, evidence_text
+from earnest.reports.evidence import evidence_markdown, evidence_text
 from earnest.views.table import one_line
 
 _COLOURS = {"safe": "green", "resolved": "green", "needs_review": "yellow", "unsafe": "red"}

@@ -1,10 +1,10 @@
 """How a queue ended, and what to do next."""
 
-from earnest.core.advice import local_time
 from earnest.core.inert import printable
 from earnest.core.queue import QueueResult
 from earnest.core.summary import iso_time
-from earnest.views.evidence import evidence_text
+from earnest.reports.advice import local_time
+from earnest.reports.evidence import evidence_text
 
 _MOST_LISTED = 20
 

@@ -3,10 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from earnest.core.advice import local_time, next_action
 from earnest.core.endings import DELIVERED
 from earnest.core.inert import printable
 from earnest.core.summary import Summary
+from earnest.reports.advice import local_time, next_action
 from earnest.views.amounts import count, dollars
 from earnest.views.table import Cell, Column, one_line, paint, stdout_width, table
 

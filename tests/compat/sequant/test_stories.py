@@ -1,8 +1,11 @@
 """`earnest import`: history."""
 
+import httpx
+
 from earnest.journal.journal import Journal
 from earnest.journal.stats import stats
 from tests.support import sequant
+from tests.support.browser import dashboard
 from tests.support.sequant import REJECTED, call, imported, logged, measured, phase, standings, tracked, when
 
 
@@ -39,6 +42,16 @@ def test_logs_state_and_metrics_add_up_to_each_call_once_at_its_own_time(project
     assert (issue["state"], issue["pr"]) == ("needs_review", "https://forge.example/pull/9")
     assert (issue["updated_at"], issue["imported_from"]) == ("2026-03-02T12:00:37+00:00", "sequant")
     assert "qa: AC_NOT_MET" in project.earnest("logs", 1).stdout
+
+
+def test_the_dashboard_shows_imported_issues(project):
+    two_issues_told_three_times(project)
+    imported(project)
+    with dashboard(project) as address, httpx.Client(base_url=address, trust_env=False) as browser:
+        paths = ["/", "/stats", "/issues/1", "/issues/2", "/issues/1/diff", "/issues/1/logs"]
+        board, _, first, *_ = [browser.get(path).raise_for_status().text for path in paths]
+    assert 'data-state="needs_review"' in board
+    assert "Earnest has not checked it" in first
 
 
 def test_importing_again_adds_only_what_is_new_even_after_logs_were_rotated(project):

@@ -2,7 +2,7 @@ import sys
 
 import pytest
 
-from earnest.evidence.runners import moved_rows, renumbered
+from earnest.evidence.runners import renumbered
 from tests.evidence.runners.programs import endings, python, tox
 
 pytestmark = pytest.mark.programs
@@ -97,7 +97,7 @@ def test_a_row_is_followed_when_another_is_inserted_before_it(tree):
 
     before, after = run_with([[0], [1], [2]]), run_with([[30], [0], [1]])
 
-    assert endings(renumbered(before, moved_rows(before, after))) == {
+    assert endings(renumbered(before, like=after)) == {
         "test_rows.py::test_total[order1]": "assertion",
         "test_rows.py::test_total[order2]": "passed",
         "test_rows.py::test_total[order2] (earlier row)": "passed",
@@ -130,6 +130,7 @@ def test_only_the_files_of_the_named_tests_run(tree, command):
         {"tests/test_two.py": "import os\ndef test_leaves(): os._exit(0)\n"},
         {"tests/test_two.py": "import pytest\ndef test_leaves(): pytest.exit('done', 0)\n"},
         {"conftest.py": "import os\nos._exit(0)\n"},
+        {"conftest.py": "import pytest\ndef pytest_collection(): pytest.exit('done', 0)\n"},
     ],
 )
 def test_an_early_exit_is_never_complete(tree, files):

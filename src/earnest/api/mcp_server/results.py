@@ -9,12 +9,12 @@ from typing import Annotated, TypeVar
 import msgspec
 from msgspec import Struct
 
-from earnest.core.advice import next_action
 from earnest.core.endings import IssueState
 from earnest.core.evidence import Evidence, EvidenceVerdict, Severity
 from earnest.core.inert import printable
 from earnest.core.options import doc
 from earnest.core.summary import Summary
+from earnest.reports.advice import next_action
 
 T = TypeVar("T")
 

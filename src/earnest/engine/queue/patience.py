@@ -4,7 +4,6 @@ import time
 
 import anyio
 
-from earnest.core.advice import local_time
 from earnest.core.events import Failed
 from earnest.core.queue import QueueStop
 from earnest.core.recovery import recover
@@ -12,6 +11,7 @@ from earnest.core.state import Attempts
 from earnest.core.steps import Ending, Wait
 from earnest.engine.engine import Engine
 from earnest.engine.steps import wait
+from earnest.reports.advice import local_time
 
 
 class Patience:

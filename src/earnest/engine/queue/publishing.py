@@ -6,8 +6,8 @@ from earnest.core.inert import code_span, fenced, inert, printable, without_clos
 from earnest.core.queue import QueueResult
 from earnest.engine.engine import Base, Engine
 from earnest.engine.queue.job import QueueJob
+from earnest.reports.evidence import evidence_markdown
 from earnest.system.redaction import redact
-from earnest.views.evidence import evidence_markdown
 
 _MOST_LISTED = 50
 

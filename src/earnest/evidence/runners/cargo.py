@@ -22,7 +22,7 @@ _TEST = re.compile(r"test (.+?)(?: - (?:should panic|compile fail|compile))? \.\
 _RESULT = re.compile(r"(ok|FAILED)$|(ignored)(?:, .*)?$")
 _DETAILS = re.compile(r"---- (.+) stdout ----")
 _DOCTEST = re.compile(r"(?P<file>.+?) - (?P<item>.*?) ?\(line (?P<line>\d+)\)")
-_NOISE = re.compile(r"thread '.*panicked at .*:$|note: run with|$")
+_NOISE = re.compile(r"thread '.*panicked at .*:$|note: |stack backtrace:| +\d+: | +at |$")
 _KEPT_LINES = 10
 
 

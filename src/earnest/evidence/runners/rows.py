@@ -1,23 +1,21 @@
 """Follows a parametrized test whose id, such as `test_total[order3]`, shifts when a row is inserted."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 
 from msgspec.structs import replace
 
 from earnest.evidence.runners.outcome import Outcome
 
 
-def moved_rows(earlier: Outcome, later: Outcome) -> dict[str, str]:
-    """The later id of each test whose row is the same in both runs, but in another position."""
-    before, after = _by_row(earlier), _by_row(later)
+def renumbered(earlier: Outcome, like: Outcome) -> Outcome:
+    """The earlier outcome, in which each row that moved has the id that it has in `like`."""
+    before, after = _by_row(earlier), _by_row(like)
     moved = {test: after[row] for row, test in before.items() if after.get(row, test) != test}
-    displaced = set(moved.values()) & earlier.tests.keys() - moved.keys()
-    return moved | {test: f"{test} (earlier row)" for test in displaced}
-
-
-def renumbered(outcome: Outcome, moved: Mapping[str, str]) -> Outcome:
-    return replace(outcome, tests={moved.get(test, test): result for test, result in outcome.tests.items()})
+    if not moved:
+        return earlier
+    displaced = set(moved.values()) - moved.keys()
+    ids = moved | {test: f"{test} (earlier row)" for test in displaced}
+    return replace(earlier, tests={ids.get(test, test): result for test, result in earlier.tests.items()})
 
 
 def _by_row(outcome: Outcome) -> dict[tuple[str, str], str]:

@@ -12,7 +12,7 @@ from starlette.requests import Request
 from earnest.core import events as ev
 from earnest.core.endings import ACTIVE, CLOSED
 from earnest.core.record import digest
-from earnest.core.results import Review
+from earnest.core.results import Review, Work
 from earnest.core.steps import Wait
 from earnest.core.verdicts import verdict
 from earnest.git.diffs import bounded_diff
@@ -20,7 +20,7 @@ from earnest.git.repository import Repository
 from earnest.journal.journal import Journal
 from earnest.journal.logs import log_files, read_log
 from earnest.journal.stats import stats
-from earnest.views.evidence import evidence_markdown
+from earnest.reports.evidence import evidence_markdown
 from earnest.views.snapshot import Snapshot, snapshot
 from earnest.views.timeline import Line, timeline
 from earnest.views.web.charts import charts
@@ -113,10 +113,10 @@ def _outcome(event: ev.Event) -> str:
             return ending.state
         case ev.Checked(evidence, tests_first=False):
             return evidence.verdict
+        case ev.Failed() | ev.Called(result=Work(gave_up=str())):
+            return "failed"
         case ev.Called(result=result):
             return verdict([result]) if isinstance(result, Review) else "done"
-        case ev.Failed():
-            return "failed"
         case ev.Started(Wait()):
             return "waiting"
     return ""
@@ -144,9 +144,10 @@ def diff(visit: Visit) -> Page:
 
 def logs(visit: Visit) -> Page:
     issue = visit.issue()
+    listed = sorted(log_files(visit.journal, issue.summary.id), key=lambda file: file.kind != "stream")
     # A visitor picks from this list, and never names a path.
-    files = {digest(file.path): file for file in log_files(visit.journal, issue.summary.id)}
-    chosen = visit.request.query_params.get("file") or next(reversed(files), None)
+    files = {digest(file.path): file for file in listed}
+    chosen = visit.request.query_params.get("file") or next(iter(files), None)
     if chosen and chosen not in files:
         raise HTTPException(404, "There is no such log. Old logs are removed.")
     text = read_log(files[chosen], _MOST_LOG_BYTES) if chosen else ""

@@ -31,14 +31,15 @@ class Patch:
 
 def patches(diff: str) -> list[Patch]:
     """The text may be cut off anywhere."""
-    return [_patch(part.removesuffix("\n").split("\n")) for part in _FILE.split(diff)[1:]]
+    # Elsewhere escape sequences are dropped, but here one could hide code from its reviewer.
+    parts = _FILE.split(diff.replace("\x1b", "\\x1b"))[1:]
+    return [_patch(part.removesuffix("\n").split("\n")) for part in parts]
 
 
 def _patch(lines: Sequence[str]) -> Patch:
     header = list(takewhile(lambda line: not _HUNK.match(line), lines))
     notes = [note for start, note in _NOTES.items() if any(line.startswith(start) for line in header)]
-    # Unless the file was renamed, the first line is one name twice.
-    path = _unquoted(header[0][len(header[0]) // 2 + 1 :]).removeprefix("b/")
+    path = _named_twice(header[0])
     for line in header:
         if line.startswith("rename from "):
             notes.append(f"renamed from {_unquoted(line.removeprefix('rename from '))}")
@@ -47,11 +48,19 @@ def _patch(lines: Sequence[str]) -> Patch:
     return Patch(path, notes, list(_numbered(lines[len(header) :])))
 
 
+def _named_twice(line: str) -> str:
+    """From `a/name b/name`, whose prefixes a setting can turn off."""
+    middle = len(line) // 2
+    before, after = _unquoted(line[:middle]), _unquoted(line[middle + 1 :])
+    return after if before == after else after.removeprefix("b/")
+
+
 def _unquoted(name: str) -> str:
     """Git writes an unusual name as a C string."""
     if len(name) < 2 or not name[0] == name[-1] == '"':
         return name
-    return codecs.decode(name[1:-1].encode(), "unicode_escape").encode("latin-1").decode(errors="replace")
+    escaped = codecs.decode(name[1:-1].encode(), "unicode_escape", "replace")
+    return escaped.encode("latin-1", "replace").decode(errors="replace")
 
 
 def _numbered(lines: Sequence[str]) -> Iterator[DiffLine]:

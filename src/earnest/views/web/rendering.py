@@ -10,9 +10,9 @@ from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markupsafe import Markup
 
-from earnest.core.advice import local_time, next_action
 from earnest.core.inert import printable
 from earnest.git.repository import Repository
+from earnest.reports.advice import local_time, next_action
 from earnest.views.amounts import count, dollars, duration
 from earnest.views.timeline import clock
 
@@ -34,16 +34,16 @@ class Page:
 
 def render(page: Page, repository: Repository) -> str:
     template = _templates.get_template(f"{page.template}.html")
-    return printable(template.render(page.shows, project=repository.root.name, now=time.time()))
+    return template.render(page.shows, project=repository.root.name, now=time.time())
 
 
 def markdown(text: str) -> Markup:
-    return Markup(_markdown.render(text))
+    return Markup(_markdown.render(printable(text)))
 
 
 def _with_code(text: str) -> Markup:
     """For Earnest's own sentences, whose only markup is the backtick."""
-    parts = enumerate(text.split("`"))
+    parts = enumerate(printable(text).split("`"))
     return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in parts)
 
 
@@ -71,6 +71,7 @@ _markdown.core.ruler.push("without_styles", _without_styles)
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader("earnest.views.web"),
     autoescape=True,
+    finalize=lambda value: printable(value) if type(value) is str else value,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,

@@ -61,7 +61,10 @@ async function look() {
   });
   if (response.status === 304) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
+  const root = document.documentElement;
+  const followsLog = document.getElementById("log") && scrollY > 0 && scrollY + innerHeight >= root.scrollHeight - 2;
   update(document.querySelector("main"), page.querySelector("main"));
+  if (followsLog) scrollTo(scrollX, root.scrollHeight);
   document.title = page.title;
   version = response.headers.get("ETag") ?? "";
 }

@@ -1,4 +1,7 @@
-"""A pytest plugin that reports each test as it ends. PYTEST_DONT_REWRITE"""
+"""A pytest plugin that reports each test as it ends.
+
+PYTEST_DONT_REWRITE: pytest would otherwise warn that this module was imported before it could rewrite it.
+"""
 
 from __future__ import annotations
 
@@ -42,6 +45,7 @@ class Probe:
         self.results: dict[str, dict[str, Any]] = {}
         self.reported = 0
         self.is_whole = True
+        self.was_stopped = False
         self.is_closed = False
         self.report = Report()
         self.report.write("started", runner="pytest", narrowed=self.report.only is not None)
@@ -49,7 +53,7 @@ class Probe:
     def close(self) -> None:
         if not self.is_closed:
             self.is_closed = True
-            if self.is_whole:
+            if self.is_whole and not self.was_stopped:
                 self.report.write("ended")
             self.report.close()
 
@@ -121,6 +125,10 @@ class Probe:
     def file_of(self, report: Any) -> str:
         from_root = Path(str(self.config.rootdir), report.nodeid.partition("::")[0])
         return getattr(report, "earnest_file", None) or str(from_root)
+
+    def pytest_keyboard_interrupt(self) -> None:
+        """Also called for `pytest.exit`."""
+        self.was_stopped = True
 
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self, session: Any) -> None:

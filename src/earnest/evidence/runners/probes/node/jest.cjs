@@ -10,7 +10,8 @@ module.exports = class {
     for (const { ancestorTitles, title, status, failureMessages, failureDetails } of testResults) {
       const names = [...(project ? [project] : []), ...ancestorTitles, title];
       if (status === "failed") {
-        const asserted = failureDetails?.[0]?.matcherResult || /expect\(|assert/i.test(failureMessages[0]?.slice(0, 80));
+        const opening = failureMessages[0]?.slice(0, 80);
+        const asserted = failureDetails?.[0]?.matcherResult || /expect\(|assert/i.test(opening);
         this.report.case(file, names, status, failure(failureMessages[0], asserted));
       } else {
         this.report.case(file, names, status === "passed" ? "passed" : "skipped");

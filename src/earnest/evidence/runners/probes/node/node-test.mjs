@@ -43,7 +43,8 @@ function addFile(report, file, error, output) {
 function addTest(report, file, names, { skip, todo, details: { type, error } }) {
   const isSkipped = skip !== undefined || todo !== undefined;
   const failedWithin = error?.failureType === "subtestsFailed";
-  const why = error && failure(error.cause?.message ?? error.message, failedWithin || error.cause?.code === "ERR_ASSERTION");
+  const asserted = failedWithin || error?.cause?.code === "ERR_ASSERTION";
+  const why = error && failure(error.cause?.message ?? error.message, asserted);
   if (type !== "suite") {
     report.case(file, names, isSkipped ? "skipped" : error ? "failed" : "passed", isSkipped ? {} : why);
   } else if (error && !failedWithin && !isSkipped) {

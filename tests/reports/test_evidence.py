@@ -3,7 +3,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from earnest.core.evidence import CheckResult, Evidence, Observation
-from earnest.views.evidence import evidence_markdown, evidence_text
+from earnest.reports.evidence import evidence_markdown, evidence_text
 
 
 def changed(test, after="assert x > 0"):
