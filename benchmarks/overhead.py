@@ -36,7 +36,9 @@ BY_HAND = """set -e
 for n in $(seq 1 100); do
   git worktree add -q -b feature/$n ../trees/$n main
   (cd ../trees/$n
-   for phase in spec exec qa; do EARNEST_ISSUE=$n EARNEST_PHASE=$phase $HOME/agent < ../../$n.md > /dev/null; done
+   for phase in spec exec qa; do
+     EARNEST_ISSUE=$n EARNEST_PHASE=$phase $HOME/agent < ../../$n.md > /dev/null
+   done
    git add -A; git commit -qm "Issue $n")
   git worktree add -q --detach ../checks/$n feature/$n
   (cd ../checks/$n; sh -c true)
