@@ -6,15 +6,23 @@ import socket
 import sys
 import time
 from pathlib import Path
+from unittest.mock import patch
 
 import psutil
 import pytest
 from temporalio.api.enums.v1 import EventType
 
+from earnest.fleet.driving import MOST_SETBACKS
 from tests.support.project import GOOD, ISSUE, PLAN, error, eventually
 from tests.support.temporal import held, release, until_held
 
 pytestmark = pytest.mark.programs
+
+OLDER = (
+    sys.executable,
+    "-c",
+    "import earnest.fleet.messages as m, earnest.cli.main as c; m.PROTOCOL = 0; c.main()",
+)
 
 
 def refusal(done):
@@ -31,6 +39,11 @@ def test_detached_issues_keep_their_order_and_a_second_submission_joins(project)
     assert [(i["state"], i["step"]) for i in project.json("status", 1, 2)[1]["issues"]] == [
         *(("running", "exec"), ("queued", None))
     ]
+    project.git("branch", "unpushed")
+    assert "has no branch unpushed" in refusal(
+        project.earnest("run", project.issue("3.md"), "--base", "unpushed")
+    )
+    assert "cannot hold a budget" in refusal(project.earnest("run", *issues, "--run-budget", 5))
     assert "belongs to a fleet" in refusal(project.locally("run", issues[0]))
     assert json.loads(project.locally("resume", "--json").stdout) == {"issues": []}
     release(project)
@@ -113,6 +126,43 @@ def test_a_worker_with_other_checks_does_no_work_and_says_so(project):
 
 
 @pytest.mark.slow
+def test_a_worker_without_a_token_pays_for_nothing_and_fails_no_issue_that_another_can_take(project, gitea):
+    numbers = [gitea.issue(), gitea.issue()]
+    project.script({"1:spec": [{**PLAN, **held(project)}]})
+    [able] = project.hire(1, "--concurrency", 1)
+    project.earnest("run", numbers[0], "--phases", "spec", "--detach")
+    until_held(project)
+    with patch.dict(project.env, GITEA_TOKEN=""):
+        [broken] = project.hire()
+    project.earnest("run", numbers[1], "--phases", "spec", "--detach")
+    eventually(lambda: broken.log.read_text().count("There is no token") > MOST_SETBACKS)
+    assert project.status(numbers[1])["state"] == "queued"
+
+    broken.kill()
+    release(project)
+
+    assert eventually(lambda: project.status(numbers[1])["state"] == "planned")
+    assert all(map(able.made, project.calls()))
+
+
+@pytest.mark.slow
+def test_an_offer_does_not_wait_on_a_worker_that_is_full_with_an_issue_that_came_back(project):
+    project.configure(fleet={"takeover_after": 10})
+    project.script({"1:exec": [held(project)]})
+    project.hire(1, "--concurrency", 1)
+    project.run("--phases", "spec")
+    project.earnest("run", project.issue(), "--detach")
+    until_held(project)
+    second = project.issue("2.md")
+    project.earnest("run", second, "--phases", "spec", "--detach")
+
+    [idle] = project.hire()
+
+    assert eventually(lambda: project.status(2)["state"] == "planned")
+    assert idle.made(project.calls()[-1])
+
+
+@pytest.mark.slow
 def test_a_submitter_needs_no_agent_and_cannot_choose_the_workers(project):
     project.configure({"id": "theirs"})
     project.hire()
@@ -132,10 +182,20 @@ def test_a_terminated_workflow_is_interrupted_and_goes_on_from_its_record(projec
     assert (project.run()["state"], project.phases()) == ("ready", ["spec", "exec", "exec", "qa"])
 
 
-def test_a_worker_of_another_protocol_is_named(project):
-    older = "import earnest.fleet.messages as m, earnest.cli.main as c; m.PROTOCOL = 0; c.main()"
-    project.hire(program=(sys.executable, "-c", older))
+def test_a_worker_of_another_protocol_is_named_to_submitters_and_to_new_workers(project):
+    project.hire(program=OLDER)
     assert "Upgrade Earnest on that worker" in refusal(project.earnest("run", project.issue()))
+    assert "Upgrade Earnest on that worker" in project.hire()[0].log.read_text()
+
+
+@pytest.mark.slow
+def test_an_attached_run_is_told_of_such_a_worker_that_joins_later(project):
+    project.script({"spec": [held(project)]})
+    project.hire()
+    attached = project.start("run", project.issue(), "--temporal", project.server.address)
+    until_held(project)
+    project.hire(program=OLDER)
+    assert any("Upgrade Earnest on that worker" in line for line in attached.stderr)
 
 
 class TestWithoutWorkers:

@@ -25,38 +25,49 @@ def assert_delivered_once(project, gitea, issues):
     assert project.private_refs() == []
 
 
-def test_a_worker_killed_in_the_middle_of_exec_costs_that_step(project, gitea, number):
-    project.script({"testgen": [{"write": {"first.txt": "x"}}], "exec": [held(project), GOOD]})
-    project.hire(2)
-    project.earnest("run", number, "--testgen", "--detach")
-    victim = until_held(project)
-    assert len(project.private_refs()) == 1
+def test_a_killed_worker_a_frozen_one_and_a_restart_of_the_server_each_cost_one_step(project, gitea, number):
+    first = {"write": {"first.txt": "x"}}
+    killed, frozen = str(number), str(gitea.issue())
+    late = {**held(project, frozen), "write": {"greeting.txt": "Hello from the past\n"}}
+    again = {**GOOD, **held(project, "successor")}
+    project.script(
+        {"testgen": [first], f"{killed}:exec": [held(project, killed), GOOD], f"{frozen}:exec": [late, again]}
+    )
+    project.hire(2, "--concurrency", 1)
+    project.earnest("run", killed, frozen, "--testgen", "--detach")
+    victim, sleeper = until_held(project, killed), until_held(project, frozen)
+    assert len(project.private_refs()) == 2
+
     victim.kill()
+    sleeper.process.send_signal(signal.SIGSTOP)
+    release(project, frozen)
+    project.server.stop()
+    project.server.start()
+    [successor] = project.hire()
+    assert until_held(project, "successor") is successor
+    sleeper.wake()
+    release(project, "successor")
+    issues = project.json("run", killed, frozen, "--testgen")[1]["issues"]
 
-    issue = project.run(issue=number)
-
-    assert_delivered_once(project, gitea, [issue])
-    assert project.phases() == ["spec", "testgen", "exec", "exec", "qa"]
-    assert [victim.made(call) for call in project.calls()] == [True, True, True, False, False]
+    assert_delivered_once(project, gitea, issues)
     project.git("fetch", "-q", "origin")
-    assert "first.txt" in project.files(issue["head"])
-    assert gitea.token("robot") not in project.history_text(number)
+    for issue in issues:
+        phases = [call["phase"] for call in project.calls() if call["subject"] == issue["id"]]
+        assert phases == ["spec", "testgen", "exec", "exec", "qa"]
+        assert "first.txt" in project.files(issue["head"])
+        assert project.git("show", f"{issue['head']}:greeting.txt") == "Hello, Ada"
+        assert gitea.token("robot") not in project.history_text(issue["id"])
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("wakes", ["while its successor works", "after the end"])
-def test_a_frozen_worker_that_wakes_overwrites_nothing(project, gitea, number, wakes):
+def test_a_frozen_worker_that_wakes_after_the_end_overwrites_nothing(project, gitea, number):
     late = {**held(project), "write": {"greeting.txt": "Hello from the past\n"}}
-    project.script({"exec": [BAD], "loop": [late, {**GOOD, **held(project, "successor")}]})
+    project.script({"exec": [BAD], "loop": [late, GOOD]})
     project.hire(2)
     project.earnest("run", number, "--detach")
     sleeper = until_held(project)
     sleeper.process.send_signal(signal.SIGSTOP)
     release(project)
-    until_held(project, "successor")
-    if wakes == "while its successor works":
-        sleeper.wake()
-    release(project, "successor")
     issue = project.run(issue=number)
     sleeper.wake()
 

@@ -158,16 +158,22 @@ class FleetProject(InProcessProject):
         )
 
     def history_text(self, issue):
-        """All that the server has stored, with what was compressed laid open."""
-        history = self.history(issue)
-        payloads = map(base64.b64decode, re.findall(r'"data": "(.*?)"', history.to_json()))
-        opened = [zlib.decompress(data) if data.startswith(b"x\x9c") else data for data in payloads]
-        return str([*opened, *history.events])
+        return laid_open(self.history(issue).to_json())
 
     def close(self):
         super().close()
         for worker in self.workers:
             worker.kill()
+
+
+def payload_text(data):
+    data = base64.b64decode(data)
+    return (zlib.decompress(data) if data.startswith(b"x\x9c") else data).decode(errors="replace")
+
+
+def laid_open(history):
+    """A history's JSON, with its payloads as text."""
+    return re.sub(r'"data": "(.*?)"', lambda found: payload_text(found[1]), history)
 
 
 def held(project, name="held"):

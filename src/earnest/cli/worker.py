@@ -10,10 +10,11 @@ import click
 
 from earnest.api.settings import settled
 from earnest.cli.common import here
+from earnest.cli.display import _keep_rotating
 from earnest.cli.extras import require_extra
 from earnest.cli.fleet import fleet_at, temporal_option
 from earnest.cli.settings import option_flags, overrides_from, settings_for
-from earnest.core.errors import EarnestError
+from earnest.core.errors import EarnestError, first_cause
 from earnest.fleet.messages import OWN_OPTIONS
 from earnest.git.repository import Repository
 from earnest.system.locks import Lock, holder, try_lock
@@ -58,10 +59,11 @@ async def _serve(temporal: str | None, repository: Repository, overrides: dict[s
         try:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(listen)
+                tasks.start_soon(_keep_rotating, repository.state_dir)
                 await worker.serve()
                 tasks.cancel_scope.cancel()
         except* EarnestError as group:
-            raise group.exceptions[0] from None
+            raise first_cause(group) from None
     return received[0]
 
 

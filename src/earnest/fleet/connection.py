@@ -93,13 +93,8 @@ class Fleet:
             if time.monotonic() > deadline:
                 raise self.no_worker()
             await anyio.sleep(0.5)
-        for worker in filter(None, map(_IDENTITY.fullmatch, identities)):
-            if (theirs := int(worker["protocol"])) != messages.PROTOCOL:
-                raise EarnestError(
-                    f"The worker {worker['name']} runs Earnest {worker['release']} (protocol {theirs}), "
-                    f"and this is {version('earnest')} (protocol {messages.PROTOCOL}).",
-                    f"Upgrade Earnest {'on that worker' if theirs < messages.PROTOCOL else 'here'}.",
-                )
+        if mismatch := mismatch_among(identities):
+            raise mismatch
 
     def no_worker(self) -> EarnestError:
         return EarnestError(
@@ -131,6 +126,18 @@ class Fleet:
             is_namespace = error.status == RPCStatusCode.NOT_FOUND and "amespace" in error.message
             fix = "Create it, or set `namespace` under [fleet]." if is_namespace else ""
             raise EarnestError(cause, fix) from error
+
+
+def mismatch_among(identities: list[str], but: str = "") -> EarnestError | None:
+    for worker in filter(None, map(_IDENTITY.fullmatch, identities)):
+        if (theirs := int(worker["protocol"])) != messages.PROTOCOL and worker["name"] != but:
+            return EarnestError(
+                f"The worker {worker['name']} runs Earnest {worker['release']} (protocol {theirs}), "
+                f"and this is {version('earnest')} (protocol {messages.PROTOCOL}).",
+                f"Upgrade Earnest {'on that worker' if theirs < messages.PROTOCOL else 'here'}.",
+                kind="outage",
+            )
+    return None
 
 
 async def connect(repository: Repository, settings: Settings, address: str, name: str) -> Fleet:

@@ -18,10 +18,22 @@ from earnest.core.failures import Failure
 from earnest.core.next_step import next_step
 from earnest.core.steps import Ending, Wait
 from earnest.fleet.ledger import Ledger
-from earnest.fleet.messages import HOLD, PERFORM, VACATE, Names, Noted, Offer, Order, Seated, Submission
+from earnest.fleet.messages import (
+    HOLD,
+    PERFORM,
+    VACATE,
+    Names,
+    Noted,
+    Offer,
+    Order,
+    Seated,
+    Submission,
+    Trouble,
+)
 
 MOST_SETBACKS = 4
 """Stays in a row that break off with no work done. An issue that kills its workers must not kill them all."""
+_LONGEST_PAUSE = 60
 _FIRST_REFUSAL = timedelta(seconds=10)
 """How long the worker that has the worktree gets to answer before any other may."""
 _UNBOUNDED = timedelta(days=365)
@@ -35,7 +47,7 @@ _SILENCE = Failure(
 @dataclass
 class _Tenure:
     id: str
-    hold: asyncio.Task[Failure | None]
+    hold: asyncio.Task[Trouble | None]
     """An activity that lasts for the stay. It fills one of the worker's slots, and its heartbeats go on."""
     worker: str | None = None
     has: int = 0
@@ -52,6 +64,7 @@ class Driver:
         self._heard: _Tenure | None = None
         """Whose entries count. A worker that fell silent is still heard until any other is asked."""
         self._setbacks = 0
+        self._refusers: list[str] = []
 
     @property
     def is_over(self) -> bool:
@@ -60,7 +73,7 @@ class Driver:
     def seated(self, seated: Seated) -> None:
         if (tenure := self._offered) and tenure.id == seated.tenure:
             tenure.worker, tenure.has = seated.worker, seated.has
-            self._offered, self._heard = None, tenure
+            self._offered, self._heard, self._refusers = None, tenure, []
             self._ledger.append(Assigned(seated.worker, seated.lost))
 
     def noted(self, noted: Noted) -> None:
@@ -97,7 +110,7 @@ class Driver:
         self._offered = None
         trouble = await _outcome(tenure.hold)
         if trouble and not home:
-            await self._set_back(trouble)
+            await (self._refused(trouble) if isinstance(trouble, Trouble) else self._set_back(_SILENCE))
         return None
 
     async def _stay(self, tenure: _Tenure) -> str | None:
@@ -107,16 +120,19 @@ class Driver:
         trouble = await _outcome(tenure.hold)
         if trouble is None:
             return tenure.worker if self._open_wait() else None
-        await self._set_back(trouble)
+        if isinstance(trouble, Trouble):
+            await self._set_back(trouble.failure)
+            return None
+        await self._set_back(_SILENCE)
         # Silence may have been the server's, and then the worker still has its edits and its last result.
-        return None if isinstance(trouble, Failure) else tenure.worker
+        return tenure.worker
 
     def _offer(self, home: str | None) -> _Tenure:
         offer = Offer(self._ledger.issue, workflow.uuid4().hex, self.submission.agreement, bool(home))
         hold = workflow.start_activity(
             HOLD,
             offer,
-            result_type=Failure,
+            result_type=Trouble,
             task_queue=self._names.worker(home) if home else self._names.any_worker,
             start_to_close_timeout=_UNBOUNDED,
             heartbeat_timeout=self._patience,
@@ -163,13 +179,21 @@ class Driver:
             await workflow.wait_condition(tenure.hold.done)
             await _outcome(telling)
 
-    async def _set_back(self, trouble: object) -> None:
-        failure = trouble if isinstance(trouble, Failure) else _SILENCE
+    async def _refused(self, trouble: Trouble) -> None:
+        """A broken worker is always free, so it gets most offers. Its word alone must not fail a backlog."""
+        self._refusers.append(trouble.worker)
+        others_agree = len(set(self._refusers)) >= min(trouble.workers, MOST_SETBACKS)
+        await self._pause_or_fail(trouble.failure, len(self._refusers), may_fail=others_agree)
+
+    async def _set_back(self, failure: Failure) -> None:
         self._setbacks += 1
+        await self._pause_or_fail(failure, self._setbacks)
+
+    async def _pause_or_fail(self, failure: Failure, tries: int, may_fail: bool = True) -> None:
         if self.is_over:
             return
-        if self._setbacks < MOST_SETBACKS:
-            await self._pause(self._setbacks - 1)
+        if tries < MOST_SETBACKS or not may_fail:
+            await self._pause(min(tries - 1, _LONGEST_PAUSE))
         else:
             self._ledger.append(Failed(failure))
             self._ledger.append(Ended(Ending("failed", failure.kind, failure.message)))

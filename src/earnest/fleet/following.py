@@ -46,8 +46,7 @@ async def follow(fleet: Fleet, engine: Engine, issues: Sequence[str], seen: int)
             followers = [follower for follower in followers if await follower.is_busy()]
             if followers and (told or time.monotonic() - called_at > _ROLL_CALL_EVERY):
                 called_at = time.monotonic()
-                if not await fleet.workers():
-                    raise fleet.no_worker()
+                await fleet.require_workers()
                 told = None
         except EarnestError as error:
             if error.kind != "outage":

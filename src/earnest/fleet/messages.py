@@ -3,6 +3,7 @@
 from typing import Any
 
 from earnest.core.events import Entry, Event
+from earnest.core.failures import Failure
 from earnest.core.job import Job
 from earnest.core.record import Record
 from earnest.core.steps import Step
@@ -92,6 +93,15 @@ class Offer(Record, frozen=True):
     agreement: str
     returning: bool = False
     """Made only to the worker that has the worktree, which declines if it is full."""
+
+
+class Trouble(Record, frozen=True):
+    """What kept a worker from taking an issue, or from going on with it."""
+
+    failure: Failure
+    worker: str
+    workers: int
+    """How many the fleet has."""
 
 
 class Seated(Record, frozen=True):

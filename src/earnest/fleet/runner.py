@@ -59,11 +59,13 @@ class FleetRunner:
         """The most recent first. Without a worker our copies stay behind, and the server's word counts."""
         found = await sight_all(self.fleet) if only is None else []
         sightings: dict[str, Sighting | None] = {sighting.summary.id: sighting for sighting in found}
-        ours = [summary.id for summary in self.engine.journal.summaries.recent() if summary.fleet]
+        ours = {summary.id: summary for summary in self.engine.journal.summaries.recent() if summary.fleet}
         answering = bool(await self.fleet.workers())
         for issue in dict.fromkeys((*sightings, *ours) if only is None else only):
             listed = sightings.get(issue)
-            if listed is None or listed.busy or self._is_behind(listed):
+            if only is None and not listed and ours[issue].state in CLOSED:
+                sightings[issue] = None  # The server has let go of it, and asking would grow with the years.
+            elif listed is None or listed.busy or self._is_behind(listed):
                 sightings[issue] = sighting = await sight(self.fleet, issue)
                 if answering and sighting and self._is_behind(sighting):
                     answering = await self._try_to_mirror(issue)

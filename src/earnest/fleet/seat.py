@@ -16,7 +16,6 @@ from earnest.config.schema import Settings
 from earnest.core.errors import EarnestError
 from earnest.core.events import Entry, Event, Started, Submitted
 from earnest.core.job import Job
-from earnest.core.options import Options
 from earnest.core.phases import Phase
 from earnest.core.state import State
 from earnest.core.steps import Step, Wait
@@ -167,6 +166,8 @@ async def open_seat(host: Host, offer: Offer) -> AsyncIterator[Seat]:
             journal.subscribe(host.listener)
             settings = replace(settings, run=history.state.job.options)
             async with open_engine(host.repository, settings, host.notify) as engine:
+                if history.state.job.issue.on_forge:
+                    await engine.forge()  # Without a token, leave it to another before any call is paid.
                 yield Seat(host, offer, Turn(engine, history), len(entries))
 
 
@@ -182,5 +183,5 @@ def _own_job(job: Job, settings: Settings) -> Job:
         own = ours.get(phase.name) or Phase(phase.name, phase.stage, phase.role, phase.result)
         return replace(phase, prompt=own.prompt, harness_prompts=own.harness_prompts, mcp=own.mcp)
 
-    options: Options = replace(job.options, **{name: getattr(settings.run, name) for name in OWN_OPTIONS})
+    options = replace(job.options, **{name: getattr(settings.run, name) for name in OWN_OPTIONS})
     return replace(job, options=options, phases=tuple(map(own_phase, job.phases)))

@@ -57,7 +57,7 @@ async def _submission(fleet: Fleet, engine: Engine, batch: Batch, job: Job) -> S
         if name in job.overrides.get("run", {}):
             engine.say_once(f"Each worker has its own `{name}`; the one given here is not used.")
 
-    base = await engine.base(job.base, job.issue.on_forge)
+    base = await engine.base(job.base, on_forge=True)  # Workers have only the remote's, for a file too.
     job = replace(job, rules=digest(base.rules), fleet=fleet.address)
     needed = {other: summaries.of(other) for other in (*job.after, *(waits if batch.stop_on_failure else ()))}
     submission = Submission(

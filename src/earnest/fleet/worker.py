@@ -1,5 +1,6 @@
 """A worker: it runs workflow code for any issue, and the steps of those that have a seat here."""
 
+import math
 import os
 import secrets
 import time
@@ -11,16 +12,16 @@ import anyio
 from temporalio import activity
 from temporalio.worker import Worker
 
-from earnest.core.errors import EarnestError
+from earnest.core.errors import EarnestError, first_cause
 from earnest.core.failures import Failure
 from earnest.engine.engine import launcher_for
-from earnest.fleet.messages import HOLD, PERFORM, SWEEP, VACATE, Offer, Order
+from earnest.fleet.connection import mismatch_among
+from earnest.fleet.messages import HOLD, PERFORM, SWEEP, VACATE, Offer, Order, Trouble
 from earnest.fleet.private_refs import PrivateRefs
 from earnest.fleet.seat import Host, Seat, open_seat
 from earnest.fleet.workflow import IssueWorkflow
 from earnest.git.remote import Remote
 from earnest.git.repository import Repository
-from earnest.journal.rotation import rotate_if_due
 from earnest.system.files import write_atomically
 from earnest.system.redaction import redact
 
@@ -43,10 +44,10 @@ class Pulse:
     def __init__(self) -> None:
         timeout = activity.info().heartbeat_timeout
         assert timeout
-        self._timeout, self._last = timeout.total_seconds(), time.time()
+        self.timeout, self._last = timeout.total_seconds(), time.time()
 
     def in_touch(self) -> bool:
-        return time.time() - self._last < self._timeout  # The wall clock, which goes on during a suspend.
+        return time.time() - self._last < self.timeout  # The wall clock, which goes on during a suspend.
 
     async def during(self, work: Callable[[], Awaitable[None]]) -> None:
         """`work` gets a task of its own, since Temporal's cancellation would go through anyio's shields."""
@@ -60,7 +61,7 @@ class Pulse:
             while self.in_touch():
                 self._last = time.time()
                 activity.heartbeat()
-                await anyio.sleep(self._timeout / _BEATS)
+                await anyio.sleep(self.timeout / _BEATS)
             tasks.cancel_scope.cancel()
 
 
@@ -91,6 +92,8 @@ class FleetWorker:
         if warning := launcher.protection():
             self._host.notify(warning)
         await launcher.end_orphans()
+        if mismatch := mismatch_among(await self._host.fleet.workers(), but=self._host.name):
+            self._host.notify(str(mismatch))
 
     async def serve(self) -> None:
         """Returns when it has drained."""
@@ -101,7 +104,8 @@ class FleetWorker:
             workflows=[IssueWorkflow],
             sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
         )
-        own = self._polling(names.worker(self._host.name), [self.hold, self.perform, self.vacate])
+        of_a_stay = [self.hold, self.perform, self.vacate]
+        own = self._polling(names.worker(self._host.name), of_a_stay, max_concurrent_activities=100 * slots)
         offers = self._polling(names.any_worker, [self.hold], max_concurrent_activities=slots)
         try:
             async with common, own:
@@ -130,8 +134,7 @@ class FleetWorker:
         )
 
     @activity.defn(name=HOLD)
-    async def hold(self, offer: Offer) -> Failure | None:
-        """Gives what kept this worker from going on, if anything did."""
+    async def hold(self, offer: Offer) -> Trouble | None:
         if earlier := self._stays.get(offer.issue):
             earlier.cancel()
         elif offer.returning and not self._room.value:
@@ -139,26 +142,30 @@ class FleetWorker:
         if self._draining.is_set():
             return None
         self._stays[offer.issue] = stay = anyio.CancelScope()
+        pulse = Pulse()
         try:
-            await Pulse().during(lambda: self._stay(offer, stay))
+            await pulse.during(lambda: self._stay(offer, stay, pulse.timeout))
         except Exception as error:  # noqa: BLE001 (the workflow records it)
-            failure = _failure(error)
+            failure = _failure(first_cause(error))
             self._host.notify(f"#{offer.issue} {failure.message}")
-            return failure
+            return Trouble(failure, self._host.name, len(await self._host.fleet.workers()))
         finally:
             if self._stays.get(offer.issue) is stay:
                 del self._stays[offer.issue]
         return None
 
-    async def _stay(self, offer: Offer, stay: anyio.CancelScope) -> None:
+    async def _stay(self, offer: Offer, stay: anyio.CancelScope, patience: float) -> None:
+        # Issues that came back can fill the room. An offer must not wait here while other workers are idle.
+        stay.deadline = anyio.current_time() + patience
         with stay:
-            async with self._room, open_seat(self._host, offer) as seat:
-                self._seats[offer.tenure] = seat
-                try:
-                    await seat.occupy()
-                finally:
-                    del self._seats[offer.tenure]
-            await anyio.to_thread.run_sync(rotate_if_due, self._host.repository.state_dir)
+            async with self._room:
+                stay.deadline = math.inf
+                async with open_seat(self._host, offer) as seat:
+                    self._seats[offer.tenure] = seat
+                    try:
+                        await seat.occupy()
+                    finally:
+                        del self._seats[offer.tenure]
 
     @activity.defn(name=PERFORM)
     async def perform(self, order: Order) -> bool:
@@ -183,8 +190,6 @@ class FleetWorker:
 
 
 def _failure(error: BaseException) -> Failure:
-    if isinstance(error, BaseExceptionGroup):
-        return _failure(error.exceptions[0])
     if isinstance(error, EarnestError):
         return Failure(error.kind, redact(str(error)))
     return Failure("store" if isinstance(error, OSError) else "internal", redact(f"A worker met {error!r}."))
