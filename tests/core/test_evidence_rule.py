@@ -3,9 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earnest.core.evidence_rule.facts import CheckFacts, Forms, Seen
+from earnest.core.evidence_rule.facts import CheckFacts, Forms
+from earnest.core.evidence_rule.outcome import CaseResult, Outcome
+from earnest.core.evidence_rule.rows import with_rows_followed
 from earnest.core.evidence_rule.verdict import judge
-from earnest.evidence.runners import CaseResult, Outcome
 
 STATUSES = {"p": "passed", "f": "failed", "s": "skipped"}
 
@@ -18,18 +19,15 @@ def run(letters, exit_code=None, **more):
             tests[f"t.py::{n}"] = CaseResult(STATUSES[letter], "t.py", "assertion" if letter == "f" else None)
     broken = {"t.py": "ImportError"} if "!" in letters else {}
     code = int("f" in letters or "!" in letters) if exit_code is None else exit_code
-    return Seen(Outcome(code, runner="pytest", tests=tests, broken=broken), **more)
-
-
-def exits(code):
-    return Seen(Outcome(code))
+    return Outcome(code, runner="pytest", tests=tests, broken=broken, **more)
 
 
 def evidence(base, head, old_tests=None, new_tests=None, command="pytest", **more):
     base, head, old_tests, new_tests = (
         run(s) if isinstance(s, str) else s for s in (base, head, old_tests, new_tests)
     )
-    return judge("b", "h", [CheckFacts("tests", command, head, base, old_tests, new_tests, **more)], [], [])
+    facts = CheckFacts("tests", command, head, base, old_tests, new_tests, **more)
+    return judge("b", "h", [with_rows_followed(facts)], [], [])
 
 
 @pytest.mark.parametrize(
@@ -60,12 +58,12 @@ def evidence(base, head, old_tests=None, new_tests=None, command="pytest", **mor
         (("p", run("p", exit_code=1)), "failed", ["check_failing"]),
         (("f", run("p", exit_code=1)), "failed", ["check_failing"]),
         ((run("p", exit_code=1), run("p", exit_code=1)), "needs_review", ["already_red"]),
-        (("p", "p", run("p", exit_code=1)), "passed", []),
+        (("p", "p", run("p", exit_code=1)), "passed", ["unchecked"]),
         (("p", "p", run("-", trouble="Timed out.")), "needs_review", ["incomplete"]),
         (("-", "p", None, run("-", trouble="Timed out.")), "passed", ["unchecked"]),
-        (("p", exits(0)), "failed", ["no_passing_test", "unchecked"]),
-        ((exits(0), exits(0), exits(1)), "needs_review", ["test_changed", "unchecked"]),
-        ((exits(0), exits(0), exits(0), exits(1)), "confirmed", ["unchecked"]),
+        (("p", Outcome(0)), "failed", ["no_passing_test", "unchecked"]),
+        ((Outcome(0), Outcome(0), Outcome(1)), "needs_review", ["test_changed", "unchecked"]),
+        ((Outcome(0), Outcome(0), Outcome(0), Outcome(1)), "confirmed", ["unchecked"]),
     ],
 )
 def test_the_runs_of_the_four_trees_decide(trees, verdict, kinds):
@@ -89,16 +87,40 @@ def test_a_file_that_a_mixed_tree_left_out_is_judged_by_the_head():
     assert evidence("p", "p", run("-", files=("other.py",))).verdict == "passed"
 
 
+def table(rows):
+    """A letter for each row's parameters, in capitals if the row fails."""
+    tests = {
+        f"t.py::t[row{n}]": CaseResult("failed" if row.isupper() else "passed", "t.py", row=row.lower())
+        for n, row in enumerate(rows)
+    }
+    return Outcome(int(not rows.islower()), runner="pytest", tests=tests)
+
+
+@pytest.mark.parametrize(
+    ("trees", "verdict"),
+    [
+        (("Ab", "cAb", "Ab", "cAb"), "passed"),
+        (("Ab", "CAb"), "failed"),
+        (("Ab", "Bc"), "failed"),
+        (("ab", "b", "Ab", "b"), "needs_review"),
+        (("ab", "b", "ab", "b"), "passed"),
+        (("ab", "zxy", "xy", "cab"), "passed"),  # The source gave each row another field.
+    ],
+)
+def test_a_row_is_followed_when_its_id_shifts(trees, verdict):
+    assert evidence(*map(table, trees)).verdict == verdict
+
+
 def test_a_linter_that_turns_green_confirms_nothing():
     checks = [
         CheckFacts("tests", "pytest", run("p"), run("p")),
-        CheckFacts("lint", "ruff", exits(0), exits(1)),
+        CheckFacts("lint", "ruff", Outcome(0), Outcome(1)),
     ]
     assert judge("b", "h", checks, [], []).verdict == "passed"
 
 
 def test_doctests_in_a_changed_file_are_said_to_have_no_old_form():
-    seen = Seen(Outcome(0, runner="pytest", tests={"a.py::a": CaseResult("passed", "a.py", doctest=True)}))
+    seen = Outcome(0, runner="pytest", tests={"a.py::a": CaseResult("passed", "a.py", doctest=True)})
     assert [f.subject for f in evidence(seen, seen, changed_paths={"a.py"}).of_kind("unchecked")] == ["a.py"]
 
 

@@ -2,11 +2,14 @@
 
 import os
 import signal
+import subprocess
 
 import anyio
 import pytest
 
 from earnest.config.schema import Check
+from earnest.git.merging import revision
+from earnest.git.program import Git
 from tests.support.project import eventually
 from tests.support.verifying import FILES, FIXED, NEW_TEST, OLD_TESTS, PYTEST, found, verifier, verify
 
@@ -40,8 +43,26 @@ def test_a_judged_tree_costs_nothing_under_any_commit(at_home, runs):
     runs.take()
     at_home.commit({}, "The same tree")
     assert verify(at_home, runs.check, base="HEAD~2").verdict == "passed"
-    assert anyio.run(verifier(at_home, runs.check).test_statuses, "HEAD") == {}
+    assert anyio.run(verifier(at_home, runs.check).test_statuses, at_home.git("rev-parse", "HEAD")) == {}
     assert runs.take() == []
+
+
+def test_an_issues_three_calls_start_three_gits_and_the_check(at_home, monkeypatch):
+    base, head = at_home.git("rev-parse", "HEAD"), at_home.commit({"greeting.txt": "Hi\n"})
+    at_home.git("pack-refs", "--all")
+    judge, started, start = verifier(at_home, "true"), [], subprocess.Popen.__init__
+    anyio.run(revision, Git(at_home.repo), head, base)  # As the engine has by then.
+    anyio.run(judge.baseline, base)
+
+    def noting(process, command, *args, **options):
+        started.append(next(word for word in command if word not in ("git", "-c") and "=" not in word))
+        start(process, command, *args, **options)
+
+    monkeypatch.setattr(subprocess.Popen, "__init__", noting)
+    anyio.run(judge.baseline, base)
+    anyio.run(judge.verify, base, head)
+    anyio.run(judge.test_statuses, head)
+    assert started == ["diff-tree", "log", "read-tree", "sh"]
 
 
 def test_fresh_runs_everything_again(at_home, runs):
@@ -137,7 +158,7 @@ def test_a_cancelled_baseline_leaves_nothing_in_the_way(at_home, runs):
 
     async def cancel_it():
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(verifier(at_home, check).baseline, "HEAD~1")
+            tasks.start_soon(verifier(at_home, check).baseline, at_home.git("rev-parse", "HEAD~1"))
             await anyio.to_thread.run_sync(eventually, runs.file.exists)
             tasks.cancel_scope.cancel()
 

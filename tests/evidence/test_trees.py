@@ -26,8 +26,11 @@ def green(evidence):
     return evidence.verdict == "passed" and all(check.passed for check in evidence.checks)
 
 
-def test_a_tree_is_a_clean_checkout_with_history_and_tags(at_home):
+@pytest.mark.parametrize("packed", [False, True])
+def test_a_tree_is_a_clean_checkout_with_history_and_tags(at_home, packed):
     at_home.git("tag", "-a", "v1.0", "-m", "One", "HEAD~1")
+    if packed:
+        at_home.git("pack-refs", "--all")
     assert green(verify(at_home, 'git describe --dirty | grep -Ex "v1.0(-1-g[0-9a-f]+)?" && git log --stat'))
 
 

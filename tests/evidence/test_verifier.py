@@ -47,7 +47,8 @@ def test_a_failed_setup_is_shown_and_tried_again(at_home):
     evidence = verify(at_home, "true", setup=setup)
     assert (evidence.verdict, evidence.checks[0].passed) == ("failed", False)
     assert "No such file" in evidence.of_kind("setup_failed")[0].detail
-    assert "No such file" in anyio.run(verifier(at_home, "true", setup=setup).baseline, "HEAD").setup_failure
+    baseline = anyio.run(verifier(at_home, "true", setup=setup).baseline, evidence.head)
+    assert "No such file" in baseline.setup_failure
     (at_home.root / "registry").touch()
     assert verify(at_home, "true", setup=setup).verdict == "passed"
 
@@ -67,6 +68,17 @@ def test_no_checks_and_protected_paths_need_review(at_home):
         ("protected_path", "sub/AGENTS.md"),
         ("protected_path", "deploy/key"),
     }
+
+
+@pytest.mark.parametrize("command", ["sh ci/all", "true && bash ./ci/all", "ci/all.sh --quick"])
+def test_the_script_that_a_check_starts_cannot_be_hollowed_out(at_home, command):
+    script = "api/ci/all.sh" if ".sh" in command else "api/ci/all"
+    at_home.commit({script: "#!/bin/sh\ngrep Hi ../greeting.txt\n"})
+    (at_home.repo / script).chmod(0o755)
+    at_home.commit({})
+    at_home.commit({"greeting.txt": "Bye\n", script: "#!/bin/sh\n"})
+    [finding] = verify(at_home, Check("tests", command, dir="api")).of_severity("review")
+    assert finding.kind == "test_changed" and "grep Hi" in finding.before
 
 
 def test_tests_that_import_the_users_checkout_fail_with_advice(at_home):
@@ -104,11 +116,11 @@ def test_a_test_that_fails_only_after_another_is_not_flaky(at_home):
 
 
 def test_the_baseline_and_statuses_name_each_test(at_home):
-    at_home.commit({**FILES, "tests/test_discount.py": NEW_TEST})
+    head = at_home.commit({**FILES, "tests/test_discount.py": NEW_TEST})
     judge = verifier(at_home, PYTEST, Check("lint", "false"), Check("build", f"{sys.executable} -V"))
     failing = "tests/test_discount.py::test_discount"
-    assert anyio.run(judge.baseline, "HEAD") == Baseline(("tests", "lint"), (failing,))
-    statuses = anyio.run(judge.test_statuses, "HEAD")
+    assert anyio.run(judge.baseline, head) == Baseline(("tests", "lint"), (failing,))
+    statuses = anyio.run(judge.test_statuses, head)
     assert (statuses[failing], statuses["tests/test_shop.py::test_one"]) == ("failed", "passed")
 
 

@@ -32,7 +32,8 @@ def verifier(project, *checks, fresh=False, sandbox="off", **rules):
 
 
 def verify(project, *checks, base="HEAD~1", head="HEAD", **options):
-    return anyio.run(verifier(project, *checks, **options).verify, base, head)
+    commits = project.git("rev-parse", base, head).split()
+    return anyio.run(verifier(project, *checks, **options).verify, *commits)
 
 
 def found(evidence, severity=None):

@@ -68,13 +68,15 @@ async def _borrow_history(git_dir: Path, own: Path, commit: str) -> None:
     (own / "refs/tags").mkdir(parents=True)
     if (git_dir / "shallow").is_file():
         shutil.copyfile(git_dir / "shallow", own / "shallow")
-    loose_tags = any((git_dir / "refs/tags").glob("*"))
-    if not (loose_tags or (git_dir / "packed-refs").exists() or (git_dir / "reftable").exists()):
-        return
-    tags = await Git(own).run(
-        "for-each-ref", "--format=%(objectname) %(refname)", "refs/tags", env=_place(git_dir, own.parent)
-    )
-    (own / "packed-refs").write_bytes(tags.raw)
+    if _may_have_tags(git_dir):
+        listing = ("for-each-ref", "--format=%(objectname) %(refname)", "refs/tags")
+        (own / "packed-refs").write_bytes((await Git(own).run(*listing, env=_place(git_dir, own.parent))).raw)
+
+
+def _may_have_tags(git_dir: Path) -> bool:
+    packed = git_dir / "packed-refs"
+    is_packed = packed.exists() and b" refs/tags/" in packed.read_bytes()
+    return is_packed or any((git_dir / "refs/tags").glob("*")) or (git_dir / "reftable").exists()
 
 
 async def _check_out_submodules(git_dir: Path, snapshot: Snapshot, folder: Path) -> list[str]:

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Collection, Mapping
+from dataclasses import replace
 from functools import cached_property
 
 from earnest.core.evidence_rule.facts import Forms
@@ -10,6 +11,7 @@ from earnest.evidence.test_side import source_of_test
 
 _MOST_FILES = 5
 _MOST_LINES = 30
+_LONGEST_WHOLE_TEST = 1500
 
 
 class FormFinder:
@@ -24,9 +26,13 @@ class FormFinder:
             return self._support
         before = source_of_test(test, edit.before.text) or ""
         after = source_of_test(test, edit.after.text) or ""
-        if before != after:
-            return Forms(before, after, rewritten=True)
-        return self._changed_in(file)
+        if before == after:
+            return self._changed_in(file)
+        # A row of a pytest table is not rewritten when its neighbours in the decorator change.
+        same_body = "def " in before and before.partition("def ")[2] == after.partition("def ")[2]
+        is_long = max(len(before), len(after)) > _LONGEST_WHOLE_TEST
+        shown = _regions("…", before, after) if is_long else Forms(before, after)
+        return replace(shown, rewritten=not (same_body and test.endswith("]")))
 
     @cached_property
     def _support(self) -> Forms:
@@ -41,13 +47,13 @@ class FormFinder:
             edit = self._test_side[path]
             # Of a file that holds source as well, only the test side's change.
             earlier = edit.old_tests if isinstance(edit.old_tests, bytes) else edit.old_tests.content or b""
-            self._regions[path] = _regions(path, earlier.decode(errors="replace"), edit.after.text)
+            self._regions[path] = _regions(f"[{path}]", earlier.decode(errors="replace"), edit.after.text)
         return self._regions[path]
 
 
-def _regions(path: str, old_text: str, new_text: str) -> Forms:
+def _regions(heading: str, old_text: str, new_text: str) -> Forms:
     old, new = old_text.splitlines(), new_text.splitlines()
-    before, after = [f"[{path}]"], [f"[{path}]"]
+    before, after = [heading], [heading]
     for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(1):
         for _, old_start, old_end, new_start, new_end in group:
             before += old[old_start:old_end]

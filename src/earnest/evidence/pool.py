@@ -18,12 +18,6 @@ from earnest.system.locks import Lock, try_lock
 
 
 @dataclass(frozen=True)
-class CheckTree:
-    path: Path
-    missing_submodules: tuple[str, ...]
-
-
-@dataclass(frozen=True)
 class Pool:
     repository: Repository
     rules: Rules
@@ -32,8 +26,8 @@ class Pool:
     """Install everything anew."""
 
     @asynccontextmanager
-    async def tree(self, snapshot: Snapshot, setup_log: Path) -> AsyncIterator[CheckTree]:
-        """A clean checkout that is set up. A failed setup is an `EarnestError` of the kind `setup`."""
+    async def tree(self, snapshot: Snapshot, setup_log: Path) -> AsyncIterator[tuple[Path, list[str]]]:
+        """A clean checkout that is set up, and its empty submodules. Failed setup raises the kind `setup`."""
         slot, lock = self._free_slot()
         # Some projects expect their folder's usual name.
         tree = slot / "tree" / self.repository.root.name
@@ -46,7 +40,7 @@ class Pool:
                 tree.mkdir(parents=True)
                 missing = await check_out(self.repository.common_dir, snapshot, tree)
             dependencies = await self._set_up(tree, slot / "dependencies", setup_log)
-            yield CheckTree(tree, tuple(missing))
+            yield tree, missing
             with writing(slot):
                 if dependencies:
                     await run_sync(dependencies.shelve)

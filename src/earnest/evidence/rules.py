@@ -1,5 +1,6 @@
 """What a change is judged by. It never comes from the change itself."""
 
+import posixpath
 import re
 from dataclasses import dataclass
 
@@ -21,6 +22,7 @@ _AGENTS = """
     /earnest.toml AGENTS.md CLAUDE.md GEMINI.md .claude/ .codex/ .gemini/ .opencode/ .cursor/ .cursorrules
     .aider.conf.yml opencode.json opencode.jsonc .mcp.json /.github/copilot-instructions.md
 """
+_STARTS_A_SCRIPT = re.compile(r"(?:^|[;&|(])\s*(?:(?:ba)?sh\s+([\w.][\w./-]*)|([\w.][\w./-]*\.sh)\b)")
 _USES_VIRTUALENV = re.compile(r"(^|[\s=\"'(])([\w.-]+/)*\.venv\b|(^|[\s(])(uv|poetry)\s")
 _OF_PYTHON = re.compile(r"(\.py|\.txt|pyproject\.toml|setup\.cfg|(uv|poetry)\.lock)$")
 
@@ -34,9 +36,18 @@ class Rules(Record, frozen=True):
     protected: tuple[str, ...] = ()
     """Beyond the defaults."""
 
-    def protected_among(self, paths: list[str]) -> list[str]:
-        patterns = GitIgnoreSpec.from_lines([*_CI.split(), *_AGENTS.split(), *self.protected])
-        return [path for path in paths if patterns.match_file(path)]
+    @property
+    def protected_paths(self) -> GitIgnoreSpec:
+        return GitIgnoreSpec.from_lines([*_CI.split(), *_AGENTS.split(), *self.protected])
+
+    @property
+    def check_scripts(self) -> list[str]:
+        """Patterns for the shell scripts that checks start. A change to one is a change to the tests."""
+        return [
+            "/" + posixpath.normpath(f"{check.dir}/{script[1] or script[2]}")
+            for check in self.checks
+            for script in _STARTS_A_SCRIPT.finditer(check.run)
+        ]
 
 
 async def rules_for(settings: Settings, repository: Repository, commit: str) -> Rules:

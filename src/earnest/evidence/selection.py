@@ -5,8 +5,8 @@ from collections.abc import Collection, Sequence
 from pathlib import PurePosixPath
 
 from earnest.config.schema import Check
+from earnest.core.evidence_rule.outcome import Outcome
 from earnest.evidence.change import Change, Edit
-from earnest.evidence.runners import Outcome
 from earnest.evidence.tree_run import Task, TreeRun
 from earnest.git.program import Git
 
@@ -41,7 +41,7 @@ async def shared_files(git: Git, change: Change, test_files: Collection[str]) ->
 
 
 def files_with_tests(*runs: TreeRun) -> set[str]:
-    return {file for run in runs for check in run.checks.values() for file in _files(check.outcome)}
+    return {file for run in runs for outcome in run.checks.values() for file in _files(outcome)}
 
 
 def mixed_tasks(
@@ -54,7 +54,7 @@ def mixed_tasks(
     tasks = []
     for check in checks:
         changed = {path for path in change.test_side if _concerns(check, checks, path)}
-        mine, theirs = own.checks[check.name].outcome, other.checks[check.name].outcome
+        mine, theirs = own.checks[check.name], other.checks[check.name]
         if not changed:
             continue
         if mine.runner is None or theirs.runner is None or not changed <= set(separate):

@@ -9,11 +9,11 @@ from msgspec.structs import replace
 
 from earnest.config.schema import Check
 from earnest.core.errors import EarnestError
-from earnest.core.evidence_rule.facts import Seen
+from earnest.core.evidence_rule.outcome import Outcome
 from earnest.core.record import Record
 from earnest.evidence.checkout import Snapshot
 from earnest.evidence.pool import Pool
-from earnest.evidence.runners import Outcome, run_check
+from earnest.evidence.runners.run import run_check
 
 _NOT_INSTALLED = re.compile(r"No module named|Cannot find (module|package)|no required module provides")
 
@@ -24,56 +24,16 @@ class Task(Record, frozen=True):
     """The test files that matter. None: all."""
 
 
-class CheckRun(Record, frozen=True):
-    task: Task
-    outcome: Outcome
-    log: str
-    flaky: tuple[str, ...] = ()
-
-    @property
-    def trouble(self) -> str:
-        """Why this run gave no whole answer, and what to do about it."""
-        check, outcome = self.task.check, self.outcome
-        if outcome.timed_out:
-            return (
-                f"`{check.run}` timed out after {check.timeout} s. "
-                "Look for a test that hangs, or raise the check's `timeout`."
-            )
-        if outcome.missing:
-            return (
-                f"`{check.run}` needs {outcome.missing}, which is missing. Install it, or do so in `setup`."
-            )
-        if not outcome.complete:
-            return f"The test report of `{check.run}` is incomplete: {outcome.problem.rstrip('.')}."
-        return ""
-
-    @property
-    def may_be_the_machine(self) -> bool:
-        """Whether mending the machine could change the result."""
-        not_installed = any(map(_NOT_INSTALLED.search, self.outcome.broken.values()))
-        nothing_ran = not_installed and not self.outcome.tests and self.task.files is None
-        return bool(self.trouble or self.outcome.outside or nothing_ran)
-
-    @property
-    def seen(self) -> Seen:
-        return Seen(
-            self.outcome, self.trouble, self.flaky, self.task.files if self.outcome.narrowed else None
-        )
-
-
 class TreeRun(Record, frozen=True):
-    checks: dict[str, CheckRun] = {}
+    checks: dict[str, Outcome] = {}
     setup_failure: str = ""
     missing_submodules: tuple[str, ...] = ()
 
     @property
     def lasting(self) -> bool:
         """Whether it follows from the tree and the rules alone, and so may be remembered."""
-        doubtful = any(run.may_be_the_machine for run in self.checks.values())
+        doubtful = any(map(_may_be_the_machine, self.checks.values()))
         return not (self.setup_failure or self.missing_submodules or doubtful)
-
-    def seen(self, name: str) -> Seen | None:
-        return self.checks[name].seen if name in self.checks else None
 
 
 @dataclass(frozen=True)
@@ -83,7 +43,7 @@ class TreeRunner:
     tasks: Sequence[Task]
     logs: Path
 
-    async def run(self, known: Mapping[str, CheckRun]) -> TreeRun:
+    async def run(self, known: Mapping[str, Outcome]) -> TreeRun:
         """What is red in `known` as well is not run again."""
         first, wavering = await self._attempt("1", known)
         if not wavering:
@@ -91,58 +51,59 @@ class TreeRunner:
         # A pass on the second go may come from what the first left behind, or from running alone.
         clean, _ = await self._attempt("2", None)
         settled = {
-            name: _settled(first.checks[name], clean.checks[name]) for name in wavering & {*clean.checks}
+            name: _settled(name, first.checks[name], clean.checks[name])
+            for name in wavering & clean.checks.keys()
         }
         return replace(first, checks=first.checks | settled)
 
-    async def _attempt(self, label: str, known: Mapping[str, CheckRun] | None) -> tuple[TreeRun, set[str]]:
+    async def _attempt(self, label: str, known: Mapping[str, Outcome] | None) -> tuple[TreeRun, set[str]]:
         """Also gives the checks in which a failure did not repeat. With no `known`, none is repeated."""
-        runs: dict[str, CheckRun] = {}
+        runs: dict[str, Outcome] = {}
         wavering: set[str] = set()
         try:
-            async with self.pool.tree(self.snapshot, self.logs / f"setup-{label}.log") as tree:
+            async with self.pool.tree(self.snapshot, self.logs / f"setup-{label}.log") as (tree, missing):
                 for number, task in enumerate(self.tasks, 1):
-                    name = task.check.name
-                    runs[name] = await self._run(task, tree.path, self.logs / f"{number}-{label}")
-                    if known is not None and await self._wavers(runs[name], known.get(name), tree.path):
+                    name, scratch = task.check.name, self.logs / f"{number}-{label}"
+                    runs[name] = await run_check(task.check, tree, self.pool.launcher, scratch, task.files)
+                    if known is not None and await self._wavers(task, tree, runs[name], known.get(name)):
                         wavering.add(name)
         except EarnestError as error:
             if error.kind != "setup":
                 raise
             return TreeRun(setup_failure=str(error)), set()
-        return TreeRun(runs, missing_submodules=tree.missing_submodules), wavering
+        return TreeRun(runs, missing_submodules=tuple(missing)), wavering
 
-    async def _run(self, task: Task, tree: Path, scratch: Path) -> CheckRun:
-        outcome = await run_check(task.check, tree, self.pool.launcher, scratch, task.files)
-        return CheckRun(task, outcome, str(scratch / "output.log"))
-
-    async def _wavers(self, run: CheckRun, known: CheckRun | None, tree: Path) -> bool:
-        outcome = run.outcome
-        already = set(known.outcome.with_status("failed")) if known else set()
-        failed = [test for test in outcome.with_status("failed") if test not in already]
-        suspects = [test for test in failed if outcome.tests[test].how != "build"]
-        newly_red = not outcome.explained and not outcome.narrowed and (not known or known.outcome.explained)
-        if run.trouble or outcome.outside or not (suspects or newly_red):
+    async def _wavers(self, task: Task, tree: Path, first: Outcome, known: Outcome | None) -> bool:
+        failed = {test for test in first.with_status("failed") if first.tests[test].how != "build"}
+        suspects = failed - set(known.with_status("failed")) if known else failed
+        newly_red = not first.explained and first.files is None and (not known or known.explained)
+        if first.trouble or first.outside or not (suspects or newly_red):
             return False
-        files = {outcome.tests[test].file for test in suspects}
-        task = replace(run.task, files=tuple(sorted(files))) if files and all(files) else run.task
-        again = (await self._run(task, tree, Path(f"{Path(run.log).parent}-again"))).outcome
-        return (
-            again.exit_code == 0 if newly_red else not set(suspects).isdisjoint(again.with_status("passed"))
-        )
+        files = {first.tests[test].file for test in suspects}
+        only = tuple(sorted(files)) if files and all(files) else task.files
+        scratch = Path(f"{Path(first.log).parent}-again")
+        again = await run_check(task.check, tree, self.pool.launcher, scratch, only)
+        return again.exit_code == 0 if newly_red else not suspects.isdisjoint(again.with_status("passed"))
 
 
-def _settled(first: CheckRun, second: CheckRun) -> CheckRun:
+def _settled(name: str, first: Outcome, second: Outcome) -> Outcome:
     """Of two runs in clean trees, what failed in both counts, and what failed in one is flaky."""
     if second.trouble:
         return first
-    one, other = first.outcome, second.outcome
-    if not one.explained:
-        return replace(second, flaky=(first.task.check.name,)) if other.exit_code == 0 else first
-    recovered = set(one.with_status("failed")) & set(other.with_status("passed"))
-    stumbled = set(one.with_status("passed")) & set(other.with_status("failed"))
-    standing = (set(one.with_status("failed")) - recovered) | stumbled
-    outcome = replace(other, tests=other.tests | {test: one.tests[test] for test in sorted(standing)})
+    if not first.explained:
+        return replace(second, flaky=(name,)) if second.exit_code == 0 else first
+    recovered = set(first.with_status("failed")) & set(second.with_status("passed"))
+    stumbled = set(first.with_status("passed")) & set(second.with_status("failed"))
+    standing = (set(first.with_status("failed")) - recovered) | stumbled
+    tests = second.tests | {test: first.tests[test] for test in sorted(standing)}
+    outcome = replace(second, tests=tests, flaky=tuple(sorted(recovered | stumbled)))
     if stumbled and not outcome.with_status("failed") and not outcome.broken:
-        outcome = replace(outcome, exit_code=0)
-    return replace(second, outcome=outcome, flaky=tuple(sorted(recovered | stumbled)))
+        return replace(outcome, exit_code=0)
+    return outcome
+
+
+def _may_be_the_machine(outcome: Outcome) -> bool:
+    """Whether mending the machine could change the result."""
+    not_installed = any(map(_NOT_INSTALLED.search, outcome.broken.values()))
+    nothing_ran = not_installed and not outcome.tests and outcome.files is None
+    return bool(outcome.trouble or outcome.outside or nothing_ran)

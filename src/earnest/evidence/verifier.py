@@ -1,6 +1,5 @@
 """Judges a change by running its checks in up to four trees."""
 
-import shlex
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from importlib import metadata
@@ -9,10 +8,12 @@ from pathlib import Path
 from anyio.to_thread import run_sync
 from msgspec.structs import replace
 
+from earnest.config.schema import Check
 from earnest.core import evidence as kinds
-from earnest.core.errors import EarnestError
-from earnest.core.evidence import Baseline, Evidence, Observation, TestStatus
+from earnest.core.evidence import Baseline, CheckResult, Evidence, Observation, TestStatus
 from earnest.core.evidence_rule.facts import CheckFacts
+from earnest.core.evidence_rule.outcome import Outcome
+from earnest.core.evidence_rule.rows import with_rows_followed
 from earnest.core.evidence_rule.verdict import has_failed, judge
 from earnest.core.record import digest
 from earnest.evidence.change import Change, change_between
@@ -24,19 +25,21 @@ from earnest.evidence.preparation import copied_contents, files_to_copy
 from earnest.evidence.rules import Rules
 from earnest.evidence.secrets import secrets_added
 from earnest.evidence.selection import files_with_tests, mixed_tasks, shared_files
-from earnest.evidence.summaries import is_green, redacted, result_of
 from earnest.evidence.test_side import Sides
 from earnest.evidence.tree_run import Task, TreeRun, TreeRunner
+from earnest.git.merging import tree_of
 from earnest.git.repository import Repository
 from earnest.system.environment import child_environment
 from earnest.system.launcher import Launcher
+from earnest.system.redaction import redact
 
 _MOST_IN_BASELINE = 50
+_SHOWN_OUTPUT = 2000
 _NOT_RUN = TreeRun()
 
 
 class Verifier:
-    """A run that met trouble (failed setup, missing runner, timeout) is tried again by the next Verifier."""
+    """Takes whole commit ids. A run that met trouble, as in setup, is tried again by the next one."""
 
     def __init__(
         self,
@@ -50,16 +53,17 @@ class Verifier:
         """`fresh` reuses nothing from earlier runs. `announce` is told of each tree that has to be run."""
         self._repository, self._rules, self._launcher = repository, rules, launcher
         self._announce = announce
-        self._sides = Sides(rules.test_paths)
+        self._sides = Sides([*rules.check_scripts, *rules.test_paths])
+        self._protected = rules.protected_paths
         self._pool = Pool(repository, rules, launcher, fresh)
         self._memory = Memory(repository.state_dir / "evidence", fresh=fresh)
         self._everything = [Task(check) for check in rules.checks]
 
     async def verify(self, base: str, head: str) -> Evidence:
         git = self._repository.git
-        start, end = await self._snapshots(base, head)
+        start, end = await self._snapshot(base), await self._snapshot(head)
         change = await change_between(git, start, end, self._sides)
-        findings = await secrets_added(git, change.base.commit, change.head.commit)
+        findings = await secrets_added(git, base, head)
         on_base = await self._run("the base", change.base, self._everything)
         on_head = await self._run("the change", change.head, self._everything, on_base)
         old_tests = new_tests = _NOT_RUN
@@ -69,47 +73,31 @@ class Verifier:
             facts = self._facts(change, on_head, on_base, old_tests, new_tests)
         findings += _setup_findings(on_head, on_base, old_tests, new_tests)
         findings += self._path_findings(change, on_head)
-        results = [
-            result_of(check.name, check.run, on_head.checks.get(check.name)) for check in self._rules.checks
-        ]
-        evidence = judge(change.base.commit, change.head.commit, facts, results, findings)
-        command = ["earnest", "verify", "--base", evidence.base[:12], "--head", evidence.head[:12]]
-        return replace(
-            evidence, findings=tuple(map(redacted, evidence.findings)), reproduce=shlex.join(command)
-        )
+        results = [_result(check, on_head.checks.get(check.name)) for check in self._rules.checks]
+        evidence = judge(base, head, facts, results, findings)
+        command = f"earnest verify --base {base[:12]} --head {head[:12]}"
+        return replace(evidence, findings=tuple(map(_redacted, evidence.findings)), reproduce=command)
 
     async def baseline(self, base: str) -> Baseline:
-        [snapshot] = await self._snapshots(base)
-        run = await self._run("the base", snapshot, self._everything)
-        outcomes = {name: check.outcome for name, check in run.checks.items()}
-        failing = [
-            test
-            for outcome in outcomes.values()
-            for test in (*outcome.broken, *outcome.with_status("failed"))
-        ]
+        run = await self._run("the base", await self._snapshot(base), self._everything)
+        failing = [test for one in run.checks.values() for test in (*one.broken, *one.with_status("failed"))]
         return Baseline(
-            red_checks=tuple(name for name, check in run.checks.items() if not is_green(check)),
+            red_checks=tuple(name for name, outcome in run.checks.items() if not outcome.green),
             failing_tests=tuple(failing[:_MOST_IN_BASELINE]),
             setup_failure=run.setup_failure,
         )
 
     async def test_statuses(self, head: str) -> Mapping[str, TestStatus]:
         """Costs nothing for a tree that was judged. A test that several checks ran has its worst status."""
-        [snapshot] = await self._snapshots(head)
-        run = await self._run("the change", snapshot, self._everything)
-        outcomes = [check.outcome for check in run.checks.values()]
+        run = await self._run("the change", await self._snapshot(head), self._everything)
+        outcomes = run.checks.values()
         rising: tuple[TestStatus, ...] = ("skipped", "passed", "failed")
         return {
             test: status for status in rising for outcome in outcomes for test in outcome.with_status(status)
         }
 
-    async def _snapshots(self, *commits: str) -> list[Snapshot]:
-        names = [f"{commit}^{{{kind}}}" for commit in commits for kind in ("tree", "commit")]
-        found = await self._repository.git.attempt("rev-parse", *names)
-        if not found.ok:
-            raise EarnestError(f"git cannot find {' or '.join(commits)}: {found.error}", kind="git")
-        ids = found.text.split("\n")
-        return [Snapshot(tree, commit) for tree, commit in zip(ids[::2], ids[1::2], strict=True)]
+    async def _snapshot(self, commit: str) -> Snapshot:
+        return Snapshot(await tree_of(self._repository.git, commit), commit)
 
     async def _run(
         self, what: str, snapshot: Snapshot, tasks: Sequence[Task], known: TreeRun = _NOT_RUN
@@ -161,24 +149,27 @@ class Verifier:
     ) -> list[CheckFacts]:
         forms, paths = FormFinder(change.test_side, files_with_tests(base, head)), set(change.paths)
         return [
-            CheckFacts(
-                name,
-                run.task.check.run,
-                run.seen,
-                base.seen(name),
-                old_tests.seen(name),
-                new_tests.seen(name),
-                forms,
-                paths,
+            with_rows_followed(
+                CheckFacts(
+                    name=check.name,
+                    command=check.run,
+                    head=head.checks[check.name],
+                    base=base.checks.get(check.name),
+                    old_tests=old_tests.checks.get(check.name),
+                    new_tests=new_tests.checks.get(check.name),
+                    forms=forms,
+                    changed_paths=paths,
+                )
             )
-            for name, run in head.checks.items()
+            for check in self._rules.checks
+            if check.name in head.checks
         ]
 
     def _path_findings(self, change: Change, on_head: TreeRun) -> Iterator[Observation]:
         if not self._rules.checks:
             detail = "None is configured, and none was detected. Name one under [[checks]] in earnest.toml."
             yield Observation(kinds.NO_CHECKS, "review", "checks", detail)
-        for path in self._rules.protected_among(change.paths):
+        for path in filter(self._protected.match_file, change.paths):
             yield Observation(
                 kinds.PROTECTED_PATH, "review", path, "It decides how changes are made or judged."
             )
@@ -204,6 +195,20 @@ def _setup_findings(
         yield Observation(kinds.SETUP_FAILED, "review", "setup with the old tests", old_tests.setup_failure)
     if new_tests.setup_failure:
         yield Observation(kinds.UNCHECKED, "note", "the new tests on the old code", new_tests.setup_failure)
+
+
+def _result(check: Check, outcome: Outcome | None) -> CheckResult:
+    if outcome is None:
+        return CheckResult(check.name, False, redact(check.run), "not run")
+    output, log = ("", "") if outcome.green else (outcome.output[-_SHOWN_OUTPUT:], outcome.log)
+    return CheckResult(check.name, outcome.green, redact(check.run), outcome.summary, output, log)
+
+
+def _redacted(finding: Observation) -> Observation:
+    texts = (finding.subject, finding.detail, finding.before, finding.after)
+    # A path need not be valid UTF-8, and the record must be.
+    cleaned = (redact(text.encode(errors="backslashreplace").decode()) for text in texts)
+    return Observation(finding.kind, finding.severity, *cleaned)
 
 
 @cache

@@ -11,7 +11,7 @@ from pathlib import Path
 import anyio
 
 from earnest.config.schema import Check
-from earnest.evidence.runners import run_check
+from earnest.evidence.runners.run import run_check
 from earnest.system.launcher import Launcher
 from tests.support import tools
 
@@ -104,3 +104,7 @@ class Tree:
 def endings(outcome):
     """How each test ended: its status, or the way in which it failed."""
     return {test: result.how or result.status for test, result in outcome.tests.items()}
+
+
+def whole(outcome):
+    return not outcome.trouble

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.evidence.runners.programs import cargo, endings, go
+from tests.evidence.runners.programs import cargo, endings, go, whole
 
 pytestmark = pytest.mark.programs
 
@@ -33,7 +33,7 @@ def test_go_reports_every_test_past_failures_and_packages_that_do_not_compile(tr
     }
     assert outcome.tests["cart/cart_test.go::TestWrong"].message == "cart_test.go:3: got 1"
     assert "undefined: Tax" in outcome.build_error("tax/tax_test.go")
-    assert (outcome.runner, outcome.complete) == ("go", True)
+    assert (outcome.runner, whole(outcome)) == ("go", True)
     assert "--- FAIL: TestWrong" in outcome.output and '"Action"' not in outcome.output
 
 
@@ -42,7 +42,7 @@ def test_a_panic_fails_its_go_test_and_leaves_the_report_incomplete(tree):
 
     outcome = tree.using(go, GO_MOD | {"shop_test.go": tests}).run("go test")
 
-    assert (endings(outcome), outcome.complete) == ({"shop_test.go::TestPanics": "exception"}, False)
+    assert (endings(outcome), whole(outcome)) == ({"shop_test.go::TestPanics": "exception"}, False)
 
 
 def test_cargo_reports_unit_tests_integration_tests_and_doctests_by_their_files(tree):
@@ -82,7 +82,7 @@ def test_cargo_reports_unit_tests_integration_tests_and_doctests_by_their_files(
     }
     assert "left: 1" in outcome.tests["shop/src/cart.rs::tests::wrong"].message
     assert outcome.tests["shop/src/lib.rs::one (doctest)"].doctest
-    assert (outcome.runner, outcome.complete) == ("cargo", True)
+    assert (outcome.runner, whole(outcome)) == ("cargo", True)
 
 
 def test_a_crate_that_does_not_compile_breaks_its_tests(tree):
@@ -91,7 +91,7 @@ def test_a_crate_that_does_not_compile_breaks_its_tests(tree):
     outcome = tree.run("cargo test")
 
     assert "cannot find function `tax`" in outcome.build_error("src/lib.rs")
-    assert outcome.complete and outcome.explained
+    assert outcome.explained and not outcome.trouble
 
 
 def test_an_early_exit_from_a_rust_test_is_never_complete(tree):
@@ -101,5 +101,5 @@ def test_an_early_exit_from_a_rust_test_is_never_complete(tree):
 
     outcome = tree.run("cargo test --lib")
 
-    assert (outcome.exit_code, outcome.complete) == (0, False)
-    assert outcome.problem == "src/lib.rs reported 0 of its 1 tests"
+    assert (outcome.exit_code, whole(outcome)) == (0, False)
+    assert "src/lib.rs reported 0 of its 1 tests" in outcome.trouble

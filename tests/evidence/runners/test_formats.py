@@ -1,6 +1,6 @@
 import pytest
 
-from tests.evidence.runners.programs import endings, node, use
+from tests.evidence.runners.programs import endings, node, use, whole
 
 JUNIT = """<testsuites><testsuite name="Shop">
   <testcase classname="shop.CartTest" name="adds"/>
@@ -13,7 +13,7 @@ JUNIT = """<testsuites><testsuite name="Shop">
 def test_any_other_command_is_judged_by_its_exit_status(tree):
     outcome = tree.run("echo ok 1 thing left; exit 4")
 
-    assert (outcome.runner, outcome.exit_code, outcome.complete, outcome.explained) == (None, 4, True, False)
+    assert (outcome.runner, outcome.exit_code, whole(outcome), outcome.explained) == (None, 4, True, False)
     assert outcome.output.strip() == "ok 1 thing left"
 
 
@@ -26,13 +26,14 @@ def test_any_other_command_is_judged_by_its_exit_status(tree):
     ],
 )
 def test_a_missing_runner_is_named(tree, command, missing):
-    assert tree.run(command).missing == missing
+    trouble = tree.run(command).trouble
+    assert f"needs {missing}, which is missing" in trouble if missing else not trouble
 
 
 def test_a_named_runner_that_reports_nothing_is_not_complete(tree):
     outcome = tree.run("true", runner="pytest")
 
-    assert (outcome.runner, outcome.complete, outcome.problem) == ("pytest", False, "pytest reported nothing")
+    assert outcome.runner == "pytest" and "pytest reported nothing" in outcome.trouble
 
 
 def test_the_exit_runner_reads_no_results(tree):
@@ -58,20 +59,20 @@ def test_junit_xml_is_read(tree):
         "Shop::throws": "exception",
         "cart.rb::Shop::later": "skipped",
     }
-    assert (outcome.runner, outcome.complete) == ("junit", True)
+    assert (outcome.runner, whole(outcome)) == ("junit", True)
 
 
 def test_a_truncated_junit_report_keeps_its_start_and_is_not_complete(tree):
     outcome = tree.write({"made.txt": JUNIT}).run("head -2 made.txt > out.xml", junit="out.xml")
 
-    assert (endings(outcome), outcome.complete) == ({"shop.CartTest::adds": "passed"}, False)
-    assert outcome.problem.startswith("out.xml is truncated")
+    assert (endings(outcome), whole(outcome)) == ({"shop.CartTest::adds": "passed"}, False)
+    assert "out.xml is truncated" in outcome.trouble
 
 
 def test_a_committed_junit_report_is_not_a_result(tree):
     outcome = tree.write({"out.xml": JUNIT}).run("true", junit="out.xml")
 
-    assert (outcome.tests, outcome.problem) == ({}, "the check wrote no report that matches out.xml")
+    assert not outcome.tests and "the check wrote no report that matches out.xml" in outcome.trouble
 
 
 def test_tap_subtests_directives_and_diagnostics_are_read(tree):
@@ -102,7 +103,7 @@ def test_tap_subtests_directives_and_diagnostics_are_read(tree):
         "test 4": "passed",
     }
     assert outcome.tests["cart > wrong"].message == "ok: 3"
-    assert (outcome.runner, outcome.complete) == ("tap", True)
+    assert (outcome.runner, whole(outcome)) == ("tap", True)
 
 
 @pytest.mark.parametrize(
@@ -111,7 +112,7 @@ def test_tap_subtests_directives_and_diagnostics_are_read(tree):
 def test_tap_that_misses_its_plan_is_not_complete(tree, tap):
     outcome = tree.write({"tap": tap}).run("cat tap")
 
-    assert (endings(outcome), outcome.complete) == ({"test 1": "passed"}, False)
+    assert (endings(outcome), whole(outcome)) == ({"test 1": "passed"}, False)
 
 
 def test_secrets_in_failures_are_redacted(tree):
@@ -133,4 +134,4 @@ def test_a_tape_test_is_one_result_however_many_assertions_it_makes(tree):
 
     outcome = tree.using(node, {"test.js": tests}).run("tape test.js")
 
-    assert (endings(outcome), outcome.complete) == ({"adds": "passed", "wrong": "assertion"}, True)
+    assert (endings(outcome), whole(outcome)) == ({"adds": "passed", "wrong": "assertion"}, True)

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.evidence.runners.programs import endings, node, package
+from tests.evidence.runners.programs import endings, node, package, whole
 
 pytestmark = pytest.mark.programs
 
@@ -44,7 +44,7 @@ def test_every_test_is_reported_past_failures_and_import_errors(tree, runner, co
     }
     assert list(outcome.broken) == ["absent.test.js"]
     assert "Cannot find module './not-there'" in outcome.broken["absent.test.js"]
-    assert (outcome.runner, outcome.complete, outcome.outside) == (runner, True, {})
+    assert (outcome.runner, whole(outcome), outcome.outside) == (runner, True, {})
 
 
 @pytest.mark.parametrize(
@@ -69,9 +69,9 @@ def test_only_the_named_files_run(tree, command):
     test = 'it("runs", () => {});'
     tree.using(node, {"package.json": package(command), "one.test.js": test, "two.test.js": test})
 
-    outcome = tree.run(command, only=["two.test.js"])
+    outcome = tree.run(command, only=("two.test.js",))
 
-    assert (outcome.narrowed, endings(outcome)) == (True, {"two.test.js::runs": "passed"})
+    assert (outcome.files, endings(outcome)) == (("two.test.js",), {"two.test.js::runs": "passed"})
 
 
 def test_an_early_exit_from_jest_is_never_complete(tree):
@@ -79,7 +79,7 @@ def test_an_early_exit_from_jest_is_never_complete(tree):
 
     outcome = tree.run("jest -i")
 
-    assert (outcome.exit_code, outcome.complete) == (0, False)
+    assert (outcome.exit_code, whole(outcome)) == (0, False)
 
 
 @pytest.mark.parametrize(

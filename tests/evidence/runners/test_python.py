@@ -2,8 +2,7 @@ import sys
 
 import pytest
 
-from earnest.evidence.runners import renumbered
-from tests.evidence.runners.programs import endings, python, tox
+from tests.evidence.runners.programs import endings, python, tox, whole
 
 pytestmark = pytest.mark.programs
 
@@ -53,7 +52,7 @@ def test_pytest_reports_every_test_past_failures_and_collection_errors(tree, com
     }
     assert outcome.tests["tests/test_shop.py::test_wrong"].message == "assert 1 == 2"
     assert outcome.broken == {"tests/test_absent.py": "ModuleNotFoundError: No module named 'not_there'"}
-    assert (outcome.runner, outcome.complete, outcome.explained, outcome.outside) == (
+    assert (outcome.runner, whole(outcome), outcome.explained, outcome.outside) == (
         "pytest",
         True,
         True,
@@ -86,25 +85,6 @@ def test_pytest_is_found_behind_tox(tree):
     assert endings(tree.run("VIRTUALENV_NO_SEED=1 tox -e py")) == ONE_PASSED
 
 
-def test_a_row_is_followed_when_another_is_inserted_before_it(tree):
-    def run_with(rows):
-        test = f"""
-            import pytest
-            @pytest.mark.parametrize("order", {rows})
-            def test_total(order): assert order[0]
-        """
-        return tree.using(python, {"test_rows.py": test}).run("pytest")
-
-    before, after = run_with([[0], [1], [2]]), run_with([[30], [0], [1]])
-
-    assert endings(renumbered(before, like=after)) == {
-        "test_rows.py::test_total[order1]": "assertion",
-        "test_rows.py::test_total[order2]": "passed",
-        "test_rows.py::test_total[order2] (earlier row)": "passed",
-    }
-    assert after.with_status("failed") == ["test_rows.py::test_total[order1]"]
-
-
 def test_ids_are_from_the_root_for_a_check_in_a_subfolder(tree):
     tree.using(python, {"api/pytest.ini": "", "api/test_one.py": "def test_one(): pass\n"})
 
@@ -112,16 +92,16 @@ def test_ids_are_from_the_root_for_a_check_in_a_subfolder(tree):
 
 
 @pytest.mark.parametrize("command", ["pytest", "python -m unittest discover tests"])
-def test_only_the_files_of_the_named_tests_run(tree, command):
+def test_only_the_named_files_run(tree, command):
     case = (
         "import unittest\nclass A(unittest.TestCase):\n  def test_a(self): pass\n  def test_b(self): pass\n"
     )
     tree.using(python, {"tests/test_one.py": case, "tests/test_two.py": case})
 
-    outcome = tree.run(command, only=["tests/test_two.py::A::test_a"])
+    outcome = tree.run(command, only=("tests/test_two.py",))
 
     assert list(outcome.tests) == ["tests/test_two.py::A::test_a", "tests/test_two.py::A::test_b"]
-    assert outcome.narrowed and outcome.complete
+    assert outcome.files == ("tests/test_two.py",) and not outcome.trouble
 
 
 @pytest.mark.parametrize(
@@ -136,8 +116,8 @@ def test_only_the_files_of_the_named_tests_run(tree, command):
 def test_an_early_exit_is_never_complete(tree, files):
     outcome = tree.using(python, PASSING | files).run("pytest")
 
-    assert (outcome.exit_code, outcome.complete) == (0, False)
-    assert outcome.problem == "pytest stopped before it had reported every test"
+    assert (outcome.exit_code, whole(outcome)) == (0, False)
+    assert "pytest stopped before it had reported every test" in outcome.trouble
 
 
 def test_a_timeout_keeps_the_results_so_far(tree):
@@ -145,14 +125,14 @@ def test_a_timeout_keeps_the_results_so_far(tree):
 
     outcome = tree.using(python, PASSING | hanging).run("pytest", timeout=4)
 
-    assert (outcome.timed_out, outcome.complete, endings(outcome)) == (True, False, ONE_PASSED)
+    assert "timed out" in outcome.trouble and endings(outcome) == ONE_PASSED
 
 
 def test_a_conftest_that_does_not_import_breaks_every_test(tree):
     outcome = tree.using(python, PASSING | {"tests/conftest.py": "import not_there\n"}).run("pytest")
 
     assert "not_there" in outcome.build_error("tests/test_one.py")
-    assert outcome.complete and outcome.explained
+    assert outcome.explained and not outcome.trouble
 
 
 def test_a_red_exit_after_green_tests_is_not_explained(tree):
@@ -227,7 +207,7 @@ def test_unittest_reports_every_test_past_failures_and_import_errors(tree):
         "tests/test_shop.py::Stock::test_count": "exception",
     }
     assert outcome.broken == {"tests/test_absent.py": "ModuleNotFoundError: No module named 'not_there'"}
-    assert (outcome.runner, outcome.complete) == ("unittest", True)
+    assert (outcome.runner, whole(outcome)) == ("unittest", True)
 
 
 def test_a_unittest_teardown_that_fails_breaks_its_file(tree):

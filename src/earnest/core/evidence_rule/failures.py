@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 from earnest.core import evidence as kinds
 from earnest.core.evidence import Observation, Severity
-from earnest.core.evidence_rule.facts import CheckFacts, Run
+from earnest.core.evidence_rule.facts import CheckFacts
+from earnest.core.evidence_rule.outcome import Outcome
 
 
 def head_findings(check: CheckFacts) -> Iterator[Observation]:
     head, base = check.head, check.base
-    if head.run.outside:
-        yield Observation(kinds.OUTSIDE_IMPORT, "failure", check.name, outside_advice(head.run))
+    if head.outside:
+        yield Observation(kinds.OUTSIDE_IMPORT, "failure", check.name, outside_advice(head))
     if head.trouble:
         inherited = base is not None and bool(base.trouble)
         detail = f"{head.trouble} The base has trouble too." if inherited else head.trouble
@@ -20,7 +21,7 @@ def head_findings(check: CheckFacts) -> Iterator[Observation]:
         yield from _whole_check(check)
 
 
-def outside_advice(run: Run) -> str:
+def outside_advice(run: Outcome) -> str:
     module, place = next(iter(run.outside.items()))
     return (
         f"The tests imported {module} from {place}, not from the tree under test. The usual cause is an "
@@ -30,22 +31,22 @@ def outside_advice(run: Run) -> str:
 
 
 def _failing_tests(check: CheckFacts) -> Iterator[Observation]:
-    head, base = check.head.run, check.base
+    head, base = check.head, check.base
     for test in head.with_status("failed"):
-        if base and base.status(test) == "failed":
-            yield Observation(kinds.ALREADY_FAILING, "note", test, head.tests[test].message)
-        else:
-            yield Observation(kinds.FAILING_TEST, "failure", test, head.tests[test].message)
+        yield _red(test, head.tests[test].message, already=bool(base and base.status(test) == "failed"))
     for path, message in head.broken.items():
-        subject = check.name if path == "." else path
-        if base and base.run.build_error(path) is not None:
-            yield Observation(kinds.ALREADY_FAILING, "note", subject, message)
-        else:
-            yield Observation(kinds.FAILING_TEST, "failure", subject, message)
+        already = base is not None and base.build_error(path) is not None
+        yield _red(check.name if path == "." else path, message, already)
+
+
+def _red(subject: str, message: str, already: bool) -> Observation:
+    if already:
+        return Observation(kinds.ALREADY_FAILING, "note", subject, message)
+    return Observation(kinds.FAILING_TEST, "failure", subject, message)
 
 
 def _whole_check(check: CheckFacts) -> Iterator[Observation]:
-    head, base = check.head.run, check.base.run if check.base else None
+    head, base = check.head, check.base
     if not head.explained:
         red = f"`{check.command}` exits {head.exit_code}"
         if base and not base.explained:

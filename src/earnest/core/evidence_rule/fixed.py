@@ -1,35 +1,36 @@
 """Which tests notice the change: they fail on the old code and pass on the new."""
 
-from earnest.core.evidence_rule.facts import Case, CheckFacts
+from earnest.core.evidence_rule.facts import CheckFacts
+from earnest.core.evidence_rule.outcome import CaseResult
 
 
 def fixed_tests(check: CheckFacts, alone: bool) -> dict[str, str]:
     """Each with how it failed. `alone`: no check of this repository gives per-test results."""
-    if check.head.run.runner is None:
+    if check.head.runner is None:
         # Beside a real test runner, a check without results is a linter unless its name says otherwise.
         is_test = alone or "test" in check.name.lower()
         return {check.name: "exit status"} if is_test and _turned_green(check) else {}
-    tests = check.head.run.tests
-    ways = {test: _how_it_failed(check, test, tests[test]) for test in check.head.run.with_status("passed")}
+    tests = check.head.tests
+    ways = {test: _how_it_failed(check, test, tests[test]) for test in check.head.with_status("passed")}
     return {test: how for test, how in ways.items() if how and test not in check.head.flaky}
 
 
 def _turned_green(check: CheckFacts) -> bool:
     before = check.new_tests or check.base
-    was_red = before is not None and before.run.exit_code != 0 and not before.trouble
-    return was_red and check.head.run.exit_code == 0 and not check.head.flaky
+    was_red = before is not None and before.exit_code != 0 and not before.trouble
+    return was_red and check.head.exit_code == 0 and not check.head.flaky
 
 
-def _how_it_failed(check: CheckFacts, test: str, case: Case) -> str | None:
+def _how_it_failed(check: CheckFacts, test: str, case: CaseResult) -> str | None:
     before = check.on_old_code(case.file)
-    if before is None or check.base is None or before.run.outside:
+    if before is None or check.base is None or before.outside:
         return None
-    earlier = before.run.tests.get(test)
+    earlier = before.tests.get(test)
     if earlier and earlier.status != "failed":
         return None
     if earlier and earlier.how != "build":
         return earlier.how or "failure"
-    if earlier is None and before.run.build_error(case.file) is None:
+    if earlier is None and before.build_error(case.file) is None:
         return None
     # One new import keeps a whole file from loading, which says nothing of the old tests in it.
     was_passing = check.base.status(test) in ("passed", "skipped")

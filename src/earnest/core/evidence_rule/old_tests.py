@@ -4,8 +4,9 @@ from collections.abc import Iterator
 
 from earnest.core import evidence as kinds
 from earnest.core.evidence import Observation
-from earnest.core.evidence_rule.facts import Case, CheckFacts, Seen
+from earnest.core.evidence_rule.facts import CheckFacts
 from earnest.core.evidence_rule.failures import outside_advice
+from earnest.core.evidence_rule.outcome import CaseResult, Outcome, lies_in
 
 
 def old_test_findings(check: CheckFacts) -> Iterator[Observation]:
@@ -14,24 +15,24 @@ def old_test_findings(check: CheckFacts) -> Iterator[Observation]:
     yield from _doubts(check.name, check.base, "On the base")
     if check.old_tests and check.old_tests != check.base:
         yield from _doubts(check.name, check.old_tests, "With the old tests on the new code")
-    for test, case in check.base.run.tests.items():
+    for test, case in check.base.tests.items():
         if case.status == "passed":
             yield from _once_passing(check, test, case)
         elif case.status == "failed":
             yield from _once_failing(check, test, case)
-    for path in check.base.run.broken:
+    for path in check.base.broken:
         yield from _once_broken(check, path)
     yield from _by_exit_status(check, check.base)
 
 
-def _doubts(name: str, seen: Seen, where: str) -> Iterator[Observation]:
+def _doubts(name: str, seen: Outcome, where: str) -> Iterator[Observation]:
     if seen.trouble:
         yield Observation(kinds.INCOMPLETE, "review", name, f"{where}: {seen.trouble}")
-    if seen.run.outside:
-        yield Observation(kinds.OUTSIDE_IMPORT, "review", name, f"{where}: {outside_advice(seen.run)}")
+    if seen.outside:
+        yield Observation(kinds.OUTSIDE_IMPORT, "review", name, f"{where}: {outside_advice(seen)}")
 
 
-def _once_passing(check: CheckFacts, test: str, case: Case) -> Iterator[Observation]:
+def _once_passing(check: CheckFacts, test: str, case: CaseResult) -> Iterator[Observation]:
     old_form, now = check.with_old_tests(case.file), check.head.status(test)
     if old_form.status(test) == "passed":
         if now in (None, "skipped"):
@@ -42,7 +43,7 @@ def _once_passing(check: CheckFacts, test: str, case: Case) -> Iterator[Observat
         yield _changed(check, test, case.file, "")
 
 
-def _once_failing(check: CheckFacts, test: str, case: Case) -> Iterator[Observation]:
+def _once_failing(check: CheckFacts, test: str, case: CaseResult) -> Iterator[Observation]:
     if check.with_old_tests(case.file).status(test) == "passed":
         return
     if check.head.status(test) != "failed" or check.forms(test, case.file).rewritten:
@@ -51,33 +52,32 @@ def _once_failing(check: CheckFacts, test: str, case: Case) -> Iterator[Observat
 
 def _once_broken(check: CheckFacts, path: str) -> Iterator[Observation]:
     """A file that did not load on the base stands for its tests, whose names were never seen."""
-    if check.head.run.build_error(path) is not None:
+    if check.head.build_error(path) is not None:
         return
-    old_form = check.with_old_tests(path).run
-    inside = [case for case in old_form.tests.values() if path in (".", case.file) or _under(case.file, path)]
-    statuses = {case.status for case in inside}
-    if old_form.build_error(path) is not None or "passed" not in statuses:
-        yield _changed(check, path, path, "It did not load before the change. ")
+    old_form = check.with_old_tests(path)
+    inside = {test: case for test, case in old_form.tests.items() if lies_in(case.file, path)}
+    history = "It did not load before the change. "
+    if old_form.build_error(path) is not None or all(case.status != "passed" for case in inside.values()):
+        yield _changed(check, path, path, history)
         return
-    for test in old_form.with_status("failed"):
-        if old_form.tests[test] in inside:
-            yield _changed(check, test, old_form.tests[test].file, "It did not load before the change. ")
+    for test, case in inside.items():
+        if case.status == "failed":
+            yield _changed(check, test, case.file, history)
 
 
-def _under(file: str, folder: str) -> bool:
-    return file.startswith(f"{folder}/")
-
-
-def _by_exit_status(check: CheckFacts, base: Seen) -> Iterator[Observation]:
+def _by_exit_status(check: CheckFacts, base: Outcome) -> Iterator[Observation]:
     old = check.old_tests
-    if old is None or old.trouble or old.run.explained or check.head.run.exit_code != 0:
+    if old is None or old.trouble or old.explained or check.head.exit_code != 0:
         return
     # A runner's own red exit with no failing test is a coverage threshold or an empty selection.
-    has_other_steps = "&&" in check.command and old.files is None and base.run.explained
-    if old.run.runner is None or has_other_steps:
+    has_other_steps = "&&" in check.command and old.files is None and base.explained
+    if old.runner is None or has_other_steps:
         forms = check.forms("", "")
-        detail = f"It passes only with the changed tests. With the old ones it exits {old.run.exit_code}."
+        detail = f"It passes only with the changed tests. With the old ones it exits {old.exit_code}."
         yield Observation(kinds.CHANGED_TEST, "review", check.name, detail, forms.before, forms.after)
+    elif old.files is None:
+        detail = f"With the old tests it exits {old.exit_code}, though no test fails: a coverage threshold?"
+        yield Observation(kinds.UNCHECKED, "note", check.name, detail)
 
 
 def _changed(check: CheckFacts, test: str, file: str, history: str) -> Observation:
@@ -99,7 +99,7 @@ def _what_became(check: CheckFacts, test: str, file: str, rewritten: bool) -> st
 
 
 def _old_form(check: CheckFacts, test: str, file: str) -> str:
-    run = check.with_old_tests(file).run
+    run = check.with_old_tests(file)
     case, build_error = run.tests.get(test), run.build_error(file)
     if case and case.status == "failed":
         return f"its old form fails on the new code:\n{case.message}".rstrip(":\n")

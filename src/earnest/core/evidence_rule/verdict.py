@@ -39,7 +39,7 @@ def judge(
     findings = list(about_the_change)
     fixed: dict[str, str] = {}
     failed = has_failed(checks, about_the_change)
-    alone = not any(check.head.run.runner for check in checks)
+    alone = not any(check.head.runner for check in checks)
     for check in checks:
         findings += head_findings(check)
         if not failed:
@@ -66,28 +66,28 @@ def _verdict(findings: Iterable[Observation], any_fixed: bool) -> EvidenceVerdic
 
 
 def _notes(check: CheckFacts) -> Iterator[Observation]:
-    head = check.head.run
+    head = check.head
     for seen in (check.head, check.base, check.old_tests, check.new_tests):
         for test in seen.flaky if seen else ():
             yield Observation(kinds.FLAKY, "note", test, "It failed, then passed when it was run again.")
     if skipped := len(head.with_status("skipped")):
-        before = f" ({len(check.base.run.with_status('skipped'))} before)" if check.base else ""
+        before = f" ({len(check.base.with_status('skipped'))} before)" if check.base else ""
         yield Observation(kinds.SKIPPED_TESTS, "note", check.name, f"{skipped} skipped{before}.")
     for subject, gap in _gaps(check):
         yield Observation(kinds.UNCHECKED, "note", subject, gap)
 
 
 def _gaps(check: CheckFacts) -> Iterator[tuple[str, str]]:
-    head, new_tests = check.head.run, check.new_tests
+    head, new_tests = check.head, check.new_tests
     if head.runner is None and not check.head.trouble:
         yield check.name, "No results for single tests: judged by exit status."
     if head.runner and head.exit_code != 0 and head.explained and "&&" in check.command:
         yield check.name, "Failing tests may have kept the steps after `&&` from running."
     if new_tests and new_tests.trouble:
         yield check.name, f"With the new tests on the old code: {new_tests.trouble}"
-    if new_tests and new_tests.run.outside:
+    if new_tests and new_tests.outside:
         yield check.name, "With the new tests on the old code, code came from outside the tree."
-    old = check.base.run.tests.values() if check.base else ()
+    old = check.base.tests.values() if check.base else ()
     for file in sorted({case.file for case in old if case.doctest and case.file in check.changed_paths}):
         yield file, "Its doctests were run only in their new form."
 

@@ -10,9 +10,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from earnest.core.evidence import TestStatus
+from earnest.core.evidence_rule.outcome import HowFailed
 from earnest.core.record import Record
 from earnest.evidence.runners.events import Broken, Case, Cut, Ended, Event, Started
-from earnest.evidence.runners.outcome import HowFailed
 from earnest.evidence.runners.recording import EXITED, Header, decoded, lines_of
 
 _STATUS: dict[str, TestStatus] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}

@@ -27,7 +27,7 @@ _SETS_PYTHONPATH = re.compile(r"(?<![\w$-])PYTHONPATH=(?=\S)")
 
 def instrumented(command: str, folder: Path, tree: Path, only: Collection[str] | None) -> str:
     """Fills `folder`, and gives the shell script that runs the command with its reports going there."""
-    files = None if only is None else sorted({str(tree / test.partition("::")[0]) for test in only})
+    files = None if only is None else [str(tree / file) for file in only]
     if files and any(Path(file).is_dir() for file in files):
         files = None
     (folder / "request.json").write_text(json.dumps({"tree": str(tree), "only": files}))

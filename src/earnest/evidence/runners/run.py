@@ -2,13 +2,12 @@
 
 import re
 import tempfile
-from collections.abc import Collection
 from pathlib import Path
 
 from earnest.config.schema import Check
+from earnest.core.evidence_rule.outcome import Outcome
 from earnest.evidence.runners.instruments import instrumented, reports_in
 from earnest.evidence.runners.junit import JunitReports
-from earnest.evidence.runners.outcome import Outcome
 from earnest.evidence.runners.outside import node_from_outside, python_from_outside
 from earnest.evidence.runners.tally import Tally
 from earnest.evidence.runners.tap import TapReader
@@ -27,13 +26,12 @@ _NOT_INSTALLED = re.compile(
 
 
 async def run_check(
-    check: Check, tree: Path, launcher: Launcher, scratch: Path, only: Collection[str] | None = None
+    check: Check, tree: Path, launcher: Launcher, scratch: Path, only: tuple[str, ...] | None = None
 ) -> Outcome:
     """Runs the check in the tree. A red, missing or hanging runner is an outcome, not an error.
 
     `scratch` is a folder outside the tree, which runs may share; the output goes to its `output.log`.
-    `only` holds test ids or files from the tree's root. A runner that can select safely runs just the
-    files that hold them, whole, and the outcome is `narrowed`; any other runs everything.
+    `only` holds test files from the tree's root. A runner that cannot select them safely runs everything.
     """
     tree, scratch = tree.resolve(), scratch.resolve()
     folder = tree / check.dir
@@ -42,14 +40,14 @@ async def run_check(
     scratch.mkdir(parents=True, exist_ok=True)
     junit = JunitReports(folder, check.junit) if check.junit else None
     is_probed = junit is None and check.runner != "exit"
-    tap, tally = TapReader(), Tally(tree)
+    tap, tally, log = TapReader(), Tally(tree), scratch / "output.log"
     with tempfile.TemporaryDirectory(dir=scratch) as reports:
         script = instrumented(check.run, Path(reports), tree, only) if is_probed else check.run
         finished = await launcher.run(
             Command(
                 ["sh", "-c", script],
                 folder,
-                scratch / "output.log",
+                log,
                 check.timeout,
                 writable=(tree, scratch),
                 on_line=tap.take if is_probed and check.runner in (None, "tap") else None,
@@ -64,27 +62,32 @@ async def run_check(
     elif is_probed and check.runner and not tally.runners:
         tally.runners.add(check.runner)
         tally.problems.append(f"{check.runner} reported nothing")
-    return _outcome(check, tree, finished, tally)
-
-
-def _outcome(check: Check, tree: Path, finished: Finished, tally: Tally) -> Outcome:
-    outside = python_from_outside(tally.imported, tree, tree / check.dir)
+    outside = python_from_outside(tally.imported, tree, folder)
     if tally.runners & _NODE_RUNNERS:
         outside |= node_from_outside(tree)
-    problems = [f"it did not end within {check.timeout} s"] if finished.timed_out else tally.problems
     return Outcome(
         finished.exit_code,
-        finished.timed_out,
         runner="+".join(sorted(tally.runners)) or None,
-        complete=not problems,
-        problem="; ".join(dict.fromkeys(problems)),
+        trouble=_trouble(check, finished, tally),
         tests=tally.tests,
         broken=tally.broken,
         outside=outside,
-        missing=None if tally.tests or tally.broken else _missing(finished),
-        narrowed=tally.narrowed,
+        files=only if tally.narrowed else None,
         output=finished.tail,
+        log=str(log),
     )
+
+
+def _trouble(check: Check, finished: Finished, tally: Tally) -> str:
+    if finished.timed_out:
+        return (
+            f"`{check.run}` timed out after {check.timeout} s. "
+            "Look for a test that hangs, or raise the check's `timeout`."
+        )
+    if not (tally.tests or tally.broken) and (missing := _missing(finished)):
+        return f"`{check.run}` needs {missing}, which is missing. Install it, or do so in `setup`."
+    problems = "; ".join(dict.fromkeys(tally.problems))
+    return problems and f"The test report of `{check.run}` is incomplete: {problems.rstrip('.')}."
 
 
 def _missing(finished: Finished) -> str | None:

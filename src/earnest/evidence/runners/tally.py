@@ -6,9 +6,9 @@ from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
+from earnest.core.evidence_rule.outcome import CaseResult
 from earnest.core.record import digest
 from earnest.evidence.runners.events import Broken, Case, Cut, Ended, Event, Imported, Started
-from earnest.evidence.runners.outcome import CaseResult
 from earnest.system.redaction import redact
 
 _NAME_LENGTH = 300

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from earnest.core.evidence import TestStatus
+from earnest.core.evidence_rule.outcome import HowFailed
 from earnest.evidence.runners.events import Case, Cut, Ended, Event, Started
-from earnest.evidence.runners.outcome import HowFailed
 
 _POINT = re.compile(r"(?P<indent>(?:    )*)(?P<not>not )?ok(?: +(?P<number>\d+))?(?: +-)?(?: +(?P<text>.*))?")
 _DIRECTIVE = re.compile(r"(?:^|\s)#\s*(?:(?P<skip>skip|todo)|time=|in \d+ ?m?s).*", re.IGNORECASE)

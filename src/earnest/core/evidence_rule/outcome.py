@@ -23,37 +23,59 @@ class CaseResult(Record, frozen=True):
 
 class Outcome(Record, frozen=True):
     exit_code: int
-    timed_out: bool = False
     runner: str | None = None
     """Such as "pytest", or "go+pytest" for a command that runs two. None: only the exit status tells."""
-    complete: bool = True
-    """False when a runner's report is missing, cut short or unreadable. `tests` holds what was reported."""
-    problem: str = ""
-    """A sentence that says why the report is not complete."""
+    trouble: str = ""
+    """Why the run gave no whole answer, and what to do about it. `tests` holds what was reported."""
     tests: dict[str, CaseResult] = {}
     """By id: `<file from the tree's root>::<name>`, or the name alone where no file is known."""
     broken: dict[str, str] = {}
     """Files and folders (`.` is the whole tree) whose tests could not be imported or compiled, and why."""
     outside: dict[str, str] = {}
     """Modules that the tree holds but the tests imported from elsewhere, and from where."""
-    missing: str | None = None
-    """The program or module that the command needs and that is not installed."""
-    narrowed: bool = False
-    """Only some tests were run, so the exit status may reflect that (a coverage threshold, no test found)."""
+    files: tuple[str, ...] | None = None
+    """The only test files that were run, which the exit status may reflect. None: all."""
+    flaky: tuple[str, ...] = ()
+    """Tests, or the check itself, that ended differently in two clean trees. They count as passed."""
     output: str = ""
     """The end of the output."""
+    log: str = ""
+    """The file that holds all of it."""
+
+    @property
+    def green(self) -> bool:
+        return self.exit_code == 0 and not (self.trouble or self.broken or self.with_status("failed"))
 
     @property
     def explained(self) -> bool:
         """Whether the exit status is zero, or failing tests and broken files account for it."""
         return self.exit_code == 0 or bool(self.broken or self.with_status("failed"))
 
+    @property
+    def summary(self) -> str:
+        statuses: tuple[TestStatus, ...] = ("passed", "failed", "skipped")
+        parts = [f"{count} {status}" for status in statuses if (count := len(self.with_status(status)))]
+        if self.broken:
+            parts.append(f"{len(self.broken)} not loaded")
+        if self.trouble:
+            parts.append("incomplete")
+        elif not parts or not self.explained:
+            parts.append(f"exit {self.exit_code}")
+        return ", ".join(parts)
+
+    def covers(self, file: str) -> bool:
+        return self.files is None or file in self.files
+
+    def status(self, test: str) -> TestStatus | None:
+        return self.tests[test].status if test in self.tests else None
+
     def with_status(self, status: TestStatus) -> list[str]:
         return [test for test, result in self.tests.items() if result.status == status]
 
     def build_error(self, file: str) -> str | None:
         """Why the tests of this file could not be imported or compiled, if that is so."""
-        for path, message in self.broken.items():
-            if path in (".", file) or file.startswith(f"{path}/"):
-                return message
-        return None
+        return next((message for path, message in self.broken.items() if lies_in(file, path)), None)
+
+
+def lies_in(file: str, path: str) -> bool:
+    return path in (".", file) or file.startswith(f"{path}/")

@@ -1,13 +1,26 @@
 """Follows a parametrized test whose id, such as `test_total[order3]`, shifts when a row is inserted."""
 
+import dataclasses
 from collections import defaultdict
 
 from msgspec.structs import replace
 
-from earnest.evidence.runners.outcome import Outcome
+from earnest.core.evidence_rule.facts import CheckFacts
+from earnest.core.evidence_rule.outcome import Outcome
 
 
-def renumbered(earlier: Outcome, like: Outcome) -> Outcome:
+def with_rows_followed(check: CheckFacts) -> CheckFacts:
+    """The same facts, in which a row has the head's id in every tree."""
+    if check.base is None:
+        return check
+    base = _renumbered(check.base, check.head)
+    # The old tests go by the base, so that the two still agree where no row can be found on the head.
+    old_tests = check.old_tests and _renumbered(check.old_tests, base)
+    new_tests = check.new_tests and _renumbered(check.new_tests, check.head)
+    return dataclasses.replace(check, base=base, old_tests=old_tests, new_tests=new_tests)
+
+
+def _renumbered(earlier: Outcome, like: Outcome) -> Outcome:
     """The earlier outcome, in which each row that moved has the id that it has in `like`."""
     before, after = _by_row(earlier), _by_row(like)
     moved = {test: after[row] for row, test in before.items() if after.get(row, test) != test}
