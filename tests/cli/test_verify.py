@@ -90,6 +90,29 @@ def test_a_faulty_configuration_on_the_base_is_refused(at_home, verify):
         verify()
 
 
+@pytest.mark.parametrize(
+    ("toml", "cause"),
+    [
+        ('[evidence]\ntest_paths = ["!"]', "`test_paths` under"),
+        ('[evidence]\nprotected = ["[z-a]"]', "`protected` under"),
+        ('[workspace]\ncopy = ["a**b"]', "`copy` has the faulty pattern"),
+        ('[[checks]]\nname = "t"\nrun = "true"\njunit = "."', "`junit` has the faulty pattern"),
+    ],
+)
+def test_a_faulty_pattern_is_refused(at_home, verify, toml, cause):
+    at_home.commit({"earnest.toml": toml})
+    branch(at_home, {"a": ""})
+    with pytest.raises(EarnestError, match=cause):
+        verify()
+
+
+def test_a_changed_binary_golden_file_is_described_and_not_printed(at_home, verify):
+    at_home.commit({"logo": "\0old", "tests/logo": "\0old"})
+    branch(at_home, {"logo": "\0newer", "tests/logo": "\0newer"})
+    report = verify("--check", "cmp logo tests/logo").stdout
+    assert "-(4 bytes of binary data" in report and "+(6 bytes of binary data" in report
+
+
 def test_a_remembered_failure_says_how_to_run_it_again(at_home, verify):
     branch(at_home, {"greeting.txt": "Bye\n"})
     assert ["--fresh" in verify(*flags).stderr for flags in ([], [], ["--fresh"])] == [False, True, False]

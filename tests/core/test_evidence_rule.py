@@ -111,6 +111,25 @@ def test_a_row_is_followed_when_its_id_shifts(trees, verdict):
     assert evidence(*map(table, trees)).verdict == verdict
 
 
+@pytest.mark.parametrize(
+    "names",
+    [
+        [f"{n}789a8ad-e7f1-4832-9472-c138d22807d9" for n in "abcd"],
+        [f"2031-05-04T10:00:0{n}.5Z" for n in range(4)],
+        [f"193000000{n}.25" for n in range(4)],
+    ],
+)
+def test_a_test_named_by_chance_or_by_the_clock_is_followed(names):
+    def named(*names, status="passed"):
+        tests = {f"t.py::t[{name}]": CaseResult(status, "t.py") for name in names}
+        return Outcome(0, runner="pytest", tests=tests)
+
+    base, head = named(*names[:2]), named(*names[2:])
+    assert evidence(base, head).findings == ()
+    assert evidence(base, named(names[2])).verdict == "needs_review"
+    assert evidence(base, head, named(*names[2:], status="failed")).verdict == "needs_review"
+
+
 def test_a_linter_that_turns_green_confirms_nothing():
     checks = [
         CheckFacts("tests", "pytest", run("p"), run("p")),

@@ -1,6 +1,7 @@
 """The before and after that a report shows for a changed test."""
 
 import difflib
+import zlib
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -47,8 +48,15 @@ class FormFinder:
             edit = self._test_side[path]
             # Of a file that holds source as well, only the test side's change.
             earlier = edit.old_tests if isinstance(edit.old_tests, bytes) else edit.old_tests.content or b""
-            self._regions[path] = _regions(f"[{path}]", earlier.decode(errors="replace"), edit.after.text)
+            texts = (_readable(content) for content in (earlier, edit.after.content or b""))
+            self._regions[path] = _regions(f"[{path}]", *texts)
         return self._regions[path]
+
+
+def _readable(content: bytes) -> str:
+    if b"\0" in content:
+        return f"({len(content)} bytes of binary data, CRC {zlib.crc32(content):08x})"
+    return content.decode(errors="replace")
 
 
 def _regions(heading: str, old_text: str, new_text: str) -> Forms:

@@ -3,12 +3,14 @@
 import posixpath
 import re
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 
 import anyio.to_thread
 from pathspec import GitIgnoreSpec
 
 from earnest.config.detect import Detected, detect
 from earnest.config.schema import Check, Settings
+from earnest.core.errors import EarnestError
 from earnest.core.record import Record
 from earnest.git.program import Git
 from earnest.git.repository import Repository
@@ -52,6 +54,7 @@ class Rules(Record, frozen=True):
 
 async def rules_for(settings: Settings, repository: Repository, commit: str) -> Rules:
     """What the settings leave unset is detected in the files of `commit`."""
+    _require_valid_patterns(settings)
     setup, checks = settings.workspace.setup, settings.checks
     found = Detected()
     if setup is None or checks is None:
@@ -67,6 +70,25 @@ async def rules_for(settings: Settings, repository: Repository, commit: str) -> 
         test_paths=settings.evidence.test_paths,
         protected=settings.evidence.protected,
     )
+
+
+def _require_valid_patterns(settings: Settings) -> None:
+    evidence, junit = settings.evidence, [check.junit for check in settings.checks or () if check.junit]
+    for key, patterns in {"test_paths": evidence.test_paths, "protected": evidence.protected}.items():
+        try:
+            GitIgnoreSpec.from_lines(patterns)
+        except (ValueError, re.error) as error:
+            raise EarnestError(
+                f"`{key}` under [evidence] has a faulty pattern: {error}.", "Write it as in .gitignore."
+            ) from error
+    for key, globs in {"copy": settings.workspace.copy, "junit": junit}.items():
+        for glob in globs:
+            parts = PurePosixPath(glob).parts
+            if not parts or any("**" in part and part != "**" for part in parts):
+                raise EarnestError(
+                    f"`{key}` has the faulty pattern {glob!r}.",
+                    "Name files, with `**` only between slashes, as in `out/**/*.xml`.",
+                )
 
 
 @dataclass(frozen=True)

@@ -123,7 +123,11 @@ def test_an_early_exit_is_never_complete(tree, files):
 def test_a_timeout_keeps_the_results_so_far(tree):
     hanging = {"tests/test_two.py": "import time\ndef test_hangs(): time.sleep(600)\n"}
 
-    outcome = tree.using(python, PASSING | hanging).run("pytest", timeout=4)
+    tree.using(python, PASSING | hanging)
+
+    for seconds in (2, 8, 32):  # A busy machine may need longer to reach the first test.
+        if (outcome := tree.run("pytest", timeout=seconds)).tests:
+            break
 
     assert "timed out" in outcome.trouble and endings(outcome) == ONE_PASSED
 

@@ -6,6 +6,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Protocol
 
+from earnest.config.detect.documents import Document
 from earnest.config.schema import Check
 from earnest.core.errors import EarnestError
 
@@ -47,28 +48,11 @@ class Folder:
         """Empty for a file that is not here."""
         return self.files.read(self.prefix + path) if self.has(path) else ""
 
-    def manifest(self, path: str, parse: Callable[[str], Any]) -> Manifest:
+    def manifest(self, path: str, parse: Callable[[str], Any]) -> Document:
         try:
-            return Manifest(parse(self.text(path)) if self.has(path) else {})
+            return Document(parse(self.text(path)) if self.has(path) else {})
         except ValueError as error:
             raise EarnestError(
                 f"The checks cannot be detected, since {self.prefix}{path} is not valid: {error}.",
                 "Correct it, or name the setup and the checks in earnest.toml.",
             ) from error
-
-
-@dataclass(frozen=True)
-class Manifest:
-    """Another tool's document, of which any part may be missing or of another type."""
-
-    document: Any
-
-    def at(self, *keys: str) -> Any:
-        value = self.document
-        for key in keys:
-            value = value.get(key) if isinstance(value, dict) else None
-        return value
-
-    def table(self, *keys: str) -> dict[str, Any]:
-        value = self.at(*keys)
-        return value if isinstance(value, dict) else {}

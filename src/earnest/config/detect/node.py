@@ -2,7 +2,8 @@
 
 import json
 
-from earnest.config.detect.folder import Detected, Folder, Manifest
+from earnest.config.detect.documents import Document
+from earnest.config.detect.folder import Detected, Folder
 from earnest.config.schema import Check
 
 _LOCK_FILES = {
@@ -41,7 +42,7 @@ def node(folder: Folder) -> Detected:
     return Detected(_setup(folder, package, manager), checks)
 
 
-def _manager(folder: Folder, package: Manifest) -> str:
+def _manager(folder: Folder, package: Document) -> str:
     declared = str(package.at("packageManager")).partition("@")[0]
     locked = [manager for manager, names in _LOCK_FILES.items() if folder.has(*names)]
     if locked:
@@ -52,7 +53,7 @@ def _manager(folder: Folder, package: Manifest) -> str:
     return declared if declared in _WRITING_NO_LOCK else "npm"
 
 
-def _setup(folder: Folder, package: Manifest, manager: str) -> str | None:
+def _setup(folder: Folder, package: Document, manager: str) -> str | None:
     if manager == "yarn" and "\n__metadata:" in folder.text("yarn.lock"):
         return "yarn install --immutable"
     if folder.has(*_LOCK_FILES[manager]):

@@ -4,10 +4,9 @@ import re
 import shlex
 import tomllib
 from collections.abc import Iterable
-from configparser import Error as ConfigParserError
-from configparser import RawConfigParser
 
-from earnest.config.detect.folder import Detected, Folder, Manifest
+from earnest.config.detect.documents import Document, load_ini
+from earnest.config.detect.folder import Detected, Folder
 from earnest.config.schema import Check
 from earnest.core.errors import EarnestError
 
@@ -53,7 +52,7 @@ def python(folder: Folder) -> Detected:
     return Detected(setup or None, (_without_pytest(folder, tests, interpreter),) if tests else ())
 
 
-def _is_package(folder: Folder, project: Manifest) -> bool:
+def _is_package(folder: Folder, project: Document) -> bool:
     return folder.has("setup.py") or bool(project.at("build-system") or project.at("project"))
 
 
@@ -94,26 +93,17 @@ def _each(flag: str, values: Iterable[str]) -> list[str]:
     return [word for value in values for word in (flag, value)]
 
 
-def _extras(folder: Folder, project: Manifest) -> list[str]:
+def _extras(folder: Folder, project: Document) -> list[str]:
     names = [*project.table("project", "optional-dependencies"), *project.table("tool", "poetry", "extras")]
     names += re.findall(r"""["'](\w+)["']\s*:""", folder.text("setup.py").partition("extras_require")[2])
-    return _for_testing([*names, *folder.manifest("setup.cfg", _parse_ini).table("options.extras_require")])
-
-
-def _parse_ini(text: str) -> dict[str, dict[str, str]]:
-    parser = RawConfigParser(strict=False)
-    try:
-        parser.read_string(text)
-    except ConfigParserError as error:
-        raise ValueError(error.message) from error
-    return {name: dict(parser[name]) for name in parser.sections()}
+    return _for_testing([*names, *folder.manifest("setup.cfg", load_ini).table("options.extras_require")])
 
 
 def _lacks_pytest(lock: str) -> bool:
     return 'name = "pytest"' not in lock
 
 
-def _with_uv(folder: Folder, project: Manifest, pytest: bool) -> str:
+def _with_uv(folder: Folder, project: Document, pytest: bool) -> str:
     words = ["uv", "sync", "--frozen"]
     if project.at("tool", "uv", "workspace") is not None:
         words.append("--all-packages")
@@ -123,9 +113,9 @@ def _with_uv(folder: Folder, project: Manifest, pytest: bool) -> str:
     return shlex.join(words) + (" && uv pip install pytest" if unlocked else "")
 
 
-def _with_poetry(folder: Folder, project: Manifest, pytest: bool) -> str:
+def _with_poetry(folder: Folder, project: Document, pytest: bool) -> str:
     groups = project.table("tool", "poetry", "group")
-    optional = [name for name in _for_testing(groups) if Manifest(groups).at(name, "optional")]
+    optional = [name for name in _for_testing(groups) if Document(groups).at(name, "optional")]
     words = ["poetry", "install", "--no-interaction", *_each("--with", optional)]
     steps = [_NEW_VIRTUALENV, shlex.join([*words, *_each("--extras", _extras(folder, project))])]
     if not folder.has("poetry.lock"):
@@ -135,7 +125,7 @@ def _with_poetry(folder: Folder, project: Manifest, pytest: bool) -> str:
     return " && ".join(steps)
 
 
-def _for_pip(folder: Folder, project: Manifest, requirements: list[str], pytest: bool) -> list[str]:
+def _for_pip(folder: Folder, project: Document, requirements: list[str], pytest: bool) -> list[str]:
     """The arguments of `pip install`."""
     wanted = _each("-r", requirements)
     if _is_package(folder, project):

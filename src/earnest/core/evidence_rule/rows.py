@@ -1,12 +1,16 @@
-"""Follows a parametrized test whose id, such as `test_total[order3]`, shifts when a row is inserted."""
+"""Follows a test whose id differs between trees: `test_total[order3]` after a new row, or a random id."""
 
 import dataclasses
-from collections import defaultdict
+import re
+from collections import Counter, defaultdict
 
 from msgspec.structs import replace
 
 from earnest.core.evidence_rule.facts import CheckFacts
 from earnest.core.evidence_rule.outcome import Outcome
+
+# A UUID, a time of day with its date, or seconds since 1970.
+_VOLATILE = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){4}[0-9a-f]{8}|\d{4}-\d\d-\d\d[T _][\d:.]+|1\d{9}[\d.]*")
 
 
 def with_rows_followed(check: CheckFacts) -> CheckFacts:
@@ -22,7 +26,7 @@ def with_rows_followed(check: CheckFacts) -> CheckFacts:
 
 def _renumbered(earlier: Outcome, like: Outcome) -> Outcome:
     """The earlier outcome, in which each row that moved has the id that it has in `like`."""
-    before, after = _by_row(earlier), _by_row(like)
+    before, after = _by_row(earlier, like), _by_row(like, earlier)
     moved = {test: after[row] for row, test in before.items() if after.get(row, test) != test}
     if not moved:
         return earlier
@@ -31,10 +35,14 @@ def _renumbered(earlier: Outcome, like: Outcome) -> Outcome:
     return replace(earlier, tests={ids.get(test, test): result for test, result in earlier.tests.items()})
 
 
-def _by_row(outcome: Outcome) -> dict[tuple[str, str], str]:
-    """Rows that cannot be told apart keep their ids."""
+def _by_row(outcome: Outcome, other: Outcome) -> dict[tuple[str, str], str]:
+    """Rows that cannot be told apart by their parameters keep their ids."""
     tests = defaultdict(list)
+    volatile: Counter[str] = Counter()
     for test, result in outcome.tests.items():
-        if result.row:
+        if test not in other.tests and (steady := _VOLATILE.sub("", test)) != test:
+            volatile[steady] += 1
+            tests[steady, str(volatile[steady])].append(test)
+        elif result.row:
             tests[test.partition("[")[0], result.row].append(test)
     return {row: same[0] for row, same in tests.items() if len(same) == 1}

@@ -28,9 +28,7 @@ class JunitReports:
         yield Ended()
 
     def _times(self) -> dict[Path, int]:
-        pattern = Path(self._pattern)
-        start = Path(pattern.anchor) if pattern.is_absolute() else self._folder
-        files = sorted(start.glob(self._pattern.lstrip("/")))
+        files = sorted(self._folder.glob(self._pattern))
         return {file: file.stat().st_mtime_ns for file in files if file.is_file()}
 
     def _cases(self, report: Path) -> Iterator[Case]:

@@ -1,0 +1,34 @@
+"""Other tools' manifests, of which any part may be missing or of another type."""
+
+import configparser
+from dataclasses import dataclass
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Document:
+    content: Any
+
+    def at(self, *keys: str) -> Any:
+        value = self.content
+        for key in keys:
+            value = value.get(key) if isinstance(value, dict) else None
+        return value
+
+    def table(self, *keys: str) -> dict[str, Any]:
+        value = self.at(*keys)
+        return value if isinstance(value, dict) else {}
+
+
+class Ini(configparser.RawConfigParser):
+    def optionxform(self, optionstr: str) -> str:
+        return optionstr  # Keeps the keys' case.
+
+
+def load_ini(text: str) -> dict[str, Any]:
+    parser = Ini(strict=False)
+    try:
+        parser.read_string(text)
+    except configparser.Error as error:
+        raise ValueError(error.message) from error
+    return {name: dict(parser[name]) for name in parser.sections()}
