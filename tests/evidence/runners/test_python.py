@@ -82,7 +82,7 @@ def test_pytest_is_found_behind_tox(tree):
         PASSING | {"tox.ini": f"[testenv]\nallowlist_externals = *\ncommands = {sys.executable} -m pytest"},
     )
 
-    assert endings(tree.run("VIRTUALENV_NO_SEED=1 tox -e py")) == ONE_PASSED
+    assert endings(tree.run("VIRTUALENV_NO_SEED=1 tox -e py --no-list-dependencies")) == ONE_PASSED
 
 
 def test_ids_are_from_the_root_for_a_check_in_a_subfolder(tree):
