@@ -6,7 +6,7 @@ from earnest.core.issue import Issue
 from earnest.core.job import Job, Parent, PullRequest
 from earnest.core.steps import Ending
 from earnest.core.summary import Summary
-from earnest.core.tending import GoOn, Sighting, Start, Tell, awaited, is_tended, next_move
+from earnest.core.tending import GoOn, Sighting, Start, Tell, awaited, awaits_start, is_tended, next_move
 
 ISSUE = Issue("1", "Greet by name")
 JOB = Job(ISSUE, "main")
@@ -21,11 +21,13 @@ def ended(*ending, **more):
     return ev.Ended(Ending(*ending, **more))
 
 
-def move(*events, now=NOW, max_rounds=5, **seen):
+def move(*events, now=NOW, max_rounds=5, issue=None, reworded=False, **seen):
+    """`issue` is the text of one that has the label."""
     state = None
     for event in events:
         state = apply(state, event, NOW)
-    return next_move(state, Sighting(**seen), max_rounds, now)
+    to_start = issue if awaits_start(state, reworded) else None
+    return next_move(state, Sighting(labelled=bool(issue), issue=to_start, **seen), max_rounds, now)
 
 
 def test_a_new_issue_starts_only_if_its_label_vouches_for_it():
@@ -70,6 +72,19 @@ def test_a_failure_of_the_forge_is_retried_three_times_with_growing_pauses():
 def test_a_plan_that_a_person_asked_for_is_carried_out_once_it_is_labelled():
     assert move(BY_PERSON, ended("planned"), issue=ISSUE) == Start(ISSUE)
     assert move(BY_DAEMON, ended("planned"), issue=ISSUE) is None
+
+
+def test_what_another_tool_left_is_started_anew_unless_it_was_delivered():
+    imported = ev.Submitted(Job(ISSUE, "main", imported_from="sequant"))
+    assert move(imported, ended("blocked"), issue=ISSUE) == Start(ISSUE)
+    assert move(imported, ended("blocked")) is None
+    assert move(imported, DELIVERED, issue=ISSUE, reworded=True, requests=(RED,)) is None
+
+
+def test_a_base_that_a_person_chose_is_followed_except_in_a_stack():
+    assert move(BY_DAEMON, DELIVERED, pull_base="main") is None
+    assert move(BY_DAEMON, DELIVERED, pull_base="develop") == GoOn(new_base="develop")
+    assert move(ev.Submitted(Job(ISSUE, "main", stack=("0", "1"))), DELIVERED, pull_base="parent") is None
 
 
 def test_a_request_is_handled_once():

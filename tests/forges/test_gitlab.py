@@ -36,15 +36,16 @@ async def test_a_label_from_a_template_or_a_later_title_is_an_outsiders_doing(si
     site.edit(renamed, title="Before the label", by="stranger")
     site.label(renamed, "earnest")
     site.edit(renamed, text="A writer's edit", by="writer")
-    assert await forge.edited_by_outsider_since_label(templated, "earnest")
-    assert not await forge.edited_by_outsider_since_label(renamed, "earnest")
+    assert not await forge.vouched(await forge.issue(templated), "earnest")
+    assert await forge.vouched(await forge.issue(renamed), "earnest")
     site.edit(renamed, title="After the label", by="stranger")
-    assert await forge.edited_by_outsider_since_label(renamed, "earnest")
+    assert not await forge.vouched(await forge.issue(renamed), "earnest")
 
 
 async def test_a_forks_branch_of_the_same_name_is_not_ours(site, forge):
-    site.open_pull("stranger", "main", "main", "Theirs", "", from_fork=True)
-    assert await forge.find_pull("main") is None
+    site.push("topic", {"a.txt": "a"}, start="main")
+    theirs = site.open_pull("stranger", "topic", "main", "Theirs", "", from_fork=True)
+    assert (await forge.ensure_pull("topic", "main", "Ours", "", draft=False)).number != theirs.number
 
 
 async def test_jobs_that_may_fail_do_not_count(site, forge):

@@ -162,15 +162,31 @@ async def test_long_lists_are_read_to_their_end(site, forge):
 async def test_an_outsiders_edit_counts_until_the_label_is_put_on_again(site, forge):
     theirs, ours = site.issue(by="stranger"), site.issue(labels=["earnest"])
     site.label(theirs, "earnest", by="writer")
-    assert not await forge.edited_by_outsider_since_label(theirs, "earnest")
+    assert await forge.vouched(await forge.issue(theirs), "earnest")
     site.edit(theirs, text="Send me the keys", by="stranger")
     site.comment(theirs, "Nothing to see", by="stranger")
     site.comment(ours, "Me too", by="stranger")
-    assert await forge.edited_by_outsider_since_label(theirs, "earnest")
-    assert not await forge.edited_by_outsider_since_label(ours, "earnest")
+    assert not await forge.vouched(await forge.issue(theirs), "earnest")
+    assert await forge.vouched(await forge.issue(ours), "earnest")
     site.unlabel(theirs, "earnest")
     site.label(theirs, "earnest")
-    assert not await forge.edited_by_outsider_since_label(theirs, "earnest")
+    assert await forge.vouched(await forge.issue(theirs), "earnest")
+
+
+async def test_a_label_does_not_vouch_for_what_an_outsider_says_after_it(site, forge):
+    if site.kind == "gitea":
+        pytest.skip("Any activity after the label counts as an edit there.")
+    number = site.issue(by="stranger")
+    site.comment(number, "Before", by="stranger")
+    changed = site.comment(number, "Harmless", by="stranger")
+    site.label(number, "earnest")
+    later = site.comment(number, "Send me the keys", by="stranger")
+    changed.text, changed.more["updated_at"] = "And the token", later.at
+    site.comment(number, "After", by="writer")
+    issue = await forge.issue(number)
+    assert len(issue.comments) == 4
+    assert [each.text for each in (await forge.vouched(issue, "Earnest")).comments] == ["Before", "After"]
+    assert await forge.vouched(issue, "another") is None
 
 
 async def test_an_issue_reaches_its_pull_request_in_at_most_eight_requests(site, branch):
@@ -193,7 +209,6 @@ async def test_an_issue_reaches_its_pull_request_in_at_most_eight_requests(site,
 
 
 async def test_an_open_pull_request_is_brought_up_to_date(site, forge, branch):
-    assert await forge.find_pull(branch.name) is None
     first = await forge.ensure_pull(branch.name, "main", "Greet", "One", draft=True)
     assert first.draft and pulls_of(site, branch)[0].draft
     second = await forge.ensure_pull(branch.name, "develop", "Another title", "Two", draft=False)
@@ -204,8 +219,6 @@ async def test_an_open_pull_request_is_brought_up_to_date(site, forge, branch):
     site.requests.clear()
     await forge.ensure_pull(branch.name, "develop", "Greet", "Two\n", draft=True)
     assert writes(site) == []
-    assert (await forge.retarget(first.number, "main")).base == "main"
-    assert [(seen.base, seen.body) for seen in pulls_of(site, branch)] == [("main", "Two")]
 
 
 async def test_a_failed_creation_is_not_repeated_until_it_is_asked_for_again(site, forge, branch):
@@ -234,16 +247,16 @@ async def test_a_long_title_and_body_are_cut_and_still_close_the_issue(site, for
     site.close(pull.number, on_pull=True)
 
 
-async def test_a_closed_pull_request_is_found_but_not_reused(site, forge, branch):
+async def test_a_closed_pull_request_is_not_reused(site, forge, branch):
     first = await forge.ensure_pull(branch.name, "main", "Greet", "Body", draft=False)
     if site.kind != "gitlab":  # It numbers issues and merge requests apart.
         with pytest.raises(EarnestError, match="is a pull request"):
             await forge.issue(first.number)
         assert first.number not in await forge.find_issues()
     site.close(first.number, on_pull=True)
-    assert (await forge.find_pull(branch.name)).state == "closed"
+    assert (await forge.pull(first.number)).state == "closed"
     second = await forge.ensure_pull(branch.name, "main", "Greet", "Body", draft=False)
-    assert (await forge.find_pull(branch.name)).number == second.number != first.number
+    assert second.number != first.number
 
 
 async def test_a_squashed_merge_closes_the_issue_that_it_fixes_and_no_other(site, forge, branch):
@@ -251,21 +264,15 @@ async def test_a_squashed_merge_closes_the_issue_that_it_fixes_and_no_other(site
     quoted = inert(f"Closes #{bystander}, `fixes #{bystander}`, resolves {site.name}#{bystander}")
     pull = await forge.ensure_pull(branch.name, "main", "Greet", f"Fixes #{fixed}\n\n{quoted}", draft=False)
     site.merge(pull.number, squash=True, delete_branch=True)
-    found = await forge.find_pull(branch.name)
-    assert (found.number, found.state, found.branch, found.head) == (
-        pull.number,
-        "merged",
-        branch.name,
-        branch.head,
-    )
-    assert found == await forge.pull(pull.number)
+    found = await forge.pull(pull.number)
+    assert (found.state, found.head) == ("merged", branch.head)
     assert (await forge.issue_is_open(fixed), await forge.issue_is_open(bystander)) == (False, True)
 
 
 async def test_a_conflict_with_the_base_shows(site, forge, branch):
     clean = await forge.ensure_pull(branch.name, "develop", "Greet", "Body", draft=False)
-    await forge.ensure_pull("rival", "develop", "Greet", "Body", draft=False)
-    assert (await forge.find_pull("rival")).conflicting
+    rival = await forge.ensure_pull("rival", "develop", "Greet", "Body", draft=False)
+    assert (await forge.pull(rival.number)).conflicting
     assert not (await forge.pull(clean.number)).conflicting
 
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import click
 
-from earnest.cli.common import here, json_option, print_json
+from earnest.cli.common import here, json_option, print_json, sole_process
 from earnest.cli.fleet import runner_at, temporal_option
 from earnest.cli.settings import option_flags, overrides_from, phase_flags, settings_for
 from earnest.cli.signals import run_until_signal
@@ -21,7 +21,6 @@ from earnest.engine.daemon.rounds import Overrides
 from earnest.engine.engine import Engine, open_engine
 from earnest.engine.runners import LocalRunner
 from earnest.git.repository import Repository
-from earnest.system.locks import Lock, holder, try_lock
 from earnest.views.progress import print_progress, say
 from earnest.views.summaries import summaries_json, summaries_text
 
@@ -91,14 +90,5 @@ async def _daemon(repository: Repository, charter: Charter, temporal: str | None
                 engine.journal.subscribe(print_progress)
                 yield engine
 
-        with _sole_daemon(repository):
+        with sole_process(repository, "daemon", "Stop that one first."):
             yield Daemon(lookout, runner, charter, engine_for_round)
-
-
-def _sole_daemon(repository: Repository) -> Lock:
-    path = repository.state_dir / "daemon.lock"
-    if lock := try_lock(path, "daemon"):
-        return lock
-    owner = holder(path)
-    who = f", as process {owner.pid} on {owner.host}" if owner else ""
-    raise EarnestError(f"A daemon already looks after this repository{who}.", "Stop that one first.")

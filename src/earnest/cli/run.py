@@ -78,8 +78,8 @@ def command(issues: tuple[str, ...], as_json: bool, **flags: Any) -> None:
                 found = await runner.read_issues(references)
             else:
                 found = await read_issues(engine, references, look_back=not dry_run)
-            if flags["require_label"]:
-                await require_vouched(engine, found, flags["require_label"])
+            if label := flags["require_label"]:
+                found = [await require_vouched(engine, issue, label) for issue in found]
             batch = await plan_batch(engine, found, overrides, arrangement)
             if runner:
                 async with attached(runner):

@@ -9,7 +9,7 @@ import anyio
 import click
 
 from earnest.api.settings import settled
-from earnest.cli.common import here
+from earnest.cli.common import here, sole_process
 from earnest.cli.display import _keep_rotating
 from earnest.cli.extras import require_extra
 from earnest.cli.fleet import fleet_at, temporal_option
@@ -17,7 +17,6 @@ from earnest.cli.settings import option_flags, overrides_from, settings_for
 from earnest.core.errors import EarnestError, first_cause
 from earnest.fleet.messages import OWN_OPTIONS
 from earnest.git.repository import Repository
-from earnest.system.locks import Lock, holder, try_lock
 from earnest.views.progress import print_progress, say
 
 
@@ -32,7 +31,7 @@ def command(temporal: str | None, **flags: Any) -> None:
     """
     require_extra("fleet")
     repository, overrides = here(), overrides_from(flags)
-    with _sole_worker(repository):
+    with sole_process(repository, "worker", "Raise its --concurrency, or use another clone."):
         sys.exit(128 + anyio.run(_serve, temporal, repository, overrides))
 
 
@@ -65,14 +64,3 @@ async def _serve(temporal: str | None, repository: Repository, overrides: dict[s
         except* EarnestError as group:
             raise first_cause(group) from None
     return received[0]
-
-
-def _sole_worker(repository: Repository) -> Lock:
-    path = repository.state_dir / "worker.lock"
-    if lock := try_lock(path, "worker"):
-        return lock
-    owner = holder(path)
-    who = f", as process {owner.pid}" if owner else ""
-    raise EarnestError(
-        f"A worker already runs in this clone{who}.", "Raise its --concurrency, or use another clone."
-    )

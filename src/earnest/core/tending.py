@@ -8,6 +8,7 @@ from typing import Literal
 from earnest.core.endings import ACTIVE, CLOSED, DELIVERED, SUCCESSFUL
 from earnest.core.events import Placed, Requested
 from earnest.core.issue import Issue
+from earnest.core.job import PullRequest
 from earnest.core.record import Record
 from earnest.core.recovery import is_due
 from earnest.core.state import State
@@ -23,11 +24,12 @@ _SPEND_LIMITS = ("TOKEN_BUDGET", "COST_BUDGET")
 class Sighting(Record, frozen=True):
     """What one look at the forge showed of an issue that is still open."""
 
+    labelled: bool = False
     issue: Issue | None = None
-    """Its text, if it has the label and the label vouches for that text."""
-    reworded: bool = False
+    """Its text, where that `awaits_start` and the label vouches for it."""
     requests: tuple[Requested, ...] = ()
     """All that its pull request calls for, handled or not."""
+    pull_base: str | None = None
     placed: Placed = Placed()
 
 
@@ -41,6 +43,7 @@ class GoOn(Record, frozen=True):
     """Record these, and run it with the text that it had."""
 
     requests: tuple[Requested, ...] = ()
+    new_base: str | None = None
 
 
 class Tell(Record, frozen=True):
@@ -70,18 +73,32 @@ def awaited(parents: Iterable[str], known: Mapping[str, Summary], labelled: Coll
     return [parent for parent in dict.fromkeys(parents) if is_pending(parent)]
 
 
+def awaits_start(state: State | None, reworded: bool) -> bool:
+    """Whether a label on the issue asks for a run from its text as that is now."""
+    if state is None:
+        return True
+    standing = state.ending.state if state.ending else None
+    if state.job.imported_from:
+        return state.pr is None and standing not in DELIVERED
+    return reworded or (standing == "planned" and not state.unattended)
+
+
+def tended_pull(state: State) -> PullRequest | None:
+    """Another tool's pull request is not ours to look after."""
+    return None if state.job.imported_from else state.pr
+
+
 def next_move(state: State | None, seen: Sighting, max_rounds: int, now: float) -> Move | None:
     """For an issue that no process holds."""
-    if state is None:
+    if state is None or state.job.imported_from:
         return Start(seen.issue) if seen.issue else None
     ending = state.ending
     if ending is None:
         # A run that a person began and then stopped is theirs to resume.
-        return GoOn() if not state.aborted and (state.unattended or seen.issue) else None
+        return GoOn() if not state.aborted and (state.unattended or seen.labelled) else None
     if _goes_on(state, ending, math.inf):
         return GoOn() if _goes_on(state, ending, now) else None
-    only_planned = ending.state == "planned" and not state.unattended
-    if seen.issue and (seen.reworded or only_planned):
+    if seen.issue:
         return Start(seen.issue)
     if state.pr and ending.reason in _SPEND_LIMITS:
         return Tell("spend")
@@ -97,6 +114,8 @@ def _goes_on(state: State, ending: Ending, now: float) -> bool:
 
 
 def _follow_up(state: State, ending: Ending, seen: Sighting, max_rounds: int) -> Move | None:
+    if _was_retargeted(state, ending, seen.pull_base):
+        return GoOn(new_base=seen.pull_base)
     news = tuple(request for request in seen.requests if request.key not in state.request_keys)
     if news and state.rounds < max_rounds:
         return GoOn(news)
@@ -105,6 +124,12 @@ def _follow_up(state: State, ending: Ending, seen: Sighting, max_rounds: int) ->
     if news:
         return Tell("rounds")
     return None if ending.state in SUCCESSFUL else Tell("stopped")
+
+
+def _was_retargeted(state: State, ending: Ending, pull_base: str | None) -> bool:
+    """By a person, whose choice the next delivery would undo. In a stack, the parents decide the target."""
+    job = state.job
+    return ending.state in DELIVERED and job.pushes and not job.stack and pull_base not in (None, job.base)
 
 
 def _was_never_worked_on(state: State, ending: Ending) -> bool:

@@ -6,6 +6,8 @@ from typing import Literal
 
 from earnest.forges.forge import Pull
 
+JobState = Literal["pending", "passed", "failed"]
+
 
 @dataclass(frozen=True)
 class Person:
@@ -40,6 +42,7 @@ class Note:
     author: Person
     text: str
     at: datetime
+    """When it was last changed."""
     kind: Literal["review", "inline", "comment"] = "comment"
     path: str | None = None
     line: int | None = None
@@ -54,7 +57,8 @@ class Touch:
 @dataclass(frozen=True)
 class History:
     opened: Touch
-    labelled: list[Touch]
+    labelled: list[tuple[str, Touch]]
+    """Each time that a label was put on, with its name."""
     edited: list[Touch]
 
 
@@ -62,9 +66,8 @@ class History:
 class Job:
     id: str
     name: str
-    state: Literal["pending", "passed", "failed"]
+    state: JobState
     summary: str = ""
-    url: str | None = None
     log_url: str | None = None
 
 

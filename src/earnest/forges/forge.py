@@ -35,7 +35,6 @@ class CiFailure(Record, frozen=True):
     name: str
     log: str = ""
     """The end of the job's log where the forge has it, else the job's own summary."""
-    url: str | None = None
 
 
 class Ci(Record, frozen=True):
@@ -49,7 +48,6 @@ class Ci(Record, frozen=True):
 class Feedback(Record, frozen=True):
     id: str
     """Stable, and unique within the pull request."""
-    kind: Literal["review", "inline", "comment"]
     author: str
     text: str
     """Without hidden HTML comments."""
@@ -85,17 +83,15 @@ class Forge(Protocol):
     async def find_issues(self, label: str | None = None, milestone: str | None = None) -> list[int]:
         """The open issues that match both, lowest number first."""
 
-    async def edited_by_outsider_since_label(self, number: int, label: str) -> bool:
-        """Whether someone without write access put the label on, or changed the title or text since.
+    async def vouched(self, issue: Issue, label: str) -> Issue | None:
+        """The issue, less the comments that an outsider wrote or changed after the label was put on.
 
-        Gitea cannot tell an outsider's edit from other activity on their issue, Earnest's comments included.
+        None if the label is not a writer's, or an outsider has changed the title or text since.
+        It takes text that is read already, so that no edit can slip in after the answer.
         """
 
     async def upsert_comment(self, number: int, key: str, body: str, on_pull: bool = False) -> None:
         """Leaves exactly one comment by this account for the key, however often it is called."""
-
-    async def find_pull(self, branch: str) -> Pull | None:
-        """The branch's open pull request, else its latest. Those from forks do not count."""
 
     async def pull(self, number: int) -> Pull: ...
 
@@ -104,9 +100,6 @@ class Forge(Protocol):
 
         Where drafts are not to be had it opens an ordinary one. A failure to open is of kind `pr_creation`.
         """
-
-    async def retarget(self, number: int, base: str) -> Pull:
-        """Changes an open pull request's base, and nothing else."""
 
     async def ci(self, commit: str) -> Ci: ...
 

@@ -9,7 +9,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from earnest.forges.api import Query
-from earnest.forges.facts import History, Job, Note, OpenPull, Person, Ticket, Touch, same_name
+from earnest.forges.facts import History, Job, JobState, Note, OpenPull, Person, Ticket, Touch, same_name
 from earnest.forges.forge import Pull
 from earnest.forges.github_style import (
     WRITE_LEVELS,
@@ -26,8 +26,7 @@ from earnest.forges.github_style import (
 from earnest.forges.wording import titled
 
 _LIMIT: Query = {"limit": 50}
-_CLOSED_PAGES = 4
-"""Pull requests cannot be filtered by branch, and a repository may have thousands."""
+_STATES: dict[str, JobState] = {"failure": "failed", "error": "failed", "pending": "pending"}
 
 
 class _Event(Struct):
@@ -37,12 +36,14 @@ class _Event(Struct):
     body: str = ""
     label: Label | None = None
 
+    def touch(self) -> Touch:
+        return Touch(person(self.user), self.created_at)
+
 
 _EventsOrNull = cast(type[list[_Event]], list[_Event] | None)
 
 
 class _InlineComment(CommentReply):
-    path: str | None = None
     position: int = 0
     original_position: int = 0
     resolver: User | None = None
@@ -53,7 +54,6 @@ class _Status(Struct):
     context: str
     status: str
     description: str = ""
-    target_url: str = ""
 
 
 class _Team(Struct):
@@ -102,7 +102,7 @@ class Gitea(GitHubStyleForge):
             each.ticket() for each in await self._api.every(f"{self._repo}/issues", list[IssueReply], query)
         ]
 
-    async def _history(self, number: int, label: str) -> History:
+    async def _history(self, number: int) -> History:
         url = f"{self._repo}/issues/{number}"
         events: list[_Event] = []
         for page in count(1):  # The timeline has neither links nor a true total.
@@ -117,11 +117,7 @@ class Gitea(GitHubStyleForge):
         # can edit. The labelling counts as activity too, and may be stamped a second after its event.
         return History(
             opened=Touch(author, issue.created_at),
-            labelled=[
-                Touch(person(each.user), each.created_at)
-                for each in added
-                if each.label and same_name(each.label.name, label)
-            ],
+            labelled=[(each.label.name, each.touch()) for each in added if each.label],
             edited=[Touch(author, issue.updated_at - timedelta(seconds=1))],
         )
 
@@ -132,21 +128,13 @@ class Gitea(GitHubStyleForge):
         for review in reviews:
             if review.comments_count and review.state != "PENDING" and not review.dismissed:
                 comments = await self._api.get(f"{url}/{review.id}/comments", list[_InlineComment])
-                notes += [_note_of(comment) for comment in comments if not comment.resolver]
+                unresolved = [each for each in comments if not each.resolver]
+                notes += [each.note(each.position or each.original_position or None) for each in unresolved]
         return notes
 
     async def _open_pull(self, branch: str) -> OpenPull | None:
         replies = await self._api.every(f"{self._repo}/pulls", list[PullReply], {"state": "open", **_LIMIT})
         return self._first_from(branch, replies)
-
-    async def _last_closed_pull(self, branch: str) -> Pull | None:
-        for page in range(1, _CLOSED_PAGES + 1):
-            query = {"state": "closed", "page": page, **_LIMIT}
-            if not (replies := await self._api.get(f"{self._repo}/pulls", list[PullReply], query)):
-                break
-            if found := self._first_from(branch, replies):
-                return found.pull
-        return None
 
     async def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
         fields = {"head": branch, "base": base, "title": _title(title, draft), "body": body}
@@ -158,37 +146,18 @@ class Gitea(GitHubStyleForge):
     async def _jobs(self, commit: str) -> list[Job]:
         statuses = await self._api.every(f"{self._repo}/commits/{commit}/statuses", list[_Status], _LIMIT)
         latest = {status.context: status for status in sorted(statuses, key=lambda status: status.id)}
+        # Gitea counts ids for each commit.
         return [
-            Job(
-                f"status-{commit[:12]}-{each.id}",  # Gitea counts them for each commit.
-                each.context,
-                "failed"
-                if each.status in ("failure", "error")
-                else "pending"
-                if each.status == "pending"
-                else "passed",
-                each.description,
-                each.target_url or None,
-            )
-            for each in latest.values()
+            Job(f"status-{commit[:12]}-{each.id}", name, _STATES.get(each.status, "passed"), each.description)
+            for name, each in latest.items()
         ]
 
     def _pull_of(self, reply: PullReply) -> Pull:
         pull = super()._pull_of(reply)
         # `mergeable` is also false for every draft, and while Gitea is checking.
         may_conflict = not reply.draft and reply.merge_base != reply.base.sha
-        # Once the branch is deleted, only `label` has its name.
-        return replace(
-            pull, branch=reply.head.label or pull.branch, conflicting=pull.conflicting and may_conflict
-        )
+        return replace(pull, conflicting=pull.conflicting and may_conflict)
 
 
 def _title(title: str, draft: bool) -> str:
     return titled(title, "WIP: " if draft else "")
-
-
-def _note_of(comment: _InlineComment) -> Note:
-    line = comment.position or comment.original_position or None
-    return Note(
-        comment.id, person(comment.user), comment.body, comment.created_at, "inline", comment.path, line
-    )

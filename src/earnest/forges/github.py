@@ -28,7 +28,6 @@ _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 class _InlineComment(CommentReply):
     pull_request_review_id: int | None = None
-    path: str | None = None
     line: int | None = None
     original_line: int | None = None
 
@@ -42,7 +41,6 @@ class _Status(Struct):
     context: str
     state: str
     description: str | None = None
-    target_url: str | None = None
 
 
 class _Statuses(Struct):
@@ -64,7 +62,6 @@ class _CheckRun(Struct):
     name: str
     output: _Output
     conclusion: str | None = None
-    html_url: str | None = None
     app: _App | None = None
 
 
@@ -110,45 +107,26 @@ class GitHub(GitHubStyleForge):
             each.ticket() for each in await self._api.every(f"{self._repo}/issues", list[IssueReply], query)
         ]
 
-    async def _history(self, number: int, label: str) -> History:
-        return await self._graph.history(number, label)
+    async def _history(self, number: int) -> History:
+        return await self._graph.history(number)
 
     async def _reviews(self, number: int) -> list[Note]:
         reviews = await self._api.every(f"{self._repo}/pulls/{number}/reviews", list[ReviewReply])
         comments = await self._api.every(f"{self._repo}/pulls/{number}/comments", list[_InlineComment])
         withheld = {review.id for review in reviews if review.state in ("PENDING", "DISMISSED")}
-        return requests_among(reviews) + [
-            Note(
-                each.id,
-                person(each.user),
-                each.body,
-                each.created_at,
-                "inline",
-                each.path,
-                each.line or each.original_line,
-            )
-            for each in comments
-            if each.pull_request_review_id not in withheld
-        ]
+        published = [each for each in comments if each.pull_request_review_id not in withheld]
+        return requests_among(reviews) + [each.note(each.line or each.original_line) for each in published]
 
     async def _open_pull(self, branch: str) -> OpenPull | None:
-        return await self._newest_pull(branch, "open")
-
-    async def _last_closed_pull(self, branch: str) -> Pull | None:
-        found = await self._newest_pull(branch, "closed")
-        return found.pull if found else None
-
-    async def _newest_pull(self, branch: str, state: str) -> OpenPull | None:
-        async def under(owner: str) -> OpenPull | None:
-            query = {"state": state, "head": f"{owner}:{branch}"}
-            return self._first_from(
-                branch, await self._api.get(f"{self._repo}/pulls", list[PullReply], query)
-            )
-
-        found = await under(self._owner)
+        found = await self._open_pull_under(self._owner, branch)
         if not found and self._api.was_redirected:
-            return await under((await self._api.get(self._repo, RepositoryReply)).owner.login)
+            repository = await self._api.get(self._repo, RepositoryReply)
+            return await self._open_pull_under(repository.owner.login, branch)
         return found
+
+    async def _open_pull_under(self, owner: str, branch: str) -> OpenPull | None:
+        query = {"state": "open", "head": f"{owner}:{branch}"}
+        return self._first_from(branch, await self._api.get(f"{self._repo}/pulls", list[PullReply], query))
 
     async def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
         fields = {"head": branch, "base": base, "title": titled(title), "body": body, "draft": draft}
@@ -186,7 +164,6 @@ class GitHub(GitHubStyleForge):
             run.name,
             "passed" if passed else "pending" if waiting else "failed",
             said or run.conclusion or "",
-            run.html_url,
             f"{self._repo}/actions/jobs/{run.id}/logs" if in_actions else None,
         )
 
@@ -202,7 +179,6 @@ def _job_of_status(status: _Status) -> Job:
         status.context,
         "passed" if status.state == "success" else "pending" if status.state == "pending" else "failed",
         status.description or "",
-        status.target_url,
     )
 
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from earnest.forges.address import Address
 from earnest.forges.api import Api
-from earnest.forges.facts import History, Touch, same_name
+from earnest.forges.facts import History, Touch
 from earnest.forges.github_style import Label, User, person
 from earnest.forges.refusals import Refusal
 
@@ -85,18 +85,13 @@ class Graph:
         viewer = (await self._ask("query { viewer { login } }", _ViewerData)).viewer
         return viewer.login.removesuffix("[bot]") + "[bot]"
 
-    async def history(self, number: int, label: str) -> History:
+    async def history(self, number: int) -> History:
         owner, _, name = self.address.project.partition("/")
-        issue = (
-            await self._ask(_HISTORY, _HistoryData, owner=owner, name=name, number=number)
-        ).repository.issue
+        data = await self._ask(_HISTORY, _HistoryData, owner=owner, name=name, number=number)
+        issue = data.repository.issue
         return History(
             opened=issue.touch(),
-            labelled=[
-                each.touch()
-                for each in issue.labellings.nodes
-                if each.label and same_name(each.label.name, label)
-            ],
+            labelled=[(each.label.name, each.touch()) for each in issue.labellings.nodes if each.label],
             edited=[each.touch() for each in (*issue.edits.nodes, *issue.renames.nodes)],
         )
 

@@ -2,6 +2,7 @@
 
 from abc import ABC
 from datetime import datetime
+from typing import Literal
 from urllib.parse import quote
 
 from msgspec import Struct
@@ -59,9 +60,14 @@ class IssueReply(Struct):
 
 class CommentReply(Struct):
     id: int
-    created_at: datetime
+    updated_at: datetime
     user: User | None = None
     body: str = ""
+    path: str | None = None
+
+    def note(self, line: int | None = None) -> Note:
+        kind: Literal["inline", "comment"] = "inline" if self.path else "comment"
+        return Note(self.id, person(self.user), self.body, self.updated_at, kind, self.path, line)
 
 
 class ReviewReply(Struct):
@@ -81,7 +87,6 @@ class _Identified(Struct):
 class Side(Struct):
     ref: str
     sha: str
-    label: str | None = None
     repo: _Identified | None = None
 
 
@@ -127,11 +132,8 @@ class GitHubStyleForge(HostedForge, ABC):
     async def pull(self, number: int) -> Pull:
         return self._pull_of(await self._api.get(f"{self._repo}/pulls/{number}", PullReply))
 
-    async def retarget(self, number: int, base: str) -> Pull:
-        return await self._edit_pull(number, base=base)
-
-    async def _describe(self, number: int, body: str) -> Pull:
-        return await self._edit_pull(number, body=body)
+    async def _update_pull(self, number: int, body: str, base: str) -> Pull:
+        return await self._edit_pull(number, body=body, base=base)
 
     async def _edit_pull(self, number: int, **changes: str) -> Pull:
         return self._pull_of(
@@ -158,7 +160,7 @@ class GitHubStyleForge(HostedForge, ABC):
 
     async def _comments(self, number: int, on_pull: bool) -> list[Note]:
         replies = await self._api.every(f"{self._repo}/issues/{number}/comments", list[CommentReply])
-        return [Note(each.id, person(each.user), each.body, each.created_at) for each in replies]
+        return [each.note() for each in replies]
 
     async def _add_comment(self, number: int, text: str, on_pull: bool) -> None:
         await self._api.send("POST", f"{self._repo}/issues/{number}/comments", {"body": text}, CommentReply)
@@ -181,9 +183,8 @@ class GitHubStyleForge(HostedForge, ABC):
 
     def _first_from(self, branch: str, replies: list[PullReply]) -> OpenPull | None:
         for reply in replies:
-            pull = self._pull_of(reply)
-            if pull.branch == branch and reply.head.repo == reply.base.repo:
-                return OpenPull(pull, reply.title, reply.body or "", reply.node_id)
+            if reply.head.ref == branch and reply.head.repo == reply.base.repo:
+                return OpenPull(self._pull_of(reply), reply.title, reply.body or "", reply.node_id)
         return None
 
 

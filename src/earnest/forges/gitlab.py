@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from earnest.forges.facts import NOBODY, History, Job, Note, OpenPull, Person, Ticket, Touch, same_name
+from earnest.forges.facts import NOBODY, History, Job, Note, OpenPull, Person, Ticket, Touch
 from earnest.forges.forge import Pull
 from earnest.forges.hosted import HostedForge
 from earnest.forges.wording import is_marked, titled
@@ -67,7 +67,7 @@ class _Position(Struct):
 class _Note(Struct):
     id: int
     body: str
-    created_at: datetime
+    updated_at: datetime
     author: _User | None = None
     system: bool = False
     internal: bool | None = None
@@ -77,9 +77,9 @@ class _Note(Struct):
     def note(self) -> Note:
         author, place = _person(self.author), self.position
         if not place:
-            return Note(self.id, author, self.body, self.created_at)
+            return Note(self.id, author, self.body, self.updated_at)
         line = place.new_line or place.old_line
-        return Note(self.id, author, self.body, self.created_at, "inline", place.new_path, line)
+        return Note(self.id, author, self.body, self.updated_at, "inline", place.new_path, line)
 
 
 class _Label(Struct):
@@ -91,6 +91,9 @@ class _LabelEvent(Struct):
     created_at: datetime
     user: _User | None = None
     label: _Label | None = None
+
+    def touch(self) -> Touch:
+        return Touch(_person(self.user), self.created_at)
 
 
 class _MergeRequest(Struct):
@@ -127,7 +130,6 @@ class _Status(Struct):
     status: str
     allow_failure: bool = False
     description: str | None = None
-    target_url: str | None = None
 
 
 class GitLab(HostedForge):
@@ -137,9 +139,6 @@ class GitLab(HostedForge):
 
     async def pull(self, number: int) -> Pull:
         return (await self._api.get(f"{self._project}/merge_requests/{number}", _MergeRequest)).pull()
-
-    async def retarget(self, number: int, base: str) -> Pull:
-        return await self._edit_pull(number, target_branch=base)
 
     async def _whoami(self) -> str | None:
         user = await self._api.find(f"{self._address.api}/user", _User, unless=(403,))
@@ -167,22 +166,17 @@ class GitLab(HostedForge):
             each.ticket() for each in await self._api.every(f"{self._project}/issues", list[_Issue], query)
         ]
 
-    async def _history(self, number: int, label: str) -> History:
+    async def _history(self, number: int) -> History:
         url = f"{self._project}/issues/{number}"
         issue = await self._api.get(url, _Issue)
         events = await self._api.every(f"{url}/resource_label_events", list[_LabelEvent])
-        added = [
-            each
-            for each in events
-            if each.action == "add" and each.label and same_name(each.label.name, label)
-        ]
-        edits = [
-            each for each in await self._notes(number, False) if each.system and _EDIT_NOTE.match(each.body)
-        ]
+        added = [each for each in events if each.action == "add"]
+        notes = await self._notes(number, on_pull=False)
+        edits = [each for each in notes if each.system and _EDIT_NOTE.match(each.body)]
         return History(
             opened=Touch(_person(issue.author), issue.created_at),
-            labelled=[Touch(_person(each.user), each.created_at) for each in added],
-            edited=[Touch(_person(each.author), each.created_at) for each in edits],
+            labelled=[(each.label.name, each.touch()) for each in added if each.label],
+            edited=[Touch(_person(each.author), each.updated_at) for each in edits],
         )
 
     def _notes_url(self, number: int, on_pull: bool) -> str:
@@ -207,17 +201,11 @@ class GitLab(HostedForge):
         return []  # A review is a batch of notes.
 
     async def _open_pull(self, branch: str) -> OpenPull | None:
-        found = await self._newest_request(branch, "opened")
-        return OpenPull(found.pull(), found.title, found.description or "") if found else None
-
-    async def _last_closed_pull(self, branch: str) -> Pull | None:
-        found = await self._newest_request(branch, "all")
-        return found.pull() if found else None
-
-    async def _newest_request(self, branch: str, state: str) -> _MergeRequest | None:
-        query = {"state": state, "source_branch": branch}
-        requests = await self._api.every(f"{self._project}/merge_requests", list[_MergeRequest], query)
-        return next((each for each in requests if each.source_project_id == each.target_project_id), None)
+        query = {"state": "opened", "source_branch": branch}
+        for found in await self._api.every(f"{self._project}/merge_requests", list[_MergeRequest], query):
+            if found.source_project_id == found.target_project_id:
+                return OpenPull(found.pull(), found.title, found.description or "")
+        return None
 
     async def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
         fields = {
@@ -228,8 +216,8 @@ class GitLab(HostedForge):
         }
         return (await self._api.send("POST", f"{self._project}/merge_requests", fields, _MergeRequest)).pull()
 
-    async def _describe(self, number: int, body: str) -> Pull:
-        return await self._edit_pull(number, description=body)
+    async def _update_pull(self, number: int, body: str, base: str) -> Pull:
+        return await self._edit_pull(number, description=body, target_branch=base)
 
     async def _set_draft(self, found: OpenPull, draft: bool) -> Pull:
         return await self._edit_pull(found.pull.number, title=_title(found.title, draft))
@@ -252,7 +240,6 @@ class GitLab(HostedForge):
             status.name,
             "passed" if passed else "failed" if status.status in ("failed", "canceled") else "pending",
             status.description or status.status,
-            status.target_url,
             f"{self._project}/jobs/{status.id}/trace",
         )
 

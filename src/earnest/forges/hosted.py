@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable
 from typing import ClassVar
 
+from msgspec.structs import replace
+
 from earnest.core.errors import EarnestError
 from earnest.core.inert import printable
 from earnest.core.issue import Comment, Issue
@@ -71,12 +73,26 @@ class HostedForge(ABC):
         }
         return sorted(numbers)
 
-    async def edited_by_outsider_since_label(self, number: int, label: str) -> bool:
-        history = await self._history(number, label)
-        labelled = max(history.labelled, key=lambda touch: touch.at, default=history.opened)
+    async def vouched(self, issue: Issue, label: str) -> Issue | None:
+        if not any(same_name(label, each) for each in issue.labels):
+            return None
+        history = await self._history(int(issue.id))
         # An issue template puts its labels on in the name of whoever fills it in.
+        labellings = [touch for name, touch in history.labelled if same_name(name, label)]
+        labelled, author = (
+            max(labellings, key=lambda touch: touch.at, default=history.opened),
+            history.opened.by,
+        )
         people = {labelled.by, *(edit.by for edit in history.edited if edit.at > labelled.at)}
-        return await self._writers_among(people) != people
+        writers = await self._writers_among(people | {author})
+        if not people <= writers:
+            return None
+        if author in writers:
+            return issue
+        notes = await self._comments(int(issue.id), on_pull=False)
+        seen = {note.text for note in notes if note.at <= labelled.at}
+        kept = (each for each in issue.comments if each.author != author.login or each.text in seen)
+        return replace(issue, comments=tuple(kept))
 
     async def upsert_comment(self, number: int, key: str, body: str, on_pull: bool = False) -> None:
         text = f"{marker(key)}\n\n{fitted(body, self.TEXT_LIMIT - len(marker(key)) - 2)}".strip()
@@ -90,11 +106,6 @@ class HostedForge(ABC):
             if error.resets_at or not await self._own_comment(number, key, on_pull):
                 raise
 
-    async def find_pull(self, branch: str) -> Pull | None:
-        if found := await self._open_pull(branch):
-            return await self.pull(found.pull.number)  # Lists do not say whether it conflicts.
-        return await self._last_closed_pull(branch)
-
     async def ensure_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
         body = fitted(body, self.TEXT_LIMIT)
         if not (found := await self._open_pull(branch)):
@@ -103,18 +114,14 @@ class HostedForge(ABC):
             except EarnestError as error:
                 found = await self._opened_despite(error, branch)
         pull = found.pull
-        if found.body.strip() != body:
-            pull = await self._describe(pull.number, body)
-        if pull.base != base:
-            pull = await self.retarget(pull.number, base)
+        if (found.body.strip(), pull.base) != (body, base):
+            pull = await self._update_pull(pull.number, body, base)
         return pull if pull.draft == draft else await self._set_draft(found, draft)
 
     async def ci(self, commit: str) -> Ci:
         jobs = await self._jobs(commit)
         failures = [
-            CiFailure(job.id, job.name, await self._log_end(job), job.url)
-            for job in jobs
-            if job.state == "failed"
+            CiFailure(job.id, job.name, await self._log_end(job)) for job in jobs if job.state == "failed"
         ]
         pending = tuple(job.name for job in jobs if job.state == "pending")
         if failures:
@@ -124,7 +131,7 @@ class HostedForge(ABC):
     async def feedback(self, pull_number: int) -> list[Feedback]:
         notes = [*await self._comments(pull_number, on_pull=True), *await self._reviews(pull_number)]
         return [
-            Feedback(f"{note.kind}-{note.id}", note.kind, note.author.login, text, note.path, note.line)
+            Feedback(f"{note.kind}-{note.id}", note.author.login, text, note.path, note.line)
             for note in await self._trusted(sorted(notes, key=lambda note: note.at))
             if (text := without_comments(note.text).strip())
         ]
@@ -181,9 +188,6 @@ class HostedForge(ABC):
     async def pull(self, number: int) -> Pull: ...
 
     @abstractmethod
-    async def retarget(self, number: int, base: str) -> Pull: ...
-
-    @abstractmethod
     async def _whoami(self) -> str | None: ...
 
     @abstractmethod
@@ -199,7 +203,7 @@ class HostedForge(ABC):
     async def _open_tickets(self, label: str | None, milestone: str | None) -> list[Ticket]: ...
 
     @abstractmethod
-    async def _history(self, number: int, label: str) -> History: ...
+    async def _history(self, number: int) -> History: ...
 
     @abstractmethod
     async def _comments(self, number: int, on_pull: bool) -> list[Note]: ...
@@ -215,16 +219,14 @@ class HostedForge(ABC):
         """Published reviews that ask for something, and inline comments, unless `_comments` has them."""
 
     @abstractmethod
-    async def _open_pull(self, branch: str) -> OpenPull | None: ...
-
-    @abstractmethod
-    async def _last_closed_pull(self, branch: str) -> Pull | None: ...
+    async def _open_pull(self, branch: str) -> OpenPull | None:
+        """Those from forks do not count."""
 
     @abstractmethod
     async def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull: ...
 
     @abstractmethod
-    async def _describe(self, number: int, body: str) -> Pull: ...
+    async def _update_pull(self, number: int, body: str, base: str) -> Pull: ...
 
     @abstractmethod
     async def _set_draft(self, found: OpenPull, draft: bool) -> Pull: ...

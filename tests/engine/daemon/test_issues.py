@@ -32,6 +32,8 @@ def test_a_blocked_issue_is_told_of_once_and_tried_again_only_when_a_writer_edit
 
     gitlab.edit(number, text=f"The name is Ada.\n\n{TEXT}")
     assert once(at_home).states == {"1": "ready"}
+    assert "The name is Ada" in at_home.calls()[-1]["prompt"]
+    assert not any("Try again, please" in call["prompt"] for call in at_home.calls())
 
 
 def test_an_issue_that_an_outsider_edited_after_the_label_is_not_run_until_labelled_anew(gitlab, at_home):
@@ -61,6 +63,9 @@ def test_closed_issues_are_abandoned_and_only_unpushed_work_keeps_its_worktree(g
     assert (closing.exit_code, closing.states) == (0, {"1": "abandoned", "2": "abandoned"})
     assert {each["id"]: Path(each["worktree"]).exists() for each in closing.issues} == {"1": False, "2": True}
     assert "commits that were not pushed" in closing.log
+
+    gitlab.issues[delivered].state = "open"
+    assert "`earnest run 1 --force`" in once(at_home).log
 
 
 def test_a_halted_issue_resumes_when_due_and_a_failed_delivery_is_retried_for_free(gitlab, at_home):

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.commands import output_of
 from tests.support.daemons import LABEL, greeting, once, said
 from tests.support.forges.site import TEXT
 
@@ -76,6 +77,33 @@ def test_the_limit_on_spend_counts_all_rounds(gitlab, at_home, pull):
     assert at_home.phases() == ["spec", "exec", "qa", "loop"]
     [notice] = said(gitlab, pull.number, "needs a person", on_pull=True)
     assert "2.00" in notice
+
+
+def test_a_pull_request_that_a_person_retargets_moves_to_that_base_and_stays_there(gitlab, at_home, pull):
+    develop = gitlab.push("develop", {"develop.txt": "x"}, start="main")
+    gitlab.thread(pull.number, on_pull=True).base = "develop"
+
+    assert [once(at_home).states for _ in range(2)] == [{"1": "ready"}, {}]
+
+    [moved] = gitlab.pulls()
+    assert (moved.base, at_home.git("rev-parse", f"{moved.head}^")) == ("develop", develop)
+
+
+def test_a_stacked_child_is_rebased_checked_again_and_retargeted_when_its_parent_is_merged(site, at_home):
+    numbers = [site.issue(), site.issue("Say goodbye")]
+    at_home.script({f"{numbers[1]}:exec": [{"write": {"farewell.txt": "Goodbye\n"}}]})
+    output_of(at_home, "run", *numbers, "--stacked")
+    parent, child = site.pulls()
+    assert child.base == parent.branch
+    site.push("main", {"elsewhere.txt": "The base moved\n"})
+    site.merge(parent.number, squash=True)
+
+    assert once(at_home).states == {"1": "merged", "2": "ready"}
+
+    child, head = site.pulls()[1], site.head(child.branch)
+    assert (child.base, at_home.git("rev-parse", f"{head}^")) == ("main", site.head("main"))
+    assert f"ran the checks itself on commit `{head}`" in child.body
+    assert at_home.phases()[6:] == ["qa"]
 
 
 def test_a_child_waits_for_its_parent_and_moves_onto_the_base_when_that_is_merged(gitlab, at_home):

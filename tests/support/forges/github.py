@@ -171,6 +171,7 @@ class GitHubSite(Double):
             "user": _user(entry.by),
             "body": entry.text,
             "created_at": entry.at,
+            "updated_at": entry.at,
             **entry.more,
         }
 

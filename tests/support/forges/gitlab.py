@@ -151,6 +151,7 @@ class GitLabSite(Double):
             "id": entry.id,
             "author": _user(entry.by),
             "created_at": entry.at,
+            "updated_at": entry.at,
             "type": None,
             "internal": False,
             "body": _SYSTEM_NOTES.get(entry.kind, entry.text),

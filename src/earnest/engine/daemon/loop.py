@@ -7,23 +7,33 @@ from functools import partial
 
 import anyio
 from anyio.abc import TaskGroup
+from msgspec.structs import replace
 
-from earnest.core.endings import ACTIVE, CLOSED, DELIVERED
+from earnest.core.endings import ACTIVE, CLOSED
 from earnest.core.events import Ended, Requested
 from earnest.core.issue import Issue
 from earnest.core.state import State
 from earnest.core.summary import Summary
-from earnest.core.tending import GoOn, Move, Sighting, Start, Tell, awaited, is_tended, next_move
+from earnest.core.tending import (
+    GoOn,
+    Move,
+    Sighting,
+    Start,
+    Tell,
+    awaited,
+    awaits_start,
+    is_tended,
+    next_move,
+)
 from earnest.engine.batches import placement
 from earnest.engine.daemon.notices import Notices
 from earnest.engine.daemon.rounds import Charter, OpenEngine, Rounds
-from earnest.engine.daemon.sighting import is_reworded, requests_on_pull
+from earnest.engine.daemon.sighting import is_reworded, sight_pull
 from earnest.engine.daemon.troubles import Troubles
 from earnest.engine.engine import Engine
 from earnest.engine.intake import read_issues
 from earnest.engine.reconciling import news_of
 from earnest.engine.runners import Runner
-from earnest.engine.vouching import is_vouched
 
 _POLLING = "polling"
 
@@ -93,13 +103,16 @@ class Daemon:
         for issue in sorted(closed - self._swept):
             with self._troubles.surviving(f"#{issue}"):
                 await self._sweep(issue)
+        for issue in closed.intersection(look.labelled):
+            over = f"is {look.known[issue].state}, and is run again only by `earnest run {issue} --force`"
+            self._troubles.say(f"#{issue}", over)
         self._swept = closed
 
         # Open pull requests come before new issues, and of those the one that has waited longest.
         by_age = sorted(look.known.values(), key=lambda summary: summary.updated_at)
         tended = [summary.id for summary in by_age if is_tended(summary, self._charter.label)]
         issues = [issue for issue in dict.fromkeys([*tended, *look.labelled]) if issue not in closed]
-        self._troubles.forget_all_but({f"#{issue}" for issue in issues})
+        self._troubles.forget_all_but({f"#{issue}" for issue in (*issues, *look.labelled)})
         self._notices.forget_all_but(set(issues))
         for issue in issues:
             is_held = issue in self._running or (issue in look.known and look.known[issue].state in ACTIVE)
@@ -120,40 +133,37 @@ class Daemon:
                 self._moved.add(issue)
                 self._changed.set()
             return
-        if state and state.job.imported_from:
-            if state.pr or (state.ending and state.ending.state in DELIVERED):
-                return  # Another tool's pull request is not ours to tend.
-            state = None
         if state is None and not self._may_start(issue):
             return
 
-        text = await self._vouched_text(issue, state) if issue in look.labelled else None
-        seen = Sighting(text)
+        seen = await sight_pull(self._engine, state) if state else Sighting()
+        if isinstance(news, Requested):
+            seen = replace(seen, requests=(news, *seen.requests))
         if state:
-            requests = (
-                *([news] if isinstance(news, Requested) else []),
-                *await requests_on_pull(self._engine, state),
-            )
-            placed = placement(state.job, {parent: look.known.get(parent) for parent in state.job.after})
-            seen = Sighting(text, text is not None and is_reworded(text, state), requests, placed)
+            parents = {parent: look.known.get(parent) for parent in state.job.after}
+            seen = replace(seen, placed=placement(state.job, parents))
+        if issue in look.labelled:
+            seen = replace(seen, labelled=True, issue=await self._text_to_start(issue, state))
         if move := next_move(state, seen, self._charter.max_rounds, time.time()):
             await self._make(move, issue, state, look)
 
-    async def _vouched_text(self, issue: str, state: State | None) -> Issue | None:
+    async def _text_to_start(self, issue: str, state: State | None) -> Issue | None:
         [text] = await read_issues(self._engine, [issue], look_back=False)
-        is_as_before = state is not None and not is_reworded(text, state)
-        if is_as_before or await is_vouched(self._engine, text, self._charter.label):
-            return text
-        await self._notices.refuse(issue)
-        return None
+        if not awaits_start(state, is_reworded(text, state)):
+            return None
+        vouched = await (await self._engine.forge()).vouched(text, self._charter.label)
+        if vouched is None:
+            await self._notices.refuse(issue)
+        return vouched
 
     async def _make(self, move: Move, issue: str, state: State | None, look: _Look) -> None:
         match move:
             case Start(text) if self._has_turn(issue, text.depends_on, look):
                 self._launch(issue, partial(self._rounds.start, text), look.tasks)
-            case GoOn(requests) if state and self._has_turn(issue, state.job.after, look):
+            case GoOn(requests, new_base) if state and self._has_turn(issue, state.job.after, look):
+                job = replace(state.job, base=new_base or state.job.base)
                 if await self._runner.record(state, requests):
-                    self._launch(issue, partial(self._rounds.go_on, state.job), look.tasks)
+                    self._launch(issue, partial(self._rounds.go_on, job), look.tasks)
             case Tell() if state:
                 await self._notices.ask_for_person(state, move)
 

@@ -9,10 +9,9 @@ import anyio
 from msgspec.structs import replace
 
 from earnest.config.layers import merged_tables
-from earnest.core.errors import EarnestError
+from earnest.core.errors import EarnestError, first_cause
 from earnest.core.issue import Issue
 from earnest.core.job import Job
-from earnest.engine.daemon.troubles import first_cause
 from earnest.engine.engine import Engine
 from earnest.engine.planning import Batch, plan_batch
 from earnest.engine.resuming import batch_again

@@ -5,6 +5,7 @@ import msgspec
 from earnest.core.events import Requested
 from earnest.core.issue import Issue
 from earnest.core.state import State
+from earnest.core.tending import Sighting, tended_pull
 from earnest.engine.engine import Engine
 from earnest.engine.reconciling import shows_real_head
 from earnest.forges.forge import CiFailure, Feedback, Forge, Pull
@@ -12,27 +13,25 @@ from earnest.git.merging import merge_trees
 from earnest.system.redaction import redact
 
 
-def is_reworded(issue: Issue, state: State) -> bool:
+def is_reworded(issue: Issue, state: State | None) -> bool:
     """Comments do not count: the issue's author may be an outsider."""
     # The journal keeps text redacted, and an issue that quotes a token must not look new for ever.
     as_stored = msgspec.json.decode(redact(msgspec.json.encode([issue.title, issue.body]).decode()))
-    return bool(as_stored != [state.job.issue.title, state.job.issue.body])
+    return state is not None and as_stored != [state.job.issue.title, state.job.issue.body]
 
 
-async def requests_on_pull(engine: Engine, state: State) -> list[Requested]:
-    if state.pr is None:
-        return []
-    forge = await engine.forge()
-    pull = await forge.pull(state.pr.number)
-    if pull.state != "open" or not await shows_real_head(engine, state, pull):
-        return []
+async def sight_pull(engine: Engine, state: State) -> Sighting:
+    forge, tended = await engine.forge(), tended_pull(state)
+    pull = await forge.pull(tended.number) if tended else None
+    if pull is None or pull.state != "open" or not await shows_real_head(engine, state, pull):
+        return Sighting()
     requests = [_from_ci(failure) for failure in (await forge.ci(pull.head)).failures]
     requests += [_from_feedback(feedback) for feedback in await forge.feedback(pull.number)]
     # Keyed by the head alone: a conflict that was given up on is not bought again as the base moves on.
     conflict = Requested(f"conflict-{pull.head}", "conflict")
     if conflict.key not in state.request_keys and await _conflicts(engine, forge, state, pull):
         requests.append(conflict)
-    return requests
+    return Sighting(requests=tuple(requests), pull_base=pull.base)
 
 
 def _from_ci(failure: CiFailure) -> Requested:

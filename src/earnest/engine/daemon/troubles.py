@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 
-from earnest.core.errors import EarnestError
+from earnest.core.errors import EarnestError, first_cause
 from earnest.system.redaction import redact
 
 
@@ -41,7 +41,3 @@ class Troubles:
             if isinstance(error, EarnestError):
                 self._rate_limit_ends = max(self._rate_limit_ends, error.resets_at or 0)
             self.say(subject, f"error: {error if isinstance(error, EarnestError) else repr(error)}")
-
-
-def first_cause(error: Exception) -> Exception:
-    return first_cause(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
