@@ -23,6 +23,8 @@ FORMS = {
     "### Acceptance criteria\n\n_No response_",
     "other checkboxes": "## Tasks\n- [ ] Not this\n## Acceptance criteria\nThese hold.\n- Sums\n- Rounds",
     "subheadings": "## Acceptance criteria\n### A\n- Sums\n\n**B**\n- Rounds\n### Notes\n- Not this",
+    "boxes under notes": "## AC\n### Details\nWhy.\n- [ ] Sums\n### API\n- [ ] Rounds\n## Tasks\n- [ ] No",
+    "struck out": "## AC\n- [ ] ~~Not this~~ (dropped)\n- [ ] Sums\n- [ ] Rounds\n- **AC-3:** ~~Nor this~~",
     "labels under a label": "**Acceptance criteria**\n\n**A**\n- Sums\n\n**B**\n- Rounds",
     "indented": "## Acceptance criteria\n  - [ ] Sums\n    - [ ] Rounds",
     "indented like code": "## Acceptance criteria\n\n    - [ ] Sums\n    - [ ] Rounds",

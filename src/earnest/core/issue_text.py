@@ -27,6 +27,7 @@ _ID_FORMS = (
     re.compile(rf"{_ID}:\s+(?P<text>.+)"),
 )
 _PLACEHOLDER = re.compile(r"[\W_]*(no response|none|n/a|tbd|todo)?[\W_]*", re.IGNORECASE)
+_STRUCK_OUT = re.compile(r"(\S*\d\W*)?~~[^~]+~~\W*(\(.*\))?")
 # What issue forms make a reporter tick: "I have searched the existing issues".
 _PLEDGE = re.compile(r"I(['’](ve|m)| (have|am|agree|confirm|understand|read|searched|checked))\b")
 
@@ -132,7 +133,7 @@ def _under(topic: Topic, statements: list[Statement]) -> list[Statement]:
 def _says_nothing(statement: Statement) -> bool:
     text = statement.text.replace("*", "")
     is_dependency = (lead := _DEPENDS.match(text)) and _REFERENCE.match(text, lead.end())
-    return bool(is_dependency or _PLACEHOLDER.fullmatch(text.strip("_ .")))
+    return bool(is_dependency or _STRUCK_OUT.fullmatch(text) or _PLACEHOLDER.fullmatch(text.strip("_ .")))
 
 
 def _has_ac_id(statement: Statement) -> bool:

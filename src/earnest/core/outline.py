@@ -51,16 +51,22 @@ class _Heading:
 def statements_of(blocks: list[SyntaxTreeNode]) -> list[Statement]:
     statements: list[Statement] = []
     topic: Topic = "other"
-    section = level = 0
+    section = level = criteria_level = 0
     takes_labels = False
     for part in _parts(blocks):
         if isinstance(part, Statement):
-            statements.append(replace(part, topic=topic, section=section))
+            # "Notes" or "Details" below the criteria's heading must not hide a checkbox.
+            is_criterion = criteria_level and topic == "other" and part.form == "checkbox"
+            statements.append(replace(part, topic="criteria" if is_criterion else topic, section=section))
             continue
         if _CRITERION_AS_HEADING.match(part.text):
             statements.append(Statement(part.text.strip(), "item", topic=topic, section=section))
             continue
         named = topic_of(part.text)
+        if part.level <= criteria_level:
+            criteria_level = 0
+        if named == "criteria":
+            criteria_level = criteria_level or part.level
         # Under a label, further labels are subheadings only if the first one came before any statement.
         if part.level == _LABEL_LEVEL and not (statements and statements[-1].section == section):
             takes_labels = True

@@ -79,10 +79,8 @@ class HostedForge(ABC):
         history = await self._history(int(issue.id))
         # An issue template puts its labels on in the name of whoever fills it in.
         labellings = [touch for name, touch in history.labelled if same_name(name, label)]
-        labelled, author = (
-            max(labellings, key=lambda touch: touch.at, default=history.opened),
-            history.opened.by,
-        )
+        labelled = max(labellings, key=lambda touch: touch.at, default=history.opened)
+        author = history.opened.by
         people = {labelled.by, *(edit.by for edit in history.edited if edit.at > labelled.at)}
         writers = await self._writers_among(people | {author})
         if not people <= writers:

@@ -89,19 +89,19 @@ def test_a_pull_request_that_a_person_retargets_moves_to_that_base_and_stays_the
     assert (moved.base, at_home.git("rev-parse", f"{moved.head}^")) == ("develop", develop)
 
 
-def test_a_stacked_child_is_rebased_checked_again_and_retargeted_when_its_parent_is_merged(site, at_home):
-    numbers = [site.issue(), site.issue("Say goodbye")]
+def test_a_stacked_child_is_rebased_checked_and_retargeted_when_its_parent_is_merged(gitlab, at_home):
+    numbers = [gitlab.issue(), gitlab.issue("Say goodbye")]
     at_home.script({f"{numbers[1]}:exec": [{"write": {"farewell.txt": "Goodbye\n"}}]})
     output_of(at_home, "run", *numbers, "--stacked")
-    parent, child = site.pulls()
+    parent, child = gitlab.pulls()
     assert child.base == parent.branch
-    site.push("main", {"elsewhere.txt": "The base moved\n"})
-    site.merge(parent.number, squash=True)
+    gitlab.push("main", {"elsewhere.txt": "The base moved\n"})
+    gitlab.merge(parent.number, squash=True)
 
     assert once(at_home).states == {"1": "merged", "2": "ready"}
 
-    child, head = site.pulls()[1], site.head(child.branch)
-    assert (child.base, at_home.git("rev-parse", f"{head}^")) == ("main", site.head("main"))
+    child, head = gitlab.pulls()[1], gitlab.head(child.branch)
+    assert (child.base, at_home.git("rev-parse", f"{head}^")) == ("main", gitlab.head("main"))
     assert f"ran the checks itself on commit `{head}`" in child.body
     assert at_home.phases()[6:] == ["qa"]
 
