@@ -183,3 +183,19 @@ def test_checks_that_could_not_run_are_tried_again_once_the_machine_is_mended(pr
     tool.symlink_to("/bin/cat")
     assert project.run()["state"] == "ready"
     assert project.phases() == ["spec", "exec", "qa"]
+
+
+def test_asking_again_for_an_incomplete_review_cannot_take_back_its_objection(project):
+    both = {"say": {"criteria": [{"id": f"AC-{n}", "status": "met", "evidence": "seen"} for n in (1, 2)]}}
+    project.script({"qa": [review("not_met", "No name there."), both]})
+    issue = project.run(issue=project.issue(text=f"{ISSUE}- [ ] It is polite\n"))
+    assert (issue["state"], project.phases()[2:]) == ("blocked", ["qa", "qa", "loop"])
+    assert "No name there." in project.calls("loop")[0]["prompt"]
+
+
+def test_force_cannot_plan_its_way_to_easier_criteria_but_a_reworded_issue_can(project):
+    plans = [{"say": {"plan": "Do it.", "criteria": [text]}} for text in ("It is hard", "It is easy")]
+    project.script({"spec": plans, "qa": [review("not_met"), review()]})
+    issue = project.issue(text="# Greet by name\n")
+    assert [project.run(*flags, issue=issue)["state"] for flags in ([], ["--force"])] == ["blocked"] * 2
+    assert project.run("--force", issue=project.issue(text="# Greet\n"))["state"] == "ready"

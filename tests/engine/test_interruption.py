@@ -104,3 +104,13 @@ def test_agents_that_work_at_once_have_ports_of_their_own(project):
     project.script({"spec": [stalling(project)]})
     start_until_busy(project, project.issue("2.md"), busy=("1", "2"))
     assert len({call["env"]["EARNEST_PORT"] for call in project.calls()}) == 2
+
+
+def test_resume_keeps_the_order_and_the_stop_of_a_sequential_run(project):
+    project.script({"1:exec": [stalling(project), {}]})
+    process = start_until_busy(project, project.issue("2.md"), "--sequential")
+    process.terminate()
+    process.wait()
+    assert sorted(issue["id"] for issue in project.json("resume", "--dry-run")[1]["issues"]) == ["1", "2"]
+    reasons = {issue["id"]: issue["reason"] for issue in project.json("resume")[1]["issues"]}
+    assert reasons == {"1": "NO_IMPLEMENTATION", "2": "DEPENDENCY"}

@@ -221,3 +221,31 @@ def test_commits_are_signed_where_the_user_signs_theirs(project):
     ):
         project.git("config", *setting)
     assert "gpgsig" in project.git("cat-file", "commit", project.run()["head"])
+
+
+def test_a_branch_named_feature_is_no_obstacle(project):
+    project.git("branch", "feature")
+    assert project.run()["branch"] == "feature-1-greet-by-name"
+
+
+@pytest.mark.parametrize("then", ["true", "git add -A && git commit -qm Inner"])
+def test_the_files_of_a_repository_that_the_agent_made_are_committed(project, then):
+    project.script({"exec": [{**GOOD, "sh": f"git init -q lib && cd lib && echo x > a.txt && {then}"}]})
+    assert "lib/a.txt" in project.files(project.run()["branch"])
+
+
+def test_files_outside_a_sparse_checkout_are_committed(project):
+    project.git("sparse-checkout", "set", "src")
+    project.script({"exec": [{"write": {**GOOD["write"], "docs/new.md": "x"}}]})
+    assert "docs/new.md" in project.files(project.run()["branch"])
+
+
+def test_a_commit_that_fails_keeps_the_files_and_the_cost_and_buys_no_second_call(project):
+    project.git("config", "commit.gpgSign", "true")
+    project.git("config", "gpg.program", "false")
+    project.script({"exec": [{**GOOD, "say": {"usage": {"cost_usd": 0.75}}}, {}]})
+    issue = project.run()
+    assert (issue["reason"], project.phases()) == ("commit", ["spec", "exec"])
+    assert "$0.75" in Path(issue["report"]).read_text()
+    project.git("config", "commit.gpgSign", "false")
+    assert project.run()["state"] == "ready"

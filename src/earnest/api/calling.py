@@ -24,10 +24,10 @@ def notify(text: str) -> None:
     _log.warning("%s", text)
 
 
-def repository_at(folder: PathName) -> Repository:
+def repository_at(folder: PathName, in_place: bool = False) -> Repository:
     if not Path(folder).is_dir():
         raise EarnestError(f"There is no folder {folder}.", "Give `repository` a folder of your checkout.")
-    return Repository.containing(Path(folder))
+    return Repository.containing(Path(folder), in_place=in_place)
 
 
 def harmless(listener: Callable[[T], object] | None) -> Callable[[T], None]:

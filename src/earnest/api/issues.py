@@ -73,7 +73,7 @@ async def verify_async(
     on_progress: Callable[[str], object] | None = None,
 ) -> Evidence:
     """Judges the committed change from `base` to `head` by its checks, with no model."""
-    checkout, overrides = repository_at(repository), overrides_of(settings)
+    checkout, overrides = repository_at(repository, in_place=True), overrides_of(settings)
     if base is not None:
         overrides.setdefault("run", {})["base"] = base
     own = settled(checkout, overrides, notify, needs_agent=False)

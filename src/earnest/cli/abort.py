@@ -10,6 +10,7 @@ import anyio
 import click
 
 from earnest.cli.common import here, json_option, known_summary, print_json
+from earnest.cli.completion import complete_issue
 from earnest.cli.fleet import named_or_all, temporal_option, with_runner
 from earnest.core.endings import ACTIVE
 from earnest.core.errors import EarnestError
@@ -28,7 +29,7 @@ _ROUND_TRIP = 10
 
 
 @click.command("abort")
-@click.argument("issues", nargs=-1)
+@click.argument("issues", nargs=-1, shell_complete=complete_issue)
 @click.option("--grace", type=click.IntRange(0), default=10, help="Seconds to wait before insisting.")
 @temporal_option
 @json_option

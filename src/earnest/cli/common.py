@@ -15,8 +15,8 @@ from earnest.system.locks import Lock, holder, try_lock
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON document.")
 
 
-def here() -> Repository:
-    return Repository.containing(Path.cwd())
+def here(in_place: bool = False) -> Repository:
+    return Repository.containing(Path.cwd(), in_place=in_place)
 
 
 def sole_process(repository: Repository, purpose: str, fix: str) -> Lock:

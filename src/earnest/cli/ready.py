@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from earnest.cli.common import here, json_option
+from earnest.cli.completion import complete_issue
 from earnest.cli.display import display_flags
 from earnest.cli.session import conclude, session
 from earnest.cli.settings import option_flags, overrides_from, phase_flags
@@ -16,7 +17,7 @@ from earnest.engine.planning import plan_gate
 
 
 @click.command("ready")
-@click.argument("issue")
+@click.argument("issue", shell_complete=complete_issue)
 @click.option("--branch", help="Judge this branch, which a person wrote. It is neither rebased nor pushed.")
 @option_flags(
     *("policy", "max_iterations", "budget", "max_cost", "timeout", "base", "judge", "escalate_effort"),

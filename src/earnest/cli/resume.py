@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from earnest.cli.common import here, json_option, known_summary
+from earnest.cli.common import here, json_option, known_summary, print_json, summaries_of
+from earnest.cli.completion import complete_issue
 from earnest.cli.display import display_flags
 from earnest.cli.fleet import attached, named_or_all, runner_at, temporal_option, with_runner
 from earnest.cli.session import conclude, session
@@ -15,17 +16,19 @@ from earnest.cli.signals import run_until_signal
 from earnest.core.job import Job
 from earnest.core.summary import Summary
 from earnest.engine.batches import run_batch
+from earnest.engine.reconciling import reconcile
 from earnest.engine.resuming import batch_again, by_options, due_issues, with_dependants
 from earnest.git.repository import Repository
 from earnest.journal.journal import Journal
 from earnest.views.progress import say
+from earnest.views.summaries import summaries_json
 
 if TYPE_CHECKING:
     from earnest.fleet.runner import FleetRunner
 
 
 @click.command("resume")
-@click.argument("issues", nargs=-1)
+@click.argument("issues", nargs=-1, shell_complete=complete_issue)
 @click.option("-d", "--dry-run", is_flag=True, help="Name what would go on, and stop.")
 @temporal_option
 @display_flags
@@ -39,7 +42,11 @@ def command(issues: tuple[str, ...], dry_run: bool, temporal: str | None, as_jso
     jobs = _due_here(repository, issues) if temporal is None else _due_on_fleet(temporal, repository, issues)
     if dry_run or not jobs:
         say(f"Due: {', '.join(job.issue.id for job in jobs)}." if jobs else "Nothing is due.")
-        conclude([], as_json)
+        if as_json:
+            print_json(
+                summaries_json([known_summary(summaries_of(repository), job.issue.id) for job in jobs])
+            )
+        return
 
     async def work() -> list[Summary]:
         summaries = []
@@ -47,6 +54,8 @@ def command(issues: tuple[str, ...], dry_run: bool, temporal: str | None, as_jso
             async with session(repository, group[0].overrides, needs_agent=temporal is None) as engine:
                 batch = batch_again(engine, group)
                 if temporal is None:
+                    for job in group:
+                        await reconcile(engine, job.issue.id)
                     summaries += await run_batch(engine, batch, unattended=not issues)
                 else:
                     async with attached(runner := await runner_at(temporal, engine)):

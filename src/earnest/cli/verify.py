@@ -46,7 +46,7 @@ def command(
     Runs the checks on the committed change and on its base, the old tests on the new code and the new
     tests on the old code. Exits 0 for confirmed and passed, 1 for needs_review and failed.
     """
-    repository = here()
+    repository = here(in_place=True)
     settings = settings_for(repository, overrides_from(flags), needs_agent=False)
     evidence = run_until_signal(
         lambda: verify_change(repository, settings, head, commands, setup, fresh, _say)

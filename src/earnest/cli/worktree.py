@@ -5,11 +5,12 @@ from pathlib import Path
 import click
 
 from earnest.cli.common import here, json_option, known_summary, print_json, summaries_of
+from earnest.cli.completion import complete_issue
 from earnest.core.errors import EarnestError
 
 
 @click.command("worktree")
-@click.argument("issue")
+@click.argument("issue", shell_complete=complete_issue)
 @json_option
 def command(issue: str, as_json: bool) -> None:
     """Print the path of an issue's worktree, as in `cd "$(earnest worktree 12)"`."""

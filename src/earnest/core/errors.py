@@ -17,6 +17,7 @@ FailureKind = Literal[
     "no_result",
     "setup",
     "git",
+    "commit",
     "conflict",
     "forge",
     "push_rejected",

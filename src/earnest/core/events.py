@@ -7,7 +7,7 @@ from earnest.core.evidence import Baseline, Evidence
 from earnest.core.failures import Failure
 from earnest.core.job import Conflict, Job, Parent, PullRequest, Revision
 from earnest.core.record import Record
-from earnest.core.results import Result
+from earnest.core.results import Judged, Result
 from earnest.core.steps import Ending, Moment, Step
 from earnest.core.usage import Usage
 
@@ -54,8 +54,17 @@ class Provisioned(_Event, frozen=True):
     revision: Revision
     uncommitted: tuple[str, ...] = ()
     """Edits in a person's own checkout of an adopted branch."""
+    afresh: bool = False
+    """Git no longer had the branch or its commits, so the work starts again."""
+
+
+class Tidied(_Event, frozen=True):
+    """The worktree is back at the recorded commit."""
+
     set_aside: str | None = None
-    """The ref that keeps discarded edits."""
+    """The ref that keeps what was there instead."""
+    final: bool = False
+    """The step is over, so whatever appears there next is a person's."""
 
 
 class Routed(_Event, frozen=True):
@@ -123,6 +132,8 @@ class Failed(_Event, frozen=True):
     seconds: float = 0.0
     revision: Revision | None = None
     """With the work that a coder left."""
+    objections: tuple[Judged, ...] = ()
+    """What a review found unmet, though it was not complete."""
 
 
 class Waited(_Event, frozen=True):
@@ -169,6 +180,7 @@ Event = (
     | Started
     | Claimed
     | Provisioned
+    | Tidied
     | Routed
     | Announced
     | Surveyed

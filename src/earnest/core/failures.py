@@ -44,6 +44,7 @@ REMEDIES: dict[FailureKind, Remedy] = {
     "no_result": Remedy((0,)),
     "setup": Remedy(),
     "git": Remedy((1,)),
+    "commit": Remedy(),
     "conflict": Remedy((), "blocked", "CONFLICT"),
     "forge": Remedy(),
     "push_rejected": Remedy(),

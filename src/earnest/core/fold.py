@@ -5,13 +5,12 @@ from typing import Any
 
 from earnest.core import events as ev
 from earnest.core.endings import DELIVERED
-from earnest.core.evidence import INCOMPLETE, OUTSIDE_IMPORT, SETUP_FAILED
+from earnest.core.reopening import forget_commits, reopen, resubmit
 from earnest.core.results import Work
-from earnest.core.state import Attempts, Progress, State
+from earnest.core.state import Attempts, State
 from earnest.core.steps import Call, Ending, Finish, Sync, Wait
 from earnest.core.usage import Usage
 
-_MACHINE_TROUBLE = frozenset({INCOMPLETE, OUTSIDE_IMPORT, SETUP_FAILED})
 _SETTLING = DELIVERED | {"blocked", "planned"}
 
 
@@ -36,65 +35,20 @@ def apply(state: State | None, event: ev.Event, at: float) -> State:
     return state
 
 
-def _reopen(state: State) -> None:
-    """Something changed that deserves a new set of iterations."""
-    progress = state.progress
-    state.settled = progress.dead_end = progress.conflict = None
-    progress.loops, progress.gating = 0, state.job.gate_only
-    progress.synced.clear()
-
-
-def _submitted(state: State, event: ev.Submitted) -> None:
-    old, new = state.job, event.job
-    state.unattended = event.unattended
-    if not event.unattended:
-        state.idle_resumes = state.rounds = 0
-    elif state.ending and state.ending.state in ("halted", "failed"):
-        state.idle_resumes += 1
-    state.job, state.submitted_at = new, state.updated_at
-    state.ending = state.step = None
-    state.provisioned = state.aborted = False
-    state.attempts, state.window_waits, state.blocked_by = Attempts(), [], ()
-    if new.adopt not in (None, old.adopt):
-        state.branch = state.revision = state.remote_head = None
-    if event.force or new.issue.criteria != old.issue.criteria:
-        state.progress, state.engaged = Progress(), None
-        _reopen(state)
-    elif new.subject != old.subject and not _delivered_as_asked(
-        state, old_rules=old.rules, old_base=old.base
-    ):
-        _reopen(state)
-    found = state.current_evidence.findings if state.current_evidence else ()
-    alarms = [finding.kind for finding in found if finding.severity != "note"]
-    state.evidence_in_doubt = any(event.force or kind in _MACHINE_TROUBLE for kind in alarms)
-    if new.demands != old.demands:
-        state.settled = state.progress.dead_end = state.progress.route = None
-    if new.gate_only and not old.gate_only:
-        state.progress.loops, state.progress.spent = 0, Usage()
-    state.progress.gating = new.gate_only or (state.progress.gating and new.options.ready_gate)
-
-
-def _delivered_as_asked(state: State, old_rules: str, old_base: str) -> bool:
-    """A reworded issue or a new comment does not reopen work that met the same criteria."""
-    delivered = state.settled is not None and state.settled.state in DELIVERED
-    return delivered and (state.job.rules, state.job.base) == (old_rules, old_base)
-
-
 def _placed(state: State, event: ev.Placed) -> None:
     state.blocked_by = event.blocked_by
     if not event.blocked_by and event.parents != state.parents:
         state.parents = event.parents
-        _reopen(state)
+        reopen(state)
 
 
 def _assigned(state: State, event: ev.Assigned) -> None:
     if state.worker not in (None, event.worker):
         # The agent's conversation stayed behind, and any worktree here is from an earlier stay.
-        state.engaged, state.disposable_edits = None, True
+        state.engaged, state.leftovers = None, "scratch"
     state.worker, state.provisioned = event.worker, False
     if event.lost:
-        state.revision = state.remote_head = state.settled = None
-        state.progress = Progress(spent=state.progress.spent)
+        forget_commits(state)
 
 
 def _started(state: State, event: ev.Started) -> None:
@@ -102,11 +56,10 @@ def _started(state: State, event: ev.Started) -> None:
     if isinstance(step, Finish) and step.ending.state in DELIVERED and state.job.pushes:
         state.published = True
     if isinstance(step, Sync):
-        state.disposable_edits = True
+        state.leftovers = "scratch"
     if isinstance(step, Call):
-        writes = state.job.phase(step.phase).writes
-        state.disposable_edits = not writes or step.conflict is not None
-        state.progress.unfinished = None if state.disposable_edits else step
+        is_work = state.job.phase(step.phase).writes and step.conflict is None
+        state.leftovers, state.progress.unfinished = ("work", step) if is_work else ("scratch", None)
         if step.phase == "gate" and not state.progress.gating:
             state.progress.gating, state.progress.loops = True, 0
 
@@ -116,18 +69,26 @@ def _claimed(state: State, event: ev.Claimed) -> None:
 
 
 def _provisioned(state: State, event: ev.Provisioned) -> None:
+    if event.afresh:
+        forget_commits(state)
     moved = state.revision is not None and state.revision.head != event.revision.head
     if event.uncommitted != state.uncommitted:
         state.settled = None
     if state.revision is None:
         state.progress.synced.add("start")
     elif moved and state.progress.unfinished is None:
-        _reopen(state)
+        reopen(state)
     state.evidence_in_doubt &= not moved
     state.worktree, state.revision, state.uncommitted = event.worktree, event.revision, event.uncommitted
-    state.provisioned, state.disposable_edits = True, False
+    state.provisioned, state.leftovers = True, None
     # Tidying up after a failed step is no success of that step, so its attempts still count.
     state.attempts.waited = True
+
+
+def _tidied(state: State, event: ev.Tidied) -> None:
+    state.set_aside += [event.set_aside] if event.set_aside else []
+    if event.final:
+        state.leftovers = None
 
 
 def _routed(state: State, event: ev.Routed) -> None:
@@ -153,7 +114,7 @@ def _called(state: State, event: ev.Called) -> None:
     assert isinstance(call, Call)
     state.revision, state.attempts, state.idle_resumes = event.revision, Attempts(), 0
     _charge(state, event.usage)
-    state.engaged, state.disposable_edits, progress.unfinished = None, False, None
+    state.engaged = state.leftovers = progress.unfinished = None
     if phase.writes and event.executor not in state.coders:
         state.coders.append(event.executor)
 
@@ -191,7 +152,7 @@ def _fixed(state: State, call: Call, event: ev.Called) -> None:
 def _checked(state: State, event: ev.Checked) -> None:
     state.attempts, state.idle_resumes = Attempts(), 0
     if state.evidence_in_doubt and state.evidence and event.evidence.verdict != state.evidence.verdict:
-        _reopen(state)
+        reopen(state)
     state.evidence_in_doubt = False
     if event.tests_first:
         state.progress.tests_first = event.evidence
@@ -201,7 +162,7 @@ def _checked(state: State, event: ev.Checked) -> None:
 
 def _synced(state: State, event: ev.Synced) -> None:
     state.revision, state.remote_head = event.revision, event.remote_head
-    state.shared, state.disposable_edits = state.shared or event.shared, False
+    state.shared, state.leftovers = state.shared or event.shared, None
     state.progress.conflict = event.conflict
     state.progress.synced.add(event.moment)
     state.attempts = Attempts()
@@ -212,7 +173,9 @@ def _failed(state: State, event: ev.Failed) -> None:
     if event.executor:
         _charge(state, event.usage)
     if event.revision:
-        state.revision, state.disposable_edits = event.revision, False
+        state.revision, state.leftovers = event.revision, None
+    if event.objections:
+        state.objections[state.basis] = event.objections
     if event.failure.kind == "push_rejected":
         state.progress.synced.discard("delivery")
 
@@ -238,7 +201,7 @@ def _requested(state: State, event: ev.Requested) -> None:
     state.rounds += state.requests_worked == len(state.requests)
     state.requests.append(event)
     state.request_keys.append(event.key)
-    _reopen(state)
+    reopen(state)
 
 
 def _steered(state: State, event: ev.Steered) -> None:
@@ -254,12 +217,13 @@ def _relayed(state: State, event: ev.Relayed) -> None:
 
 
 _EFFECTS: dict[type[ev.Event], Callable[[State, Any], None]] = {
-    ev.Submitted: _submitted,
+    ev.Submitted: resubmit,
     ev.Placed: _placed,
     ev.Assigned: _assigned,
     ev.Started: _started,
     ev.Claimed: _claimed,
     ev.Provisioned: _provisioned,
+    ev.Tidied: _tidied,
     ev.Routed: _routed,
     ev.Announced: _announced,
     ev.Surveyed: _surveyed,

@@ -20,6 +20,10 @@ class Job(Record, frozen=True):
     """The flags and variables that were given, for `resume`."""
     after: tuple[str, ...] = ()
     """The issues that it builds on."""
+    waits: tuple[str, ...] = ()
+    """The issues that have their turn first. It shares no commits with them."""
+    sequential: bool = False
+    """It starts only if those it waits for were delivered."""
     stack: tuple[str, ...] = ()
     """The stack of pull requests that it is part of, from the bottom."""
     gate_only: bool = False
@@ -40,6 +44,15 @@ class Job(Record, frozen=True):
         return next((phase for phase in self.phases if phase.name == name), None) or self.registry[name]
 
     @property
+    def follows(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.after, *self.waits)))
+
+    @property
+    def needs(self) -> tuple[str, ...]:
+        """The issues whose failure blocks it."""
+        return self.follows if self.sequential else self.after
+
+    @property
     def pushes(self) -> bool:
         return self.issue.on_forge and self.options.pr and not self.adopt
 
@@ -50,9 +63,11 @@ class Job(Record, frozen=True):
     @property
     def subject(self) -> str:
         """Changes when there is something new to try on a blocked issue."""
-        return digest(
-            self.issue.title, self.issue.body, self.issue.comments, self.rules, self.base, self.adopt
-        )
+        return digest(self.wording, self.rules, self.base, self.adopt)
+
+    @property
+    def wording(self) -> str:
+        return digest(self.issue.title, self.issue.body, self.issue.comments)
 
     @property
     def demands(self) -> str:

@@ -1,8 +1,8 @@
 """The names that an issue's work goes by."""
 
 import re
-from collections.abc import Iterator
-from itertools import count
+from collections.abc import Collection, Iterator
+from itertools import chain, count
 
 from anyascii import anyascii
 
@@ -18,11 +18,20 @@ def slug(title: str) -> str:
     return "-".join(re.findall("[a-z0-9]+", anyascii(spelled).lower()))[:_SLUG_LENGTH].rstrip("-")
 
 
-def branch_names(issue: Issue) -> Iterator[str]:
-    """The usual name, then others in case it is taken."""
-    usual = f"feature/{issue.id}-{slug(issue.title)}".rstrip("-")
-    yield usual
-    yield from (f"{usual}-{number}" for number in count(2))
+def rival_branches(issue: Issue) -> tuple[str, ...]:
+    """Patterns for the branches that could stand in the way of its own."""
+    return (
+        f"feature/{issue.id}*",
+        f"feature-{issue.id}*",
+        "featur[e]",
+    )  # Plain, it would match feature/ too.
+
+
+def free_branches(issue: Issue, taken: Collection[str]) -> Iterator[str]:
+    """The usual name first. Git cannot have feature/x beside a branch named feature."""
+    usual = f"feature{'-' if 'feature' in taken else '/'}{issue.id}-{slug(issue.title)}".rstrip("-")
+    names = chain([usual], (f"{usual}-{number}" for number in count(2)))
+    return (name for name in names if name not in taken)
 
 
 def headline(issue: Issue, title: str) -> str:

@@ -59,8 +59,8 @@ def _enter(state: State) -> Next | None:
         return Ending("blocked", "DEPENDENCY", f"It comes after {waiting_on}, which was not delivered.")
     if state.branch is None:
         return Claim()
-    if not state.provisioned or state.disposable_edits:
-        return Provision(discard=state.disposable_edits)
+    if not state.provisioned or state.leftovers:
+        return Provision(state.leftovers)
     if state.evidence_in_doubt:
         return Check(afresh=True)
     return Finish(state.settled, repeat=True) if state.settled else None

@@ -8,8 +8,8 @@ from earnest.core.evidence import Baseline, Evidence
 from earnest.core.issue import Criterion
 from earnest.core.job import Conflict, Job, Parent, PullRequest, Revision
 from earnest.core.record import digest
-from earnest.core.results import Plan
-from earnest.core.steps import Call, Ending, Moment, Step
+from earnest.core.results import Judged, Plan
+from earnest.core.steps import Call, Ending, Leftovers, Moment, Step
 from earnest.core.usage import Usage
 
 
@@ -67,8 +67,10 @@ class State(Struct):
     revision: Revision | None = None
     provisioned: bool = False
     uncommitted: tuple[str, ...] = ()
-    disposable_edits: bool = False
-    """A step that must leave no trace is under way in the worktree, or was cut short there."""
+    leftovers: Leftovers | None = None
+    """Of the step that is under way in the worktree, or was cut short there."""
+    set_aside: list[str] = []
+    """The refs that keep edits which were kept off the branch."""
     remote_head: str | None = None
     published: bool = False
     """A push was at least begun, so a branch of this name on the remote is ours."""
@@ -82,6 +84,10 @@ class State(Struct):
     """It holds an alarm, perhaps through no fault of the tree, and the user has asked again."""
     judgements: dict[str, dict[str, Called]] = {}
     """By basis, then by phase. They outlast a restart: a rejection stands."""
+    objections: dict[str, tuple[Judged, ...]] = {}
+    """By basis: what incomplete reviews found unmet. Asking again cannot take it back."""
+    settled_criteria: tuple[Criterion, ...] = ()
+    """An earlier plan's, while the issue says nothing new. A new plan cannot lower the bar."""
     coders: list[str] = []
     usage: Usage = Usage()
     calls: int = 0
@@ -124,10 +130,15 @@ class State(Struct):
         return next((c.result for c in self.progress.done.values() if isinstance(c.result, Plan)), None)
 
     @property
+    def given_criteria(self) -> tuple[Criterion, ...]:
+        """Those that are not the planner's to write."""
+        return self.job.issue.criteria or self.settled_criteria
+
+    @property
     def criteria(self) -> tuple[Criterion, ...]:
         """The issue's, else the plan's, else the title."""
-        if self.job.issue.criteria:
-            return self.job.issue.criteria
+        if self.given_criteria:
+            return self.given_criteria
         planned = self.plan.criteria if self.plan else ()
         return numbered(planned) or (Criterion("AC-1", self.job.issue.title),)
 

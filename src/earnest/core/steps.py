@@ -8,6 +8,8 @@ from earnest.core.record import Record
 
 Moment = Literal["start", "review", "delivery"]
 """When the branch is brought up to date: on reopening, before the first review, and before delivery."""
+Leftovers = Literal["work", "scratch"]
+"""What a step leaves in the worktree if it is cut short. Scratch must not reach the branch."""
 
 
 class Ending(Record, frozen=True):
@@ -35,8 +37,8 @@ class Claim(_Step, frozen=True):
 class Provision(_Step, frozen=True):
     """Make sure of the worktree, and commit what was left in it."""
 
-    discard: bool = False
-    """What is left there comes from a step whose edits must not reach the branch."""
+    leftovers: Leftovers | None = None
+    """None where no step was cut short, so that any edits are a person's."""
 
 
 class Route(_Step, frozen=True):

@@ -35,11 +35,14 @@ def _key(criterion_id: str) -> str:
     return re.sub(r"\W", "", criterion_id).upper()
 
 
-def aligned(review: Review, criteria: tuple[Criterion, ...]) -> Review:
-    """One entry for each criterion that the review speaks of, its worst, under the criterion's own id."""
+def aligned(review: Review, criteria: tuple[Criterion, ...], standing: tuple[Judged, ...] = ()) -> Review:
+    """One entry for each criterion that the review speaks of, its worst, under the criterion's own id.
+
+    `standing` holds earlier objections to the same tree.
+    """
     entries = []
     for criterion in criteria:
-        if said := [judged for judged in review.criteria if _key(judged.id) == _key(criterion.id)]:
+        if said := [judged for judged in review.criteria + standing if _key(judged.id) == _key(criterion.id)]:
             worst = min(said, key=lambda judged: _WORST_FIRST.index(judged.status))
             entries.append(replace(worst, id=criterion.id))
     # A reviewer cannot add criteria, but an objection of its own must not vanish.

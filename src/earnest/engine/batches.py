@@ -28,6 +28,8 @@ async def run_batch(
 ) -> list[Summary]:
     """How each issue stands at the end, in the order given. `purpose` is what `earnest locks` shows."""
     jobs = {job.issue.id: await checked_job(engine, job) for job in batch.jobs}
+    for job in jobs.values() if force else ():
+        await _refuse_closed(engine, job)
     engine.say_once(engine.launcher.protection())
     for warning in batch.warnings:
         engine.say_once(warning)
@@ -48,7 +50,7 @@ async def run_batch(
         async def take_turn(issue: str) -> None:
             if lock := locks.pop(issue, None):
                 with lock:
-                    await _run(engine, jobs[issue], batch)
+                    await _run(engine, jobs[issue])
 
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(_release_aborted, engine, locks)
@@ -90,6 +92,13 @@ async def checked_job(engine: Engine, job: Job) -> Job:
     return replace(job, rules=digest(base.rules))
 
 
+async def _refuse_closed(engine: Engine, job: Job) -> None:
+    issue, known = job.issue, engine.journal.summaries.of(job.issue.id)
+    is_over = issue.on_forge and known and known.state in CLOSED
+    if is_over and not await (await engine.forge()).issue_is_open(int(issue.id)):
+        raise EarnestError(f"Issue {issue.id} is closed.", "Reopen it, and run the same command again.")
+
+
 def _submit(engine: Engine, submission: Submitted, purpose: str) -> Lock | Summary:
     """The issue's lock, or its outcome if it is not ours to run."""
     job = submission.job
@@ -114,10 +123,9 @@ def _locked(engine: Engine, job: Job) -> Summary:
     return known._replace(state="failed", reason="locked", detail=detail)
 
 
-async def _run(engine: Engine, job: Job, batch: Batch) -> None:
+async def _run(engine: Engine, job: Job) -> None:
     history = engine.journal.history(job.issue.id)
-    gates = batch.waits.get(job.issue.id, ()) if batch.stop_on_failure else ()
-    placed = placement(job, {other: engine.journal.summaries.of(other) for other in (*job.after, *gates)})
+    placed = placement(job, {other: engine.journal.summaries.of(other) for other in job.needs})
     if placed != Placed(history.state.parents):
         history.append(placed)
     await drive(engine, history)

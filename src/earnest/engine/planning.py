@@ -1,7 +1,7 @@
 """Turns issues into jobs, and settles which builds on which and which waits for which."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -30,14 +30,11 @@ class Arrangement:
 @dataclass(frozen=True)
 class Batch:
     jobs: Sequence[Job]
-    waits: Graph = field(default_factory=dict)
-    """Order alone: unlike `Job.after`, it shares no commits."""
-    stop_on_failure: bool = False
     warnings: Sequence[str] = ()
 
     @property
     def graph(self) -> Graph:
-        return {job.issue.id: (*job.after, *self.waits.get(job.issue.id, ())) for job in self.jobs}
+        return {job.issue.id: job.follows for job in self.jobs}
 
 
 async def plan_batch(
@@ -55,11 +52,11 @@ async def plan_batch(
     template = Job(
         Issue("", ""), "", engine.settings.run, registry(engine.settings).phases, overrides=dict(overrides)
     )
-    in_run, jobs = set(order), []
+    in_run, waits, jobs = set(order), _waits(arrangement, previous), []
     for issue in issues:
-        job = await _with_dependencies(
-            engine, replace(template, issue=issue, base=bases[issue.on_forge]), in_run
-        )
+        job = replace(template, issue=issue, base=bases[issue.on_forge])
+        job = replace(job, waits=tuple(waits.get(issue.id, ())), sequential=arrangement.sequential)
+        job = await _with_dependencies(engine, job, in_run)
         if linked:
             # Earlier links are in the previous one already.
             after = [previous[issue.id]] if issue.id in previous else []
@@ -71,7 +68,7 @@ async def plan_batch(
     warnings += _preflight(issues, order) if linked or arrangement.strict else []
     if warnings and arrangement.strict:
         raise EarnestError("\n".join(warnings), "Mend these, or leave out --strict-preflight.")
-    batch = Batch(jobs, _waits(arrangement, previous), arrangement.sequential, warnings)
+    batch = Batch(jobs, warnings)
     in_order(batch.graph)
     return batch
 

@@ -43,4 +43,10 @@ def by_options(jobs: Iterable[Job]) -> list[list[Job]]:
 def batch_again(engine: Engine, jobs: Iterable[Job]) -> Batch:
     """With the issue's text and flags as they were, and the configuration as it is."""
     phases = registry(engine.settings).phases
-    return Batch([replace(job, options=engine.settings.run, phases=phases) for job in jobs])
+
+    def again(job: Job) -> Job:
+        known = engine.journal.summaries.of(job.issue.id)
+        sequential = job.sequential and not (known and known.branch)  # Its turn has come already.
+        return replace(job, options=engine.settings.run, phases=phases, sequential=sequential)
+
+    return Batch([*map(again, jobs)])

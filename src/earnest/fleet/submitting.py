@@ -24,9 +24,7 @@ _ATTEMPTS = 3
 async def submit(fleet: Fleet, engine: Engine, batch: Batch, *, force: bool, unattended: bool) -> None:
     """Whatever can be refused is refused before the first issue goes."""
     submissions = {
-        job.issue.id: replace(
-            await _submission(fleet, engine, batch, job), force=force, unattended=unattended
-        )
+        job.issue.id: replace(await _submission(fleet, engine, job), force=force, unattended=unattended)
         for job in batch.jobs
     }
     for warning in batch.warnings:
@@ -40,9 +38,8 @@ async def submit(fleet: Fleet, engine: Engine, batch: Batch, *, force: bool, una
             engine.say_once(f"#{issue} is under way already, and keeps the options that it has.")
 
 
-async def _submission(fleet: Fleet, engine: Engine, batch: Batch, job: Job) -> Submission:
+async def _submission(fleet: Fleet, engine: Engine, job: Job) -> Submission:
     issue, summaries = job.issue.id, engine.journal.summaries
-    waits = tuple(batch.waits.get(issue, ()))
     for known in filter(None, map(summaries.of, (issue, *job.after))):
         if not known.fleet and (known.id == issue or known.state != "merged"):
             raise EarnestError(
@@ -59,12 +56,12 @@ async def _submission(fleet: Fleet, engine: Engine, batch: Batch, job: Job) -> S
 
     base = await engine.base(job.base, on_forge=True)  # Workers have only the remote's, for a file too.
     job = replace(job, rules=digest(base.rules), fleet=fleet.address)
-    needed = {other: summaries.of(other) for other in (*job.after, *(waits if batch.stop_on_failure else ()))}
+    needed = {other: summaries.of(other) for other in job.needs}
     submission = Submission(
         job,
         agreement(engine.settings),
         engine.settings.fleet.takeover_after,
-        waits_for=tuple(dict.fromkeys((*job.after, *waits))),
+        waits_for=job.follows,
         needs={other: known._asdict() if known else None for other, known in needed.items()},
     )
     if not fits(submission):

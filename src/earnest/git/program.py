@@ -1,12 +1,16 @@
 """The git program. Inherited `GIT_*` variables are filtered here and nowhere else."""
 
 import os
+import signal
 import subprocess
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from earnest.core.errors import EarnestError
+
+NETWORK_PATIENCE = 900
 
 # Set when Earnest runs inside a hook or an alias; they would point every call at the user's checkout.
 _REPOSITORY_VARIABLES = frozenset(
@@ -22,7 +26,7 @@ _REPOSITORY_VARIABLES = frozenset(
 _SETTINGS = (
     *("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.quotePath=false", "color.ui=false"),
     *("gc.auto=0", "maintenance.auto=false", "rerere.enabled=false", "rebase.updateRefs=false"),
-    "submodule.recurse=false",
+    *("submodule.recurse=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=300"),
 )
 
 
@@ -58,8 +62,9 @@ class Output:
         return [os.fsdecode(entry) for entry in self.raw.split(b"\0") if entry]
 
 
-def _output(done: subprocess.CompletedProcess[bytes]) -> Output:
-    return Output(done.returncode, done.stdout, done.stderr.decode(errors="replace").strip())
+def _output(process: subprocess.Popen[bytes], stdin: bytes) -> Output:
+    raw, error = process.communicate(stdin)
+    return Output(process.returncode, raw, error.decode(errors="replace").strip())
 
 
 @dataclass(frozen=True)
@@ -88,18 +93,33 @@ class Git:
 
     def attempt_now(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> Output:
         """`attempt`, outside an event loop."""
+        return _output(self._start(args, env), stdin)
+
+    async def reach(self, *args: str) -> Output:
+        """`attempt`, for a command that waits on the network: a signal ends it, and so does silence."""
+        import anyio.to_thread
+
+        process = self._start(args)
+        try:
+            with anyio.move_on_after(NETWORK_PATIENCE):
+                return await anyio.to_thread.run_sync(_output, process, b"", abandon_on_cancel=True)
+            return Output(1, b"", f"the remote had not finished after {NETWORK_PATIENCE} s")
+        finally:
+            if process.returncode is None:
+                with suppress(ProcessLookupError):  # It has just ended by itself.
+                    os.killpg(process.pid, signal.SIGTERM)
+
+    def _start(self, args: Sequence[str], env: Mapping[str, str] | None = None) -> subprocess.Popen[bytes]:
         options = [word for setting in (*_SETTINGS, *self.settings) for word in ("-c", setting)]
         try:
-            return _output(
-                subprocess.run(
-                    ["git", *options, *args],
-                    cwd=self.folder,
-                    env=_environment(env),
-                    input=stdin,
-                    capture_output=True,
-                    start_new_session=True,
-                    check=False,
-                )
+            return subprocess.Popen(
+                ["git", *options, *args],
+                cwd=self.folder,
+                env=_environment(env),
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.PIPE,
+                start_new_session=True,
             )
         except FileNotFoundError as error:
             raise _not_started(self.folder) from error

@@ -1,6 +1,7 @@
 """The remote, reached with git's own credentials. Nothing here writes a ref that the user sees."""
 
 from dataclasses import dataclass
+from pathlib import Path
 
 from earnest.core.errors import EarnestError
 from earnest.git.program import Git
@@ -16,7 +17,7 @@ class Remote:
 
     async def heads(self, *patterns: str) -> dict[str, str]:
         """The commit of each branch that matches."""
-        lines = await self._ask("ls-remote", "--heads", "--", self.name, *(_HEADS + p for p in patterns))
+        lines = await self.ask("ls-remote", "--heads", "--", self.name, *(_HEADS + p for p in patterns))
         listed = (line.split("\t") for line in lines.splitlines())
         return {ref.removeprefix(_HEADS): commit for commit, ref in listed}
 
@@ -25,7 +26,7 @@ class Remote:
         heads = await self.heads(*branches)
         known = await self.git.text("cat-file", "--batch-check", stdin="\n".join(heads.values()).encode())
         if missing := [_HEADS + branch for branch, commit in heads.items() if f"{commit} missing" in known]:
-            await self._ask(
+            await self.ask(
                 "fetch", "--no-tags", "--no-write-fetch-head", "--refmap=", "--", self.name, *missing
             )
         return heads
@@ -35,13 +36,14 @@ class Remote:
         noted = await self.git.attempt("symbolic-ref", "-q", f"refs/remotes/{self.name}/HEAD")
         if noted.ok:
             return noted.text.removeprefix(f"refs/remotes/{self.name}/")
-        said = await self._ask("ls-remote", "--symref", "--", self.name, "HEAD") if ask else ""
+        said = await self.ask("ls-remote", "--symref", "--", self.name, "HEAD") if ask else ""
         return said.split()[1].removeprefix(_HEADS) if said.startswith("ref: ") else None
 
     async def push(self, commit: str, branch: str, expected: str | None) -> None:
         """Only if the branch is still where we last saw it, so that nobody's commits are overwritten."""
         lease = f"--force-with-lease={_HEADS}{branch}:{expected or ''}"
-        pushed = await self.git.attempt(
+        await self.upload_large_files(commit)
+        pushed = await self.git.reach(
             "push", "--porcelain", "--no-follow-tags", lease, "--", self.name, f"{commit}:{_HEADS}{branch}"
         )
         if "stale info" in pushed.text:
@@ -55,8 +57,14 @@ class Remote:
                 f"git push failed: {pushed.error} {pushed.text}", _CHECK_ACCESS, kind="pr_creation"
             )
 
-    async def _ask(self, *args: str) -> str:
-        answer = await self.git.attempt(*args)
+    async def upload_large_files(self, commit: str) -> None:
+        """Git LFS would do this in its pre-push hook, and hooks are off."""
+        store = await self.git.text("rev-parse", "--path-format=absolute", "--git-common-dir")
+        if any(Path(store).glob("lfs/objects/*")):
+            await self.ask("lfs", "push", self.name, commit)
+
+    async def ask(self, *args: str) -> str:
+        answer = await self.git.reach(*args)
         if not answer.ok:
             raise EarnestError(f"git {args[0]} failed: {answer.error}", _CHECK_ACCESS, kind="git")
         return answer.text

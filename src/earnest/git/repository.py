@@ -9,6 +9,9 @@ from pathlib import Path
 from earnest.core.errors import EarnestError
 from earnest.git.program import Git
 
+MARK = "earnest-excludes"
+"""A file in the git folder of each worktree that Earnest made."""
+
 
 @dataclass(frozen=True)
 class Repository:
@@ -20,17 +23,22 @@ class Repository:
     """In place of the user's data folder."""
 
     @staticmethod
-    def containing(folder: Path) -> Repository:
+    def containing(folder: Path, *, in_place: bool = False) -> Repository:
+        """Unless `in_place`, an agent's worktree stands for the main checkout, whose settings count."""
         found = Git(folder).attempt_now(
-            "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir"
+            "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--git-dir"
         )
         if not found.ok:
             raise EarnestError(
                 f"{folder} is not in a git repository that can be used ({found.error}).",
                 "Run this in your project's checkout, or try `earnest demo`.",
             )
-        root, common_dir = found.text.split("\n")
-        return Repository(Path(root), Path(common_dir))
+        root, common_dir, own = map(Path, found.text.split("\n"))
+        if in_place or not (own / MARK).exists():
+            return Repository(root, common_dir)
+        if common_dir.name != ".git":
+            raise EarnestError(f"{root} is an agent's worktree.", "Run this in a checkout of your own.")
+        return Repository(common_dir.parent, common_dir)
 
     @property
     def git(self) -> Git:

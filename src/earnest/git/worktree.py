@@ -5,7 +5,8 @@ from __future__ import annotations
 import shutil
 import time
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import anyio
@@ -14,7 +15,7 @@ from earnest.core.errors import EarnestError
 from earnest.git.excludes import literal
 from earnest.git.merging import commit_tree, tree_of
 from earnest.git.program import Git
-from earnest.git.repository import Repository
+from earnest.git.repository import MARK, Repository
 from earnest.system.locks import locked
 
 _LOCK_PATIENCE = 3
@@ -58,7 +59,12 @@ class Worktree:
 
     @property
     def _excludes(self) -> Path:
-        return self.git_dir / "earnest-excludes"
+        return self.git_dir / MARK
+
+    @property
+    def prepared(self) -> Path:
+        """Says what setup was last run for."""
+        return self.git_dir / "earnest-prepared"
 
     async def create(self, start: str, excludes: Sequence[str]) -> str:
         """Checks out the branch, making it at `start` if it does not exist, and gives its head."""
@@ -66,8 +72,7 @@ class Worktree:
         if self.path.exists():
             # It may hold work that git no longer knows of, as after the repository was moved.
             self.path.rename(self.path.with_name(f"{self.path.name}.kept-{time.time_ns()}"))
-        # git reads every worktree's files while adding one, and trips over any that is half written.
-        async with locked(self.repository.state_dir / "worktrees.lock"):
+        async with self._registry:
             add = ("worktree", "add", "--quiet", "--no-checkout")
             if not (await git.attempt(*add, "--no-track", "-b", self.branch, str(self.path), start)).ok:
                 await remove_stale_lock(self._ref_lock)
@@ -79,12 +84,29 @@ class Worktree:
         self.exclude(excludes)
         return start
 
+    async def follow_move(self) -> None:
+        """Brings it here from where it was made, if the repository or the data folder has moved since."""
+        own = self.repository.common_dir / "worktrees" / self.path.name
+        if self.path.exists() or not (own / MARK).exists():
+            return
+        former = replace(self, path=(own / (own / "gitdir").read_text().strip()).parent)
+        if not (former.path / ".git").is_file() or (former.exists and not former.git_dir.samefile(own)):
+            # It is gone, or belongs to the repository of which this one is a copy.
+            async with self._registry:
+                shutil.rmtree(own)
+            return
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        await anyio.to_thread.run_sync(shutil.move, former.path, self.path)
+        (self.path / ".git").write_text(f"gitdir: {own}\n")
+        (own / "gitdir").write_text(f"{self.path / '.git'}\n")
+        self.prepared.unlink(missing_ok=True)
+
     def exclude(self, patterns: Iterable[str]) -> None:
         with self._excludes.open("a", errors="surrogateescape") as excludes:
             excludes.writelines(f"{pattern}\n" for pattern in patterns)
 
     async def remove(self) -> None:
-        async with locked(self.repository.state_dir / "worktrees.lock"):
+        async with self._registry:
             await self.repository.git.run("worktree", "remove", "--force", "--force", str(self.path))
 
     async def status(self) -> Status:
@@ -119,6 +141,8 @@ class Worktree:
             return status.head
         if not keep or status.staged or status.branch != self.branch:
             return await self.commit_files(message, status.head if keep or since is None else since)
+        if any(path.endswith("/") for path in status.untracked):
+            await self._unnest()
         return await self._commit_staged(await self._stage_all(), message, status.head)
 
     async def commit_files(self, message: str, *parents: str) -> str:
@@ -135,10 +159,19 @@ class Worktree:
     async def snapshot(self, tracked_in: str = "HEAD") -> str:
         """The files as a tree. Whatever was staged by force is unstaged first."""
         await self.git.run("read-tree", "--reset", tracked_in)
+        await self._unnest()
         return await self._stage_all()
 
+    async def _unnest(self) -> None:
+        """Of a repository made within this one, git would commit a pointer and none of the files."""
+        untracked = await self.git.run("ls-files", "--others", "--exclude-standard", "-z")
+        for folder in (path for path in untracked.paths if path.endswith("/")):
+            kept = self.repository.state_dir / "set-aside" / f"{self.path.name}-{time.time_ns()}.git"
+            kept.parent.mkdir(parents=True, exist_ok=True)
+            await anyio.to_thread.run_sync(shutil.move, self.path / folder / ".git", kept)
+
     async def _stage_all(self) -> str:
-        await self.git.run("add", "--all")
+        await self.git.run("add", "--all", "--sparse")
         return await self.git.text("write-tree")
 
     async def _commit_staged(self, tree: str, message: str, *parents: str) -> str:
@@ -159,6 +192,7 @@ class Worktree:
     async def discard(self, head: str, keep_as: str | None = None) -> str | None:
         """Goes back to `head`. With `keep_as`, gives the ref under which it saved what there was to undo."""
         status = await self.status()
+        await self._forget_operation()
         if not status.dirty and (status.head, status.branch) == (head, self.branch):
             return None
         ref = f"refs/earnest/set-aside/{keep_as}/{time.time_ns()}" if keep_as else None
@@ -168,7 +202,6 @@ class Worktree:
                 self.git, await self.snapshot(), sorted(tips), "Edits that were set aside"
             )
             await self.git.run("update-ref", ref, kept)
-        await self._forget_operation()
         await self.move_to(head)
         await self.git.run("clean", "--quiet", "--force", "--force", "-d")
         return ref
@@ -186,11 +219,18 @@ class Worktree:
         await self.git.attempt("rebase", "--abort")
         return False
 
-    def refuse_operation_in_progress(self) -> None:
+    async def refuse_unless_on_branch(self) -> None:
+        """A person's rebase, or their look at another commit, is not work to be committed."""
         if any((self.git_dir / name).exists() for name in ("rebase-merge", "rebase-apply", "MERGE_HEAD")):
             raise EarnestError(
                 f"A rebase or merge is half done in {self.path}.",
                 "Finish or abort it there, and run the same command again.",
+                kind="setup",
+            )
+        if (await self.git.attempt("symbolic-ref", "-q", "HEAD")).text != f"refs/heads/{self.branch}":
+            raise EarnestError(
+                f"{self.path} is no longer on {self.branch}.",
+                f"Run `git switch {self.branch}` there, and the same command again.",
                 kind="setup",
             )
 
@@ -198,6 +238,11 @@ class Worktree:
         """Call only while holding the issue, with its orphans ended: then no lock here has an owner."""
         for lock in (*self.git_dir.glob("*.lock"), self._ref_lock):
             await remove_stale_lock(lock)
+
+    @property
+    def _registry(self) -> AbstractAsyncContextManager[object]:
+        """git reads every worktree's files while adding one, and trips over any that is half written."""
+        return locked(self.repository.state_dir / "worktrees.lock")
 
     @property
     def _ref_lock(self) -> Path:

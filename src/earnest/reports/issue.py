@@ -63,6 +63,8 @@ def _opening(state: State, ending: Ending) -> str:
     ]
     if state.current_evidence:
         lines.append(f"Earnest ran the checks itself on commit {code_span(state.at.head)}.")
+    if ending.state == "blocked" and state.remote_head and state.remote_head != state.at.head:
+        lines.append(f"The latest work was not pushed: the branch is at {code_span(state.remote_head)}.")
     if len(stack := state.job.stack) > 1:
         links = (f"#{issue} (this)" if issue == state.job.issue.id else f"#{issue}" for issue in stack)
         lines.append(f"Part of stack: {' → '.join(links)}")
@@ -173,6 +175,9 @@ def _provenance(state: State) -> Iterator[str]:
         yield " ".join([f"Phases: {', '.join(route.phases)}{chosen}.", *map(inert, route.warnings)])
     if (written_first := state.progress.tests_first) and written_first.verdict == "failed":
         yield f"Tests were written first, and seen to fail ({len(written_first.of_kind(FAILING_TEST))})."
+    if state.set_aside:
+        refs = ", ".join(map(code_span, state.set_aside[-5:]))
+        yield f"Edits made outside a writing phase were left out. The clone that ran it keeps them in {refs}."
     usage = state.usage
     cost = f"${usage.cost_usd:.2f}" if usage.cost_usd else "no price reported"
     yield f"Agent calls: {state.calls}, of which fixes: {len(state.progress.fixes)}."

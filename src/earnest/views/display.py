@@ -93,6 +93,6 @@ def _is_warning(event: ev.Event) -> bool:
     match event:
         case ev.Routed(warnings=warnings):
             return bool(warnings)
-        case ev.Provisioned(set_aside=set_aside):
-            return set_aside is not None
+        case ev.Tidied(str()) | ev.Provisioned(afresh=True):
+            return True
     return False

@@ -38,8 +38,10 @@ def _aside(event: ev.Event) -> str | None:
             return f"on {worker}" + ("; its commits were out of reach, so it starts again" if lost else "")
         case ev.Claimed(branch):
             return f"branch {branch}"
-        case ev.Provisioned(set_aside=str(ref)):
-            return f"edits from a step that was cut short are set aside in {ref}"
+        case ev.Provisioned(afresh=True):
+            return "git no longer has its branch or commits, so it starts again"
+        case ev.Tidied(str(ref)):
+            return f"edits made outside a writing phase are set aside in {ref}"
         case ev.Routed(phases, source, warnings):
             why = "" if phases == ALWAYS else f" (from {source})"
             return " ".join([f"phases: {', '.join(phases)}{why}", *warnings])

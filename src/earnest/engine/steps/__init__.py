@@ -2,6 +2,7 @@
 
 import time
 import traceback
+from contextlib import suppress
 from typing import assert_never
 
 import anyio
@@ -25,12 +26,24 @@ _TICK = 15
 async def perform(turn: Turn, step: steps.Step) -> Event:
     """A failure is an event too, so that one issue's trouble never stops another's work."""
     try:
-        return await _dispatch(turn, step)
+        return await _leaving_no_scratch(turn, step)
     except Exception as error:  # noqa: BLE001 (recorded as the step's failure)
         failure = _failure(turn, first_cause(error))
         if isinstance(step, steps.Finish) and step.ending.state == "failed":
             return Ended(step.ending)  # Not even the report could be written; the first failure says more.
         return Failed(failure, step.phase if isinstance(step, steps.Call) else None)
+
+
+async def _leaving_no_scratch(turn: Turn, step: steps.Step) -> Event:
+    """So that what a person edits after a failure or Ctrl-C is not taken for the step's own."""
+    try:
+        return await _dispatch(turn, step)
+    except BaseException:
+        if turn.state.leftovers == "scratch" and isinstance(step, steps.Call | steps.Sync):
+            # Where this fails too, the next Provision tidies up, and reports what stops it.
+            with anyio.CancelScope(shield=True), suppress(EarnestError, OSError):
+                await turn.tidy(final=True)
+        raise
 
 
 async def _dispatch(turn: Turn, step: steps.Step) -> Event:

@@ -25,7 +25,7 @@ async def facts_for(turn: Turn, step: Call, phase: Phase, messages: list[Steered
     return {
         "issue": state.job.issue,
         "comments": visible_comments(state.job.issue),
-        "criteria": state.job.issue.criteria if phase.stage == "plan" else state.criteria,
+        "criteria": state.given_criteria if phase.stage == "plan" else state.criteria,
         "plan": state.plan.plan if state.plan else "",
         "instructions": base.instructions,
         "checks": base.rules.checks,

@@ -5,6 +5,7 @@ from dataclasses import replace
 import anyio
 
 from earnest.agents.roster import roles_of
+from earnest.core.errors import EarnestError
 from earnest.core.events import Called, Engaged, Failed
 from earnest.core.evidence import SETUP_FAILED
 from earnest.core.failures import Failure
@@ -18,7 +19,7 @@ from earnest.core.verdicts import aligned, left_out, with_citations_checked
 from earnest.engine.asking import Answer, Errand, ask
 from earnest.engine.conflicts import commit_resolution, lay_out_conflict
 from earnest.engine.steps.briefing import facts_for
-from earnest.engine.steps.provisioning import prepare
+from earnest.engine.steps.provisioning import is_prepared, prepare
 from earnest.engine.steps.relay import Relay
 from earnest.engine.steps.turn import Turn
 from earnest.git.merging import independent
@@ -26,33 +27,60 @@ from earnest.system.redaction import redact
 
 
 async def call(turn: Turn, step: Call) -> Called | Failed:
-    state, worktree = turn.state, turn.worktree
-    phase = state.job.phase(step.phase)
-    # Where the change broke setup, that is one of the gaps, and the coder must be let in to mend it.
-    evidence = state.current_evidence
-    if (phase.writes or phase.runs_programs) and not (evidence and evidence.of_kind(SETUP_FAILED)):
-        await prepare(turn.engine, worktree, await turn.base(), state.at.base, turn.history.issue)
-    conflicted = await lay_out_conflict(worktree, state.at.head, step.conflict) if step.conflict else None
+    phase = turn.state.job.phase(step.phase)
+    conflicted = await _set_the_scene(turn, step, phase)
     relay = Relay(turn.history)
     answer = await ask(turn.engine, await _errand(turn, step, phase, relay))
 
     # The call is paid for: a signal must not come between it and its record.
     with anyio.CancelScope(shield=True):
         relay.close(answer)
-        if conflicted:
-            answer, revision = await _resolved(turn, step, answer, conflicted)
-        elif phase.writes:
-            revision = await _committed(turn, step, phase, answer)
-        else:
-            await worktree.discard(state.at.head)
-            answer, revision = await _examined(turn, answer), state.at
+        try:
+            answer, revision = await _settled(turn, step, phase, answer, conflicted)
+        except EarnestError as error:
+            kept = f"{error}\nMend that in {turn.worktree.path}, and run the same command again."
+            failure = Failure("commit", f"{kept} The agent's files are still there.")
+            return Failed(failure, phase.name, answer.executor, usage=answer.usage, seconds=answer.seconds)
     if answer.failure:
         who = (phase.name, answer.executor, answer.replaceable)
-        return Failed(answer.failure, *who, answer.usage, answer.seconds, revision)
+        said = answer.result.criteria if isinstance(answer.result, Review) else ()
+        unmet = tuple(judged for judged in said if judged.status == "not_met")
+        return Failed(answer.failure, *who, answer.usage, answer.seconds, revision, unmet)
     assert answer.executor
     return Called(
         phase.name, answer.executor, answer.result, revision, answer.usage, answer.seconds, answer.text
     )
+
+
+async def _set_the_scene(turn: Turn, step: Call, phase: Phase) -> str | None:
+    """Gives the tree that shows the conflict, if the call is about one."""
+    worktree, base, at, evidence = (
+        turn.worktree,
+        await turn.base(),
+        turn.state.at,
+        turn.state.current_evidence,
+    )
+    # Where the change broke setup, that is one of the gaps, and the coder must be let in to mend it.
+    wants_setup = (phase.writes or phase.runs_programs) and not (evidence and evidence.of_kind(SETUP_FAILED))
+    if wants_setup and not is_prepared(worktree, base, at.base):
+        await turn.tidy()
+        await prepare(turn.engine, worktree, base, at.base, turn.history.issue)
+    if step.conflict is None:
+        return None
+    await turn.tidy()
+    return await lay_out_conflict(worktree, at.head, step.conflict)
+
+
+async def _settled(
+    turn: Turn, step: Call, phase: Phase, answer: Answer, conflicted: str | None
+) -> tuple[Answer, Revision]:
+    await turn.worktree.remove_stale_locks()
+    if conflicted:
+        return await _resolved(turn, step, answer, conflicted)
+    if phase.writes:
+        return answer, await _committed(turn, step, phase, answer)
+    await turn.tidy()
+    return await _examined(turn, answer), turn.state.at
 
 
 async def _errand(turn: Turn, step: Call, phase: Phase, relay: Relay) -> Errand:
@@ -123,7 +151,7 @@ async def _resolved(turn: Turn, step: Call, answer: Answer, conflicted: str) -> 
         )
     if head:
         return answer, await turn.revision(head, conflict.commit if conflict.with_base else at.base)
-    await turn.worktree.discard(at.head, keep_as=turn.history.issue)
+    await turn.tidy()
     if answer.failure and answer.failure.kind != "agent_error":
         return answer, at
     unresolved = f"The coder did not resolve the conflicts in {', '.join(conflict.files)}."
@@ -134,9 +162,10 @@ async def _examined(turn: Turn, answer: Answer) -> Answer:
     """A review must speak of every criterion, and the tests that it cites must have passed."""
     if not isinstance(answer.result, Review):
         return answer
-    criteria = turn.state.criteria
-    review = aligned(answer.result, criteria)
+    state, criteria = turn.state, turn.state.criteria
+    review = aligned(answer.result, criteria, standing=state.objections.get(state.basis, ()))
     if missing := left_out(review, criteria):
-        return replace(answer, failure=Failure("no_result", f"The review left out {', '.join(missing)}."))
+        failure = Failure("no_result", f"The review left out {', '.join(missing)}.")
+        return replace(answer, result=review, failure=failure)
     tests = await (await turn.base()).verifier.test_statuses(turn.state.at.head)
     return replace(answer, result=with_citations_checked(review, tests))

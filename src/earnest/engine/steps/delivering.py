@@ -35,10 +35,13 @@ async def finish(turn: Turn, step: Finish) -> Ended:
         return Ended(ending, str(path))
 
     forge = await turn.engine.forge()
-    # Closing a pull request during a round of follow-up work must not open another.
-    if state.pr and state.requests and isinstance(news := await news_of(turn.engine, state), Ended):
+    # Closing a pull request while Earnest works on it must not open another.
+    if state.pr and isinstance(news := await news_of(turn.engine, state), Ended):
         return news
     pull = await _deliver(turn, ending, report) if ending.state in DELIVERED and state.job.pushes else None
+    if state.pr and state.shared and ending.state == "blocked":
+        # Its body speaks of a commit that a person has since replaced.
+        await _describe(turn, ending, report)
     if state.progress.gating:
         await forge.upsert_comment(int(turn.history.issue), "ready", report)
     if state.pr and (asked := [request for request in state.requests if request.kind != "pushed"]):
@@ -48,9 +51,14 @@ async def finish(turn: Turn, step: Finish) -> Ended:
 
 
 async def _deliver(turn: Turn, ending: Ending, report: str) -> PullRequest:
-    state, issue, branch = turn.state, turn.state.job.issue, turn.worktree.branch
+    state = turn.state
     if state.remote_head != state.at.head:
-        await turn.engine.remote.push(state.at.head, branch, expected=state.remote_head)
+        await turn.engine.remote.push(state.at.head, turn.worktree.branch, expected=state.remote_head)
+    return await _describe(turn, ending, report)
+
+
+async def _describe(turn: Turn, ending: Ending, report: str) -> PullRequest:
+    state, issue, branch = turn.state, turn.state.job.issue, turn.worktree.branch
     forge = await turn.engine.forge()
     title, body = headline(issue, without_closing(issue.title)), f"Fixes #{issue.id}\n\n{report}"
     pull = await forge.ensure_pull(branch, state.target, title, body, draft=ending.state != "ready")

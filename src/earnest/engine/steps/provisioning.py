@@ -2,9 +2,11 @@
 
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from earnest.core.errors import EarnestError
 from earnest.core.events import Claimed, Provisioned
-from earnest.core.naming import branch_names
+from earnest.core.naming import free_branches, rival_branches
 from earnest.core.steps import Provision
 from earnest.engine.engine import Base, Engine
 from earnest.engine.steps.turn import Turn
@@ -18,18 +20,26 @@ async def claim(turn: Turn) -> Claimed:
     engine, job = turn.engine, turn.state.job
     if job.adopt and not await engine.repository.checkout_of(job.adopt):
         return Claimed(job.adopt)
-    ours = f"feature/{job.issue.id}*"
+    rivals = rival_branches(job.issue)
     local = await engine.repository.git.text(
-        "for-each-ref", "--format=%(refname:lstrip=2)", f"refs/heads/{ours}"
+        "for-each-ref", "--format=%(refname:lstrip=2)", *(f"refs/heads/{pattern}" for pattern in rivals)
     )
-    taken = {*local.splitlines(), *(await engine.remote.heads(ours) if job.issue.on_forge else ())}
-    free = (name for name in branch_names(job.issue) if name not in taken)
+    taken = {*local.splitlines(), *(await engine.remote.heads(*rivals) if job.issue.on_forge else ())}
+    free = free_branches(job.issue, taken)
     return Claimed(next(name for name in free if not engine.worktree(name).path.exists()))
 
 
 async def provision(turn: Turn, step: Provision) -> Provisioned:
     await turn.engine.launcher.end_orphans()
-    return await (_reenter(turn, step) if turn.state.revision else _create(turn))
+    worktree, repository = turn.worktree, turn.engine.repository
+    await worktree.follow_move()
+    if turn.state.revision is None:
+        return await _create(turn)
+    if not worktree.exists:
+        if not await repository.commit_of(turn.state.at.head):
+            return replace(await _create(turn), afresh=True)
+        await worktree.create(turn.state.at.head, turn.engine.excludes)
+    return await _reenter(turn, step)
 
 
 async def _create(turn: Turn) -> Provisioned:
@@ -52,22 +62,18 @@ async def _create(turn: Turn) -> Provisioned:
 
 
 async def _reenter(turn: Turn, step: Provision) -> Provisioned:
-    engine, worktree, at = turn.engine, turn.worktree, turn.state.at
-    if not worktree.exists:
-        await worktree.create(at.head, engine.excludes)
+    worktree, at, cut = turn.worktree, turn.state.at, turn.state.progress.unfinished
     await worktree.remove_stale_locks()
-    head, set_aside = at.head, None
-    if step.discard:
-        # A person may have been at work there since, so even these edits are kept somewhere.
-        set_aside = await worktree.discard(at.head, keep_as=turn.history.issue)
-    elif cut := turn.state.progress.unfinished:
+    head = at.head
+    if step.leftovers == "scratch":
+        await turn.tidy()
+    elif step.leftovers == "work" and cut:
         head = await worktree.commit(f"Keep the unfinished work of {cut.phase}", since=at.head)
     else:
-        worktree.refuse_operation_in_progress()
+        await worktree.refuse_unless_on_branch()
         await _follow_adopted_branch(turn)
         head = await worktree.commit("Keep edits made by hand")
-    revision = await turn.revision(head, at.base)
-    return Provisioned(str(worktree.path), revision, await _uncommitted(turn), set_aside)
+    return Provisioned(str(worktree.path), await turn.revision(head, at.base), await _uncommitted(turn))
 
 
 async def _follow_adopted_branch(turn: Turn) -> None:
@@ -96,22 +102,29 @@ async def _uncommitted(turn: Turn) -> tuple[str, ...]:
 
 async def prepare(engine: Engine, worktree: Worktree, base: Base, fork: str, subject: str) -> None:
     """Runs setup in a clean worktree, once for each commit that its change starts from."""
-    rules, done = base.rules, worktree.git_dir / "earnest-prepared"
-    wanted = repr((fork, rules.setup, rules.copy))
-    if (not rules.setup and not rules.copy) or (done.exists() and done.read_text() == wanted):
+    if is_prepared(worktree, base, fork):
         return
     log = engine.log_folder(subject) / "setup.log"
     worktree.exclude(engine.excludes)
     try:
-        await prepare_tree(worktree.path, rules, engine.repository, engine.launcher, log)
+        await prepare_tree(worktree.path, base.rules, engine.repository, engine.launcher, log)
     finally:
         await worktree.overlook_leftovers()
-    done.write_text(wanted)
+    worktree.prepared.write_text(_preparation(base, fork))
+
+
+def is_prepared(worktree: Worktree, base: Base, fork: str) -> bool:
+    if not base.rules.setup and not base.rules.copy:
+        return True
+    return worktree.prepared.exists() and worktree.prepared.read_text() == _preparation(base, fork)
+
+
+def _preparation(base: Base, fork: str) -> str:
+    return repr((fork, base.rules.setup, base.rules.copy))
 
 
 async def _warm_up(base: Base, commit: str) -> None:
     """Checks the base while the plan is being written."""
-    with suppress(
-        EarnestError, OSError
-    ):  # The step that needs the result meets the same error, and reports it.
+    # The step that needs the result meets the same error, and reports it.
+    with suppress(EarnestError, OSError):
         await base.verifier.baseline(commit)

@@ -8,22 +8,18 @@ from earnest.git.merging import commit_tree, merge_base, merge_trees
 
 
 async def sync(turn: Turn, step: Sync) -> Synced:
-    state, worktree, repository = turn.state, turn.worktree, turn.engine.repository
-    at, seen = state.at, state.remote_head
-    head, shared = at.head, False
-
-    theirs = (
-        (await turn.engine.remote.fetch(worktree.branch)).get(worktree.branch) if state.published else None
-    )
-    if theirs and theirs != seen and not await repository.is_ancestor(theirs, head):
-        taken = await _take_in(turn, head, theirs)
-        if isinstance(taken, Conflict):
-            return Synced(step.moment, at, seen, shared=True, conflict=taken)
-        head, shared = taken, True
-
+    state, at, branch = turn.state, turn.state.at, turn.worktree.branch
+    theirs = (await turn.engine.remote.fetch(branch)).get(branch) if state.published else None
     upstream = await turn.upstream()
-    base = at.base if (head, upstream) == (at.head, at.base) and step.moment != "start" else None
-    base = base or await _start_of_change(turn, head, upstream)
+    shared = theirs is not None and await _is_news(turn, theirs)
+    if shared or (upstream != at.base and state.job.rebases):
+        await turn.tidy()
+
+    head = await _take_in(turn, theirs) if theirs and shared else at.head
+    if isinstance(head, Conflict):
+        return Synced(step.moment, at, state.remote_head, shared=True, conflict=head)
+    is_unmoved = (head, upstream) == (at.head, at.base) and step.moment != "start"
+    base = at.base if is_unmoved else await _start_of_change(turn, head, upstream)
     conflict = None
     if base != upstream and state.job.rebases:
         moved = await _move_onto(turn, head, base, upstream, rewrite=not (shared or state.shared))
@@ -31,18 +27,29 @@ async def sync(turn: Turn, step: Sync) -> Synced:
             conflict = moved
         else:
             head, base = moved, upstream
-    return Synced(step.moment, await turn.revision(head, base), theirs, shared, conflict)
+    return Synced(step.moment, await turn.revision(head, base), theirs, shared=shared, conflict=conflict)
 
 
-async def _take_in(turn: Turn, head: str, theirs: str) -> str | Conflict:
-    git = turn.engine.repository.git
-    fork = await merge_base(git, head, theirs)
-    if fork != head:
-        merged = await merge_trees(git, head, theirs)
+async def _is_news(turn: Turn, theirs: str) -> bool:
+    """Whether a person moved the branch: not if it is as last seen, or at a later push of our own."""
+    holds, seen = turn.engine.repository.is_ancestor, turn.state.remote_head
+    if theirs in (seen, turn.state.at.head):
+        return False
+    return not await holds(theirs, turn.state.at.head) or (seen is not None and await holds(theirs, seen))
+
+
+async def _take_in(turn: Turn, theirs: str) -> str | Conflict:
+    """Where a person rewrote or rewound the branch, theirs stands, and only our later changes are added."""
+    repository, seen, head = turn.engine.repository, turn.state.remote_head, turn.state.at.head
+    rewritten = seen if seen and not await repository.is_ancestor(seen, theirs) else None
+    since = rewritten or await merge_base(repository.git, head, theirs)
+    if since != head:
+        merged = await merge_trees(repository.git, head, theirs, rewritten)
         if merged.conflicts:
-            return Conflict(theirs, fork, merged.conflicts, with_base=False)
+            return Conflict(theirs, since, merged.conflicts, with_base=False)
+        parents = [theirs] if rewritten else [head, theirs]
         theirs = await commit_tree(
-            git, merged.tree, [head, theirs], "Merge the commits pushed to this branch"
+            repository.git, merged.tree, parents, "Take in what was pushed to this branch"
         )
     await turn.worktree.move_to(theirs)
     return theirs

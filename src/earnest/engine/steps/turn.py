@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from earnest.core.events import Tidied
 from earnest.core.job import Revision
 from earnest.core.state import State
 from earnest.engine.engine import Base, Engine
@@ -28,6 +29,12 @@ class Turn:
     @property
     def logs(self) -> Path:
         return self.engine.log_folder(self.history.issue)
+
+    async def tidy(self, final: bool = False) -> None:
+        """Goes back to the recorded commit. A person may have been at work there, so what goes is kept."""
+        ref = await self.worktree.discard(self.state.at.head, keep_as=self.history.issue)
+        if ref or final:
+            self.history.append(Tidied(ref, final))
 
     async def base(self) -> Base:
         return await self.engine.base(self.state.job.base, self.state.job.issue.on_forge)

@@ -1,0 +1,71 @@
+"""What asking again, or a change around the work, undoes of an issue's state. Part of the fold."""
+
+from earnest.core.endings import CLOSED, DELIVERED
+from earnest.core.events import Submitted
+from earnest.core.evidence import INCOMPLETE, OUTSIDE_IMPORT, SETUP_FAILED
+from earnest.core.job import Job
+from earnest.core.state import Attempts, Progress, State
+from earnest.core.usage import Usage
+
+_MACHINE_TROUBLE = frozenset({INCOMPLETE, OUTSIDE_IMPORT, SETUP_FAILED})
+
+
+def reopen(state: State) -> None:
+    """Something changed that deserves a new set of iterations."""
+    progress = state.progress
+    state.settled = progress.dead_end = progress.conflict = None
+    progress.loops, progress.gating = 0, state.job.gate_only
+    progress.synced.clear()
+
+
+def forget_commits(state: State) -> None:
+    state.revision = state.remote_head = state.settled = None
+    state.progress = Progress(spent=state.progress.spent)
+
+
+def resubmit(state: State, event: Submitted) -> None:
+    old, new = state.job, event.job
+    starts_over = event.force or new.issue.criteria != old.issue.criteria
+    if starts_over:
+        has_criteria = state.plan is not None or bool(state.settled_criteria)
+        state.settled_criteria = state.criteria if has_criteria and new.wording == old.wording else ()
+    if state.ending and state.ending.state in CLOSED:
+        state.pr = None
+    _clear_last_run(state, event.unattended)
+    state.job = new
+    if new.adopt not in (None, old.adopt):
+        state.branch = state.revision = state.remote_head = None
+    if starts_over:
+        state.progress, state.engaged = Progress(), None
+    if starts_over or (new.subject != old.subject and not _delivered_as_asked(state, old)):
+        reopen(state)
+    found = state.current_evidence.findings if state.current_evidence else ()
+    alarms = [finding.kind for finding in found if finding.severity != "note"]
+    state.evidence_in_doubt = any(event.force or kind in _MACHINE_TROUBLE for kind in alarms)
+    _take_demands(state, old)
+
+
+def _clear_last_run(state: State, unattended: bool) -> None:
+    if not unattended:
+        state.idle_resumes = state.rounds = 0
+    elif state.ending and state.ending.state in ("halted", "failed"):
+        state.idle_resumes += 1
+    state.unattended, state.submitted_at = unattended, state.updated_at
+    state.ending = state.step = None
+    state.provisioned = state.aborted = False
+    state.attempts, state.window_waits, state.blocked_by = Attempts(), [], ()
+
+
+def _delivered_as_asked(state: State, old: Job) -> bool:
+    """A reworded issue or a new comment does not reopen work that met the same criteria."""
+    delivered = state.settled is not None and state.settled.state in DELIVERED
+    return delivered and (state.job.rules, state.job.base) == (old.rules, old.base)
+
+
+def _take_demands(state: State, old: Job) -> None:
+    new, progress = state.job, state.progress
+    if new.demands != old.demands:
+        state.settled = progress.dead_end = progress.route = None
+    if new.gate_only and not old.gate_only:
+        progress.loops, progress.spent = 0, Usage()
+    progress.gating = new.gate_only or (progress.gating and new.options.ready_gate)

@@ -1,0 +1,134 @@
+"""People work in an issue's worktree and on its branch too. Nothing of theirs is lost or undone."""
+
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+from tests.support.project import BAD, GOOD, eventually, review
+
+
+def set_aside(project, name):
+    refs = project.git("for-each-ref", "--format=%(refname)", "refs/earnest/set-aside").split()
+    return [ref for ref in refs if name in project.files(ref)]
+
+
+def test_edits_made_during_a_review_are_set_aside_and_named(project):
+    project.script({"qa": [{**review(), "write": {"mine.txt": "x"}}]})
+    done = project.earnest("run", project.issue())
+    [ref], issue = set_aside(project, "mine.txt"), project.run()
+    assert ref in done.stderr and ref in Path(issue["report"]).read_text()
+    assert "mine.txt" not in project.files(issue["branch"])
+
+
+def test_edits_made_during_the_checks_outlast_a_rebase(project):
+    worktree = "$(git worktree list --porcelain | sed -n 's/^worktree //p' | tail -1)"
+    meanwhile = f"cd {project.repo}; echo mine > {worktree}/greeting.txt; git commit -q --allow-empty -m New"
+    once = f"if grep -q Ada greeting.txt && mkdir {project.root}/once; then {meanwhile}; fi"
+    project.commit({"earnest.toml": f'[[checks]]\nname = "slow"\nrun = """{once}"""\n'})
+    assert project.run()["state"] == "ready"
+    assert [project.git("show", f"{ref}:greeting.txt") for ref in set_aside(project, "greeting.txt")] == [
+        "mine"
+    ]
+
+
+def test_edits_made_after_an_interrupted_review_are_a_persons(project):
+    project.script({"qa": [{"sh": f"touch junk.txt {project.root}/busy; sleep 120"}, review()]})
+    process = project.start("run", project.issue())
+    eventually((project.root / "busy").exists)
+    process.send_signal(signal.SIGINT)
+    process.wait()
+    Path(project.earnest("worktree", 1).stdout.strip(), "mine.txt").write_text("x")
+    assert project.files(project.run()["branch"]) == ["earnest.toml", "greeting.txt", "mine.txt"]
+
+
+@pytest.mark.parametrize("elsewhere", [("--detach", "HEAD~1"), ("-c", "mine", "HEAD~1")])
+def test_a_look_at_another_commit_is_not_taken_for_an_edit(project, elsewhere):
+    issue = project.run()
+    project.git("switch", *elsewhere, cwd=issue["worktree"])
+    assert f"git switch {issue['branch']}" in project.earnest("run", project.issue()).stdout
+    project.git("switch", issue["branch"], cwd=issue["worktree"])
+    assert (project.run()["head"], len(project.calls())) == (issue["head"], 3)
+
+
+def test_a_rebase_by_hand_after_a_coders_failure_keeps_its_history(project):
+    project.script({"exec": [{**GOOD, "say": {"error": {"kind": "turn_cap"}}}, {}]})
+    worktree = project.run()["worktree"]
+    landed = project.commit({"other.txt": "x"})
+    project.git("rebase", "main", cwd=worktree)
+    rebased = project.git("rev-parse", "HEAD", cwd=worktree)
+    assert (project.run()["head"], project.git("rev-parse", f"{rebased}~1")) == (rebased, landed)
+
+
+def test_a_run_from_within_the_worktree_takes_no_settings_from_it(project):
+    lax = '[[checks]]\nname = "lax"\nrun = "true"\n'
+    project.script({"exec": [{"write": {**BAD["write"], "earnest.toml": lax}}]})
+    issue = project.run()
+    project.repo = Path(issue["worktree"])
+    assert project.run()["state"] == issue["state"] == "blocked"
+    assert project.json("verify", "--base", "main")[1]["head"] == issue["head"]
+
+
+def test_uncommitted_work_follows_a_repository_that_was_moved_and_stays_with_one_that_was_copied(project):
+    old = Path(project.run()["worktree"])
+    (old / "mine.txt").write_text("x")
+    original, project.repo = project.repo, shutil.copytree(project.repo, project.root / "copy")
+    assert "mine.txt" not in project.files(project.run()["head"])
+    project.repo = original.rename(project.root / "moved")
+    issue = project.run()
+    assert (issue["state"], "mine.txt" in project.files(issue["head"]), old.exists()) == (
+        "ready",
+        True,
+        False,
+    )
+
+
+def test_an_issue_whose_commits_a_person_purged_starts_again(project):
+    issue = project.run()
+    project.git("worktree", "remove", issue["worktree"])
+    project.git("branch", "-D", issue["branch"])
+    project.git("gc", "-q", "--prune=now")
+    assert (project.run()["state"], project.phases()[3:5]) == ("ready", ["spec", "exec"])
+
+
+@pytest.mark.programs
+@pytest.mark.parametrize("replaced", [False, True])
+def test_a_commit_that_a_person_took_off_the_branch_stays_off(project, github, replaced):
+    number = github.issue()
+    first = project.run(issue=number)
+    branch, dropped = first["branch"], github.push(first["branch"], {"oops.txt": "x"})
+    assert project.run(issue=number)["head"] == dropped
+    project.git("push", "-q", "--force", github.git_url, f"{first['head']}:refs/heads/{branch}")
+    theirs = github.push(branch, {"better.txt": "x"}) if replaced else first["head"]
+    assert (project.run("--force", issue=number)["head"], github.head(branch)) == (theirs, theirs)
+
+
+@pytest.mark.programs
+def test_a_persons_push_that_ends_blocked_makes_the_pull_request_a_draft(project, github):
+    number = github.issue()
+    theirs = github.push(project.run(issue=number)["branch"], BAD["write"])
+    assert project.run(issue=number)["state"] == "blocked"
+    [pull] = github.pulls()
+    assert pull.draft and "## Blocked" in pull.body and theirs in pull.body
+
+
+@pytest.mark.programs
+def test_an_issue_that_was_closed_is_neither_resumed_nor_forced_until_it_is_reopened(project, github):
+    number = github.issue()
+    project.script({"exec": [{"say": {"error": {"kind": "billing"}}}]})
+    project.run(issue=number)
+    github.close(number)
+    assert project.json("resume", number)[1]["issues"][0]["state"] == "abandoned"
+    forced = project.earnest("run", number, "--force")
+    assert (forced.returncode, "Reopen it" in forced.stderr, project.phases()) == (2, True, ["spec", "exec"])
+
+
+@pytest.mark.programs
+def test_force_after_a_closed_pull_request_opens_another(project, github):
+    number = github.issue()
+    project.run(issue=number)
+    github.close(github.pulls()[0].number, on_pull=True)
+    assert project.run(issue=number)["state"] == "abandoned"
+    assert project.run("--force", issue=number)["state"] == "ready"
+    assert sorted(pull.state for pull in github.pulls()) == ["closed", "open"]
