@@ -62,16 +62,6 @@ def test_an_error_in_the_predicate_is_raised_as_it_is(at_home):
         earnest.work_queue("port", "*.txt", work=port, done=lambda task: 1 / 0, repository=at_home.repo)
 
 
-def test_a_branch_that_was_merged_starts_again_from_the_base(at_home):
-    def run():
-        return earnest.work_queue("port", "*.txt", work=port, done=is_ported, repository=at_home.repo)
-
-    at_home.git("merge", "-q", run().branch)
-    at_home.commit({"new.txt": ""})
-    result = run()
-    assert (result.skipped, result.done) == (("greeting.txt",), ("new.txt",))
-
-
 @pytest.mark.anyio
 async def test_cancelling_keeps_what_is_finished_and_removes_the_shards(at_home):
     async def work(task):

@@ -132,19 +132,37 @@ def test_auto_wait_sits_out_a_limit(project, monkeypatch):
 @pytest.mark.parametrize(
     ("command", "message"),
     [
-        (queue(items="*.nothing"), "'*.nothing' matches no file"),
+        (queue(items="*.nothing"), "'*.nothing' matches no file that is committed in main"),
         (queue(items="../*.in"), "from the repository's root"),
         (queue(done="no-such-program {item}"), "The predicate cannot run"),
         (queue(done="if test -f {item}"), "The predicate cannot run"),
+        (queue(done="awk -f ./uncommitted.awk {item}"), "commit its script"),
+        (queue("b.in", items="a.in"), "in quotes"),
         (queue(done=" "), "The predicate is empty"),
         (queue("--ledger", "a.in/ledger"), "Cannot write"),
         (queue("--events", "events.jsonl"), "--ledger"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_paid_for(project, command, message):
+    (project.repo / "uncommitted.awk").touch()
     done = project.earnest(*command)
     assert done.returncode == 2 and message in done.stderr
     assert (project.calls(), queue_branches(project)) == ([], [])
+
+
+def test_a_predicate_that_cannot_tell_items_apart_is_pointed_out(project):
+    done = project.earnest(*queue(done="true"))
+    assert "names no {item}" in done.stderr and "holds for every item" in done.stdout
+
+
+def test_an_item_that_a_later_one_undoes_is_not_done(project):
+    project.script({"a.in:work": [PORT], "b.in:work": [PORT | {"write": {"a.in.out": None}}]})
+    code, result = project.json(*queue("--max-rounds", 1, "--name", "once"))
+    assert (code, result["done"], result["pending"]) == (1, ["b.in"], ["a.in"])
+    assert result["problems"]["a.in"].startswith("Other items have undone it.")
+    code, result = project.json(*queue("--name", "twice"))
+    assert (code, result["done"], result["rounds"]) == (0, ["a.in", "b.in"], 2)
+    assert {"a.in.out", "b.in.out"} <= set(project.files(result["branch"]))
 
 
 def test_a_branch_that_is_checked_out_is_left_alone(project):
@@ -189,6 +207,20 @@ def test_one_pull_request_is_a_draft_until_nothing_is_pending(project, gitlab):
     code, result = project.json(*command)
     [pull] = gitlab.pulls()
     assert (code, pull.draft, gitlab.head(result["branch"])) == (0, False, result["head"])
+
+
+def test_after_a_squashed_merge_the_same_command_starts_from_the_base(project, gitlab):
+    project.json(*queue("--pr"))
+    gitlab.merge(gitlab.pulls()[0].number, squash=True)
+    code, result = project.json(*queue("--pr"))
+    assert (code, result["pr"], len(gitlab.pulls())) == (0, None, 1)
+
+    gitlab.push("main", {"c.in": ""})
+    code, result = project.json(*queue("--pr"))
+    assert (code, result["done"], result["pr"]) == (0, ["c.in"], gitlab.pulls()[1].url)
+    theirs = gitlab.push(result["branch"], {"theirs.txt": ""})
+    code, result = project.json(*queue("--pr"))
+    assert (code, result["reason"], gitlab.head(result["branch"])) == (1, "push_rejected", theirs)
 
 
 def test_nothing_is_pushed_while_the_evidence_fails(project, gitlab):

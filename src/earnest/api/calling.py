@@ -9,8 +9,9 @@ from typing import Any, ParamSpec, TypeVar
 
 import anyio
 
-from earnest.core.errors import EarnestError
+from earnest.core.errors import EarnestError, first_cause
 from earnest.git.repository import Repository
+from earnest.journal.rotation import rotate_if_due
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -28,6 +29,13 @@ def repository_at(folder: PathName, in_place: bool = False) -> Repository:
     if not Path(folder).is_dir():
         raise EarnestError(f"There is no folder {folder}.", "Give `repository` a folder of your checkout.")
     return Repository.containing(Path(folder), in_place=in_place)
+
+
+async def rotate_logs(repository: Repository) -> None:
+    try:
+        await anyio.to_thread.run_sync(rotate_if_due, repository.state_dir)
+    except OSError as error:
+        notify(f"Old logs cannot be removed: {error}")
 
 
 def harmless(listener: Callable[[T], object] | None) -> Callable[[T], None]:
@@ -58,9 +66,7 @@ async def supervised(work: Callable[[], Awaitable[T]]) -> T:
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(run)
     except BaseExceptionGroup as group:
-        error: BaseException = group
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = first_cause(group)
         raise error from error.__cause__
     return results[0]
 

@@ -8,12 +8,12 @@ from typing import Any, TypeVar, cast
 
 import anyio
 
-from earnest.api.calling import PathName, blocking, harmless, notify, repository_at, supervised
+from earnest.api.calling import PathName, blocking, harmless, notify, repository_at, rotate_logs, supervised
 from earnest.api.settings import overrides_of, settled
 from earnest.core.errors import EarnestError
 from earnest.core.queue import MAX_ROUNDS, SHARDS, QueueAttempt, QueueResult
 from earnest.engine.engine import open_engine
-from earnest.engine.queue.job import Files, Predicate, Progress, QueueJob, QueueTask, Work, Worked
+from earnest.engine.queue.job import Files, Predicate, QueueJob, QueueTask, Work, Worked
 from earnest.engine.queue.running import run_queue
 
 T = TypeVar("T")
@@ -50,6 +50,8 @@ async def work_queue_async(
         max_rounds=max_rounds,
         ledger=None if ledger is None else Path(ledger).absolute(),
         pr=pr,
+        say=harmless(on_progress),
+        on_attempt=harmless(on_attempt),
     )
     checkout, overrides = repository_at(repository), overrides_of(settings)
     overrides.setdefault("run", {})["concurrency"] = shards
@@ -57,7 +59,8 @@ async def work_queue_async(
 
     async def run() -> QueueResult:
         async with open_engine(checkout, chosen, notify) as engine:
-            return await run_queue(engine, job, Progress(harmless(on_progress), harmless(on_attempt)))
+            await rotate_logs(checkout)
+            return await run_queue(engine, job)
 
     return await supervised(run)
 

@@ -14,7 +14,7 @@ from earnest.cli.session import session
 from earnest.cli.settings import option_flags, overrides_from, phase_flags
 from earnest.cli.signals import run_until_signal
 from earnest.core.queue import MAX_ROUNDS, SHARDS, QueueResult, name_for
-from earnest.engine.queue.job import Files, Progress, QueueJob, ignore
+from earnest.engine.queue.job import Files, QueueJob, ignore
 from earnest.engine.queue.running import run_queue
 from earnest.views.progress import say
 from earnest.views.queue import queue_json, queue_text
@@ -23,7 +23,7 @@ from earnest.views.timeline import clock
 _COUNT = click.IntRange(1)
 
 
-@click.command("queue")
+@click.command("queue", context_settings={"allow_extra_args": True})
 @click.option(
     "--items",
     "patterns",
@@ -34,33 +34,22 @@ _COUNT = click.IntRange(1)
 )
 @click.option("--prompt", required=True, help="What to do with {item}.")
 @click.option("--done", metavar="COMMAND", required=True, help="Exits 0 once {item} is done.")
-@click.option(
-    "--shards", type=_COUNT, metavar="N", default=SHARDS, help=f"Items at once. [default: {SHARDS}]"
-)
+@click.option("--shards", type=_COUNT, metavar="N", default=SHARDS, show_default=True, help="Items at once.")
 @click.option(
     "--max-rounds",
     type=_COUNT,
     metavar="N",
     default=MAX_ROUNDS,
-    help=f"Tries for one item. [default: {MAX_ROUNDS}]",
+    show_default=True,
+    help="Tries for one item.",
 )
 @click.option(
     "--ledger", type=click.Path(dir_okay=False, path_type=Path), help="Append each try to this file."
 )
 @click.option("--name", metavar="NAME", help="Work on queue/NAME, which then outlasts a change of prompt.")
 @click.option("--pr", "pull", is_flag=True, help="Push the branch and open a pull request.")
-@option_flags(
-    "base",
-    "timeout",
-    "retry",
-    "auto_wait",
-    "run_budget",
-    "run_max_cost",
-    "agent",
-    "executors",
-    "roster",
-    "sandbox",
-)
+@option_flags("base", "timeout", "retry", "auto_wait", "run_budget", "run_max_cost")
+@option_flags("agent", "executors", "roster", "sandbox")
 @phase_flags
 @display_flags
 @json_option
@@ -70,12 +59,12 @@ def command(patterns: tuple[str, ...], prompt: str, done: str, as_json: bool, **
     An item is done when the command says so, whatever the agent says; only then is its work put on the
     queue's branch. Running the same command again continues that branch.
     """
+    if extra := click.get_current_context().args:
+        raise click.UsageError(
+            f"{extra[0]!r} belongs to no option. Put each value in quotes, as in --items 'src/*.py'."
+        )
     if _is_given("events"):
         raise click.UsageError("--events is for issues. A queue writes its tries to --ledger.")
-    progress = Progress(
-        say=ignore if _is_given("quiet") else _say_with_time,
-        on_stream=_say_with_time if _is_given("verbose") else ignore,
-    )
     job = QueueJob(
         name=name_for(prompt, done, sorted(patterns)) if flags["name"] is None else flags["name"],
         items=Files(patterns),
@@ -85,13 +74,15 @@ def command(patterns: tuple[str, ...], prompt: str, done: str, as_json: bool, **
         max_rounds=flags["max_rounds"],
         ledger=flags["ledger"] and flags["ledger"].absolute(),
         pr=flags["pull"],
+        say=ignore if _is_given("quiet") else _say_with_time,
+        on_stream=_say_with_time if _is_given("verbose") else ignore,
     )
     # An executor has as many slots as the concurrency, unless it says otherwise.
     repository, overrides = here(), overrides_from({**flags, "concurrency": job.shards})
 
     async def work() -> QueueResult:
         async with session(repository, overrides) as engine:
-            return await run_queue(engine, job, progress)
+            return await run_queue(engine, job)
 
     result = run_until_signal(work)
     print_json(queue_json(result)) if as_json else click.echo(f"\n{queue_text(result)}")

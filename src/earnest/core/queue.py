@@ -4,9 +4,8 @@ import re
 import shlex
 from typing import Literal
 
-from earnest.core.errors import EarnestError
+from earnest.core.errors import EarnestError, FailureKind
 from earnest.core.evidence import Evidence
-from earnest.core.failures import Failure
 from earnest.core.graph import Graph
 from earnest.core.naming import slug
 from earnest.core.record import Record, digest
@@ -14,9 +13,10 @@ from earnest.core.record import Record, digest
 PLACEHOLDER = "{item}"
 SHARDS = 4
 MAX_ROUNDS = 3
+COSTS_A_TRY: tuple[FailureKind, ...] = ("agent_error", "no_result", "timeout", "turn_cap", "context_overflow")
+"""Other failures, such as limits and outages, would have hit any item."""
 
 _FEWEST_TRIES = 2
-_ITEMS_OWN_FAILURES = frozenset({"agent_error", "no_result", "timeout", "turn_cap", "context_overflow"})
 _NOT_EXECUTABLE_OR_NOT_FOUND = (126, 127)
 _SHELL_TOKEN = re.compile(r"""\{item\}|\$\(|\\["'\\$`()]|.""", re.DOTALL)
 
@@ -84,11 +84,6 @@ def round_graph(items: list[str], conflicted: set[str]) -> Graph:
     single_file = [item for item in items if item in conflicted]
     previous = dict(zip(single_file[1:], single_file, strict=False))
     return {item: [previous[item]] if item in previous else [] for item in items}
-
-
-def costs_a_try(failure: Failure) -> bool:
-    """Limits, outages and the like would have hit any item."""
-    return failure.kind in _ITEMS_OWN_FAILURES
 
 
 def name_for(prompt: str, *rest_of_job: object) -> str:

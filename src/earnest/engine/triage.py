@@ -1,7 +1,6 @@
 """`earnest assess`: one reading call for each issue, on the base. It records nothing."""
 
 from collections.abc import Sequence
-from pathlib import Path
 
 from earnest.config.phases import registry
 from earnest.core.failures import Failure
@@ -10,7 +9,7 @@ from earnest.core.issue import Issue
 from earnest.core.triage import Assessment, Triage, triage
 from earnest.engine.asking import Errand
 from earnest.engine.engine import Base, Engine
-from earnest.engine.retrying import ask_patiently
+from earnest.engine.retrying import Patience
 from earnest.engine.scheduler import schedule
 from earnest.engine.scratch import scratch_worktree
 from earnest.engine.steps.briefing import visible_comments
@@ -31,12 +30,16 @@ async def assess(engine: Engine, issues: Sequence[Issue]) -> Triage:
     """A call that fails leaves only its own issue unassessed."""
     by_id = {issue.id: issue for issue in issues}
     in_order({issue.id: issue.depends_on for issue in issues})  # Refuses a cycle before anything is paid.
+    phase = registry(engine.settings)["assess"]
+    engine.roster.require([phase.role])
+    engine.say_once(engine.launcher.protection())
     on_forge = any(issue.on_forge for issue in issues)
     base = await engine.base(await engine.default_base(on_forge), on_forge)
     answers: dict[str, Assessment | Failure] = {}
 
     async def assess_one(issue: str) -> None:
-        answer = await ask_patiently(engine, _errand(engine, base, worktree.path, by_id[issue], issues))
+        facts, variables = _facts(base, by_id[issue], issues), {"EARNEST_ISSUE": issue}
+        answer = await Patience(engine).ask(Errand(phase, issue, worktree.path, facts, variables, Assessment))
         answers[issue] = answer.failure or answer.result
         outcome = f"not assessed ({answer.failure.kind})" if answer.failure else answer.result.action
         engine.notify(f"[{len(answers)}/{len(issues)}] #{issue}: {outcome}")
@@ -47,8 +50,8 @@ async def assess(engine: Engine, issues: Sequence[Issue]) -> Triage:
     return triage(issues, answers, engine.settings.run.base)
 
 
-def _errand(engine: Engine, base: Base, tree: Path, issue: Issue, among: Sequence[Issue]) -> Errand:
-    facts = {
+def _facts(base: Base, issue: Issue, among: Sequence[Issue]) -> dict[str, object]:
+    return {
         "issue": issue,
         "comments": visible_comments(issue),
         "criteria": issue.criteria,
@@ -58,5 +61,3 @@ def _errand(engine: Engine, base: Base, tree: Path, issue: Issue, among: Sequenc
         "others": [other for other in among if other.id != issue.id],
         "result_form": _RESULT_FORM,
     }
-    phase = registry(engine.settings)["assess"]
-    return Errand(phase, issue.id, tree, facts, {"EARNEST_ISSUE": issue.id}, shape=Assessment)

@@ -58,4 +58,6 @@ def _next_action(result: QueueResult) -> str:
         return f"The same command tries again. To change the prompt and keep the work, add --name {name}."
     if result.is_red:
         return f"Mend the checks on {result.branch}; the same command then checks it again."
-    return f"Read {result.pr or result.branch}, and merge it if you agree." if result.evidence else "Nothing."
+    if result.evidence:
+        return f"Read {result.pr or result.branch}, and merge it if you agree."
+    return "Nothing: the predicate holds for every item without any change."

@@ -16,7 +16,7 @@ from earnest.engine.asking import Errand
 from earnest.engine.conflicts import commit_resolution, lay_out_conflict
 from earnest.engine.engine import Base, Engine
 from earnest.engine.integration.combining import Combiner, merge_message
-from earnest.engine.retrying import ask_patiently
+from earnest.engine.retrying import Patience
 from earnest.engine.scratch import scratch_worktree, set_aside
 from earnest.engine.steps.provisioning import prepare
 from earnest.git.merging import merge_base, merge_trees
@@ -66,7 +66,7 @@ class _Merger:
         engine.notify(f"Resolving the conflicts of #{member.id} in {files}…")
         await prepare(engine, worktree, self.base, head, worktree.branch)
         shown = await lay_out_conflict(worktree, head, conflict)
-        answer = await ask_patiently(engine, self._errand(conflict, member, earlier))
+        answer = await Patience(engine).ask(self._errand(conflict, member, earlier))
         if answer.failure or answer.result.gave_up:
             why = answer.failure.message if answer.failure else f"The agent gave up: {answer.result.gave_up}"
         else:

@@ -1,43 +1,44 @@
 """The queue's branch. It is never checked out: each finished item moves it in one atomic step."""
 
-from dataclasses import dataclass, field
-
 import anyio
 
 from earnest.core.errors import EarnestError
 from earnest.core.queue import branch_of, key_of
-from earnest.git.merging import commit_tree, merge_trees
+from earnest.git.merging import commit_tree, merge_trees, tree_of
 from earnest.git.repository import Repository
 from earnest.git.worktree import remove_stale_lock
+from earnest.system.locks import Lock, holder, try_lock
 
 
-@dataclass
+async def holds(repository: Repository, commit: str, other: str) -> bool:
+    """Whether the commit has all of the other's changes, also after a squash or a rebase."""
+    merged = await merge_trees(repository.git, commit, other)
+    return not merged.conflicts and merged.tree == await tree_of(repository.git, commit)
+
+
 class QueueBranch:
-    repository: Repository
-    queue: str
-    _landing: anyio.Lock = field(default_factory=anyio.Lock)
-    _found: str | None = None
-    _held: dict[str, str] = field(default_factory=dict)
+    def __init__(self, repository: Repository, queue: str) -> None:
+        self.repository, self.name = repository, branch_of(queue)
+        self.folder = repository.state_dir / "queues" / queue
+        self._ref, self._holding = f"refs/heads/{self.name}", f"refs/earnest/queues/{queue}"
+        self._landing = anyio.Lock()
+        self._found: str | None = None
+        self._held: dict[str, str] = {}
 
-    @property
-    def name(self) -> str:
-        return branch_of(self.queue)
-
-    @property
-    def _ref(self) -> str:
-        return f"refs/heads/{self.name}"
-
-    @property
-    def _holding(self) -> str:
-        return f"refs/earnest/queues/{self.queue}"
+    def own(self) -> Lock:
+        if taken := try_lock(self.folder / "lock", "queue"):
+            return taken
+        owner = holder(self.folder / "lock")
+        who = f"Process {owner.pid} on {owner.host}" if owner else "Another process"
+        raise EarnestError(f"{who} is working on {self.name}.", "Wait for it, or end it.", kind="locked")
 
     async def start_from(self, base: str) -> str:
         """Where work goes on: its own head, unless it has nothing that the base lacks. Changes nothing."""
         head = self._found = await self._head()
-        return head if head and not await self.repository.is_ancestor(head, base) else base
+        return head if head and not await holds(self.repository, base, head) else base
 
     async def open(self, start: str) -> None:
-        """Call only while holding the queue's lock, so that no lock of git's here has an owner."""
+        """Call only while owning it, so that no lock of git's here has an owner."""
         git, folder = self.repository.git, self.repository.common_dir
         for lock in (folder / f"{self._ref}.lock", *(folder / self._holding).glob("*.lock")):
             await remove_stale_lock(lock)
@@ -84,7 +85,7 @@ class QueueBranch:
         async with self._landing:
             head = await self.head()
             merged = await merge_trees(git, head, commit, since=f"{commit}^")
-            if not merged.conflicts and merged.tree != await git.text("rev-parse", f"{head}^{{tree}}"):
+            if not merged.conflicts and merged.tree != await tree_of(git, head):
                 _, _, message = (await git.text("cat-file", "commit", commit)).partition("\n\n")
                 landed = await commit_tree(git, merged.tree, [head], f"{message}\n")
                 await git.run("update-ref", self._ref, landed, head)

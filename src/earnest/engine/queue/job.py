@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earnest.core.errors import EarnestError
-from earnest.core.failures import Failure
 from earnest.core.queue import MAX_ROUNDS, PLACEHOLDER, SHARDS, QueueAttempt
 from earnest.git.program import Git
 
@@ -30,10 +29,6 @@ class Worked:
     summary: str = ""
     usable: bool = True
     """False if its files must not even be judged."""
-    setback: Failure | None = None
-    """Kept it from a fair try, such as a usage limit."""
-    replaceable: bool = False
-    """Another executor can take over."""
 
 
 Work = Callable[[QueueTask], Awaitable[Worked]]
@@ -46,42 +41,29 @@ def ignore(_: object) -> None:
 
 
 @dataclass(frozen=True)
-class Progress:
-    """Who hears how a queue is getting on."""
-
-    say: Callable[[str], None] = ignore
-    on_attempt: Callable[[QueueAttempt], None] = ignore
-    on_stream: Callable[[str], None] = ignore
-    """What the agents do, a line at a time."""
-
-
-@dataclass(frozen=True)
 class Files:
     """Patterns from the repository's root. One that starts with `!` takes files out."""
 
     patterns: Sequence[str]
 
-    async def at(self, git: Git, commit: str) -> list[str]:
-        wanted = [pattern for pattern in self.patterns if not pattern.startswith("!")]
-        unwanted = [pattern[1:] for pattern in self.patterns if pattern.startswith("!")]
-        matched = {path for pattern in wanted for path in await _matching(git, commit, pattern)}
-        matched -= {path for pattern in unwanted for path in await _matching(git, commit, pattern)}
-        if not matched:
+    async def at(self, git: Git, commit: str, base: str) -> list[str]:
+        nothing = await git.text("hash-object", "-t", "tree", "--stdin")
+        wanted, unwanted = set[str](), set[str]()
+        for pattern in self.patterns:
+            glob = pattern.removeprefix("!")
+            found = await git.attempt(
+                "diff-tree", "-r", "-z", "--name-only", nothing, commit, "--", f":(glob){glob}"
+            )
+            if not (glob and found.paths):
+                raise EarnestError(
+                    f"{glob!r} matches no file that is committed in {base} at {commit[:10]}.",
+                    "Give a pattern from the repository's root (`*` stays in a folder, `**/` goes deeper), "
+                    "or another branch with --base.",
+                )
+            (wanted if glob == pattern else unwanted).update(found.paths)
+        if wanted <= unwanted:
             raise EarnestError("The patterns leave no file.", "Give one without `!`, or take out less.")
-        return sorted(matched)
-
-
-async def _matching(git: Git, commit: str, pattern: str) -> list[str]:
-    nothing = await git.text("hash-object", "-t", "tree", "--stdin")
-    listed = await git.attempt(
-        "diff-tree", "-r", "-z", "--name-only", nothing, commit, "--", f":(glob){pattern}"
-    )
-    if not (pattern and listed.paths):
-        raise EarnestError(
-            f"{pattern!r} matches no file that is committed in {commit[:10]}, where the queue starts.",
-            "Give a pattern from the repository's root, in quotes. `*` stays in a folder; `**/` goes deeper.",
-        )
-    return listed.paths
+        return sorted(wanted - unwanted)
 
 
 @dataclass(frozen=True)
@@ -96,6 +78,10 @@ class QueueJob:
     max_rounds: int = MAX_ROUNDS
     ledger: Path | None = None
     pr: bool = False
+    say: Callable[[str], None] = ignore
+    on_attempt: Callable[[QueueAttempt], None] = ignore
+    on_stream: Callable[[str], None] = ignore
+    """What the agents do, a line at a time."""
 
     def __post_init__(self) -> None:
         if isinstance(self.work, str) and not self.work.strip():

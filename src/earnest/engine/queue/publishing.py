@@ -5,6 +5,7 @@ from earnest.core.evidence import Evidence
 from earnest.core.inert import code_span, fenced, inert, printable, without_closing
 from earnest.core.queue import QueueResult
 from earnest.engine.engine import Base, Engine
+from earnest.engine.queue.branch import holds
 from earnest.engine.queue.job import QueueJob
 from earnest.reports.evidence import evidence_markdown
 from earnest.system.redaction import redact
@@ -16,7 +17,7 @@ async def publish(engine: Engine, base: Base, job: QueueJob, result: QueueResult
     """Gives its URL."""
     remote, branch = engine.remote, result.branch
     pushed = (await remote.fetch(branch)).get(branch)
-    if pushed and not await engine.repository.is_ancestor(pushed, result.head):
+    if pushed and not await holds(engine.repository, result.head, pushed):
         raise EarnestError(
             f"{branch} on {remote.name} has commits that the queue's branch lacks.",
             "Merge them into it, and run the same command again.",

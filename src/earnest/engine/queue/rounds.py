@@ -2,20 +2,22 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import partial
 
 import anyio
 
 from earnest.core.errors import EarnestError
-from earnest.core.events import Failed
 from earnest.core.inert import printable, without_closing
-from earnest.core.queue import QueueAttempt, QueueStop, another_round, round_graph
-from earnest.core.state import Attempts
+from earnest.core.queue import QueueAttempt, another_round, round_graph
+from earnest.core.steps import Ending
+from earnest.engine.engine import Base, Engine
 from earnest.engine.queue.branch import QueueBranch
-from earnest.engine.queue.job import Predicate, Progress, QueueJob, QueueTask, Work, Worked
+from earnest.engine.queue.job import QueueJob, QueueTask
 from earnest.engine.queue.ledger import Ledger
-from earnest.engine.queue.patience import Patience
 from earnest.engine.queue.shards import Shard, Shards
+from earnest.engine.queue.workers import predicate_of, work_of
+from earnest.engine.retrying import Patience
 from earnest.engine.scheduler import schedule
 from earnest.system.redaction import redact
 
@@ -29,74 +31,99 @@ class _Outcome:
     done: bool = False
 
 
-@dataclass
 class Rounds:
-    job: QueueJob
-    work: Work
-    why_not_done: Predicate
-    branch: QueueBranch
-    shards: Shards
-    ledger: Ledger
-    patience: Patience
-    progress: Progress
-    problems: dict[str, str] = field(default_factory=dict)
-    """Why each item's last try did not count."""
-    skipped: set[str] = field(default_factory=set)
-    done: set[str] = field(default_factory=set)
-    number: int = 0
-    _wanted: int = 0
-    _conflicted: set[str] = field(default_factory=set)
+    def __init__(
+        self, engine: Engine, base: Base, job: QueueJob, branch: QueueBranch, items: Sequence[str]
+    ) -> None:
+        self._job, self._branch, self._items = job, branch, items
+        self.patience, self.ledger = Patience(engine), Ledger(job.ledger or branch.folder / "ledger.jsonl")
+        self._work, self._why_not_done = work_of(engine, base, job, self.patience), predicate_of(engine, job)
+        self._shards = Shards(engine, base, job.name)
+        self.number = 0
+        self.pending: set[str] = set()
+        self.done: set[str] = set()
+        """By this run."""
+        self.problems: dict[str, str] = {}
+        """Why each item's last try did not count."""
+        self._conflicted: set[str] = set()
 
-    def pending(self, items: Sequence[str]) -> list[str]:
-        return [item for item in items if item not in self.skipped and item not in self.done]
+    async def run(self, start: str) -> None:
+        """An `EarnestError` means that no item was begun."""
+        await self._shards.remove()
+        try:
+            self.pending = set(await self._survey(self._items, start, "Looking for what is done already"))
+            self.problems = self.ledger.open()
+            await self._branch.open(start)
+            for item in set(self._items) - self.pending:
+                await self._branch.let_go(item)
+            await self._rounds(start)
+        finally:
+            with anyio.CancelScope(shield=True):
+                await self._shards.remove()
 
-    async def survey(self, items: Sequence[str], start: str) -> None:
-        """Finds what is done already, and a predicate that cannot run, before anything is paid for."""
-        places = {item: place for place, item in enumerate(items)}
+    async def _survey(self, items: Sequence[str], commit: str, news: str) -> dict[str, str]:
+        """Why each item that is not done at the commit is not."""
+        places, problems = {item: place for place, item in enumerate(items)}, {}
 
         async def look_at(item: str) -> None:
             if places[item] % _SURVEYED_PER_LINE == 0:
-                self.progress.say(f"Looking for what is done already: {places[item] + 1} of {len(items)}")
-            async with self.shards.lease(start) as shard:
-                await shard.show(start)
-                if await self.why_not_done(QueueTask(item, shard.folder)) is None:
-                    self.skipped.add(item)
+                self._job.say(f"{news}: {places[item] + 1} of {len(items)}")
+            async with self._shards.lease(commit) as shard:
+                await shard.show(commit)
+                if problem := await self._why_not_done(QueueTask(item, shard.folder, self.number)):
+                    problems[item] = problem
 
-        await schedule(dict.fromkeys(items, ()), self.job.shards, look_at)
-        self._wanted = len(items) - len(self.skipped)
+        await schedule(dict.fromkeys(items, ()), self._job.shards, look_at)
+        return problems
 
-    async def run(self, items: Sequence[str]) -> None:
-        for item in self.skipped:
-            await self.branch.let_go(item)
+    async def _rounds(self, surveyed: str) -> None:
         progressed = True
-        while (
-            (pending := self.pending(items))
-            and another_round(self.number, self.job.max_rounds, progressed)
-            and not self.patience.stopped
-        ):
+        while self._goes_on(progressed):
             self.number += 1
-            self.progress.say(f"Round {self.number}: {len(pending)} of {len(items)} to do")
-            before = len(self.done)
-            await schedule(round_graph(pending, self._conflicted), self.job.shards, self._take)
-            progressed = len(self.done) > before
+            self._job.say(f"Round {self.number}: {len(self.pending)} of {len(self._items)} to do")
+            pending = [item for item in self._items if item in self.pending]
+            await schedule(round_graph(pending, self._conflicted), self._job.shards, self._take)
+            progressed = len(self.pending) < len(pending)
+            if not (self._goes_on(progressed) or self.patience.stopped):
+                surveyed = await self._look_again(surveyed)
+
+    def _goes_on(self, progressed: bool) -> bool:
+        may = another_round(self.number, self._job.max_rounds, progressed)
+        return may and bool(self.pending) and not self.patience.stopped
+
+    async def _look_again(self, surveyed: str) -> str:
+        """Each item was judged without those that landed later, and they may have undone it."""
+        try:
+            head = await self._branch.head()
+            finished = [item for item in self._items if item not in self.pending and head != surveyed]
+            for item, problem in (await self._survey(finished, head, "Judging the items together")).items():
+                self._record(item, _Outcome(f"Other items have undone it. {problem}"), time.monotonic())
+        except EarnestError as error:
+            self._stop(error)
+            return surveyed
+        return head
 
     async def _take(self, item: str) -> None:
         if self.patience.stopped:
             return
         try:
-            started, start = time.monotonic(), await self.branch.head()
-            async with self.shards.lease(start) as shard:
+            started, start = time.monotonic(), await self._branch.head()
+            async with self._shards.lease(start) as shard:
                 task = QueueTask(item, shard.folder, self.number, self.problems.get(item))
                 outcome = await self._left_by_a_kill(task, shard) or await self._try(task, shard, start)
             if outcome:
                 # A signal must not come between the branch and the ledger.
                 with anyio.CancelScope(shield=True):
-                    await self._conclude(item, outcome, started)
+                    self._record(item, await self._landed(item, outcome), started)
+                    await self._branch.let_go(item)
         except EarnestError as error:
-            self.patience.stop(QueueStop(error.kind, str(error)))
+            self._stop(error)
+
+    def _stop(self, error: EarnestError) -> None:
+        self.patience.stop(Ending("failed", error.kind, str(error)))
 
     async def _left_by_a_kill(self, task: QueueTask, shard: Shard) -> _Outcome | None:
-        held = self.branch.held(task.item)
+        held = self._branch.held(task.item)
         if held is None:
             return None
         outcome = await self._judge(task, shard, held, "Finished by a run that was cut short.")
@@ -104,62 +131,49 @@ class Rounds:
 
     async def _try(self, task: QueueTask, shard: Shard, start: str) -> _Outcome | None:
         """None if the queue stopped before the item had a fair try."""
-        worked = await self._work_through_setbacks(task, shard, start)
+        await shard.show(start)
+        worked = await self._work(task, partial(shard.show, start))
         if worked is None:
             return None
         if not worked.usable:
             return _Outcome(worked.summary)
+        message = redact(without_closing(printable(f"{self._job.title(task.item)}\n\n{worked.summary}")))
         with anyio.CancelScope(shield=True):
             try:
-                commit = await shard.worktree.commit_files(_message(self.job, task, worked), start)
+                commit = await shard.worktree.commit_files(message.strip(), start)
             except EarnestError as error:
                 return _Outcome(f"Its files cannot be committed. {error}")
-            await (self.branch.let_go(task.item) if commit == start else self.branch.hold(task.item, commit))
+            await (
+                self._branch.let_go(task.item) if commit == start else self._branch.hold(task.item, commit)
+            )
         return await self._judge(task, shard, commit, worked.summary)
-
-    async def _work_through_setbacks(self, task: QueueTask, shard: Shard, start: str) -> Worked | None:
-        attempts = Attempts()
-        while not self.patience.stopped:
-            await shard.show(start)
-            worked = await self.work(task)
-            if worked.setback is None:
-                return worked
-            self._say(task.item, f"held up ({worked.setback.kind}), which costs it no try")
-            await self.patience.bear(Failed(worked.setback, replaceable=worked.replaceable), attempts)
-        return None
 
     async def _judge(self, task: QueueTask, shard: Shard, commit: str, summary: str) -> _Outcome:
         await shard.show(commit)
-        problem = await self.why_not_done(task)
+        problem = await self._why_not_done(task)
         return _Outcome(summary, done=True) if problem is None else _Outcome(f"{problem}\n{summary}")
 
-    async def _conclude(self, item: str, outcome: _Outcome, started: float) -> None:
-        commit = self.branch.held(item)
-        if outcome.done and commit and (conflicts := await self.branch.land(commit)):
+    async def _landed(self, item: str, outcome: _Outcome) -> _Outcome:
+        commit = self._branch.held(item)
+        if outcome.done and commit and (conflicts := await self._branch.land(commit)):
             self._conflicted.add(item)
-            outcome = _Outcome(f"It conflicts with items that finished first, in {', '.join(conflicts)}.")
+            return _Outcome(f"It conflicts with items that finished first, in {', '.join(conflicts)}.")
+        return outcome
+
+    def _record(self, item: str, outcome: _Outcome, started: float) -> None:
         note = redact(printable(outcome.note)).strip()[:_LONGEST_NOTE]
         if outcome.done:
+            self.pending.remove(item)
             self.done.add(item)
+            self._job.say(f"{item}: done, {len(self.pending)} to go")
         else:
+            self.pending.add(item)
+            self.done.discard(item)
             self.problems[item] = note
+            self._job.say(f"{item}: not done: {note.splitlines()[0]}")
         took, now = round((time.monotonic() - started) * 1000), round(time.time() * 1000)
         attempt = QueueAttempt(
             item, self.number, "done" if outcome.done else "failed", took, now, note or None
         )
         self.ledger.append(attempt)
-        await self.branch.let_go(item)
-        self._say(
-            item,
-            f"done ({len(self.done)} of {self._wanted})"
-            if outcome.done
-            else f"not done: {note.splitlines()[0]}",
-        )
-        self.progress.on_attempt(attempt)
-
-    def _say(self, item: str, news: str) -> None:
-        self.progress.say(f"{item}: {news}")
-
-
-def _message(job: QueueJob, task: QueueTask, worked: Worked) -> str:
-    return redact(without_closing(printable(f"{job.title(task.item)}\n\n{worked.summary}"))).strip()
+        self._job.on_attempt(attempt)

@@ -1,45 +1,59 @@
 """The work and the predicate of a job that gives them as a prompt and a shell command."""
 
+import re
 import subprocess
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from earnest.config.phases import registry
 from earnest.core.errors import EarnestError
 from earnest.core.events import Engaged
+from earnest.core.failures import Failure
 from earnest.core.inert import printable
-from earnest.core.queue import PLACEHOLDER, command_for, costs_a_try, could_not_run, key_of
-from earnest.engine.asking import Errand, Observer, ask
+from earnest.core.queue import COSTS_A_TRY, PLACEHOLDER, command_for, could_not_run, key_of
+from earnest.engine.asking import Errand, Observer
 from earnest.engine.engine import Base, Engine
 from earnest.engine.prompting import template_for
-from earnest.engine.queue.job import Predicate, Progress, QueueJob, QueueTask, Work, Worked
+from earnest.engine.queue.job import Predicate, QueueJob, QueueTask, Worked
+from earnest.engine.retrying import Patience
 from earnest.system.launcher import Command
 from earnest.system.redaction import redact
 
 _SHOWN_OUTPUT = 1500
 
+Undo = Callable[[], Awaitable[None]]
+Worker = Callable[[QueueTask, Undo], Awaitable[Worked | None]]
+"""Gives None if the queue stopped before the item had a fair try."""
+
 
 @dataclass(frozen=True)
 class _Reporter(Observer):
     item: str
-    progress: Progress
+    job: QueueJob
 
     def engaged(self, engagement: Engaged) -> None:
         if not engagement.session:
-            self.progress.say(f"{self.item}: {engagement.executor} is working")
+            self.job.say(f"{self.item}: {engagement.executor} is working")
 
     def activity(self, line: str) -> None:
-        self.progress.on_stream(f"{self.item} | {redact(line)}")
+        self.job.on_stream(f"{self.item} | {redact(line)}")
 
 
-def work_of(engine: Engine, base: Base, job: QueueJob, progress: Progress) -> Work:
-    if not isinstance(job.work, str):
-        return job.work
-    prompt, phase = job.work, registry(engine.settings)["work"]
+def work_of(engine: Engine, base: Base, job: QueueJob, patience: Patience) -> Worker:
+    prompt = job.work
+    if not isinstance(prompt, str):
+        return lambda task, _: prompt(task)
+    phase = registry(engine.settings)["work"]
     engine.roster.require([phase.role])
     for executor in engine.roster.executors:
         template_for(phase, executor)
 
-    async def work(task: QueueTask) -> Worked:
+    async def work(task: QueueTask, undo: Undo) -> Worked | None:
+        async def start_over(failure: Failure) -> None:
+            job.say(f"{task.item}: was held up ({failure.kind}), which costs it no try")
+            await undo()
+
         item = printable(task.item)
         facts = {
             "job": prompt.replace(PLACEHOLDER, item),
@@ -49,15 +63,15 @@ def work_of(engine: Engine, base: Base, job: QueueJob, progress: Progress) -> Wo
             "instructions": base.instructions,
             "checks": base.rules.checks,
         }
-        variables, reporter = {"EARNEST_ITEM": task.item}, _Reporter(item, progress)
+        variables, reporter = {"EARNEST_ITEM": task.item}, _Reporter(item, job)
         errand = Errand(phase, _subject(job, task), task.folder, facts, variables, observer=reporter)
-        answer = await ask(engine, errand)
+        answer = await patience.ask(errand, COSTS_A_TRY, start_over)
         if answer.failure is None:
             gave_up = answer.result.gave_up
             return Worked(f"The agent gave up: {gave_up}" if gave_up else answer.result.summary)
-        if costs_a_try(answer.failure) and not answer.replaceable:
+        if answer.failure.kind in COSTS_A_TRY and not answer.replaceable:
             return Worked(f"The agent failed ({answer.failure.kind}): {answer.failure.message}")
-        return Worked(setback=answer.failure, replaceable=answer.replaceable)
+        return None
 
     return work
 
@@ -67,6 +81,10 @@ def predicate_of(engine: Engine, job: QueueJob) -> Predicate:
         return job.done
     template = job.done
     _require_syntax(template)
+    if PLACEHOLDER not in template and "EARNEST_ITEM" not in template:
+        engine.notify(
+            "The predicate names no {item}. Unless it reads $EARNEST_ITEM, all items get the same answer."
+        )
 
     async def why_not_done(task: QueueTask) -> str | None:
         script, timeout = command_for(template, task.item), engine.settings.run.timeout
@@ -79,7 +97,10 @@ def predicate_of(engine: Engine, job: QueueJob) -> Predicate:
             return None
         ending = f"did not end within {timeout} s" if ended.timed_out else f"exits {ended.exit_code}"
         problem = f"`{script}` {ending}.\n{ended.tail[-_SHOWN_OUTPUT:]}".rstrip()
-        if task.round == 0 and could_not_run(ended.exit_code, ended.stderr_tail, task.item):
+        if task.round == 0 and (
+            could_not_run(ended.exit_code, ended.stderr_tail, task.item)
+            or _misses_a_file(template, ended.stderr_tail, engine.repository.root, task.folder)
+        ):
             raise EarnestError(
                 f"The predicate cannot run: {printable(problem)}",
                 "It runs in a fresh worktree: commit its script, or install its program or make it in setup.",
@@ -87,6 +108,12 @@ def predicate_of(engine: Engine, job: QueueJob) -> Predicate:
         return problem
 
     return why_not_done
+
+
+def _misses_a_file(template: str, complaint: str, checkout: Path, shard: Path) -> bool:
+    """As `python check.py` does while that script is in the user's checkout alone."""
+    named = [word for word in re.findall(r"[\w./-]{1,200}", template) if word.removeprefix("./") in complaint]
+    return any((checkout / word).is_file() and not (shard / word).exists() for word in named)
 
 
 def _require_syntax(template: str) -> None:
