@@ -5,6 +5,8 @@ from pathlib import Path
 import pytest
 
 import earnest
+from earnest.journal.summaries import issue_lock
+from earnest.system.locks import holder
 
 
 def test_a_run_tells_its_listener_and_is_not_disturbed_when_that_fails(at_home, caplog):
@@ -26,6 +28,18 @@ def test_a_run_tells_its_listener_and_is_not_disturbed_when_that_fails(at_home, 
     assert "the listener's own trouble" in caplog.text
     for named in ((), (1,), ("#1",), (issue,)):
         assert earnest.status(*named, repository=at_home.repo) == [summary]
+
+
+def test_a_run_rotates_logs_and_does_not_invite_abort_to_signal_its_caller(at_home):
+    state, owners = at_home.repo / ".git/earnest", []
+    (state / "logs").mkdir(parents=True)
+    earnest.run(
+        at_home.issue(),
+        repository=at_home.repo,
+        settings={"run": {"phases": ["spec"]}},
+        on_event=lambda _: owners.append(holder(issue_lock(state, "1")).purpose),
+    )
+    assert set(owners) == {"api"} and (state / "logs/.rotated").exists()
 
 
 def test_verify_judges_a_change_by_the_checks_given(at_home):

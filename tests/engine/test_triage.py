@@ -52,7 +52,9 @@ def test_a_bad_answer_is_asked_for_again_and_a_failure_stays_with_its_issue(proj
 
 def test_bad_input_is_refused_before_any_call(project):
     cycle = [project.issue("1.md", "# A\nDepends on #2\n"), project.issue("2.md", "# B\nDepends on #1\n")]
+    project.configure({"id": "writer", "roles": ["coder"]})
     for args, cause in [
+        ([cycle[0]], "planner"),
         ([], "Name issues"),
         (["no.md"], "no.md"),
         (cycle, "cycle"),

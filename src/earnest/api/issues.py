@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
-from earnest.api.calling import PathName, blocking, harmless, notify, repository_at, supervised
+from earnest.api.calling import PathName, blocking, harmless, notify, repository_at, rotate_logs, supervised
 from earnest.api.settings import overrides_of, settled
 from earnest.api.verifying import verify_change
 from earnest.core.errors import EarnestError
@@ -41,9 +41,11 @@ async def run_async(
 
     async def work() -> list[Summary]:
         async with open_engine(checkout, settled(checkout, overrides, notify), notify) as engine:
+            await rotate_logs(checkout)
             engine.journal.subscribe(publish)
             found = await read_issues(engine, [str(issue) for issue in issues])
-            return await run_batch(engine, await plan_batch(engine, found, overrides), force=force)
+            batch = await plan_batch(engine, found, overrides)
+            return await run_batch(engine, batch, force=force, purpose="api")
 
     return await supervised(work)
 

@@ -6,11 +6,11 @@ from typing import Any
 import click
 
 from earnest.cli.common import here, json_option, print_json
-from earnest.cli.settings import option_flags, overrides_from, phase_flags, settings_for
+from earnest.cli.session import session
+from earnest.cli.settings import option_flags, overrides_from, phase_flags
 from earnest.cli.signals import run_until_signal
 from earnest.core.errors import EarnestError
 from earnest.core.triage import Triage
-from earnest.engine.engine import open_engine
 from earnest.engine.intake import read_issues, select
 from earnest.engine.posting import post_comments
 from earnest.engine.triage import assess
@@ -35,11 +35,10 @@ def command(issues: tuple[str, ...], post: bool, as_json: bool, **flags: Any) ->
     """
     if not (issues or flags["label"] or flags["milestone"]):
         raise click.UsageError("Name issues, as in `earnest assess 12 13` or `earnest assess --label bug`.")
-    repository = here()
-    settings = settings_for(repository, overrides_from(flags))
+    repository, overrides = here(), overrides_from(flags)
 
     async def work() -> bool:
-        async with open_engine(repository, settings, say) as engine:
+        async with session(repository, overrides) as engine:
             references = [*issues, *await select(engine, flags["label"], flags["milestone"])]
             found = await read_issues(engine, references, look_back=False)
             if not found:
@@ -50,8 +49,7 @@ def command(issues: tuple[str, ...], post: bool, as_json: bool, **flags: Any) ->
             print_json(triage_json(triage, engine.spent)) if as_json else click.echo(triage_text(triage))
             assessed = [triaged for triaged in triage.issues if triaged.assessment]
             bodies = {int(t.issue.id): triage_comment(t) for t in assessed if post and t.issue.on_forge}
-            return await post_comments(engine, "assess", bodies, on_pull=False) and len(assessed) == len(
-                found
-            )
+            posted = await post_comments(engine, "assess", bodies, on_pull=False)
+            return posted and len(assessed) == len(found)
 
     sys.exit(0 if run_until_signal(work) else 1)

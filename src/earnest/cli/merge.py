@@ -8,16 +8,18 @@ import click
 
 from earnest.cli.common import here, json_option, known_summary, print_json
 from earnest.cli.completion import complete_issue
-from earnest.cli.settings import option_flags, overrides_from, phase_flags, settings_for
+from earnest.cli.session import session
+from earnest.cli.settings import option_flags, overrides_from, phase_flags
 from earnest.cli.signals import run_until_signal
 from earnest.core.errors import EarnestError
-from earnest.engine.engine import Engine, open_engine
+from earnest.engine.engine import Engine
 from earnest.engine.integration.checking import check_merge
 from earnest.engine.integration.members import Selection, select_members
 from earnest.engine.integration.watching import with_ci
 from earnest.engine.posting import post_comments
 from earnest.views.merge import merge_json, merge_markdown, merge_text
-from earnest.views.progress import say
+
+_SECONDS: dict[str, Any] = {"metavar": "SECONDS", "show_default": True}
 
 
 @click.command("merge")
@@ -27,21 +29,8 @@ from earnest.views.progress import say
 @click.option("--resolve", is_flag=True, help="Have an agent resolve conflicts, on a branch of its own.")
 @click.option("--post", is_flag=True, help="Put the result on each pull request.")
 @click.option("--watch", is_flag=True, help="First wait for the forge's CI on each pull request.")
-@click.option(
-    "--interval",
-    type=click.IntRange(1),
-    default=30,
-    metavar="SECONDS",
-    help="Between looks at CI. [default: 30]",
-)
-@click.option(
-    "--timeout",
-    "ci_timeout",
-    type=click.IntRange(0),
-    default=1800,
-    metavar="SECONDS",
-    help="The longest wait for CI. [default: 1800]",
-)
+@click.option("--interval", default=30, type=click.IntRange(1), help="Between looks at CI.", **_SECONDS)
+@click.option("--timeout", "ci_timeout", default=1800, type=click.IntRange(0), help="For CI.", **_SECONDS)
 @option_flags("sandbox", "agent", "executors", "roster", "run_budget", "run_max_cost")
 @phase_flags
 @json_option
@@ -51,11 +40,10 @@ def command(issues: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     Combines ISSUES, or all that are delivered, on the newest base, and judges the result as `earnest verify`
     does. Exits 0 if they are safe, and 1 if not or if a person must look.
     """
-    repository = here()
-    settings = settings_for(repository, overrides_from(flags), needs_agent=flags["resolve"])
+    repository, overrides = here(), overrides_from(flags)
 
     async def work() -> bool:
-        async with open_engine(repository, settings, say) as engine:
+        async with session(repository, overrides, needs_agent=flags["resolve"]) as engine:
             selection = await _selected(engine, issues, flags)
             check = await check_merge(engine, selection, scan=flags["scan"], resolve=flags["resolve"])
             print_json(merge_json(check)) if as_json else click.echo(merge_text(check))

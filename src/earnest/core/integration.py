@@ -1,7 +1,7 @@
 """Whether delivered branches are safe together: the records of a merge check, and its rules."""
 
 from collections.abc import Awaitable, Callable, Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from earnest.core.evidence import Evidence
@@ -26,6 +26,8 @@ class Member:
     delivered_head: str
     after: tuple[str, ...] = ()
     """The members that it builds on."""
+    built_on: dict[str, str] = field(default_factory=dict)
+    """The head that each unmerged parent had when this was delivered."""
     pull_number: int | None = None
     pr: str | None = None
     ci: Literal["none", "pending", "passed", "failed"] | None = None
@@ -99,6 +101,12 @@ class MergeCheck:
     @property
     def held_back(self) -> Group:
         return tuple(member.id for member in self.members if member.id not in self.order)
+
+    @property
+    def behind(self) -> Group:
+        """Those with a parent that has since been merged, closed or changed."""
+        heads = {member.id: member.head for member in self.members}
+        return tuple(member.id for member in self.members if not member.built_on.items() <= heads.items())
 
     @property
     def verdict(self) -> MergeVerdict:

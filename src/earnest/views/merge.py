@@ -3,7 +3,7 @@
 import shlex
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
 import click
 import msgspec
@@ -11,7 +11,7 @@ from msgspec.structs import replace
 
 from earnest.core.evidence import Evidence
 from earnest.core.inert import code_span, inert
-from earnest.core.integration import Lines, Member, MergeCheck, Overlap, Problem
+from earnest.core.integration import Lines, Member, MergeCheck, Overlap, Problem, with_prerequisites
 from earnest.reports.evidence import evidence_markdown, evidence_text
 from earnest.views.table import one_line
 
@@ -52,24 +52,9 @@ def merge_markdown(check: MergeCheck) -> str:
 
 
 def merge_json(check: MergeCheck) -> dict[str, object]:
-    def whole(evidence: Evidence | None) -> object:
-        return msgspec.to_builtins(evidence)
-
-    shown = ("id", "title", "state", "branch", "head", "delivered_head", "after", "pr", "ci", "ci_jobs")
-    integration = check.integration
-    return {
-        "verdict": check.verdict,
-        "base": check.base,
-        "base_commit": check.base_commit,
-        "issues": [{name: getattr(member, name) for name in shown} for member in check.members],
-        "order": check.order,
-        "held_back": check.held_back,
-        "evidence": whole(check.evidence),
-        "problems": [{**vars(problem), "evidence": whole(problem.evidence)} for problem in check.problems],
-        "overlaps": [asdict(overlap) for overlap in check.overlaps],
-        "leftovers": [asdict(leftover) for leftover in check.leftovers],
-        "integration": integration and {**vars(integration), "evidence": whole(integration.evidence)},
-    }
+    parts = msgspec.to_builtins(check)
+    derived = {"held_back": check.held_back, "behind": check.behind}
+    return {"verdict": check.verdict, "issues": parts.pop("members"), **parts, **derived}
 
 
 @dataclass(frozen=True)
@@ -126,11 +111,21 @@ class _Wording:
         again = self.code(shlex.join(["earnest", "run", member.reference, "--force"]))
         when = f"Once {self.names(*others)} {'are' if others[1:] else 'is'} merged, " if others else ""
         advice = f"{when}{again} reworks {self.names(last)} on top of {base}."
+        if {*problem.issues} & {*self.check.behind}:
+            advice = f"First bring the branches up to date with {self._catch_up()}, and check again."
         if problem.kind == "conflict":
             files = f"In {', '.join(map(self.code, problem.files))}."
             return _Section(f"{group} {'conflict' if others else f'conflicts with {base}'}", [files, advice])
         title = f"{group} fail together" if others else f"{group} fails alone on {base}"
         return _Section(title, [advice], problem.evidence)
+
+    def _catch_up(self) -> str:
+        """The command for those that are behind, with all below and above them."""
+        members, behind = self.check.members, {*self.check.behind}
+        graph = {member.id: member.after for member in members}
+        above = [issue for issue in graph if behind & {*with_prerequisites(graph, [issue])}]
+        related = [member.reference for member in members if member.id in with_prerequisites(graph, above)]
+        return self.code(shlex.join(["earnest", "run", *related]))
 
     def _leftovers(self) -> Iterator[str]:
         for left in self.check.leftovers:
@@ -150,6 +145,8 @@ class _Wording:
             yield f"No CI has reported on {name}."
         if member.head != member.delivered_head:
             yield f"{name} has moved since it was delivered. Its new commits are included, but not reviewed."
+        if member.id in self.check.behind:
+            yield f"What {name} builds on has been merged, closed or changed. {self._catch_up()} follows it."
         if member.state == "needs_review":
             yield f"{name} needs review: its own report says what a person must check."
 

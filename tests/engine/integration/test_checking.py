@@ -1,5 +1,8 @@
 """`earnest merge` on branches that Earnest delivered."""
 
+import re
+import shlex
+
 import tomli_w
 
 from tests.support.delivering import all_that_the_user_has, deliver
@@ -74,10 +77,15 @@ def test_a_child_brings_its_parent_and_does_not_overlap_with_it(project):
     code, document = project.json("merge", 2)
     assert (code, document["order"], document["overlaps"]) == (0, ["1", "2"], [])
 
-    project.git("merge", "-q", document["issues"][0]["branch"])
+    project.git("merge", "-q", "--squash", document["issues"][0]["branch"])
+    project.git("commit", "-qm", "Squashed")
     done = project.earnest("merge")
-    assert (done.returncode, "#1 is left out: it is merged" in done.stderr) == (0, True)
-    assert "Suggested order: #2\n" in done.stdout
+    assert (done.returncode, "#1 is left out: it is merged" in done.stderr) == (1, True)
+    advised = re.search(r"up to date with earnest (.*), and check again", done.stdout)
+    calls = project.calls()
+    project.earnest(*shlex.split(advised[1]), "--phases", "exec")
+    code, document = project.json("merge")
+    assert (code, document["order"], document["behind"], project.calls()) == (0, ["2"], [], calls)
 
 
 def test_the_base_and_the_branch_count_as_they_are_now(project):

@@ -28,6 +28,22 @@ def test_each_pull_request_keeps_one_comment_about_its_newest_commit(project, gi
     assert (gitea.head("main"), gitea.head(second.branch)) == (base, pushed)
 
 
+def test_a_link_that_was_merged_into_the_one_before_still_joins_its_neighbours(project, gitlab):
+    deliver(
+        project,
+        {gitlab.issue(): {name: "x"} for name in "abc"},
+        "--stacked",
+        "--phases",
+        "exec,qa",
+        on_forge=True,
+    )
+    gitlab.merge(gitlab.pulls()[1].number, squash=True)
+    _, document = project.json("merge")
+    first, third = document["issues"]
+    assert (third["after"], document["behind"]) == ([first["id"]], [third["id"]])
+    assert document["overlaps"] == []
+
+
 def test_watch_waits_for_ci_follows_a_push_and_holds_back_what_fails(project, gitlab, monkeypatch):
     first, second = two_pulls(project, gitlab)
     gitlab.status(first.head, "pending")

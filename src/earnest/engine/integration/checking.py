@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from earnest.config.phases import registry
 from earnest.core.errors import EarnestError
 from earnest.core.evidence import Evidence
 from earnest.core.graph import in_order
@@ -12,11 +13,15 @@ from earnest.engine.engine import Base, Engine
 from earnest.engine.integration.combining import Combiner
 from earnest.engine.integration.comparing import leftovers_of, overlaps_among
 from earnest.engine.integration.members import Selection
+from earnest.engine.integration.resolving import integrate
 from earnest.evidence.test_side import Sides
 
 
 async def check_merge(engine: Engine, selection: Selection, *, scan: bool, resolve: bool) -> MergeCheck:
     git, base = engine.repository.git, await engine.base(selection.base, selection.on_forge)
+    if resolve:
+        engine.roster.require([registry(engine.settings)["merger"].role])
+    engine.say_once(engine.launcher.protection())
     await engine.launcher.end_orphans()
     overlaps = await overlaps_among(git, Combiner(git, base.commit, selection.members))
     members = _suggested_order(selection.members, overlaps)
@@ -30,8 +35,6 @@ async def check_merge(engine: Engine, selection: Selection, *, scan: bool, resol
 
     everything = await combiner.combined(tuple(combiner.members))
     if resolve and everything.conflicts:
-        from earnest.engine.integration.resolving import integrate  # Deferred: only this needs the agents.
-
         check = replace(check, integration=await integrate(engine, base, combiner))
     if scan:
         combined = (check.integration.head if check.integration else None) or everything.commit

@@ -1,6 +1,6 @@
 """Which branches a merge check is about, and where each is now. Nothing is recorded in the journal."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
 from earnest.core.endings import CLOSED, DELIVERED
@@ -35,8 +35,8 @@ async def select_members(engine: Engine, named: Sequence[str], base: str | None)
             if not parent.merged and parent.id not in wanted:
                 engine.notify(f"#{issue} builds on #{parent.id}, and holds its commits.")
                 wanted.append(parent.id)
-    order = in_order({issue: state.job.after for issue, state in states.items()})
-    members = [_member(states[issue], order) for issue in order]
+    graph = {issue: _builds_on(engine, state, states) for issue, state in states.items()}
+    members = [_member(states[issue], graph[issue]) for issue in in_order(graph)]
     on_forge = any(state.job.issue.on_forge for state in states.values())
     return Selection(_common_base(states), on_forge, await at_present(engine, members))
 
@@ -50,7 +50,7 @@ def _delivered(engine: Engine) -> list[str]:
 async def _why_left_out(engine: Engine, issue: str, state: State, base: str | None) -> str | None:
     if state.job.imported_from:
         return f"it was imported; `earnest ready {issue}` checks it"
-    if base and state.job.base != base:
+    if base and state.job.base != base.removeprefix(f"{engine.remote.name}/"):
         return f"it is meant for {state.job.base}"
     ending = state.ending
     if ending and ending.state in CLOSED:
@@ -65,7 +65,16 @@ async def _why_left_out(engine: Engine, issue: str, state: State, base: str | No
     return None
 
 
-def _member(state: State, among: Sequence[str]) -> Member:
+def _builds_on(engine: Engine, state: State, among: Collection[str]) -> tuple[str, ...]:
+    """Also through issues that are left out, such as a link that was merged into the one before it."""
+    parents = list(state.job.after)
+    for parent in parents:
+        if parent not in among and not (history := engine.journal.history(parent)).is_empty:
+            parents += [other for other in history.state.job.after if other not in parents]
+    return tuple(parent for parent in parents if parent in among)
+
+
+def _member(state: State, after: tuple[str, ...]) -> Member:
     assert state.ending and state.branch, "only delivered issues are members"
     issue, pr = state.job.issue, state.pr
     return Member(
@@ -76,7 +85,8 @@ def _member(state: State, among: Sequence[str]) -> Member:
         branch=state.branch,
         head=state.at.head,
         delivered_head=state.at.head,
-        after=tuple(parent for parent in state.job.after if parent in among),
+        after=after,
+        built_on={parent.id: parent.head for parent in state.parents if not parent.merged},
         pull_number=pr.number if pr else None,
         pr=pr.url if pr else None,
     )
