@@ -167,7 +167,7 @@ def _settings(request: Request, servers: list[CarriedServer]) -> list[str]:
 
 def _sandbox(request: Request) -> list[str]:
     launcher = request.launcher
-    if launcher.sandbox != "off" and launcher.protection() is None:
+    if launcher.confines:
         return ['sandbox_mode="danger-full-access"']  # Its own sandbox cannot start inside Earnest's.
     if request.read_only:
         return ['sandbox_mode="read-only"']

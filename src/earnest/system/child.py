@@ -4,7 +4,7 @@ import math
 import os
 import signal
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
 from dataclasses import dataclass
 from io import FileIO
 
@@ -14,8 +14,7 @@ from anyio.abc import Process
 from earnest.core.errors import EarnestError
 from earnest.system.command import Command, Finished
 from earnest.system.family import Family
-from earnest.system.files import writing
-from earnest.system.output import Backlog, Lines, Stream, Tail
+from earnest.system.output import Backlog, Lines, Log, Stream, Tail
 
 # The most that a pipe can hold.
 _READ_SIZE = 1 << 20
@@ -41,9 +40,7 @@ class Child:
 
     def __init__(self, command: Command, family: Family, files: ExitStack, *, keep_lines: bool) -> None:
         self._command, self._family = command, family
-        with writing(command.log):
-            command.log.parent.mkdir(parents=True, exist_ok=True)
-            self._log = files.enter_context(FileIO(command.log, "a"))
+        self._log = files.enter_context(closing(Log(command.log)))
         self._stdin = _Pipe.open(files, to_child=True)
         self._stdout, self._stderr = _Pipe.open(files), _Pipe.open(files)
         outbox, unsent = anyio.create_memory_object_stream[bytes](math.inf)
@@ -52,7 +49,6 @@ class Child:
         self._tail, self._stderr_tail, self._backlog = Tail(), Tail(), Backlog()
         listeners = [command.on_line, self._backlog.add if keep_lines else None]
         self._lines = Lines([listener for listener in listeners if listener])
-        self._reading = anyio.CancelScope(shield=True)
         self._ended = anyio.Event()
         self.finished: Finished | None = None
 
@@ -100,9 +96,14 @@ class Child:
     async def supervise(self, process: Process) -> None:
         """Serves the pipes until the process exits, times out or is cancelled; then ends its family."""
         started = anyio.current_time()
+        stdout = Stream(self._log.add, self._tail.add, self._lines.add)
+        stderr = Stream(self._log.add, self._tail.add, self._stderr_tail.add)
+        # Reading goes on through a cancellation: a child that is shutting down must not block on a full pipe.
+        readings = [anyio.CancelScope(shield=True), anyio.CancelScope(shield=True)]
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(self._write_input)
-            tasks.start_soon(self._read_output)
+            tasks.start_soon(_pump, self._stdout.ours, stdout, readings[0])
+            tasks.start_soon(_pump, self._stderr.ours, stderr, readings[1])
             try:
                 with anyio.move_on_after(self._command.timeout) as limit:
                     await process.wait()
@@ -110,8 +111,10 @@ class Child:
                 await self._family.end(session=process.pid)
                 with anyio.move_on_after(1, shield=True):
                     await process.wait()
-                self._reading.cancel()
+                for reading in readings:
+                    reading.cancel()
             tasks.cancel_scope.cancel()
+        self._lines.finish()
         self.finished = Finished(
             exit_code=_exit_code(process.returncode, timed_out=limit.cancelled_caught),
             timed_out=limit.cancelled_caught,
@@ -129,29 +132,14 @@ class Child:
                 while rest := rest[pipe.write(rest) or 0 :]:
                     await anyio.wait_writable(pipe)
 
-    async def _read_output(self) -> None:
-        """Goes on through a cancellation: a child that is shutting down must not block on a full pipe."""
-        stdout = Stream(self._write_log, self._tail.add, self._lines.add)
-        stderr = Stream(self._write_log, self._tail.add, self._stderr_tail.add)
-        with self._reading:
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(_pump, self._stdout.ours, stdout)
-                tasks.start_soon(_pump, self._stderr.ours, stderr)
-        self._lines.finish()
 
-    def _write_log(self, text: str) -> None:
-        rest = memoryview(text.encode(errors="replace"))
-        with writing(self._command.log):
-            while rest:
-                rest = rest[self._log.write(rest) :]
-
-
-async def _pump(pipe: FileIO, stream: Stream) -> None:
-    try:
+async def _pump(pipe: FileIO, stream: Stream, reading: anyio.CancelScope) -> None:
+    with reading:
         while (data := pipe.read(_READ_SIZE)) != b"":
-            stream.feed(data or b"")
+            if data:
+                stream.feed(data)
             await anyio.wait_readable(pipe)
-    except anyio.get_cancelled_exc_class():
+    if reading.cancelled_caught:
         # The family is gone. Take what it left, without waiting for an end that an escapee could hold off.
         stream.feed(pipe.read(_READ_SIZE) or b"")
     stream.finish()

@@ -3,8 +3,10 @@
 import os
 import signal
 import tempfile
+import time
 from contextlib import suppress
 from dataclasses import dataclass, field
+from io import BufferedWriter
 from pathlib import Path
 from typing import Self
 
@@ -12,12 +14,13 @@ import anyio
 import msgspec
 
 from earnest.system import processes
-from earnest.system.files import remove_scratch, write_atomically
+from earnest.system.files import open_creating, remove_scratch, writing
 from earnest.system.processes import Identity, Process
 
 GRACE_SECONDS = 3.0
 # Only a process that is stuck in the kernel, or has become another user's, outlasts KILL.
 _KILL_SECONDS = 5.0
+_SECONDS_TO_RECORD = 60
 _LINEAGE = "EARNEST_LINEAGE"
 
 
@@ -80,7 +83,8 @@ class Family:
         if self.boot != processes.table.boot():
             return []
         # The command began a session, so all who share one with a member descend from it too.
-        others = [p for p in processes.started_since(self.since) if p.session != os.getsid(0)]
+        ours = os.getsid(0)
+        others = [p for p in processes.started_since(self.since) if p.session != ours]
         living: list[Process] = []
         joining = [p for p in others if p.session == session or self._knows(p)]
         while joining:
@@ -106,14 +110,16 @@ def _send(living: list[Process], number: signal.Signals) -> None:
 
 @dataclass(frozen=True)
 class Ledger:
-    """One file for each running command. With no folder it keeps nothing."""
+    """One file for each running command, whose last whole line holds. With no folder it keeps nothing."""
 
     folder: Path | None
 
     def record(self, family: Family) -> None:
+        """Not synced, because a power cut ends the processes too."""
         if self.folder:
-            # A power cut ends the processes too.
-            write_atomically(self.folder / f"{family.tag}.json", msgspec.json.encode(family), durable=False)
+            path = self.folder / f"{family.tag}.json"
+            with writing(path), BufferedWriter(open_creating(path, "a")) as file:
+                file.write(msgspec.json.encode(family) + b"\n")
 
     def forget(self, family: Family) -> None:
         remove_scratch(family.scratch)
@@ -121,10 +127,16 @@ class Ledger:
             (self.folder / f"{family.tag}.json").unlink(missing_ok=True)
 
     def orphans(self) -> list[Family]:
-        families = []
-        for path in self.folder.glob("*.json") if self.folder else ():
-            try:
-                families.append(msgspec.json.decode(path.read_bytes(), type=Family))
-            except (FileNotFoundError, msgspec.DecodeError):
-                path.unlink(missing_ok=True)  # It has just finished, or a power cut left it unwritten.
-        return [family for family in families if family.is_orphaned]
+        families = map(_recorded, self.folder.glob("*.json") if self.folder else ())
+        return [family for family in families if family and family.is_orphaned]
+
+
+def _recorded(path: Path) -> Family | None:
+    with suppress(FileNotFoundError):  # It has just finished.
+        try:
+            return msgspec.json.decode(path.read_bytes().split(b"\n")[-2], type=Family)
+        except (IndexError, msgspec.DecodeError):
+            # Its owner is about to write it, or died before starting anything.
+            if time.time() - path.stat().st_mtime > _SECONDS_TO_RECORD:
+                path.unlink()
+    return None

@@ -4,6 +4,7 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import BufferedWriter, FileIO
 from pathlib import Path
 
 from earnest.core.errors import EarnestError
@@ -22,15 +23,23 @@ def writing(path: Path) -> Iterator[None]:
         ) from error
 
 
+def open_creating(path: Path, mode: str) -> FileIO:
+    """Opens a file for writing, unbuffered, and makes its folder if that is missing."""
+    try:
+        return FileIO(path, mode)
+    except FileNotFoundError:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return FileIO(path, mode)
+
+
 def write_atomically(path: Path, data: bytes | str, *, durable: bool = True) -> None:
     """Readers see the old content or the new, never a part. `durable` makes that hold after a power cut."""
-    target = path.resolve()
+    target = path.resolve() if os.path.islink(path) else path  # noqa: PTH114 (Path raises if denied)
     # Beside the target, because a rename cannot cross file systems.
     draft = target.with_name(f".{os.urandom(6).hex()}.draft")
     with writing(path):
-        target.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with draft.open("xb") as file:
+            with BufferedWriter(open_creating(draft, "x")) as file:
                 if target.exists():
                     draft.chmod(target.stat().st_mode)
                 file.write(data.encode() if isinstance(data, str) else data)
@@ -38,12 +47,15 @@ def write_atomically(path: Path, data: bytes | str, *, durable: bool = True) -> 
                     file.flush()
                     os.fsync(file.fileno())
             draft.replace(target)
-        finally:
+        except BaseException:
             draft.unlink(missing_ok=True)
+            raise
 
 
 def remove_scratch(folder: Path) -> None:
     """Removes temporary files, read-only ones too. What resists is left to the system's own cleaning."""
+    if not folder.exists():
+        return
     for parent, names, _ in os.walk(folder):
         for child in (Path(parent, name) for name in names):
             if not child.is_symlink():

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import anyio
 
-from earnest.core.errors import EarnestError
+from earnest.core.errors import EarnestError, first_cause
 from earnest.core.options import SandboxMode
 from earnest.system.access import plan_access
 from earnest.system.child import Child
@@ -40,6 +40,10 @@ class Launcher:
     def open(self, command: Command) -> AbstractAsyncContextManager[Child]:
         """Starts the command and sends `command.stdin`, leaving its input open. Leaving the block ends it."""
         return self._open(command, keep_lines=True)
+
+    @property
+    def confines(self) -> bool:
+        return self.sandbox != "off" and self.protection() is None
 
     def protection(self) -> str | None:
         """What goes unprotected for want of a sandbox, if anything. Raises if one is required."""
@@ -83,7 +87,7 @@ class Launcher:
                 require_started(child.finished)
 
     def _sandbox_words(self, command: Command, env: dict[str, str], scratch: Path) -> list[str]:
-        if self.sandbox == "off" or self.protection():
+        if not self.confines:
             return []
         access = plan_access(command, env, writable=self.writable, hidden=self.hidden)
         return confine(command, env, access, scratch)
@@ -93,8 +97,8 @@ def _require_program(command: Command, env: dict[str, str]) -> None:
     if not command.cwd.is_dir():
         raise EarnestError(f"The folder {command.cwd} is gone.", "Run the same command again.", kind="setup")
     program = command.argv[0] if command.argv else ""
-    search_path = os.pathsep.join(str(command.cwd / folder) for folder in os.get_exec_path(env))
-    if not shutil.which(command.cwd / program if os.sep in program else program, path=search_path):
+    folders = [""] if os.sep in program else os.get_exec_path(env)
+    if not any(shutil.which(command.cwd / folder / program) for folder in folders):
         raise EarnestError(
             f"The program `{program}` was not found, or is not executable.",
             "Install it and put it on PATH, or give its full path in the configuration.",
@@ -108,7 +112,5 @@ def _first_error() -> Iterator[None]:
     try:
         yield
     except BaseExceptionGroup as group:
-        error: BaseException = group
-        while isinstance(error, BaseExceptionGroup):
-            error = error.exceptions[0]
+        error = first_cause(group)
         raise error from error.__cause__

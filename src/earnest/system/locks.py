@@ -6,12 +6,12 @@ import os
 import time
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from io import FileIO
 from pathlib import Path
 from typing import Self
 
-from earnest.system.files import writing
+from earnest.system.files import open_creating, writing
 
 _MOMENT = 0.001
 _LONGEST_PAUSE = 0.1
@@ -34,7 +34,7 @@ class Lock:
     def release(self) -> None:
         if not self._file.closed:
             with self._file:
-                self._file.truncate(0)
+                _unsign(self._file)
                 # Closing is not enough while a child that is being spawned shares the descriptor.
                 fcntl.flock(self._file, fcntl.LOCK_UN)
 
@@ -45,25 +45,27 @@ class Lock:
         self.release()
 
 
-def try_lock(path: Path, purpose: str = "") -> Lock | None:
-    """The lock, or None if it is held. The file stays after release: removing it would allow two holders."""
+def try_lock(path: Path, purpose: str | None = "") -> Lock | None:
+    """The lock, or None if it is held. The file stays after release: removing it would allow two holders.
+
+    A `purpose` of None saves writing down the holder, where nobody asks who that is.
+    """
     with writing(path), ExitStack() as cleanup:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        file = cleanup.enter_context(FileIO(path, "a"))
+        file = cleanup.enter_context(open_creating(path, "a"))
         while not _take(file, fcntl.LOCK_EX):
             if _is_held(file):
                 return None
             time.sleep(_MOMENT)  # Only a probe was in the way.
-        file.truncate(0)
-        file.write(
-            json.dumps(asdict(Holder(os.getpid(), os.uname().nodename, time.time(), purpose))).encode()
-        )
+        _unsign(file)
+        if purpose is not None:
+            signature = Holder(os.getpid(), os.uname().nodename, time.time(), purpose)
+            file.write(json.dumps(vars(signature)).encode())
         cleanup.pop_all()
         return Lock(file)
 
 
 @asynccontextmanager
-async def locked(path: Path, purpose: str = "") -> AsyncIterator[None]:
+async def locked(path: Path, purpose: str | None = "") -> AsyncIterator[None]:
     """Waits for the lock. It polls, because a blocking `flock` cannot be cancelled."""
     import anyio  # Deferred: `status` never needs it.
 
@@ -91,6 +93,13 @@ def holder(path: Path) -> Holder | None:
             except (ValueError, TypeError):
                 time.sleep(_MOMENT)  # It is between taking the lock and signing it.
         return Holder(None, "", os.fstat(file.fileno()).st_mtime, "")
+
+
+def _unsign(file: FileIO) -> None:
+    # ext4 flushes a file that is truncated and then written, so an empty one is left alone.
+    if file.tell():
+        file.truncate(0)
+        file.seek(0)
 
 
 def _is_held(file: FileIO) -> bool:

@@ -1,15 +1,19 @@
 """What becomes of a child's output. Nothing here grows with the amount of it."""
 
 import codecs
+import os
 import sys
 from collections import deque
 from collections.abc import AsyncIterator, Callable, Sequence
+from pathlib import Path
 
 import anyio
 
+from earnest.system.files import open_creating, writing
 from earnest.system.redaction import StreamRedactor
 
-LONGEST_LINE = 32 << 20
+LONGEST_LINE = 4 << 20
+LOG_HEAD, LOG_TAIL = 16 << 20, 2 << 20
 _TAIL_LENGTH = 8 << 10
 _LONGEST_BACKLOG = 2 * LONGEST_LINE
 
@@ -35,6 +39,51 @@ class Stream:
             sink(text)
 
 
+class Log:
+    """Appends to a file. Of a flood it keeps the head and the tail, and says there how much is left out."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        with writing(path):
+            self._file = open_creating(path, "a+")
+        self._received = 0
+        self._head = 0
+        """Bytes before the cut."""
+        self._head_end = 0
+        self._rest = 0
+        """Bytes in the file after the head."""
+
+    def add(self, text: str) -> None:
+        data = text.encode(errors="replace")
+        self._received += len(data)
+        with writing(self._path):
+            self._write(data)
+            if self._head < LOG_HEAD:
+                self._head, self._head_end = self._received, self._file.tell()
+                return
+            self._rest += len(data)
+            if self._rest > 3 * LOG_TAIL:
+                self._cut()
+
+    def close(self) -> None:
+        self._file.close()
+
+    def _cut(self) -> None:
+        """In the file and not at the end, so that the latest output can be followed and outlives a kill."""
+        tail = os.pread(self._file.fileno(), LOG_TAIL, self._file.tell() - LOG_TAIL)
+        tail = tail.partition(b"\n")[2] or tail
+        left_out = self._received - self._head - len(tail)
+        self._file.truncate(self._head_end)
+        self._write(f"\n[Earnest left out {left_out:,} bytes of output here.]\n".encode())
+        self._write(tail)
+        self._rest = len(tail)
+
+    def _write(self, data: bytes) -> None:
+        rest = memoryview(data)
+        while rest:
+            rest = rest[self._file.write(rest) :]
+
+
 class Tail:
     text = ""
 
@@ -53,11 +102,13 @@ class Lines:
     def add(self, text: str) -> None:
         if not self._listeners:
             return
-        *endings, rest = text.split("\n")
-        for ending in endings:
-            self._extend(ending)
+        first, *others = text.split("\n")
+        self._extend(first)
+        if others:
             self._end_line()
-        self._extend(rest)
+            self._extend(others.pop())
+        for line in others:
+            self._tell(line)
 
     def finish(self) -> None:
         if self._length:
@@ -65,16 +116,19 @@ class Lines:
 
     def _extend(self, part: str) -> None:
         self._length += len(part)
-        if self._length <= LONGEST_LINE:
-            self._parts.append(part)
+        self._parts.append(part)
+        if self._length > LONGEST_LINE:
+            self._parts.clear()
 
     def _end_line(self) -> None:
-        parts, length = self._parts, self._length
+        line, length = "".join(self._parts), self._length
         self._parts, self._length = [], 0
         if length <= LONGEST_LINE:
-            line = "".join(parts).removesuffix("\r")
-            for listener in self._listeners:
-                listener(line)
+            self._tell(line)
+
+    def _tell(self, line: str) -> None:
+        for listener in self._listeners:
+            listener(line.removesuffix("\r"))
 
 
 class Backlog:

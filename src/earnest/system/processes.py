@@ -1,9 +1,12 @@
 """The machine's processes. All that differs between Linux and other systems is here."""
 
+import math
 import os
 import sys
 import time
 from dataclasses import dataclass
+from functools import cache
+from io import FileIO
 from pathlib import Path
 from typing import Protocol
 
@@ -30,7 +33,8 @@ class ProcessTable(Protocol):
     def now(self) -> float:
         """No later than the start time of any process that is created from now on."""
 
-    def pids(self) -> set[int]: ...
+    def pids(self, since: float) -> set[int]:
+        """At least all that were started from that moment on."""
 
     def find(self, pid: int) -> Process | None:
         """None once it has exited."""
@@ -46,17 +50,29 @@ class LinuxTable:
     # Fields of /proc/PID/stat, counted from the one after the program's name.
     _STATE, _PARENT, _SESSION, _FLAGS, _THREADS, _STARTED, _ENV_START, _ENV_END = 0, 1, 3, 6, 17, 19, 47, 48
 
+    def __init__(self) -> None:
+        self._starts: dict[tuple[str, int], float] = {}
+
     def boot(self) -> str:
-        return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+        return _boot_id()
 
     def now(self) -> float:
         return int(time.clock_gettime(time.CLOCK_BOOTTIME) * os.sysconf("SC_CLK_TCK")) - 1
 
-    def pids(self) -> set[int]:
-        return {int(name) for name in os.listdir("/proc") if name.isdigit()}  # noqa: PTH208
+    def pids(self, since: float) -> set[int]:
+        """Reads each start time once. A recycled pid is read again, because its folder has a new inode."""
+        with os.scandir("/proc") as entries:
+            listed = [(entry.name, entry.inode()) for entry in entries if entry.name.isdigit()]
+        known = self._starts
+        self._starts = starts = {key: known[key] if key in known else self._start(key[0]) for key in listed}
+        return {int(name) for (name, _), started in starts.items() if started >= since}
+
+    def _start(self, name: str) -> float:
+        stat = self._stat(int(name))
+        return int(stat[self._STARTED]) if stat else math.inf
 
     def find(self, pid: int) -> Process | None:
-        if not (stat := self._stat(pid)):
+        if not self._is_living_program(stat := self._stat(pid)):
             return None
         identity = Identity(pid, int(stat[self._STARTED]))
         return Process(identity, int(stat[self._PARENT]), int(stat[self._SESSION]))
@@ -74,24 +90,27 @@ class LinuxTable:
             except OSError:
                 break
             stat = self._stat(pid)
-            if not stat or stat[self._ENV_START] == stat[self._ENV_END] != b"0":
+            if not self._is_living_program(stat) or stat[self._ENV_START] == stat[self._ENV_END] != b"0":
                 break
             time.sleep(0.001)  # It reads as empty in the middle of an exec.
         return []
 
     def _stat(self, pid: int) -> list[bytes]:
-        """Empty unless the process is a living program."""
         try:
-            descriptor = os.open(f"/proc/{pid}/stat", os.O_RDONLY)
-            try:
-                stat = os.read(descriptor, 4096).rpartition(b")")[2].split()
-            finally:
-                os.close(descriptor)
+            with FileIO(f"/proc/{pid}/stat") as file:
+                return file.read(4096).rpartition(b")")[2].split()
         except OSError:
             return []
+
+    def _is_living_program(self, stat: list[bytes]) -> bool:
         if not stat or int(stat[self._FLAGS]) & self._KERNEL_THREAD:
-            return []
-        return [] if stat[self._STATE] in b"ZX" and int(stat[self._THREADS]) <= 1 else stat
+            return False
+        return stat[self._STATE] not in b"ZX" or int(stat[self._THREADS]) > 1
+
+
+@cache
+def _boot_id() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
 class PortableTable:
@@ -106,7 +125,7 @@ class PortableTable:
     def now(self) -> float:
         return time.time() - 2  # Some systems round start times down.
 
-    def pids(self) -> set[int]:
+    def pids(self, since: float) -> set[int]:
         return set(self._psutil.pids())
 
     def find(self, pid: int) -> Process | None:
@@ -138,7 +157,7 @@ def started_since(moment: float) -> list[Process]:
     seen: set[int] = set()
     # A daemon that forks and exits during one pass shows up in the next.
     for _ in range(5):
-        if not (unseen := table.pids() - seen):
+        if not (unseen := table.pids(moment) - seen):
             break
         found += map(table.find, unseen)
         seen |= unseen

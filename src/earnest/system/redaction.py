@@ -88,7 +88,7 @@ class StreamRedactor:
 
     def finish(self) -> str:
         text, self._held = self._held, ""
-        return redact(text)
+        return redact(text) if text else ""
 
     def _cut_within_line(self, text: str) -> int:
         """A place near the end that is not inside a secret."""

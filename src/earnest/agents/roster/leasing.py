@@ -130,9 +130,9 @@ class Roster:
 
     async def _probe(self, role: Role) -> None:
         for executor in self._with_role(role):
-            due = self._clock() - self._probed_at.get(executor.id, 0) >= _PROBE_EVERY
-            down = due and any(choice.awaits_health(e, executor) for e in self._recorded(executor))
-            if down and executor.health:
+            if not executor.health or self._clock() - self._probed_at.get(executor.id, 0) < _PROBE_EVERY:
+                continue
+            if any(choice.awaits_health(e, executor) for e in self._recorded(executor)):
                 self._probed_at[executor.id] = self._clock()
                 if await _is_healthy(executor.health):
                     self._store.lift(executor.id, "outage")

@@ -6,6 +6,7 @@ reads nothing first, so writers need no lock and cannot lose each other's entrie
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
@@ -45,7 +46,14 @@ class Store:
         return self._folder(executor).is_dir()
 
     def exclusions(self, executor: str) -> list[Exclusion]:
-        found = (self._read(executor, cause) for cause in get_args(Cause))
+        folder = self._folder(executor)
+        try:
+            names = os.listdir(folder)  # noqa: PTH208 (every lease asks, and Path is several times slower)
+        except FileNotFoundError:
+            return []
+        except OSError as error:
+            raise EarnestError(f"Cannot read {folder}: {error.strerror}.", "Remove it.", kind="store") from error
+        found = (self._read(executor, cause) for cause in get_args(Cause) if f"{cause}.json" in names)
         return [exclusion for exclusion in found if exclusion]
 
     def exclude(self, exclusion: Exclusion) -> None:
@@ -60,9 +68,10 @@ class Store:
     @contextmanager
     def slot(self, executor: str, pools: dict[str, int]) -> Iterator[bool]:
         """Holds a place in each pool, or in none. They are OS locks, so a crash frees them."""
+        folder = self._folder(executor)
         with ExitStack() as held:
             for pool, size in pools.items():
-                attempts = (try_lock(self._folder(executor) / f"{pool}-{n}.lock") for n in range(size))
+                attempts = (try_lock(folder / f"{pool}-{n}.lock", None) for n in range(size))
                 lock = next(filter(None, attempts), None)
                 if lock is None:
                     break
