@@ -50,3 +50,10 @@ def test_only_what_is_asked_and_cannot_be_enforced_is_said():
     assert CATALOG["claude"].unenforceable(Executor("a", "claude", **demands), mcp=True) == []
     assert CATALOG["gemini"].unenforceable(Executor("a", "gemini")) == []
     assert len(CATALOG["gemini"].unenforceable(Executor("a", "gemini", **demands), mcp=True)) == 4
+
+
+def test_a_forge_token_in_an_executors_variables_is_not_dropped_in_silence(monkeypatch):
+    monkeypatch.setenv("GITHUB_TOKEN", "dummy-token-1234")
+    executor = Executor("a", "claude", env={"MINE": "${GITHUB_TOKEN}", "GH_TOKEN": "x", "OTHER": "y"})
+    [sentence] = CATALOG["claude"].unenforceable(executor)
+    assert "is not given MINE, GH_TOKEN:" in sentence

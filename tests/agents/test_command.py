@@ -97,7 +97,13 @@ def test_memory_stays_flat_however_much_is_printed(bench):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert reply.result == {"plan": "p"}
-    assert peak < bench.transcript.stat().st_size / 2
+    assert peak < 16_000_000
+
+
+def test_a_flood_of_lines_is_not_all_shown_and_that_is_said(bench):
+    assert run(bench, "seq 100000").text.endswith("99999\n100000")
+    assert bench.activity[:2] == ["1", "2"] and len(bench.activity) < 10_000
+    assert sum("lines a second are shown" in line for line in bench.activity) == 1
 
 
 @pytest.mark.programs

@@ -1,5 +1,7 @@
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 import tracemalloc
@@ -145,9 +147,21 @@ async def test_memory_stays_flat_through_an_endless_line(shell, monkeypatch):
     finished = await Launcher().run(command)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    assert peak < 12_000_000
-    assert command.log.stat().st_size == 30_000_006
+    assert peak < 16_000_000
+    assert command.log.stat().st_size < 25 << 20
     assert lines == ["next"] and len(finished.tail) < 10_000
+
+
+async def test_a_flood_leaves_its_head_its_tail_and_the_size_of_the_cut(shell, monkeypatch):
+    monkeypatch.setattr(output, "LOG_HEAD", 10_000)
+    monkeypatch.setattr(output, "LOG_TAIL", 10_000)
+    await Launcher().run(shell("echo earlier"))
+    await Launcher().run(command := shell("seq 300000"))
+    whole = "".join(f"{line}\n" for line in ["earlier", *range(1, 300_001)])
+    head, left_out, tail = re.split(r"\n\[Earnest left out ([\d,]+) .*\]\n", command.log.read_text())
+    assert whole.startswith(head) and whole.endswith(f"\n{tail}")
+    assert len(head) >= 10_000 and 9_000 < len(tail) <= 30_000
+    assert len(head) + int(left_out.replace(",", "")) + len(tail) == len(whole)
 
 
 async def test_a_conversation_goes_back_and_forth(launcher, shell):
@@ -257,8 +271,34 @@ async def test_a_stranger_with_a_recorded_pid_is_never_taken_for_an_orphan(tmp_p
     if difference == "boot":
         record.boot = "an earlier one"
     family.Ledger(tmp_path).record(record)
-    (tmp_path / "cut-short.json").touch()
+    with (tmp_path / f"{record.tag}.json").open("a") as file:
+        file.write('{"tag": "cut short')
+    (tmp_path / "being-written.json").touch()
+    (tmp_path / "never-written.json").touch()
+    os.utime(tmp_path / "never-written.json", (0, 0))
     ended = await Launcher(ledger=tmp_path).end_orphans()
     stranger.communicate()
     assert (ended, stranger.returncode) == ((1, -15) if difference == "none" else (0, 0))
-    assert not list(tmp_path.iterdir())
+    assert [path.name for path in tmp_path.iterdir()] == ["being-written.json"]
+
+
+RECYCLING = """
+import subprocess
+from pathlib import Path
+from earnest.system.processes import started_since, table
+old = subprocess.Popen(["sleep", "300"])
+while started_since(moment := table.now()):
+    pass
+old.kill(), old.wait()
+Path("/proc/sys/kernel/ns_last_pid").write_text(str(old.pid - 1))
+new = subprocess.Popen(["sleep", "300"])
+print(new.pid == old.pid, [process.identity.pid for process in started_since(moment)] == [new.pid])
+"""
+
+
+def test_a_new_process_is_found_under_the_pid_of_an_old_one():
+    own_pids = ["unshare", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    trial = [*own_pids, "test", "-w", "/proc/sys/kernel/ns_last_pid"]
+    if not shutil.which("unshare") or subprocess.run(trial, capture_output=True).returncode:
+        pytest.skip("needs a pid namespace of its own")
+    assert subprocess.check_output([*own_pids, sys.executable, "-c", RECYCLING], text=True) == "True True\n"

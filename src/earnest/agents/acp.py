@@ -11,10 +11,9 @@ from pydantic import ValidationError
 
 from earnest.agents import program
 from earnest.agents.answers import Json, asking_for, json_line
-from earnest.agents.catalog import program_of
+from earnest.agents.conversation import Conversation
 from earnest.agents.diagnosis import diagnose
 from earnest.agents.harness import Reply, Request
-from earnest.agents.stream import Conversation
 from earnest.agents.variables import CarriedServer, carried
 from earnest.core.errors import FailureKind
 from earnest.core.failures import Failure
@@ -74,10 +73,10 @@ class _Client:
 
 
 async def call(request: Request) -> Reply:
-    argv = [*program_of(request.executor), *program.flags(request)]
+    command = program.command(request, program.argv(request), program.environment(request))
     servers = carried(request.mcp_servers)
     conversation = Conversation(request)
-    async with request.launcher.open(program.command(request, argv, program.environment(request))) as child:
+    async with request.launcher.open(command) as child:
         client = cast(acp.Client, _Client(conversation))
         try:
             async with acp.connect_to_agent(client, _Pipes(child)) as agent:
@@ -103,7 +102,7 @@ async def _converse(
     request = conversation.request
     await agent.initialize(protocol_version=acp.PROTOCOL_VERSION)
     session = await agent.new_session(cwd=str(request.tree), mcp_servers=[_described(s) for s in servers])
-    await _choose_options(agent, session, request)
+    await _choose_options(agent, session, conversation)
     prompt = schema.TextContentBlock(type="text", text=asking_for(request.schema, request.prompt))
     answer = await agent.prompt(session_id=session.session_id, prompt=[prompt])
     if used := answer.usage:
@@ -117,10 +116,10 @@ async def _converse(
 
 
 async def _choose_options(
-    agent: ClientSideConnection, session: schema.NewSessionResponse, request: Request
+    agent: ClientSideConnection, session: schema.NewSessionResponse, conversation: Conversation
 ) -> None:
     """The model goes first, because it decides which levels of effort there are."""
-    options = session.config_options or []
+    request, options = conversation.request, session.config_options or []
     wishes = {
         "model": request.model,
         "thought_level": request.effort,
@@ -132,7 +131,7 @@ async def _choose_options(
             changed = await agent.set_config_option(option.id, session.session_id, value)
             options = changed.config_options
         elif value and category != "mode":
-            program.activity(request, f"{request.executor.id} does not offer {value}, and keeps its default")
+            conversation.do(f"{request.executor.id} does not offer {value}, and keeps its default")
 
 
 def _values(option: object) -> list[str]:

@@ -9,11 +9,9 @@ from msgspec import Struct
 
 from earnest.agents import program
 from earnest.agents.answers import asking_for, json_line
-from earnest.agents.catalog import program_of
+from earnest.agents.conversation import Conversation
 from earnest.agents.diagnosis import diagnose
 from earnest.agents.harness import Reply, Request
-from earnest.agents.program import option
-from earnest.agents.stream import Conversation
 from earnest.agents.variables import PROVIDER_VARIABLES
 from earnest.core.failures import Failure
 from earnest.core.usage import Usage
@@ -83,15 +81,10 @@ async def _private_git(tree: Path, scratch: Path) -> dict[str, str]:
 
 def _argv(request: Request, scratch: Path) -> list[str]:
     effort = "high" if request.effort in ("xhigh", "max") else request.effort
-    return [
-        *program_of(request.executor),
-        *_UNATTENDED,
-        *(f"{flag}={scratch / name}" for flag, name in _FILES.items()),
-        *([] if request.writes else ["--no-git", "--chat-mode=ask", "--dry-run", *_files_named(request)]),
-        *option("--model", request.model),
-        *option("--reasoning-effort", effort),
-        *program.flags(request),
-    ]
+    words = [*_UNATTENDED, *(f"{flag}={scratch / name}" for flag, name in _FILES.items())]
+    if not request.writes:
+        words += ["--no-git", "--chat-mode=ask", "--dry-run", *_files_named(request)]
+    return program.argv(request, words, {"--model": request.model, "--reasoning-effort": effort})
 
 
 def _files_named(request: Request) -> list[str]:

@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from typing import cast
 
 from earnest.agents.harness import Harness
-from earnest.agents.variables import expanded
+from earnest.agents.variables import own_variables
 from earnest.config.schema import Executor, HarnessName
 from earnest.core.errors import EarnestError
+from earnest.system.environment import withheld
 
 
 @dataclass(frozen=True)
@@ -18,20 +19,19 @@ class Traits:
     program: str | None = None
     """What it runs when the executor names no `command`."""
     install: str = "Install it"
-    can_write: bool = True
     reads_files: bool = True
     steers: bool = False
     """It passes the user's messages on in mid-call."""
-    resumes: bool = False
     caps_turns: bool = False
     takes_effort: bool = True
     takes_mcp: bool = True
+    reports_cost: bool = True
     isolates: bool = True
     caveats: tuple[str, ...] = ()
     """What it never enforces, each as the rest of a sentence about the executor."""
 
-    def unenforceable(self, executor: Executor, *, mcp: bool = False) -> list[str]:
-        """A sentence for each wish that this harness cannot see to. `mcp`: a phase has MCP servers."""
+    def unenforceable(self, executor: Executor, *, mcp: bool = False, dollars: bool = False) -> list[str]:
+        """A sentence for each wish that it cannot see to. The call may have MCP servers and a budget."""
         gaps = list(self.caveats)
         if executor.max_turns and not self.caps_turns:
             gaps.append("cannot cap turns, so only the timeout bounds a call")
@@ -45,34 +45,37 @@ class Traits:
             gaps.append("takes its address from `env` or its own settings, so `base_url` is ignored")
         if mcp and not self.takes_mcp:
             gaps.append("cannot be given MCP servers")
+        if dollars and not self.reports_cost:
+            gaps.append("reports no cost, so a budget in dollars does not count it; `--budget` counts tokens")
+        if self.reads_files and (names := withheld(own_variables(executor))):
+            gaps.append(f"is not given {', '.join(names)}: forge tokens and SSH logins never reach an agent")
         return [f"{executor.id} ({executor.harness}) {gap}." for gap in gaps]
 
 
 _API = Traits(
-    can_write=False,
     reads_files=False,
     caps_turns=True,
     takes_mcp=False,
+    reports_cost=False,
     caveats=("cannot open files, so it sees only what the prompt holds",),
 )
 
 CATALOG: dict[HarnessName, Traits] = {
     "claude": Traits(
-        "claude", "Run `npm install -g @anthropic-ai/claude-code`", steers=True, resumes=True, caps_turns=True
+        "claude", "Run `npm install -g @anthropic-ai/claude-code`", steers=True, caps_turns=True
     ),
-    "codex": Traits("codex", "Run `npm install -g @openai/codex`", resumes=True),
+    "codex": Traits("codex", "Run `npm install -g @openai/codex`", reports_cost=False),
     "gemini": Traits(
         "gemini",
         "Run `npm install -g @google/gemini-cli`",
-        resumes=True,
         takes_effort=False,
+        reports_cost=False,
         takes_mcp=False,
         isolates=False,
     ),
     "opencode": Traits(
         "opencode",
         "Run `npm install -g opencode-ai`",
-        resumes=True,
         isolates=False,
         caveats=("waits in silence for a limit to lift, so a long one shows as a timeout",),
     ),
@@ -116,7 +119,7 @@ def program_of(executor: Executor) -> list[str]:
 def program_problem(executor: Executor) -> EarnestError | None:
     """Why no call to this executor could start, if that can be told beforehand."""
     try:
-        variables = expanded(executor.env, f"executor {executor.id!r}")
+        variables = own_variables(executor)
     except EarnestError as unset:
         return unset
     if not CATALOG[executor.harness].reads_files:

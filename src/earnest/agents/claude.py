@@ -7,11 +7,9 @@ from collections.abc import AsyncIterator
 import anyio
 
 from earnest.agents import program
-from earnest.agents.catalog import program_of
 from earnest.agents.claude_events import Events
+from earnest.agents.conversation import Conversation, resuming
 from earnest.agents.harness import Reply, Request
-from earnest.agents.program import option
-from earnest.agents.stream import Conversation, resuming
 from earnest.agents.variables import CarriedServer, carried, carriers_of, inherited
 from earnest.system.launcher import Child
 
@@ -100,29 +98,29 @@ def _environment(request: Request) -> dict[str, str]:
 
 def _argv(request: Request, servers: list[CarriedServer]) -> list[str]:
     config = {server.name: {"command": server.argv[0], "args": server.argv[1:]} for server in servers}
-    return [
-        *program_of(request.executor),
-        *("--print", "--verbose", "--input-format", "stream-json", "--output-format", "stream-json"),
-        *("--json-schema", json.dumps(request.schema)),
-        *("--strict-mcp-config", "--mcp-config", json.dumps({"mcpServers": config})),
-        *_permissions(request),
-        *option("--setting-sources", "user" if request.isolated else None),
-        *option("--model", request.model),
-        *option("--effort", request.effort),
-        *option("--max-turns", request.executor.max_turns),
-        *option("--max-budget-usd", request.max_cost),
-        *option("--resume", request.session),
-        *program.flags(request),
-    ]
+    options = {
+        "--input-format": "stream-json",
+        "--output-format": "stream-json",
+        "--json-schema": json.dumps(request.schema),
+        "--mcp-config": json.dumps({"mcpServers": config}),
+        **_permissions(request),
+        "--setting-sources": "user" if request.isolated else None,
+        "--model": request.model,
+        "--effort": request.effort,
+        "--max-turns": request.executor.max_turns,
+        "--max-budget-usd": request.max_cost,
+        "--resume": request.session,
+    }
+    return program.argv(request, ["--print", "--verbose", "--strict-mcp-config"], options)
 
 
-def _permissions(request: Request) -> list[str]:
+def _permissions(request: Request) -> dict[str, str]:
     """Tools are allowed by name, because `bypassPermissions` is refused to root."""
     reading = _READING_TOOLS + _SHELL_TOOLS if request.runs_programs else _READING_TOOLS
     tools = _CODING_TOOLS if request.writes else reading
     servers = [f"mcp__{name}" for name in request.mcp_servers]
-    return [
-        *("--permission-mode", "acceptEdits" if request.writes else "dontAsk"),
-        *("--tools", ",".join(tools)),
-        *("--allowedTools", ",".join([*(tool for tool in tools if tool not in _EDITING_TOOLS), *servers])),
-    ]
+    return {
+        "--permission-mode": "acceptEdits" if request.writes else "dontAsk",
+        "--tools": ",".join(tools),
+        "--allowedTools": ",".join([*(tool for tool in tools if tool not in _EDITING_TOOLS), *servers]),
+    }

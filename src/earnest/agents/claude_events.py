@@ -5,8 +5,8 @@ from typing import Any
 from msgspec import Struct, field
 
 from earnest.agents.answers import Json, json_line
+from earnest.agents.conversation import Conversation
 from earnest.agents.diagnosis import diagnose
-from earnest.agents.stream import Conversation
 from earnest.core.errors import FailureKind
 from earnest.core.failures import Failure
 from earnest.core.usage import Usage

@@ -8,11 +8,9 @@ from msgspec import Struct
 
 from earnest.agents import program
 from earnest.agents.answers import json_line, strict, strict_result
-from earnest.agents.catalog import program_of
+from earnest.agents.conversation import Conversation, resuming
 from earnest.agents.diagnosis import diagnose
 from earnest.agents.harness import Reply, Request
-from earnest.agents.program import option
-from earnest.agents.stream import Conversation, resuming
 from earnest.agents.variables import CarriedServer, carried, carriers_of
 from earnest.core.usage import Usage
 from earnest.system.access import plan_access
@@ -134,15 +132,10 @@ def _recorded_total(home: Path, thread: str | None) -> _Tokens:
 
 
 def _argv(request: Request, schema: Path, servers: list[CarriedServer]) -> list[str]:
-    return [
-        *program_of(request.executor),
-        *("exec", "--json", "--skip-git-repo-check", "--output-schema", str(schema)),
-        *(word for setting in _settings(request, servers) for word in ("-c", setting)),
-        *option("--model", request.model),
-        *program.flags(request),
-        *option("resume", request.session),
-        "-",
-    ]
+    words = ["exec", "--json", "--skip-git-repo-check", "--output-schema", str(schema)]
+    words += [word for setting in _settings(request, servers) for word in ("-c", setting)]
+    resume = ["resume", request.session] if request.session else []
+    return [*program.argv(request, words, {"--model": request.model}), *resume, "-"]
 
 
 def _settings(request: Request, servers: list[CarriedServer]) -> list[str]:

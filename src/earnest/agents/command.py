@@ -1,12 +1,14 @@
 """Any program as an agent: the prompt on standard input, the result on a line of standard output."""
 
+from collections import deque
+from dataclasses import replace
 from typing import Annotated, Literal
 
 import msgspec
 
 from earnest.agents import program
 from earnest.agents.answers import Json, json_line
-from earnest.agents.catalog import program_of
+from earnest.agents.conversation import TEXT_KEPT, Conversation
 from earnest.agents.diagnosis import diagnose
 from earnest.agents.harness import Reply, Request
 from earnest.core.failures import Failure
@@ -29,42 +31,32 @@ class _Error(msgspec.Struct):
     resets_at: _Amount | None = None
 
 
-class _Output:
-    """Keeps the last result and the end of the prose, however much the program prints."""
-
-    def __init__(self, request: Request) -> None:
-        self._request = request
-        self.result: Json = {}
-        self.text = ""
-
-    def read(self, line: str) -> None:
-        if (result := json_line(line, Json)) is not None:
-            self.result = result
-        elif line.strip():
-            self.text = f"{self.text}{line.rstrip()}\n"[-program.TEXT_KEPT :]
-            program.activity(self._request, line)
-
-
 async def call(request: Request) -> Reply:
+    conversation = Conversation(request, concluded=True)
+    result: Json = {}
+    prose: deque[str] = deque(maxlen=200)
+
+    def read(line: str) -> None:
+        nonlocal result
+        if (value := json_line(line, Json)) is not None:
+            result = value
+        elif line := line.rstrip():
+            prose.append(line[-TEXT_KEPT:])
+            conversation.do(line)
+
     chosen = {"EARNEST_MODEL": request.model, "EARNEST_EFFORT": request.effort}
     env = program.environment(request) | {name: value for name, value in chosen.items() if value}
-    argv = [*program_of(request.executor), *program.flags(request)]
-    output = _Output(request)
-    finished = await request.launcher.run(
-        program.command(request, argv, env, stdin=request.prompt, on_line=output.read)
-    )
-    if text := output.text.strip():
-        request.on_text(text)
-
-    usage = Usage()
+    command = program.command(request, program.argv(request), env, stdin=request.prompt, on_line=read)
+    finished = await request.launcher.run(command)
+    conversation.say("\n".join(prose)[-TEXT_KEPT:].strip())
     try:
-        usage = _usage(output.result.pop("usage", None))
-        failure = _failure(output.result.pop("error", None))
+        conversation.usage = _usage(result.pop("usage", None))
+        failure = _failure(result.pop("error", None))
     except msgspec.ValidationError as error:
         failure = Failure("agent_error", f"{request.executor.id} gave a bad `usage` or `error`: {error}")
-    if finished.timed_out or not failure:
-        failure = program.failure_of_process(request, finished)
-    return Reply(output.result or None, text, usage, failure)
+    conversation.failure = None if finished.timed_out else failure
+    conversation.end(finished)
+    return replace(conversation.reply(), result=result or None)
 
 
 def _usage(reported: object) -> Usage:

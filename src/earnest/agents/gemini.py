@@ -4,11 +4,9 @@ from msgspec import Struct
 
 from earnest.agents import program
 from earnest.agents.answers import Json, asking_for, json_line
-from earnest.agents.catalog import program_of
+from earnest.agents.conversation import Conversation, resuming
 from earnest.agents.diagnosis import diagnose
 from earnest.agents.harness import Reply, Request
-from earnest.agents.program import option
-from earnest.agents.stream import Conversation, resuming
 from earnest.core.failures import Failure
 from earnest.core.usage import Usage
 
@@ -93,12 +91,11 @@ def _failure(exit_code: int, error: str | None, stderr: str) -> Failure | None:
 
 
 def _argv(request: Request) -> list[str]:
-    return [
-        *program_of(request.executor),
-        *("--output-format", "stream-json", "--skip-trust"),
+    options = {
+        "--output-format": "stream-json",
         # With nobody to ask, the default mode leaves out every tool that edits or runs anything.
-        *("--approval-mode", "default" if request.read_only else "yolo"),
-        *option("--model", request.model),
-        *option("--resume", request.session),
-        *program.flags(request),
-    ]
+        "--approval-mode": "default" if request.read_only else "yolo",
+        "--model": request.model,
+        "--resume": request.session,
+    }
+    return program.argv(request, ["--skip-trust"], options)

@@ -5,11 +5,10 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from earnest.agents import http_api
-from earnest.agents.answers import Json, asking_for, strict, strict_result
+from earnest.agents.answers import Json, asking_for, strict
 from earnest.agents.harness import Reply, Request
 from earnest.core.failures import Failure
 from earnest.core.usage import Usage
-from earnest.system.redaction import redact
 
 
 class _Cached(Struct):
@@ -47,19 +46,16 @@ async def call(request: Request) -> Reply:
         answer = await _complete(request, {})  # Not every server takes a schema; the prompt has it too.
     if isinstance(answer, Failure):
         return Reply(failure=answer)
-    choice = answer.choices[0]
-    text = redact(choice.message.content or "")
-    usage = (answer.usage or _Tokens()).usage()
-    return http_api.reply(
-        request, text, strict_result(text), usage, cut_short=choice.finish_reason == "length"
-    )
+    choice, usage = answer.choices[0], (answer.usage or _Tokens()).usage()
+    is_cut = choice.finish_reason == "length"
+    return http_api.reply(request, choice.message.content or "", usage, cut_short=is_cut)
 
 
 async def _complete(request: Request, options: Json) -> _Completion | Failure:
-    endpoint = http_api.endpoint(request, "OPENAI", "https://api.openai.com/v1")
-    headers = {"Authorization": f"Bearer {endpoint.key}"} if endpoint.key else {}
+    url, key = http_api.endpoint(request, "OPENAI", "https://api.openai.com/v1")
+    headers = {"Authorization": f"Bearer {key}"} if key else {}
     message = {"role": "user", "content": asking_for(request.schema, request.prompt)}
     body = {"model": request.model, "messages": [message], **options}
     if request.effort:
         body["reasoning_effort"] = "xhigh" if request.effort == "max" else request.effort
-    return await http_api.post(request, f"{endpoint.url}/chat/completions", headers, body, _Completion)
+    return await http_api.post(request, f"{url}/chat/completions", headers, body, _Completion)

@@ -9,11 +9,9 @@ from msgspec import Struct, field
 
 from earnest.agents import program
 from earnest.agents.answers import Json, asking_for, json_line
-from earnest.agents.catalog import program_of
+from earnest.agents.conversation import Conversation, resuming
 from earnest.agents.diagnosis import diagnose
 from earnest.agents.harness import Reply, Request
-from earnest.agents.program import option
-from earnest.agents.stream import Conversation, resuming
 from earnest.agents.variables import PROVIDER_VARIABLES, CarriedServer, carried, carriers_of
 from earnest.core.errors import EarnestError, FailureKind
 from earnest.core.failures import Failure
@@ -138,13 +136,12 @@ def _config(request: Request, given: str | None, servers: list[CarriedServer]) -
 
 
 def _argv(request: Request, folder: Path) -> list[str]:
-    return [
-        *program_of(request.executor),
-        *("run", "--format", "json", "--auto", "--dir", str(folder)),
-        *("--title", "Earnest"),  # Else it pays a model to make one up.
-        *option("--agent", None if request.writes else _READER),
-        *option("--model", request.model),
-        *option("--variant", request.effort),
-        *option("--session", request.session),
-        *program.flags(request),
-    ]
+    options = {
+        "--dir": folder,
+        "--title": "Earnest",  # Else it pays a model to make one up.
+        "--agent": None if request.writes else _READER,
+        "--model": request.model,
+        "--variant": request.effort,
+        "--session": request.session,
+    }
+    return program.argv(request, ["run", "--format", "json", "--auto"], options)

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
-from earnest.config.schema import McpServer
+from earnest.config.schema import Executor, McpServer
 from earnest.core.errors import EarnestError
 from earnest.system.redaction import keep_secrets_in
 
@@ -29,6 +29,10 @@ def expanded(variables: Mapping[str, str], owner: str) -> dict[str, str]:
             f"Export {unset}, or change that `env`.",
         )
     return {name: _REFERENCE.sub(lambda m: os.environ[m[1]], value) for name, value in variables.items()}
+
+
+def own_variables(executor: Executor) -> dict[str, str]:
+    return expanded(executor.env, f"executor {executor.id!r}")
 
 
 def inherited(patterns: Sequence[str]) -> dict[str, str]:

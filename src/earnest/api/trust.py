@@ -21,15 +21,10 @@ def _grants(repository: Repository, sources: Sources) -> list[Grant]:
 def _destination(repository: Repository, settings: ForgeSettings) -> Destination | None:
     """Found just as `open_forge` finds it. Where that would fail, no token is sent."""
     from earnest.forges.address import locate
+    from earnest.forges.connect import remote_address
 
-    remote = repository.git.attempt_now("config", "--get-all", f"remote.{settings.remote}.url")
-    if not remote.ok:
-        return None
-    address = remote.text.split("\n")[0]
-    if "://" not in address and "@" not in address:
-        address = repository.git.attempt_now("remote", "get-url", "--", settings.remote).text
     try:
-        found = locate(address, replace(settings, repository="any/name"))
+        found = locate(remote_address(repository, settings), replace(settings, repository="any/name"))
     except EarnestError:
         return None
     return Destination(found.kind, found.site)

@@ -126,9 +126,10 @@ def _engagement(errand: Errand, executor: Executor) -> Engaged:
 async def _call(engine: Engine, errand: Errand, executor: Executor) -> Reply:
     phase, observer, settings = errand.phase, errand.observer, engine.settings
     servers = {name: settings.mcp_servers[name] for name in phase.mcp if settings.run.mcp}
-    for sentence in CATALOG[executor.harness].unenforceable(executor, mcp=bool(servers)):
+    engagement, max_cost = _engagement(errand, executor), _dollars_left(engine, errand)
+    traits, wishes = CATALOG[executor.harness], replace(executor, effort=engagement.effort)
+    for sentence in traits.unenforceable(wishes, mcp=bool(servers), dollars=max_cost is not None):
         engine.say_once(sentence)
-    engagement = _engagement(errand, executor)
     stem = _next_log(engine.log_folder(errand.subject), phase.name)
     with reserve_port() as port:
         prompt = render_prompt(phase, executor, {**errand.facts, "port": port})
@@ -148,7 +149,7 @@ async def _call(engine: Engine, errand: Errand, executor: Executor) -> Reply:
             env={**protocol, "EARNEST_PORT": str(port), **errand.variables},
             model=engagement.model,
             effort=engagement.effort,
-            max_cost=_dollars_left(engine, errand),
+            max_cost=max_cost,
             mcp_servers=servers,
             session=engagement.session,
             inbox=observer.inbox(),

@@ -45,6 +45,8 @@ def template_for(phase: Phase, executor: Executor) -> jinja2.Template:
         return _templates().get_template(f"{phase.announced_as or phase.name}.md")
     try:
         return _templates().from_string(decode_text(Path(own).read_bytes(), own))
+    except OSError as error:
+        raise EarnestError(f"{own} cannot be read: {error.strerror}.", "Put the template back.") from error
     except jinja2.TemplateSyntaxError as error:
         raise EarnestError(f"{own}, line {error.lineno}: {error.message}", "Mend the template.") from error
 
@@ -57,10 +59,11 @@ def render_prompt(phase: Phase, executor: Executor, facts: Mapping[str, Any]) ->
         "reads_files": CATALOG[executor.harness].reads_files,
     }
     values = {**facts, **about_executor, "phase": phase}
+    template = template_for(phase, executor)
     try:
-        task = template_for(phase, executor).render(values)
+        task = template.render(values)
         return _templates().get_template("frame.md").render(values, task=task.strip())
-    except jinja2.TemplateError as error:
+    except Exception as error:  # A template's expressions can raise anything.
         raise EarnestError(
             f"The prompt of {phase.name} cannot be filled in: {error}.",
             f"Mend the template. It can use: {', '.join(sorted(values))}.",

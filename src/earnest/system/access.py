@@ -141,28 +141,27 @@ def _caches(env: Mapping[str, str]) -> Iterator[Path]:
     places = _places(env)
     for program, templates in _CACHES.items():
         installed = shutil.which(program, path=env.get("PATH"))
-        for template in templates:
-            for path in _expand(template, places):
-                if installed:
-                    # A cache that cannot be made here cannot be made without the sandbox either.
-                    with suppress(OSError):
-                        _create(path, folder=template.endswith("/"))
-                yield path
+        names = [name for template in templates for name in _expand(template, places)]
+        for name in names if installed else ():
+            # A cache that cannot be made here cannot be made without the sandbox either.
+            with suppress(OSError):
+                _create(Path(name), folder=name.endswith("/"))
+        yield from _existing(names)
 
 
 def _installed_pythons(env: Mapping[str, str]) -> list[Path]:
     """uv may add an interpreter, but not alter one that the user, or Earnest itself, runs on."""
-    folders = _expand("$UV_PYTHON_INSTALL_DIR", _places(env))
+    folders = _existing(_expand("$UV_PYTHON_INSTALL_DIR", _places(env)))
     return [python.resolve() for folder in folders for python in folder.glob("[!.]*")]
 
 
 def _credentials(env: Mapping[str, str]) -> set[Path]:
     """A file whose variable was handed to the command on purpose stays visible."""
     views = (_places(os.environ), _places({"HOME": str(Path.home())}))
-    paths = {path for places in views for template in _CREDENTIALS for path in _expand(template, places)}
-    wanted = {path for template in _CREDENTIALS if "/" not in template for path in _expand(template, env)}
+    names = {name for places in views for template in _CREDENTIALS for name in _expand(template, places)}
+    handed = {name for template in _CREDENTIALS if "/" not in template for name in _expand(template, env)}
     # Some systems set XDG_RUNTIME_DIR to the temporary folder or to HOME.
-    return paths - wanted - {Path("/tmp").resolve(), Path.home().resolve()}
+    return _existing(names) - _existing([*handed, "/tmp", str(Path.home())])
 
 
 def _places(env: Mapping[str, str]) -> dict[str, str]:
@@ -173,15 +172,20 @@ def _places(env: Mapping[str, str]) -> dict[str, str]:
     return places
 
 
-def _expand(template: str, places: Mapping[str, str]) -> list[Path]:
+def _expand(template: str, places: Mapping[str, str]) -> list[str]:
     """Nothing if a variable is not set; several paths if it holds a list."""
     text = Template(template).safe_substitute(places).removeprefix("unix://")
     names = [] if "://" in text else text.split(os.pathsep)
-    return [Path(name).resolve() for name in names if name.startswith("/")]
+    return [name for name in names if name.startswith("/")]
+
+
+def _existing(names: Iterable[str]) -> set[Path]:
+    return {Path(name).resolve() for name in names if os.access(name, os.F_OK)}
 
 
 def _create(path: Path, *, folder: bool = True) -> None:
     if not path.exists():
+        path = path.resolve()
         (path if folder else path.parent).mkdir(parents=True, exist_ok=True)
         if not folder:
             path.touch()

@@ -49,13 +49,17 @@ def child_environment(pass_env: Sequence[str], added: Mapping[str, str]) -> dict
         for name, value in os.environ.items()
         if _is_ordinary(name.upper()) or _matches(name, pass_env)
     }
+    variables = {**inherited, **added}
+    for name in withheld(variables):
+        del variables[name]
+    return variables
+
+
+def withheld(variables: Mapping[str, str]) -> list[str]:
+    """The names of those that no command is given."""
     # A value that redaction passes over is a placeholder, which other variables may hold by chance.
     tokens = [token for name in _FORGE_TOKENS if (token := os.environ.get(name)) and redact(token) != token]
-    return {
-        name: value
-        for name, value in {**inherited, **added}.items()
-        if name not in _NEVER and not any(token in value for token in tokens)
-    }
+    return [name for name, value in variables.items() if name in _NEVER or any(t in value for t in tokens)]
 
 
 @cache

@@ -97,9 +97,8 @@ def holder(path: Path) -> Holder | None:
 
 def _unsign(file: FileIO) -> None:
     # ext4 flushes a file that is truncated and then written, so an empty one is left alone.
-    if file.tell():
+    if file.seek(0, os.SEEK_END):
         file.truncate(0)
-        file.seek(0)
 
 
 def _is_held(file: FileIO) -> bool:

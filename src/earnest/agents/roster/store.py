@@ -52,7 +52,7 @@ class Store:
         except FileNotFoundError:
             return []
         except OSError as error:
-            raise EarnestError(f"Cannot read {folder}: {error.strerror}.", "Remove it.", kind="store") from error
+            raise _unreadable(folder, error, "Mend its permissions, or remove it.") from error
         found = (self._read(executor, cause) for cause in get_args(Cause) if f"{cause}.json" in names)
         return [exclusion for exclusion in found if exclusion]
 
@@ -98,8 +98,9 @@ class Store:
         except FileNotFoundError:
             return None
         except (OSError, ValueError, msgspec.DecodeError) as error:
-            raise EarnestError(
-                f"The roster's state in {path} cannot be read: {error}.",
-                f"Run `earnest roster resume {executor}`, which clears it.",
-                kind="store",
-            ) from error
+            fix = f"Run `earnest roster resume {executor}`, which clears it."
+            raise _unreadable(path, error, fix) from error
+
+
+def _unreadable(path: Path, error: Exception, fix: str) -> EarnestError:
+    return EarnestError(f"The roster's state in {path} cannot be read: {error}.", fix, kind="store")

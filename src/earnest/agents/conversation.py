@@ -1,0 +1,100 @@
+"""What an agent says and does in one call, and the reply that it comes to."""
+
+import time
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, field, replace
+
+from earnest.agents.answers import Json, last_object
+from earnest.agents.harness import Reply, Request
+from earnest.core.failures import Failure
+from earnest.core.usage import Usage
+from earnest.system.launcher import Finished
+
+TEXT_KEPT = 4000
+"""Characters at the end of what an agent said that a reply keeps."""
+
+_TELLING_ARGUMENTS = ("file_path", "filePath", "command", "pattern", "url", "query", "description")
+# Each action is written down and shown, which a flood of output must not make dear.
+_ACTIONS_AT_ONCE, _ACTIONS_A_SECOND = 1000, 10
+
+
+@dataclass
+class Conversation:
+    request: Request
+    session: str | None = None
+    text: str = ""
+    """The agent's last message."""
+    result: Json | None = None
+    """Where the program gives none, it is looked for in the last message."""
+    usage: Usage = field(default_factory=Usage)
+    failure: Failure | None = None
+    concluded: bool = False
+    """The program said that its turn is over."""
+    _pieces: list[str] = field(default_factory=list, init=False)
+    _started: float = field(default_factory=time.monotonic, init=False)
+    _actions: int = field(default=0, init=False)
+
+    def begin(self, session: str) -> None:
+        if session != self.session:
+            self.session = session
+            self.request.on_session(session)
+
+    def say(self, text: str) -> None:
+        if text.strip():
+            self.text = text
+            self.request.on_text(text)
+
+    def say_in_part(self, piece: str) -> None:
+        """The message is whole when the agent does something else, or ends."""
+        self._pieces.append(piece)
+
+    def finish_saying(self) -> None:
+        if self._pieces:
+            self.say("".join(self._pieces))
+            self._pieces.clear()
+
+    def do(self, action: str, subject: object = "") -> None:
+        """Reports one thing that the agent does, on one short line. `subject` may be a tool's arguments."""
+        self.finish_saying()
+        if self._actions > _ACTIONS_AT_ONCE + _ACTIONS_A_SECOND * (time.monotonic() - self._started):
+            return
+        self._actions += 1
+        if self._actions == _ACTIONS_AT_ONCE:
+            self.request.on_activity(f"(From here on, at most {_ACTIONS_A_SECOND} lines a second are shown.)")
+        if isinstance(subject, dict):
+            subject = next((subject[name] for name in _TELLING_ARGUMENTS if name in subject), "")
+        if line := " ".join(f"{action} {subject}"[:1000].replace(f"{self.request.tree}/", "").split()):
+            self.request.on_activity(line if len(line) <= 120 else line[:119] + "…")
+
+    def end(self, finished: Finished) -> None:
+        """Takes in how the process ended. An error that the program reported says more."""
+        self.finish_saying()
+        if self.failure:
+            return
+        if finished.timed_out:
+            self.failure = timed_out(self.request)
+        elif finished.exit_code or not self.concluded:
+            how = (
+                f"exited with code {finished.exit_code}"
+                if finished.exit_code
+                else "ended before its turn did"
+            )
+            last_words = (finished.stderr_tail.strip() or finished.tail.strip())[-1000:]
+            self.failure = Failure("agent_error", f"{self.request.executor.id} {how}.\n{last_words}".strip())
+
+    def reply(self) -> Reply:
+        result = last_object(self.text) if self.result is None else self.result
+        return Reply(None if self.failure else result, self.text[-TEXT_KEPT:], self.usage, self.failure)
+
+
+def timed_out(request: Request) -> Failure:
+    return Failure("timeout", f"{request.executor.id} did not finish in {request.timeout:g} s.")
+
+
+async def resuming(request: Request, converse: Callable[[Request], Awaitable[Conversation]]) -> Reply:
+    """Goes on with the request's session, or starts afresh if the program cannot open it."""
+    conversation = await converse(request)
+    crashed = conversation.failure is not None and conversation.failure.kind == "agent_error"
+    if request.session and crashed and conversation.session is None:
+        conversation = await converse(replace(request, session=None))
+    return conversation.reply()
