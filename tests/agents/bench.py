@@ -84,10 +84,8 @@ class Bench:
         return self.project.git("status", "--porcelain", cwd=self.tree).splitlines()
 
     def use_sandbox(self, agent=None):
-        if sys.platform != "linux":
-            pytest.skip("bubblewrap runs only on Linux")
         # `at_home` restores the variable.
-        os.environ["PATH"] += f":{tools.conda('bubblewrap=0.11.1')}"
+        os.environ["PATH"] += f":{tools.bubblewrap()}"
         self.launcher = Launcher(sandbox="required", writable=agent.writable if agent else ())
 
     def mcp_server(self, env):

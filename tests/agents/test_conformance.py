@@ -4,6 +4,7 @@ import json
 import re
 import threading
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -191,7 +192,9 @@ def test_an_mcp_server_gets_its_secret_though_no_command_line_has_it(bench, agen
     command_lines = []
 
     def ask_the_server(_):
-        command_lines.extend(" ".join(child.cmdline()) for child in psutil.Process().children(recursive=True))
+        for child in psutil.Process().children(recursive=True):
+            with suppress(psutil.NoSuchProcess):
+                command_lines.append(" ".join(child.cmdline()))
         return agent.mcp_tool("locker", "tell")
 
     servers = {"locker": bench.mcp_server({"LOCKER": "${MINE}"})}

@@ -41,6 +41,13 @@ def pypi(*packages):
     return _installed(packages, commands)
 
 
+def bubblewrap():
+    """The folder that holds `bwrap`."""
+    if sys.platform != "linux":
+        pytest.skip("bubblewrap runs only on Linux")
+    return conda("bubblewrap=0.11.1")
+
+
 def unavailable(reason):
     if os.environ.get("CI") == "true":
         pytest.fail(reason)
@@ -61,12 +68,12 @@ def _installed(packages, commands):
 
 
 def _install(command, packages):
-    if not shutil.which(command[0]):
+    if not shutil.which(command[0], path=_MACHINE_ENVIRONMENT.get("PATH")):
         unavailable(f"{command[0]} is needed to install {', '.join(packages)}")
     done = subprocess.run(command, capture_output=True, text=True, env=_MACHINE_ENVIRONMENT)
     if done.returncode:
         unavailable(f"could not install {', '.join(packages)}: {done.stderr[-1000:]}")
 
 
-# Taken before any test swaps HOME: installers need the machine's registry settings.
+# Taken before any test swaps them: installers need the machine's PATH, HOME and registry settings.
 _MACHINE_ENVIRONMENT = dict(os.environ)

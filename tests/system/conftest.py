@@ -1,7 +1,6 @@
 import os
 import shutil
 
-import psutil
 import pytest
 
 from earnest.system import family, redaction
@@ -31,16 +30,9 @@ def on_path(home, monkeypatch):
     return lambda folder: monkeypatch.setenv("PATH", f"{folder}:{os.environ['PATH']}")
 
 
-@pytest.fixture(scope="session")
-def bwrap_folder():
-    if not psutil.LINUX:
-        pytest.skip("bubblewrap runs only on Linux")
-    return tools.conda("bubblewrap=0.11.1")
-
-
 @pytest.fixture
-def confined(bwrap_folder, on_path):
-    on_path(bwrap_folder)
+def confined(on_path):
+    on_path(tools.bubblewrap())
     assert shutil.which("bwrap")
     if reason := Launcher(sandbox="auto").protection():
         tools.unavailable(reason)

@@ -11,6 +11,7 @@ import pytest
 
 from earnest.core.errors import EarnestError
 from earnest.system.launcher import Launcher
+from tests.support import tools
 
 pytestmark = [pytest.mark.anyio, pytest.mark.programs]
 
@@ -186,12 +187,12 @@ anyio.run(main)
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="the other tests already run as an ordinary user")
-def test_an_ordinary_user_is_confined_too(confined, bwrap_folder, in_tmp):
+def test_an_ordinary_user_is_confined_too(confined, in_tmp):
     home = in_tmp()
     (home / "tree").mkdir()
     for path in (home, home / "tree", put(home / ".netrc")):
         os.chown(path, 65534, 65534)
-    env = {"HOME": str(home), "PATH": f"{bwrap_folder}:/usr/bin:/bin"}
+    env = {"HOME": str(home), "PATH": f"{tools.bubblewrap()}:/usr/bin:/bin"}
     done = subprocess.run([sys.executable, "-c", AS_NOBODY], env=env, capture_output=True, text=True)
     assert done.stdout == "65534\nwrote\nrefused\n", done.stderr
 
