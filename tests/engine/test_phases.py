@@ -1,10 +1,13 @@
 """The optional phases, the user's own, and the ready gate."""
 
+import sys
 from pathlib import Path
 
 import pytest
 import tomli_w
 
+from tests.support.agents import CLAUDE
+from tests.support.model_server import ModelServer
 from tests.support.project import BAD, CHECK, GOOD, ISSUE, review
 
 ANOTHER_LINE = {"sh": "echo Hello again >> greeting.txt"}
@@ -73,6 +76,24 @@ def test_what_the_browser_test_finds_is_fixed_before_any_review(project):
     assert project.phases() == ["spec", "exec", "test", "loop", "test", "qa"]
     first = project.calls("test")[0]
     assert f"port {first['env']['EARNEST_PORT']}" in first["prompt"]
+
+
+@pytest.mark.programs
+def test_the_browser_test_gets_the_mcp_servers_that_the_user_allows_and_no_other(project):
+    program = [sys.executable, str(Path(__file__).parents[1] / "agents/mcp_server.py")]
+    servers = {name: {"command": program, "env": {"LOCKER": "secret page"}} for name in ("browser", "vault")}
+    with ModelServer() as model:
+        project.configure(
+            {"id": "others", "roles": ["planner", "coder", "reviewer"]},
+            CLAUDE.executor(project, model, roles=["verifier"]),
+            mcp_servers=servers,
+            phases={"test": {"mcp": ["browser"]}},
+        )
+        model.play(CLAUDE.mcp_tool("browser", "tell"), CLAUDE.result({"summary": "Saw the name."}))
+        assert project.run(issue=labelled(project, "ui"))["state"] == "ready"
+    assert "egap terces" in model.requests[-1].text
+    assert "mcp__vault" not in model.requests[-1].text
+    assert "Saw the name." in project.calls("qa")[0]["prompt"]
 
 
 def test_the_plan_can_add_verify_whose_output_the_reviewer_reads_but_cannot_drop_the_review(project):

@@ -1,3 +1,5 @@
+import base64
+import json
 import re
 
 import pytest
@@ -60,3 +62,20 @@ def test_gitea_finds_nothing_to_act_on_in_inert_text(site):
     assert len(live_parts(text)) >= 5
     for made in (inert(text), inert_block(text), code_span(text), code_span(f"| {text}"), fenced(text)):
         assert live_parts(made) == []
+
+
+async def test_the_log_of_an_actions_job_is_read_where_the_token_may_find_it(site):
+    job = {"runs-on": "any", "steps": [{"run": "make"}]}
+    workflow = json.dumps({"name": "CI", "on": "push", "jobs": {"lint": job, "tests": job}})
+    fields = {"content": base64.b64encode(workflow.encode()).decode()}
+    path = f"/repos/{site.name}/contents/.gitea/workflows/ci.yml"
+    commit = site.server.call("owner", "POST", path, fields)["commit"]["sha"]
+    for log in ("A line is too long", "test_total failed"):
+        site.fail_next_job(log)
+
+    async def logs(account):
+        async with site.connect(account) as forge:
+            return [failure.log for failure in (await forge.ci(commit)).failures]
+
+    assert await logs("owner") == ["A line is too long", "test_total failed"]
+    assert [log.partition(" ")[0] for log in await logs("robot")] == ["Failing", "Failing"]

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import msgspec
 
+from earnest.core.errors import EarnestError
 from earnest.core.events import Routed, RouteSource
 from earnest.core.job import Job
 from earnest.core.record import Record
@@ -24,6 +25,10 @@ def phases_before_plan(job: Job) -> tuple[str, ...]:
     options = job.options
     asked = {"testgen": options.testgen, "security-review": options.security_review, "judge": options.judge}
     chosen = ("qa",) if job.gate_only else options.phases or ALWAYS
+    # Scripts may name `loop`, which runs whenever it is needed.
+    if aside := [name for name in chosen if job.registry[name].stage == "aside" and name != "loop"]:
+        fix = "Use --ready-gate." if "gate" in aside else "Leave it out."
+        raise EarnestError(f"The phase {aside[0]} runs only on demand, so `phases` cannot name it.", fix)
     extras = [name for name, wanted in asked.items() if wanted and (name == "judge" or not job.gate_only)]
     return job.registry.in_order([*chosen, *extras])
 

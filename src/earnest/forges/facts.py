@@ -61,6 +61,11 @@ class History:
     """Each time that a label was put on, with its name."""
     edited: list[Touch]
 
+    def labelling(self, label: str) -> Touch:
+        """The latest. An issue template puts its labels on in the name of whoever fills it in."""
+        touches = [touch for name, touch in self.labelled if same_name(name, label)]
+        return max(touches, key=lambda touch: touch.at, default=self.opened)
+
 
 @dataclass(frozen=True)
 class Job:

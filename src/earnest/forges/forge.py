@@ -90,6 +90,9 @@ class Forge(Protocol):
         It takes text that is read already, so that no edit can slip in after the answer.
         """
 
+    async def has_commented_since_label(self, number: int, key: str, label: str) -> bool:
+        """Whether this account's comment for the key was written or changed after the label was put on."""
+
     async def upsert_comment(self, number: int, key: str, body: str, on_pull: bool = False) -> None:
         """Leaves exactly one comment by this account for the key, however often it is called."""
 

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from itertools import count
 from typing import cast
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -54,6 +54,17 @@ class _Status(Struct):
     context: str
     status: str
     description: str = ""
+    target_url: str = ""
+
+
+class _ActionsItem(Struct):
+    id: int
+    html_url: str
+
+
+class _ActionsList(Struct):
+    workflow_runs: list[_ActionsItem] = []
+    jobs: list[_ActionsItem] = []
 
 
 class _Team(Struct):
@@ -146,11 +157,24 @@ class Gitea(GitHubStyleForge):
     async def _jobs(self, commit: str) -> list[Job]:
         statuses = await self._api.every(f"{self._repo}/commits/{commit}/statuses", list[_Status], _LIMIT)
         latest = {status.context: status for status in sorted(statuses, key=lambda status: status.id)}
-        # Gitea counts ids for each commit.
-        return [
-            Job(f"status-{commit[:12]}-{each.id}", name, _STATES.get(each.status, "passed"), each.description)
-            for name, each in latest.items()
-        ]
+        pages = [each.target_url for each in latest.values() if _STATES.get(each.status) == "failed"]
+        logs = await self._logs(commit) if any("/actions/runs/" in page for page in pages) else {}
+        jobs = []
+        for name, status in latest.items():
+            id = f"status-{commit[:12]}-{status.id}"  # Gitea counts them for each commit.
+            # A job that is run again keeps its address, and must not be given the cached log.
+            log = f"{logs[status.target_url]}?of={id}" if status.target_url in logs else None
+            jobs.append(Job(id, name, _STATES.get(status.status, "passed"), status.description, log))
+        return jobs
+
+    async def _logs(self, commit: str) -> dict[str, str]:
+        """The address of each Actions job's log, by the path of its page. Only an owner may list runs."""
+        url, logs = f"{self._repo}/actions", {}
+        runs = await self._api.find(f"{url}/runs?head_sha={commit}", _ActionsList, unless=(403, 404))
+        for run in runs.workflow_runs if runs else ():
+            for job in (await self._api.get(f"{url}/runs/{run.id}/jobs", _ActionsList, _LIMIT)).jobs:
+                logs[urlsplit(job.html_url).path] = f"{url}/jobs/{job.id}/logs"
+        return logs
 
     def _pull_of(self, reply: PullReply) -> Pull:
         pull = super()._pull_of(reply)

@@ -1,7 +1,5 @@
 """github.com and GitHub Enterprise."""
 
-import re
-
 from msgspec import Struct
 
 from earnest.forges.api import PAGE_SIZE
@@ -22,8 +20,6 @@ from earnest.forges.github_style import (
 )
 from earnest.forges.refusals import Refusal
 from earnest.forges.wording import titled
-
-_TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 
 class _InlineComment(CommentReply):
@@ -166,11 +162,6 @@ class GitHub(GitHubStyleForge):
             said or run.conclusion or "",
             f"{self._repo}/actions/jobs/{run.id}/logs" if in_actions else None,
         )
-
-    def _tidy_log(self, log: str) -> str:
-        """A job goes on after its last error, with clean-up that would crowd the error out."""
-        before, error, after = _TIMESTAMP.sub("", log).rpartition("##[error]")
-        return before + error + after.partition("\n")[0] if error else after
 
 
 def _job_of_status(status: _Status) -> Job:

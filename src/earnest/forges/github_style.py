@@ -1,5 +1,6 @@
 """The part of GitHub's API that Gitea took over unchanged."""
 
+import re
 from abc import ABC
 from datetime import datetime
 from typing import Literal
@@ -12,6 +13,7 @@ from earnest.forges.forge import Pull
 from earnest.forges.hosted import HostedForge
 
 WRITE_LEVELS = ("write", "admin", "owner")
+_TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 
 class User(Struct):
@@ -167,6 +169,11 @@ class GitHubStyleForge(HostedForge, ABC):
 
     async def _edit_comment(self, number: int, id: int, text: str, on_pull: bool) -> None:
         await self._api.send("PATCH", f"{self._repo}/issues/comments/{id}", {"body": text}, CommentReply)
+
+    def _tidy_log(self, log: str) -> str:
+        """A job goes on after its last error, with clean-up that would crowd the error out."""
+        before, error, after = _TIMESTAMP.sub("", log).rpartition("##[error]")
+        return before + error + after.partition("\n")[0] if error else after
 
     def _pull_of(self, reply: PullReply) -> Pull:
         is_open = reply.state == "open"

@@ -77,10 +77,7 @@ class HostedForge(ABC):
         if not any(same_name(label, each) for each in issue.labels):
             return None
         history = await self._history(int(issue.id))
-        # An issue template puts its labels on in the name of whoever fills it in.
-        labellings = [touch for name, touch in history.labelled if same_name(name, label)]
-        labelled = max(labellings, key=lambda touch: touch.at, default=history.opened)
-        author = history.opened.by
+        labelled, author = history.labelling(label), history.opened.by
         people = {labelled.by, *(edit.by for edit in history.edited if edit.at > labelled.at)}
         writers = await self._writers_among(people | {author})
         if not people <= writers:
@@ -91,6 +88,10 @@ class HostedForge(ABC):
         seen = {note.text for note in notes if note.at <= labelled.at}
         kept = (each for each in issue.comments if each.author != author.login or each.text in seen)
         return replace(issue, comments=tuple(kept))
+
+    async def has_commented_since_label(self, number: int, key: str, label: str) -> bool:
+        own = await self._own_comment(number, key, on_pull=False)
+        return own is not None and own.at >= (await self._history(number)).labelling(label).at
 
     async def upsert_comment(self, number: int, key: str, body: str, on_pull: bool = False) -> None:
         text = f"{marker(key)}\n\n{fitted(body, self.TEXT_LIMIT - len(marker(key)) - 2)}".strip()

@@ -51,6 +51,18 @@ def test_an_issue_that_an_outsider_edited_after_the_label_is_not_run_until_label
     assert once(at_home).states == {"1": "blocked"}
 
 
+def test_a_label_that_another_clone_acted_on_starts_nothing_until_it_is_put_on_anew(gitlab, at_home):
+    number = gitlab.issue(labels=LABEL)
+    gitlab.comment(number, "<!-- earnest:plan -->\n\nMade elsewhere", by="robot")
+
+    assert "taken in another clone" in once(at_home).log
+    assert at_home.calls() == []
+
+    gitlab.unlabel(number, "earnest")
+    gitlab.label(number, "earnest")
+    assert once(at_home).states == {"1": "ready"}
+
+
 def test_closed_issues_are_abandoned_and_only_unpushed_work_keeps_its_worktree(gitlab, at_home):
     at_home.script({"2:exec": [{**GOOD, **GIVES_UP}]})
     delivered, blocked = gitlab.issue(labels=LABEL), gitlab.issue(labels=LABEL)

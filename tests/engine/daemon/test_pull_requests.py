@@ -1,5 +1,7 @@
 """How the daemon looks after open pull requests. Each `once` is a new daemon."""
 
+import shutil
+
 import pytest
 
 from tests.support.commands import output_of
@@ -64,6 +66,22 @@ def test_thanks_change_nothing_and_after_the_last_round_a_person_is_asked_once(g
 
     assert at_home.phases() == ["spec", "exec", "qa", "loop"]
     assert len(said(gitlab, pull.number, "needs a person", on_pull=True)) == 1
+
+
+def test_a_fresh_clone_that_is_given_the_journal_carries_on_as_in_ci(gitlab, at_home, pull):
+    at_home.script({"loop": [greeting("Grace")]})
+    cache = (at_home.repo / ".git/earnest").rename(at_home.root / "cache")
+    for folder in (at_home.repo, at_home.home / ".local"):
+        shutil.rmtree(folder)
+    at_home.git("clone", "-q", gitlab.remote, str(at_home.repo), cwd=at_home.root)
+    cache.rename(at_home.repo / ".git/earnest")
+    output_of(at_home, "trust")
+    gitlab.review(pull.number, "Greet Grace.", path="greeting.txt")
+
+    assert once(at_home).states == {"1": "ready"}
+
+    assert at_home.phases() == ["spec", "exec", "qa", "loop", "qa"]
+    assert at_home.git("rev-parse", f"{gitlab.head(pull.branch)}^") == pull.head
 
 
 def test_the_limit_on_spend_counts_all_rounds(gitlab, at_home, pull):

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import tempfile
 import time
+from datetime import UTC, datetime
 from itertools import count
 from pathlib import Path
 
@@ -37,8 +38,6 @@ PASSWORD_HASH_ALGO = pbkdf2_v1
 TYPE = channel
 [indexer]
 ISSUE_INDEXER_TYPE = db
-[actions]
-ENABLED = false
 [cron.update_checker]
 ENABLED = false
 [log]
@@ -171,6 +170,21 @@ class GiteaSite(Site):
     def status(self, commit, state, text="", *, name="ci"):
         state = {"passed": "success", "failed": "failure", "pending": "pending"}[state]
         self._call("POST", f"/statuses/{commit}", {"state": state, "context": name, "description": text})
+
+    def fail_next_job(self, log):
+        """As a runner of Gitea Actions does, over its protocol."""
+
+        def tell(method, headers=None, **fields):
+            path = f"/api/actions/runner.v1.RunnerService/{method}"
+            return self.server.http.post(path, json=fields, headers=headers).raise_for_status().json()
+
+        token = self._call("POST", "/actions/runners/registration-token")["token"]
+        runner = tell("Register", name="runner", token=token, labels=["any"])["runner"]
+        me = {"x-runner-uuid": runner["uuid"], "x-runner-token": runner["token"]}
+        task = eventually(lambda: tell("FetchTask", me).get("task"))["id"]
+        now = datetime.now(UTC).isoformat()
+        tell("UpdateLog", me, taskId=task, rows=[{"time": now, "content": log}], noMore=True)
+        tell("UpdateTask", me, state={"id": task, "result": "RESULT_FAILURE", "stoppedAt": now})
 
     def review(self, number, text, *, by="writer", approve=False, path=None, line=1):
         fields = {"event": "APPROVED" if approve else "REQUEST_CHANGES", "body": text}

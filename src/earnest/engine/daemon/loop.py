@@ -151,7 +151,12 @@ class Daemon:
         [text] = await read_issues(self._engine, [issue], look_back=False)
         if not awaits_start(state, is_reworded(text, state)):
             return None
-        vouched = await (await self._engine.forge()).vouched(text, self._charter.label)
+        forge, label = await self._engine.forge(), self._charter.label
+        # Without this, each fresh clone, as in CI, would pay for the issue and open a pull request again.
+        if state is None and await forge.has_commented_since_label(int(issue), "plan", label):
+            self._troubles.say(f"#{issue}", "was taken in another clone. Label it anew to start it here.")
+            return None
+        vouched = await forge.vouched(text, label)
         if vouched is None:
             await self._notices.refuse(issue)
         return vouched
