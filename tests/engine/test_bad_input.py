@@ -79,3 +79,9 @@ def test_a_dry_run_and_status_change_nothing(project):
     assert (entry["phases"], entry["criteria"][0]["id"]) == (["spec", "testgen", "exec", "qa"], "AC-1")
     assert project.json("status")[1] == project.json("resume")[1] == {"issues": []}
     assert not (project.repo / ".git/earnest").exists() and project.calls() == []
+
+
+def test_an_issue_in_two_batches_is_refused(project):
+    one, two = project.issue(), project.issue("2.md")
+    done = project.earnest("run", "--batch", f"{one} {two}", "--batch", two)
+    assert (done.returncode, "#2 is in two batches" in done.stderr) == (2, True)

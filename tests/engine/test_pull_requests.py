@@ -164,3 +164,16 @@ def test_a_stack_of_three_lives_through_the_squash_of_its_first_link(project, gi
     assert [own_changes(second), own_changes(third)] == [[f"{n}.txt"] for n in numbers[1:]]
     assert project.git("rev-parse", f"origin/{second.branch}^") == gitea.head("main")
     assert len(project.calls()) == 9, "the trees are the same, so their reviews stand"
+
+
+@pytest.mark.parametrize("again", [slice(0, 3), slice(2, 3)], ids=["all", "alone"])
+def test_a_link_that_was_merged_into_the_one_below_still_carries_the_one_above(project, github, again):
+    stack = [github.issue(f"Link {n}") for n in range(3)]
+    project.script({"exec": [{"sh": "echo $EARNEST_ISSUE | tee same.txt > $EARNEST_ISSUE.txt"}]})
+    project.json("run", *stack, "--stacked")
+    first, second, _ = github.pulls()
+    github.merge(second.number, squash=True)
+    assert project.json("run", *stack[again])[0] == 0
+    third = github.pulls()[2]
+    own = project.git("diff", "--name-only", f"{github.head(first.branch)}...{third.head}").split()
+    assert (third.base, own, project.calls("loop")) == (first.branch, [f"{stack[2]}.txt", "same.txt"], [])

@@ -249,3 +249,10 @@ def test_a_commit_that_fails_keeps_the_files_and_the_cost_and_buys_no_second_cal
     assert "$0.75" in Path(issue["report"]).read_text()
     project.git("config", "commit.gpgSign", "false")
     assert project.run()["state"] == "ready"
+
+
+def test_a_squash_is_noticed_though_the_same_lines_changed_again(project):
+    project.git("merge", "--squash", project.run()["branch"])
+    project.commit({})
+    project.commit({"greeting.txt": "Hello, Grace\n"})
+    assert project.run()["state"] == "merged"

@@ -1,7 +1,7 @@
 """Whether a tree that nothing objects to is ready, or needs a person first."""
 
 from earnest.core.evidence import CHANGED_TEST, NO_CHECKS, PROTECTED_PATH, Evidence
-from earnest.core.results import Review
+from earnest.core.results import Report, Result, Review
 from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.core.verdicts import verdict
@@ -26,7 +26,15 @@ def delivery_ending(state: State) -> Ending:
             c.id: None for review in reviews.values() for c in review.criteria if c.status == "pending"
         }
         return Ending("needs_review", found, f"Not shown to be met: {', '.join(pending)}.")
+    if unseen := [phase for phase, called in state.judged.items() if _asks_for_a_person(called.result)]:
+        return Ending("needs_review", "NEEDS_VERIFICATION", f"A person is asked for by: {', '.join(unseen)}.")
     return Ending("ready", "AC_MET" if found != "READY_FOR_MERGE" and state.progress.gating else found)
+
+
+def _asks_for_a_person(result: Result) -> bool:
+    """As a phase that runs the change does when it could not."""
+    findings = result.findings if isinstance(result, Report) else ()
+    return any(finding.recommended_action == "pause_for_human" for finding in findings)
 
 
 def _doubt(evidence: Evidence) -> Ending:

@@ -45,12 +45,16 @@ class Job(Record, frozen=True):
 
     @property
     def follows(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((*self.after, *self.waits)))
+        return tuple(dict.fromkeys((*self.after, *self.waits, *self.links_below)))
 
     @property
     def needs(self) -> tuple[str, ...]:
         """The issues whose failure blocks it."""
-        return self.follows if self.sequential else self.after
+        return (*self.after, *self.waits) if self.sequential else self.after
+
+    @property
+    def links_below(self) -> tuple[str, ...]:
+        return self.stack[: self.stack.index(self.issue.id)] if self.issue.id in self.stack else ()
 
     @property
     def pushes(self) -> bool:

@@ -6,10 +6,11 @@ from contextlib import ExitStack
 import anyio
 from msgspec.structs import replace
 
-from earnest.core.endings import CLOSED, DELIVERED, SUCCESSFUL
+from earnest.core.endings import CLOSED, DELIVERED
 from earnest.core.errors import EarnestError
 from earnest.core.events import Placed, Submitted
-from earnest.core.job import Job, Parent
+from earnest.core.job import Job
+from earnest.core.placement import placement
 from earnest.core.record import digest
 from earnest.core.routing import phases_before_plan
 from earnest.core.summary import Summary
@@ -33,7 +34,9 @@ async def run_batch(
     engine.say_once(engine.launcher.protection())
     for warning in batch.warnings:
         engine.say_once(warning)
-    for parent in {parent for job in jobs.values() for parent in job.after} - jobs.keys():
+    for parent in {
+        parent for job in jobs.values() for parent in (*job.after, *job.links_below)
+    } - jobs.keys():
         await reconcile(engine, parent)
 
     _allow_open_files(len(jobs))
@@ -76,15 +79,16 @@ async def _release_aborted(engine: Engine, queued: dict[str, Lock]) -> None:
 async def checked_job(engine: Engine, job: Job) -> Job:
     """The job with the fingerprint of its checks, refused now if its base, roles or prompts are amiss."""
     if (known := engine.journal.summaries.of(job.issue.id)) and known.fleet:
-        raise EarnestError(f"Issue {known.id} belongs to a fleet.", f"Add `--temporal {known.fleet}`.")
+        fix = f"Run `earnest run {known.id} --ready-gate " if job.gate_only else "Add `"
+        raise EarnestError(f"Issue {known.id} belongs to a fleet.", f"{fix}--temporal {known.fleet}`.")
     if job.imported_from:
         raise EarnestError(
             f"Issue {job.issue.id} was imported from {job.imported_from}, so Earnest has no run to resume.",
             f"`earnest run {job.issue.id}` starts it, and `earnest ready {job.issue.id}` checks its branch.",
         )
     base = await engine.base(job.base, job.issue.on_forge)
-    phases = [job.phase(name) for name in phases_before_plan(job)]
-    engine.roster.require(phase.role for phase in phases)
+    names = [*phases_before_plan(job), *(["gate"] if job.options.ready_gate else [])]
+    engine.roster.require(job.phase(name).role for name in names)
     for phase in job.phases:
         if phase.prompt or phase.harness_prompts:
             for executor in engine.roster.executors:
@@ -125,24 +129,10 @@ def _locked(engine: Engine, job: Job) -> Summary:
 
 async def _run(engine: Engine, job: Job) -> None:
     history = engine.journal.history(job.issue.id)
-    placed = placement(job, {other: engine.journal.summaries.of(other) for other in job.needs})
+    placed = placement(job, {other: engine.journal.summaries.of(other) for other in job.follows})
     if placed != Placed(history.state.parents):
         history.append(placed)
     await drive(engine, history)
-
-
-def placement(job: Job, earlier: dict[str, Summary | None]) -> Placed:
-    parents, blocked_by = [], []
-    for issue, summary in earlier.items():
-        if summary is None or summary.state not in SUCCESSFUL:
-            blocked_by.append(issue)
-        elif issue in job.after and summary.state == "merged":
-            parents.append(Parent(issue, "", "", merged=True))
-        elif issue in job.after and summary.imported_from:
-            blocked_by.append(issue)
-        elif issue in job.after and summary.state in DELIVERED and summary.branch and summary.head:
-            parents.append(Parent(issue, summary.branch, summary.head))
-    return Placed(tuple(parents), tuple(blocked_by))
 
 
 def _allow_open_files(locks: int) -> None:

@@ -104,6 +104,12 @@ class Engine:
             f"{self.remote.name} has no branch {branch}.", "Push it, or name another with --base."
         )
 
+    async def adopted_tip(self, branch: str, on_forge: bool) -> str:
+        """A person's branch as this clone has it, else as the remote does."""
+        is_away = on_forge and not await self.repository.commit_of(f"refs/heads/{branch}")
+        pushed = (await self.remote.fetch(branch)).get(branch) if is_away else None
+        return pushed or await self.repository.newest(branch, self.remote.name, flag="--branch")
+
     async def base(self, name: str, on_forge: bool) -> Base:
         async with self._opening:
             if (name, on_forge) not in self._bases:

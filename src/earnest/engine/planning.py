@@ -85,7 +85,8 @@ async def plan_gate(engine: Engine, issue: Issue, overrides: Mapping[str, Any], 
             f"Earnest has no branch for issue {issue.id}.", "Run it first, or name your own with --branch."
         )
     if branch and branch != own:
-        await engine.repository.newest(branch, engine.remote.name, flag="--branch")
+        branch = branch.removeprefix(f"{engine.remote.name}/")
+        await engine.adopted_tip(branch, issue.on_forge)
         if branch == job.base:
             raise EarnestError(f"{branch} is the base branch.", "Name the branch with the work, or --base.")
         job = replace(job, adopt=branch)
@@ -120,6 +121,9 @@ def _as_before(engine: Engine, job: Job, keep_links: bool) -> Job:
 
 
 def _waits(arrangement: Arrangement, previous: dict[str, str]) -> Graph:
+    grouped = [issue for group in arrangement.batches for issue in set(group)]
+    if twice := next((issue for issue in grouped if grouped.count(issue) > 1), None):
+        raise EarnestError(f"#{twice} is in two batches.", "Name each issue in one --batch.")
     waits = {issue: list(earlier) for earlier, later in pairwise(arrangement.batches) for issue in later}
     if arrangement.sequential:
         for issue, earlier_issue in previous.items():

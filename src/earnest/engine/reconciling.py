@@ -2,14 +2,18 @@
 
 from earnest.core.endings import CLOSED
 from earnest.core.events import Ended, Requested
+from earnest.core.placement import INTO_STACK
 from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.core.summary import Summary
 from earnest.engine.engine import Engine
 from earnest.forges.forge import Pull
-from earnest.git.merging import merge_trees
+from earnest.git.contents import changed_paths
+from earnest.git.merging import merge_trees, tree_of
 from earnest.journal.summaries import issue_lock
 from earnest.system.locks import try_lock
+
+_MOST_CANDIDATES = 20
 
 
 async def reconcile(engine: Engine, issue: str) -> Summary | None:
@@ -32,7 +36,8 @@ async def news_of(engine: Engine, state: State) -> Ended | Requested | None:
     pull = await (await engine.forge()).pull(state.pr.number) if state.pr else None
     is_merged = pull.state == "merged" if pull else await _is_in_base(engine, state)
     if is_merged:
-        return Ended(Ending("merged"))
+        is_into_link = pull and pull.base != state.job.base and state.job.links_below
+        return Ended(Ending("merged", INTO_STACK if is_into_link else None))
     if pull and pull.state == "closed":
         return Ended(Ending("abandoned", detail="The pull request was closed without a merge."))
     if is_dropped:
@@ -70,5 +75,13 @@ async def _is_in_base(engine: Engine, state: State) -> bool:
         return False
     if await repository.is_ancestor(at.head, tip):
         return True
-    merged = await merge_trees(repository.git, tip, at.head, at.base)
-    return not merged.conflicts and merged.tree == await repository.git.text("rev-parse", f"{tip}^{{tree}}")
+    # Later commits may have changed the same lines again, so those since are asked, and not only the tip.
+    path = f":(literal){(await changed_paths(repository.git, at.base, at.head))[0]}"
+    since = await repository.git.text(
+        "rev-list", "--first-parent", "--reverse", f"{at.base}..{tip}", "--", path
+    )
+    for commit in [tip, *since.split()[:_MOST_CANDIDATES]] if since else ():
+        merged = await merge_trees(repository.git, commit, at.head, at.base)
+        if not merged.conflicts and merged.tree == await tree_of(repository.git, commit):
+            return True
+    return False

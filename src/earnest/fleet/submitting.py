@@ -56,7 +56,7 @@ async def _submission(fleet: Fleet, engine: Engine, job: Job) -> Submission:
 
     base = await engine.base(job.base, on_forge=True)  # Workers have only the remote's, for a file too.
     job = replace(job, rules=digest(base.rules), fleet=fleet.address)
-    needed = {other: summaries.of(other) for other in job.needs}
+    needed = {other: summaries.of(other) for other in job.follows}
     submission = Submission(
         job,
         agreement(engine.settings),

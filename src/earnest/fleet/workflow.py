@@ -8,8 +8,8 @@ from temporalio.exceptions import ActivityError, FailureError
 
 from earnest.core.endings import ACTIVE, CLOSED
 from earnest.core.events import Entry, Placed, Submitted
+from earnest.core.placement import placement
 from earnest.core.summary import Summary
-from earnest.engine.batches import placement
 from earnest.fleet.driving import Driver
 from earnest.fleet.ledger import Ledger, standing_of
 from earnest.fleet.messages import (

@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from earnest.core.endings import ACTIVE, CLOSED
 from earnest.core.events import Ended, Requested
 from earnest.core.issue import Issue
+from earnest.core.placement import placement
 from earnest.core.state import State
 from earnest.core.summary import Summary
 from earnest.core.tending import (
@@ -25,7 +26,6 @@ from earnest.core.tending import (
     is_tended,
     next_move,
 )
-from earnest.engine.batches import placement
 from earnest.engine.daemon.notices import Notices
 from earnest.engine.daemon.rounds import Charter, OpenEngine, Rounds
 from earnest.engine.daemon.sighting import is_reworded, sight_pull
@@ -140,7 +140,7 @@ class Daemon:
         if isinstance(news, Requested):
             seen = replace(seen, requests=(news, *seen.requests))
         if state:
-            parents = {parent: look.known.get(parent) for parent in state.job.after}
+            parents = {parent: look.known.get(parent) for parent in state.job.follows}
             seen = replace(seen, placed=placement(state.job, parents))
         if issue in look.labelled:
             seen = replace(seen, labelled=True, issue=await self._text_to_start(issue, state))

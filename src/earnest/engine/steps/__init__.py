@@ -76,7 +76,13 @@ def _route(turn: Turn) -> Routed:
     chat = "\n".join(
         called.text for called in state.progress.done.values() if isinstance(called.result, Plan)
     )
-    return choose_route(state.job, state.plan, chat)
+    route = choose_route(state.job, state.plan, chat)
+    unserved = [name for name in route.phases if not turn.can_serve(state.job.phase(name))]
+    said = (
+        f"No executor has the role {state.job.phase(name).role}, so {name} did not run." for name in unserved
+    )
+    phases = tuple(name for name in route.phases if name not in unserved)
+    return Routed(phases, route.source, (*route.warnings, *said))
 
 
 async def wait(step: steps.Wait) -> Waited:

@@ -29,7 +29,9 @@ async def facts_for(turn: Turn, step: Call, phase: Phase, messages: list[Steered
         "plan": state.plan.plan if state.plan else "",
         "instructions": base.instructions,
         "checks": base.rules.checks,
-        "optional_phases": [p.name for p in state.job.phases if p.stage in ("prepare", "inspect")],
+        "optional_phases": [
+            p.name for p in state.job.phases if p.stage in ("prepare", "inspect") and turn.can_serve(p)
+        ],
         "baseline": state.progress.baseline if phase.writes else None,
         "tests_first": [f.subject for f in written_first.of_kind(FAILING_TEST)] if written_first else [],
         "gaps": step.gaps,

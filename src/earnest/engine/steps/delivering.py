@@ -26,12 +26,9 @@ async def finish(turn: Turn, step: Finish) -> Ended:
     path = turn.engine.repository.state_dir / "reports" / f"{turn.history.issue}.md"
     write_atomically(path, report, durable=False)
     # A failure or a halt is not the last word, and the forge may be what failed.
-    if (
-        step.repeat
-        or not state.job.issue.on_forge
-        or ending.state in ("failed", "halted")
-        or state.blocked_by
-    ):
+    is_gates_end = state.progress.gating and ending.reason in ("TOKEN_BUDGET", "COST_BUDGET")
+    goes_on = ending.state in ("failed", "halted") and not is_gates_end
+    if step.repeat or not state.job.issue.on_forge or goes_on or state.blocked_by:
         return Ended(ending, str(path))
 
     forge = await turn.engine.forge()
@@ -39,8 +36,8 @@ async def finish(turn: Turn, step: Finish) -> Ended:
     if state.pr and isinstance(news := await news_of(turn.engine, state), Ended):
         return news
     pull = await _deliver(turn, ending, report) if ending.state in DELIVERED and state.job.pushes else None
-    if state.pr and state.shared and ending.state == "blocked":
-        # Its body speaks of a commit that a person has since replaced.
+    if state.pr and (state.shared or state.job.gate_only) and ending.state == "blocked":
+        # Its body vouches for a commit that a person has since replaced, or that the gate rejects.
         await _describe(turn, ending, report)
     if state.progress.gating:
         await forge.upsert_comment(int(turn.history.issue), "ready", report)

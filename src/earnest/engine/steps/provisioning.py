@@ -46,7 +46,7 @@ async def _create(turn: Turn) -> Provisioned:
     engine, job, worktree = turn.engine, turn.state.job, turn.worktree
     start = upstream = await turn.upstream()
     if job.adopt:
-        start = await engine.repository.newest(job.adopt, engine.remote.name)
+        start = await engine.adopted_tip(job.adopt, job.issue.on_forge)
     if worktree.exists:
         await worktree.remove_stale_locks()
         head = (await worktree.status()).head

@@ -3,8 +3,10 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from earnest.agents.roster import roles_of
 from earnest.core.events import Tidied
 from earnest.core.job import Revision
+from earnest.core.phases import Phase
 from earnest.core.state import State
 from earnest.engine.engine import Base, Engine
 from earnest.git.merging import combine, revision
@@ -30,6 +32,9 @@ class Turn:
     def logs(self) -> Path:
         return self.engine.log_folder(self.history.issue)
 
+    def can_serve(self, phase: Phase) -> bool:
+        return any(phase.role in roles_of(executor) for executor in self.engine.roster.executors)
+
     async def tidy(self, final: bool = False) -> None:
         """Goes back to the recorded commit. A person may have been at work there, so what goes is kept."""
         ref = await self.worktree.discard(self.state.at.head, keep_as=self.history.issue)
@@ -42,7 +47,11 @@ class Turn:
     async def upstream(self) -> str:
         """What the change belongs on top of now: its unmerged parents, or the base branch."""
         job, parents = self.state.job, self.state.parents
-        heads = [parent.head for parent in parents if not parent.merged]
+        unmerged = [parent for parent in parents if not parent.merged]
+        # A stacked pull request is against the parent's branch as the forge has it.
+        is_stacked = job.stack and job.pushes and unmerged
+        pushed = await self.engine.remote.fetch(*(p.branch for p in unmerged)) if is_stacked else {}
+        heads = [pushed.get(parent.branch, parent.head) for parent in unmerged]
         if not heads or len(heads) < len(parents):
             heads.insert(0, await self.engine.tip(job.base, job.issue.on_forge))
         return await combine(self.engine.repository.git, heads)
