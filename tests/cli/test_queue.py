@@ -138,6 +138,7 @@ def test_auto_wait_sits_out_a_limit(project, monkeypatch):
         (queue(done="if test -f {item}"), "The predicate cannot run"),
         (queue(done="awk -f ./uncommitted.awk {item}"), "commit its script"),
         (queue("b.in", items="a.in"), "in quotes"),
+        (queue(done="python -m no_such_module {item}"), "The predicate cannot run"),
         (queue(done=" "), "The predicate is empty"),
         (queue("--ledger", "a.in/ledger"), "Cannot write"),
         (queue("--events", "events.jsonl"), "--ledger"),
@@ -169,6 +170,12 @@ def test_a_branch_that_is_checked_out_is_left_alone(project):
     project.git("switch", "-qc", "queue/port")
     done = project.earnest(*queue("--name", "port", "--base", "main"))
     assert done.returncode == 2 and "is checked out" in done.stderr
+
+
+def test_a_branch_named_queue_is_named_as_the_obstacle(project):
+    project.git("branch", "queue")
+    done = project.earnest(*queue())
+    assert done.returncode == 2 and "Rename that branch" in done.stderr
 
 
 def test_a_commit_that_a_person_adds_during_the_survey_is_not_overwritten(project):

@@ -10,6 +10,7 @@ from earnest.core.queue import another_round, branch_of, command_for, could_not_
 FORMS = [
     "printf %s {item}",
     'printf %s "{item}"',
+    """sh -c 'printf %s "$0"' {item}""",
     "printf %s '{item}'",
     'printf %s "$(printf %s {item})"',
     'printf %s "$( (printf %s "{item}") )"',
@@ -40,10 +41,20 @@ def test_rounds_go_on_while_they_help_and_every_item_gets_two(finished, most, pr
 
 
 def test_a_missing_program_is_the_predicates_fault_unless_the_item_names_it():
-    assert could_not_run(127, "sh: 1: pytset: not found", "t")
-    assert could_not_run(126, "sh: 1: ./check.sh: Permission denied", "in/a.txt")
-    assert not could_not_run(127, "sh: 1: ./in/a.txt.sh: not found", "in/a.txt")
-    assert not could_not_run(2, "grep: out: No such file or directory", "in/a.txt")
+    assert could_not_run("pytset {item}", "t", 127, "sh: 1: pytset: not found")
+    assert could_not_run("./check.sh {item}", "a.txt", 126, "sh: 1: ./check.sh: Permission denied")
+    assert not could_not_run("./{item}.sh", "in/a.txt", 127, "sh: 1: ./in/a.txt.sh: not found")
+    assert not could_not_run("grep {item} out", "a.txt", 2, "grep: out: No such file or directory")
+    assert not could_not_run("python -m {item}", "shop", 1, "/bin/python: No module named shop")
+
+
+@pytest.mark.parametrize(
+    "template", ["bash -lc 'cat {item}'", """python3 -c "open('{item}')" """, 'cat "`echo {item}`"']
+)
+def test_only_a_plain_name_may_enter_code_that_is_read_a_second_time(template):
+    assert "src/a.py" in command_for(template, "src/a.py")
+    with pytest.raises(EarnestError, match="EARNEST_ITEM"):
+        command_for(template, "$(touch ran)")
 
 
 def test_a_queues_name_is_stable_and_differs_with_the_job():

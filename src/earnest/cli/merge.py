@@ -30,7 +30,9 @@ _SECONDS: dict[str, Any] = {"metavar": "SECONDS", "show_default": True}
 @click.option("--post", is_flag=True, help="Put the result on each pull request.")
 @click.option("--watch", is_flag=True, help="First wait for the forge's CI on each pull request.")
 @click.option("--interval", default=30, type=click.IntRange(1), help="Between looks at CI.", **_SECONDS)
-@click.option("--timeout", "ci_timeout", default=1800, type=click.IntRange(0), help="For CI.", **_SECONDS)
+@click.option(
+    "--timeout", "ci_wait", default=1800, type=click.IntRange(0), help="To wait for CI.", **_SECONDS
+)
 @option_flags("sandbox", "agent", "executors", "roster", "run_budget", "run_max_cost")
 @phase_flags
 @json_option
@@ -63,5 +65,5 @@ async def _selected(engine: Engine, references: tuple[str, ...], flags: dict[str
             raise EarnestError("None of these issues has a pull request.", f"Leave out --{flag}.")
     if not flags["watch"]:
         return selection
-    watched = await with_ci(engine, selection.members, flags["interval"], flags["ci_timeout"])
+    watched = await with_ci(engine, selection.members, flags["interval"], flags["ci_wait"])
     return replace(selection, members=watched)

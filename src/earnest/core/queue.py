@@ -19,6 +19,11 @@ COSTS_A_TRY: tuple[FailureKind, ...] = ("agent_error", "no_result", "timeout", "
 _FEWEST_TRIES = 2
 _NOT_EXECUTABLE_OR_NOT_FOUND = (126, 127)
 _SHELL_TOKEN = re.compile(r"""\{item\}|\$\(|\\["'\\$`()]|.""", re.DOTALL)
+_READ_AS_CODE = re.compile(
+    r"""(?:\b(?:\w*sh|python[\d.]*|node|perl|ruby)\s+-\w*[ce]|\beval)\s+(['"])(?:(?!\1).)*\{item\}"""
+    r"|`[^`]*\{item\}[^`]*`",
+    re.DOTALL,
+)
 
 
 class QueueAttempt(Record, frozen=True):
@@ -106,6 +111,11 @@ def branch_of(name: str) -> str:
 def command_for(template: str, item: str) -> str:
     """The item as one literal word, also where the placeholder stands between quotes."""
     word = shlex.quote(f"./{item}" if item.startswith("-") else item)
+    if word.startswith("'") and _READ_AS_CODE.search(template):
+        raise EarnestError(
+            f"The predicate has {{item}} inside code, where {item!r} would not stay a name.",
+            "Have that code read the variable EARNEST_ITEM instead, or pass {item} as an argument.",
+        )
     opened, command = [""], []
     for token in _SHELL_TOKEN.findall(template):
         inside = opened[-1]
@@ -123,7 +133,10 @@ def command_for(template: str, item: str) -> str:
     return "".join(command)
 
 
-def could_not_run(exit_code: int, output: str, item: str) -> bool:
+def could_not_run(template: str, item: str, exit_code: int, complaint: str) -> bool:
     """A missing program is the predicate's fault, unless it is the item itself or something made from it."""
-    names_item = re.search(rf"(?<![\w-]){re.escape(item)}(?![\w-])", output)
+    module = re.search(r": No module named ([\w.]+)$", complaint, re.MULTILINE)
+    if module and f"-m {module[1]}" in template:
+        return True
+    names_item = re.search(rf"(?<![\w-]){re.escape(item)}(?![\w-])", complaint)
     return exit_code in _NOT_EXECUTABLE_OR_NOT_FOUND and not names_item

@@ -34,6 +34,10 @@ class QueueBranch:
 
     async def start_from(self, base: str) -> str:
         """Where work goes on: its own head, unless it has nothing that the base lacks. Changes nothing."""
+        if await self.repository.commit_of("refs/heads/queue"):
+            raise EarnestError(
+                f"Git cannot have {self.name} beside your branch queue.", "Rename that branch."
+            )
         head = self._found = await self._head()
         return head if head and not await holds(self.repository, base, head) else base
 

@@ -42,6 +42,6 @@ class Ledger:
 def _parsed(line: bytes) -> QueueAttempt | None:
     """None for a line that is torn, or is not the ledger's."""
     try:
-        return msgspec.convert(json.loads(line), QueueAttempt)
+        return msgspec.convert(json.loads(line), QueueAttempt, strict=False)
     except (ValueError, msgspec.ValidationError):
         return None

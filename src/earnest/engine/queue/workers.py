@@ -98,7 +98,7 @@ def predicate_of(engine: Engine, job: QueueJob) -> Predicate:
         ending = f"did not end within {timeout} s" if ended.timed_out else f"exits {ended.exit_code}"
         problem = f"`{script}` {ending}.\n{ended.tail[-_SHOWN_OUTPUT:]}".rstrip()
         if task.round == 0 and (
-            could_not_run(ended.exit_code, ended.stderr_tail, task.item)
+            could_not_run(template, task.item, ended.exit_code, ended.stderr_tail)
             or _misses_a_file(template, ended.stderr_tail, engine.repository.root, task.folder)
         ):
             raise EarnestError(
