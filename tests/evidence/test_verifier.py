@@ -81,6 +81,15 @@ def test_the_script_that_a_check_starts_cannot_be_hollowed_out(at_home, command)
     assert finding.kind == "test_changed" and "grep Hi" in finding.before
 
 
+def test_a_changed_manifest_is_shown_as_it_was_written(at_home):
+    manifest = '{\n    "version": "1",\n    "scripts": {"test": "grep Hi greeting.txt"}\n}\n'
+    at_home.commit({"package.json": manifest})
+    at_home.commit({"greeting.txt": "Bye\n", "package.json": manifest.replace("Hi", "Bye")})
+    check = "grep -q $(cat greeting.txt) package.json"
+    [finding] = verify(at_home, check).of_kind("test_changed")
+    assert finding.before.replace("Hi", "Bye") == finding.after
+
+
 def test_tests_that_import_the_users_checkout_fail_with_advice(at_home):
     at_home.commit({"src/shop.py": FILES["shop.py"], "tests/test_shop.py": OLD_TESTS})
     head = at_home.commit({"src/shop.py": BROKEN})

@@ -46,14 +46,16 @@ class FormFinder:
     def _changed_in(self, path: str) -> Forms:
         if path not in self._regions:
             edit = self._test_side[path]
-            # Of a file that holds source as well, only the test side's change.
-            earlier = edit.old_tests if isinstance(edit.old_tests, bytes) else edit.old_tests.content or b""
-            texts = (_readable(content) for content in (earlier, edit.after.content or b""))
-            self._regions[path] = _regions(f"[{path}]", *texts)
+            # Of a Rust file, only the tests' change. A manifest's mix has lost its layout, and is not shown.
+            mix = edit.old_tests if path.endswith(".rs") else None
+            earlier = mix if isinstance(mix, bytes) else edit.before.content
+            self._regions[path] = _regions(f"[{path}]", _readable(earlier), _readable(edit.after.content))
         return self._regions[path]
 
 
-def _readable(content: bytes) -> str:
+def _readable(content: bytes | None) -> str:
+    if content is None:
+        return ""
     if b"\0" in content:
         return f"({len(content)} bytes of binary data, CRC {zlib.crc32(content):08x})"
     return content.decode(errors="replace")
