@@ -90,6 +90,13 @@ def test_a_changed_manifest_is_shown_as_it_was_written(at_home):
     assert finding.before.replace("Hi", "Bye") == finding.after
 
 
+def test_a_changed_line_is_shown_before_many_added_ones(at_home):
+    at_home.commit({"tests/expected": "a\nb\nc\nd\nHi\n"})
+    at_home.commit({"greeting.txt": "Bye\n", "tests/expected": "new\n" * 50 + "a\nb\nc\nd\nBye\n"})
+    [finding] = verify(at_home, "grep -f greeting.txt tests/expected").of_kind("test_changed")
+    assert "Hi" in finding.before and "Bye" in finding.after
+
+
 def test_tests_that_import_the_users_checkout_fail_with_advice(at_home):
     at_home.commit({"src/shop.py": FILES["shop.py"], "tests/test_shop.py": OLD_TESTS})
     head = at_home.commit({"src/shop.py": BROKEN})

@@ -64,7 +64,9 @@ def _readable(content: bytes | None) -> str:
 def _regions(heading: str, old_text: str, new_text: str) -> Forms:
     old, new = old_text.splitlines(), new_text.splitlines()
     before, after = [heading], [heading]
-    for group in difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(1):
+    groups = difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(1)
+    # What was only added comes last, so that new tests do not crowd out a changed expectation.
+    for group in sorted(groups, key=lambda group: all(step[0] in ("equal", "insert") for step in group)):
         for _, old_start, old_end, new_start, new_end in group:
             before += old[old_start:old_end]
             after += new[new_start:new_end]
