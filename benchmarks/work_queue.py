@@ -31,7 +31,7 @@ command = ["sh", "-c", 'cat > /dev/null; echo ported >> "$EARNEST_ITEM"']
 @click.command(help=__doc__)
 @click.argument("sizes", nargs=-1, type=click.IntRange(1))
 def main(sizes: tuple[int, ...]) -> None:
-    sizes = sizes or (100, 300, 1000)
+    sizes = sizes or (100, 1000)
     click.echo(f"{'items':>6}{'wall s':>9}{'CPU s':>9}{'CPU ms an item':>16}{'peak MB':>9}")
     for size in sizes:
         with tempfile.TemporaryDirectory(prefix="earnest-") as home:

@@ -4,7 +4,7 @@ import shlex
 from pathlib import Path
 
 from tests.support.delivering import all_that_the_user_has
-from tests.support.project import error
+from tests.support.project import ISSUE, error
 
 
 def says(action="proceed", reason="It is clear.", **more):
@@ -42,9 +42,9 @@ def test_a_bad_answer_is_asked_for_again_and_a_failure_stays_with_its_issue(proj
     project.script(
         {"1:assess": [says("merge"), says(reason="\x1b[2JFine.")], "2:assess": [error("turn_cap")]}
     )
-    done = project.earnest("assess", project.issue("1.md"), project.issue("2.md"))
+    done = project.earnest("assess", project.issue("1.md", f"{ISSUE}\nBlocked by #7"), project.issue("2.md"))
     assert done.returncode == 1
-    assert "#1 Greet by name  proceed\n  Fine." in done.stdout
+    assert "#1 Greet by name  proceed\n  Fine.\n  Warning: It depends on #7" in done.stdout
     assert "#2 Greet by name  not assessed\n  scripted turn_cap" in done.stdout
     assert done.stdout.endswith("1.md\n")
     assert "needs `merge_with`" in [call for call in project.calls() if call["subject"] == "1"][1]["prompt"]

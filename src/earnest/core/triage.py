@@ -70,7 +70,13 @@ class Triage:
     """They run the issues that can proceed."""
 
 
-def triage(issues: Sequence[Issue], answers: Mapping[str, Assessment | Failure], base: str | None) -> Triage:
+def triage(
+    issues: Sequence[Issue],
+    answers: Mapping[str, Assessment | Failure],
+    base: str | None,
+    caveats: Mapping[str, Sequence[str]] = {},
+) -> Triage:
+    """`caveats` name each issue's open dependencies outside the set."""
     said = {
         issue.id: _tidied(answer) for issue in issues if isinstance(answer := answers[issue.id], Assessment)
     }
@@ -84,6 +90,7 @@ def triage(issues: Sequence[Issue], answers: Mapping[str, Assessment | Failure],
             for other in issue.depends_on
             if other in answers and other not in ready
         ]
+        warnings += [Caution("dependency", caveat) for caveat in caveats.get(issue.id, ())]
         failure = answer if isinstance(answer, Failure) else None
         triaged.append(Triaged(issue, assessment, failure, tuple(warnings), overlaps[issue.id]))
     return Triage(tuple(triaged), tuple(_commands(ready, overlaps, base)))

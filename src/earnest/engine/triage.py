@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 from earnest.config.phases import registry
 from earnest.core.failures import Failure
-from earnest.core.graph import in_order
 from earnest.core.issue import Issue
 from earnest.core.triage import Assessment, Triage, triage
 from earnest.engine.asking import Errand
 from earnest.engine.engine import Base, Engine
+from earnest.engine.planning import plan_batch
 from earnest.engine.retrying import Patience
 from earnest.engine.scheduler import schedule
 from earnest.engine.scratch import scratch_worktree
@@ -29,7 +29,7 @@ _RESULT_FORM = """\
 async def assess(engine: Engine, issues: Sequence[Issue]) -> Triage:
     """A call that fails leaves only its own issue unassessed."""
     by_id = {issue.id: issue for issue in issues}
-    in_order({issue.id: issue.depends_on for issue in issues})  # Refuses a cycle before anything is paid.
+    planned = await plan_batch(engine, issues, {})  # Refuses a cycle before anything is paid.
     phase = registry(engine.settings)["assess"]
     engine.roster.require([phase.role])
     engine.say_once(engine.launcher.protection())
@@ -47,7 +47,7 @@ async def assess(engine: Engine, issues: Sequence[Issue]) -> Triage:
     engine.notify(f"Assessing on {base.name} at {base.commit[:12]}…")
     async with scratch_worktree(engine, _BRANCH, base.commit, keep_work=False) as worktree:
         await schedule(dict.fromkeys(by_id, ()), engine.settings.run.concurrency, assess_one)
-    return triage(issues, answers, engine.settings.run.base)
+    return triage(issues, answers, engine.settings.run.base, {j.issue.id: j.caveats for j in planned.jobs})
 
 
 def _facts(base: Base, issue: Issue, among: Sequence[Issue]) -> dict[str, object]:
