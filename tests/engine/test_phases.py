@@ -216,3 +216,19 @@ def test_a_branch_that_the_user_has_checked_out_is_judged_on_a_copy(project):
     issue = ready()
     assert (issue["state"], project.git("rev-parse", "mine")) == ("ready", theirs)
     assert f"The fixes are on `{issue['branch']}`" in Path(issue["report"]).read_text()
+
+
+def test_a_gate_that_rejects_delivered_work_says_so_on_the_forge(project, gitlab):
+    project.script({"qa": [review(), review("not_met", usage={"input_tokens": 9})]})
+    project.run(issue=(number := gitlab.issue()))
+    for flag, reason in (("--budget", "TOKEN_BUDGET"), ("--max-iterations", "MAX_ITERATIONS")):
+        project.json("ready", number, flag, 1)
+        assert reason in gitlab.comments(number)[-1].text
+    [pull] = gitlab.pulls()
+    assert pull.draft and "Ready for a person to merge" not in pull.body
+
+
+def test_the_gate_takes_a_branch_that_is_only_on_the_remote(project, gitlab):
+    gitlab.push("theirs", {"greeting.txt": "Hello, Ada\n"}, start="main")
+    code, result = project.json("ready", gitlab.issue(), "--branch", "origin/theirs")
+    assert (code, result["issues"][0]["branch"]) == (0, "theirs")

@@ -1,7 +1,6 @@
 """JSON over HTTP as forges speak it: paging, conditional requests, rate limits and outages."""
 
 import time
-from collections import OrderedDict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from itertools import count
@@ -23,6 +22,7 @@ PAUSES = (0.5, 2.0)
 PAGE_SIZE = 100
 _LONGEST_WAIT = 60
 _CACHE_BYTES = 16_000_000
+_ENTRY_BYTES = 1000  # Even an empty reply takes room.
 _TAIL_BYTES = 200_000
 
 
@@ -38,28 +38,24 @@ class _Cache:
     """Forgets what was used longest ago, so that a daemon's memory stays flat."""
 
     def __init__(self) -> None:
-        self._replies: OrderedDict[str, _Reply] = OrderedDict()
+        self._replies: dict[str, _Reply] = {}
         self._bytes = 0
 
     def get(self, url: str) -> _Reply | None:
-        if url in self._replies:
-            self._replies.move_to_end(url)
-        return self._replies.get(url)
+        if reply := self._replies.get(url):
+            self.put(url, reply)
+        return reply
 
     def put(self, url: str, reply: _Reply) -> None:
         self.drop(url)
         self._replies[url] = reply
-        self._bytes += self._size(reply)
+        self._bytes += len(reply.content) + _ENTRY_BYTES
         while self._bytes > _CACHE_BYTES:
             self.drop(next(iter(self._replies)))
 
     def drop(self, url: str) -> None:
         if reply := self._replies.pop(url, None):
-            self._bytes -= self._size(reply)
-
-    @staticmethod
-    def _size(reply: _Reply) -> int:
-        return len(reply.content) + 1000  # Even an empty reply takes room.
+            self._bytes -= len(reply.content) + _ENTRY_BYTES
 
 
 class Api:

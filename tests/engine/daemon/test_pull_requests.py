@@ -37,6 +37,16 @@ def test_a_persons_commit_is_kept_and_only_ci_on_the_current_head_counts(gitlab,
     assert once(at_home).states == {}
 
 
+def test_what_a_person_takes_out_with_a_force_push_stays_out(gitlab, at_home, pull):
+    theirs = gitlab.push("rewritten", {"other.txt": "Another way\n"}, start="main")
+    gitlab.git("-C", gitlab.git_url, "branch", "-f", pull.branch, theirs)
+
+    assert once(at_home).states == {"1": "ready"}
+
+    assert gitlab.head(pull.branch) == theirs
+    assert theirs in gitlab.pulls()[0].body
+
+
 @pytest.mark.programs
 @pytest.mark.parametrize(("kind", "phases"), [("github", "exec,qa"), ("gitea", "exec")])
 def test_a_conflict_with_the_base_goes_to_the_coder(request, kind, phases):
