@@ -6,12 +6,14 @@ from earnest.cli.common import here, json_option, print_json
 from earnest.cli.session import session
 from earnest.cli.signals import run_until_signal
 from earnest.engine.cleaning import Cleaning, clean
+from earnest.evidence.pool import remove_idle_trees
 
 
 @click.command("clean")
 @click.option("-d", "--dry-run", is_flag=True, help="Name what would be removed, and remove nothing.")
+@click.option("--checks", is_flag=True, help="Also remove the dependencies that are kept for checks.")
 @json_option
-def command(dry_run: bool, as_json: bool) -> None:
+def command(dry_run: bool, checks: bool, as_json: bool) -> None:
     """Remove the worktrees of merged and abandoned issues.
 
     Branches stay, and so does any worktree with uncommitted or unpushed work.
@@ -23,6 +25,8 @@ def command(dry_run: bool, as_json: bool) -> None:
             return [done for issue in issues if (done := await clean(engine, issue, dry_run=dry_run))]
 
     cleanings = run_until_signal(work)
+    if checks and not dry_run:
+        remove_idle_trees(here())
     removed = [c for c in cleanings if not c.kept_because]
     kept = [c for c in cleanings if c.kept_because]
     if as_json:

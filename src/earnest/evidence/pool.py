@@ -47,9 +47,8 @@ class Pool:
                 await run_sync(remove, tree.parent)
 
     def _free_slot(self) -> tuple[Path, Lock]:
-        # Beside the journal, so that removing the trees does not remove a lock that is held.
-        locks, number = self.repository.state_dir / "evidence" / "slots", 1
-        while not (lock := try_lock(locks / str(number), "checks")):
+        number = 1
+        while not (lock := _take_slot(self.repository, str(number))):
             number += 1
         return self.repository.data_dir / "checks" / str(number), lock
 
@@ -64,3 +63,16 @@ class Pool:
         if dependencies:
             await run_sync(dependencies.seal)
         return dependencies
+
+
+def remove_idle_trees(repository: Repository) -> None:
+    """Frees the dependencies that they keep. The next check installs them again."""
+    for slot in repository.data_dir.glob("checks/*"):
+        if lock := _take_slot(repository, slot.name):
+            with lock, writing(slot):
+                remove(slot)
+
+
+def _take_slot(repository: Repository, name: str) -> Lock | None:
+    # Beside the journal, so that removing the trees does not remove a lock that is held.
+    return try_lock(repository.state_dir / "evidence" / "slots" / name, "checks")
