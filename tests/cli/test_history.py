@@ -7,6 +7,7 @@ from contextlib import chdir
 
 import pytest
 from click.shell_completion import ShellComplete
+from click.testing import CliRunner
 
 from earnest.cli.main import earnest
 from earnest.core.errors import EarnestError
@@ -62,6 +63,9 @@ def test_prompts_transcripts_and_check_output_are_printed(at_home, journal, tmp_
     assert printed("--prompts", "--last", 1) == ["Do exec."]
     assert printed("--prompts", "--transcripts", "--phase", "exec") == ["Do exec.", "Did \ufffd"]
     assert printed("--checks") == ["1 failed"]
+    with chdir(at_home.repo):
+        mistyped = CliRunner().invoke(earnest, ["logs", "1", "--prompts", "--phase", "exce"])
+    assert (mistyped.stdout, "prompt (exec)" in mistyped.stderr) == ("", True)
     document = json.loads(output_of(at_home, "logs", 1, "--json"))
     assert [file["kind"] for file in document["files"]] == [*["prompt", "transcript"] * 2, "check"]
     assert document["events"][-1]["verdict"] == "failed"
@@ -114,6 +118,14 @@ def test_stats_and_status_agree(at_home, journal):
     assert "Escalation  after a fix, 0 of 1 (0%) delivered with it" in text
 
 
+def test_status_says_when_it_leaves_issues_out(at_home, journal, monkeypatch):
+    monkeypatch.setattr("earnest.cli.status._RECENT", 2)
+    for issue in "123":
+        Story(journal, issue).end()
+    assert "These are the 2 most recent" in output_of(at_home, "status")
+    assert "most recent" not in output_of(at_home, "status", "--all")
+
+
 def test_since_takes_a_date_and_refuses_nonsense(at_home, journal):
     Story(journal).deliver()
     assert output_of(at_home, "stats", "--since", "2999-01-01") == "No issue matches.\n"
@@ -138,5 +150,5 @@ def test_commands_flags_and_issue_ids_are_completed(at_home, journal):
     Story(journal, "12"), Story(journal, "2")
     assert completions(at_home.repo, "sta") == ["status", "stats"]
     assert completions(at_home.repo, "run", "--no-t") == ["--no-testgen", "--no-tui"]
-    assert completions(at_home.repo, "logs", "1") == ["12"]
+    assert completions(at_home.repo, "logs", "1") == completions(at_home.repo, "status", "2", "1") == ["12"]
     assert completions(at_home.home, "logs", "") == []

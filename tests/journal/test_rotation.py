@@ -1,6 +1,8 @@
 import os
 import time
 
+import anyio
+
 from earnest.journal import rotation
 from earnest.journal.rotation import rotate, rotate_if_due
 from earnest.journal.summaries import issue_lock
@@ -38,11 +40,11 @@ def test_a_running_issue_and_fresh_files_are_spared(tmp_path):
 
 
 def test_the_logs_are_measured_once_an_hour(tmp_path):
-    rotate_if_due(tmp_path)
+    anyio.run(rotate_if_due, tmp_path)
     assert list(tmp_path.iterdir()) == []
     first = log(tmp_path, "1/a.log", 9, size=rotation.MOST_BYTES + 1)
-    rotate_if_due(tmp_path)
+    anyio.run(rotate_if_due, tmp_path)
     second = log(tmp_path, "2/a.log", 9, size=rotation.MOST_BYTES + 1)
-    rotate_if_due(tmp_path)
+    anyio.run(rotate_if_due, tmp_path)
     assert (first.exists(), second.exists()) == (False, True)
     second.unlink()

@@ -35,7 +35,7 @@ def dashboard(project):
 def chromium():
     from playwright.sync_api import sync_playwright
 
-    program = _found() or _installed()
+    program = _installed()
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(
             executable_path=program, args=["--disable-gpu", "--disable-quic"]
@@ -49,11 +49,14 @@ def _found():
 
 
 def _installed():
-    if os.geteuid() != 0 or not shutil.which("apt-get", path=_MACHINE["PATH"]):
-        tools.unavailable("Chromium is not on the PATH, and only root can install Debian's")
+    """It is looked for under the lock, since it is on the PATH before its installation has ended."""
     tools.ROOT.mkdir(parents=True, exist_ok=True)
     with (tools.ROOT / "chromium.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        if program := _found():
+            return program
+        if os.geteuid() != 0 or not shutil.which("apt-get", path=_MACHINE["PATH"]):
+            tools.unavailable("Chromium is not on the PATH, and only root can install Debian's")
         for words in (["update"], ["install", "-y", "--no-install-recommends", "chromium"]):
             command = ["apt-get", "-q", "-o", "DPkg::Lock::Timeout=300", *words]
             done = subprocess.run(command, capture_output=True, text=True, env=_MACHINE)

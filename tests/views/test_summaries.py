@@ -1,11 +1,14 @@
 import re
 import subprocess
 import sys
+from typing import get_args
 
 import click
+import pytest
 
+from earnest.core.endings import ACTIVE, EndState
 from earnest.core.summary import Summary
-from earnest.reports.advice import local_time
+from earnest.reports.advice import local_time, next_action, next_in_short
 from earnest.views.summaries import summaries_text
 from tests.support.stories import HOSTILE, HOSTILE_AS_SHOWN, Story, journal_of
 
@@ -26,7 +29,7 @@ def test_many_issues_are_a_table_with_the_next_action():
     assert lines_of(MANY)[:8] == [
         "Issue State Cost Next",
         f"#1 {HOSTILE_AS_SHOWN} ready $1.50 review PR 9",
-        "#2 Two blocked (GAVE_UP) earnest report 2",
+        "#2 Two blocked (GAVE_UP) earnest status 2",
         f"#3 Three halted (USAGE_LIMIT) resume from {local_time(60)}",
         "#4 Four halted (COST_BUDGET) earnest status 4",
         "#5 Five running (exec) earnest logs -f 5",
@@ -44,6 +47,14 @@ def test_one_issue_is_shown_in_full():
     ]
 
 
+@pytest.mark.parametrize("state", [*get_args(EndState), *ACTIVE, "interrupted"])
+def test_the_tables_command_is_the_full_advices_or_leads_to_it(state):
+    summary = Summary("7", "Seven", state, branch="feature/7")
+    command = next_in_short(summary).replace("-f 7", "7 --follow")
+    assert command in ("", "earnest status 7") or f"`{command}`" in next_action(summary)
+    assert "None" not in next_action(summary)
+
+
 def test_a_few_issues_keep_their_cause():
     assert "No such API." in lines_of(MANY[:3])
 
@@ -54,7 +65,8 @@ def test_status_imports_nothing_heavy(project):
             Story(journal, issue).end()
     code = (
         "import sys; from earnest.cli.main import earnest; earnest(['status'], standalone_mode=False);"
-        "print({'rich', 'msgspec', 'anyio', 'markdown_it', 'httpx'} & sys.modules.keys())"
+        "print({'rich', 'msgspec', 'anyio', 'markdown_it', 'httpx', 'click.shell_completion'}"
+        " & sys.modules.keys())"
     )
     output = subprocess.check_output(
         [sys.executable, "-c", code], cwd=project.repo, env=project.env, text=True

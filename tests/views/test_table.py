@@ -27,18 +27,18 @@ def test_outside_text_is_inert():
 
 
 @settings(max_examples=50)
-@given(st.text(), st.integers(14, 100))
+@given(st.text("a é修😀\u0301\u200b\u2028\x1b[\x00\t\n\r"), st.integers(14, 100))
 def test_any_text_gives_one_line_that_fits(text, width):
-    heading, line = plain([Cell(text, "red"), "1"], width=width)
+    heading, line = plain([Cell(text, "bad"), "1"], width=width)
     assert width_of(heading) == width_of(line) <= width
     assert line.splitlines() == [line]
 
 
 def test_no_color_is_obeyed(monkeypatch):
     monkeypatch.delenv("NO_COLOR", raising=False)
-    assert paint("a", "red") != "a"
+    assert paint("a", "bad") != "a"
     monkeypatch.setenv("NO_COLOR", "1")
-    assert paint("a", "red") == "a"
+    assert paint("a", "bad") == "a"
 
 
 @pytest.mark.parametrize(

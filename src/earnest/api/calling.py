@@ -11,7 +11,6 @@ import anyio
 
 from earnest.core.errors import EarnestError, first_cause
 from earnest.git.repository import Repository
-from earnest.journal.rotation import rotate_if_due
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -29,13 +28,6 @@ def repository_at(folder: PathName, in_place: bool = False) -> Repository:
     if not Path(folder).is_dir():
         raise EarnestError(f"There is no folder {folder}.", "Give `repository` a folder of your checkout.")
     return Repository.containing(Path(folder), in_place=in_place)
-
-
-async def rotate_logs(repository: Repository) -> None:
-    try:
-        await anyio.to_thread.run_sync(rotate_if_due, repository.state_dir)
-    except OSError as error:
-        notify(f"Old logs cannot be removed: {error}")
 
 
 def harmless(listener: Callable[[T], object] | None) -> Callable[[T], None]:

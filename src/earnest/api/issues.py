@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from typing import Any
 
-from earnest.api.calling import PathName, blocking, harmless, notify, repository_at, rotate_logs, supervised
+from earnest.api.calling import PathName, blocking, harmless, notify, repository_at, supervised
 from earnest.api.settings import overrides_of, settled
 from earnest.api.verifying import verify_change
 from earnest.core.errors import EarnestError
@@ -18,6 +18,7 @@ from earnest.engine.intake import read_issues
 from earnest.engine.planning import plan_batch
 from earnest.forges.references import issue_id
 from earnest.journal.database import FILE_NAME, Database
+from earnest.journal.rotation import rotate_if_due
 from earnest.journal.summaries import Summaries
 from earnest.views.events import Event, public_event
 
@@ -41,7 +42,7 @@ async def run_async(
 
     async def work() -> list[Summary]:
         async with open_engine(checkout, settled(checkout, overrides, notify), notify) as engine:
-            await rotate_logs(checkout)
+            await rotate_if_due(checkout.state_dir)
             engine.journal.subscribe(publish)
             found = await read_issues(engine, [str(issue) for issue in issues])
             batch = await plan_batch(engine, found, overrides)

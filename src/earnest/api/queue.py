@@ -8,13 +8,14 @@ from typing import Any, TypeVar, cast
 
 import anyio
 
-from earnest.api.calling import PathName, blocking, harmless, notify, repository_at, rotate_logs, supervised
+from earnest.api.calling import PathName, blocking, harmless, notify, repository_at, supervised
 from earnest.api.settings import overrides_of, settled
 from earnest.core.errors import EarnestError
 from earnest.core.queue import MAX_ROUNDS, SHARDS, QueueAttempt, QueueResult
 from earnest.engine.engine import open_engine
 from earnest.engine.queue.job import Files, Predicate, QueueJob, QueueTask, Work, Worked
 from earnest.engine.queue.running import run_queue
+from earnest.journal.rotation import rotate_if_due
 
 T = TypeVar("T")
 Callback = Callable[[QueueTask], T | Awaitable[T]]
@@ -59,7 +60,7 @@ async def work_queue_async(
 
     async def run() -> QueueResult:
         async with open_engine(checkout, chosen, notify) as engine:
-            await rotate_logs(checkout)
+            await rotate_if_due(checkout.state_dir)
             return await run_queue(engine, job)
 
     return await supervised(run)

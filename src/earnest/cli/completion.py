@@ -1,16 +1,24 @@
 """Shell completion beyond what click knows. Kept light, since it runs at each tab."""
 
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
 import click
-from click.shell_completion import CompletionItem
 
 from earnest.cli.common import here, summaries_of
 from earnest.core.errors import EarnestError
 from earnest.views.table import one_line
 
+if TYPE_CHECKING:
+    from click.shell_completion import CompletionItem
+
 _RECENT = 200
 
 
 def complete_issue(_context: click.Context, _argument: click.Parameter, typed: str) -> list[CompletionItem]:
+    from click.shell_completion import CompletionItem  # Deferred: only a tab needs it.
+
     try:
         recent = summaries_of(here()).recent(_RECENT)
     except EarnestError:

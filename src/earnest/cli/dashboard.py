@@ -6,7 +6,6 @@ import click
 
 from earnest.cli.common import here
 from earnest.cli.extras import require_extra
-from earnest.cli.interruption import until_interrupted
 
 
 @click.command("dashboard")
@@ -23,7 +22,7 @@ def command(port: int, opens: bool) -> None:
     from earnest.views.web.server import address_of, listen, server_for
 
     server = server_for(here())
-    with until_interrupted(), listen(port) as listener:
+    with listen(port) as listener:
         address = address_of(listener)
         click.echo(f"The dashboard is at {address} (Ctrl-C stops it).")
         if opens:

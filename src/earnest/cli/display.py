@@ -2,147 +2,81 @@
 
 from __future__ import annotations
 
-import json
-import logging
 import os
 import sys
-import time
-from collections.abc import AsyncIterator, Callable, Iterator
-from contextlib import asynccontextmanager, contextmanager
-from dataclasses import dataclass
-from io import FileIO
+from collections.abc import AsyncIterator, Callable
+from contextlib import ExitStack, asynccontextmanager, closing
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import anyio
 import click
 
 from earnest.cli.settings import Command
-from earnest.core.errors import EarnestError
-from earnest.core.events import Entry
 from earnest.journal.journal import Journal
-from earnest.journal.rotation import ROTATE_SECONDS, rotate_if_due
-from earnest.system.files import writing
+from earnest.journal.rotation import keep_rotating
 from earnest.views.display import Display
-from earnest.views.events import public_event
-from earnest.views.grid import FRAME_SECONDS
 
 if TYPE_CHECKING:
     from earnest.views.live import LiveGrid
 
-_log = logging.getLogger(__name__)
+
+def kept_flag(*names: str, **settings: Any) -> Callable[[Command], Command]:
+    """A flag whose value is left for `flags_given`, so that the command needs no parameter for it."""
+
+    def keep(context: click.Context, flag: click.Parameter, value: object) -> None:
+        context.meta.setdefault(__name__, {})[flag.name] = value
+
+    return click.option(*names, expose_value=False, callback=keep, **settings)
 
 
-@dataclass
-class _Wishes:
-    quiet: bool = False
-    verbose: bool = False
-    no_tui: bool = False
-    events: Path | None = None
+def flags_given() -> dict[str, Any]:
+    """Those of the running command, kept or not."""
+    context = click.get_current_context(silent=True)
+    return context.params | context.meta.get(__name__, {}) if context else {}
 
 
 def display_flags(command: Command) -> Command:
-    """The values stay on click's context, so the command needs no parameters for them."""
+    file = click.Path(dir_okay=False, readable=False, path_type=Path)
     flags = [
-        _flag("-s", "--quiet", is_flag=True, help="Show only a heartbeat, and warn of a stall."),
-        _flag("-v", "--verbose", is_flag=True, help="Also show what the agents say and do."),
-        _flag("--no-tui", is_flag=True, help="Plain lines instead of the live grid."),
-        _flag(
-            "--events",
-            type=click.Path(dir_okay=False, readable=False, path_type=Path),
-            help="Append each event to this file, as a line of JSON.",
-        ),
+        kept_flag("-s", "--quiet", is_flag=True, help="Show only a heartbeat, and warn of a stall."),
+        kept_flag("-v", "--verbose", is_flag=True, help="Also show what the agents say and do."),
+        kept_flag("--no-tui", is_flag=True, help="Plain lines instead of the live grid."),
+        kept_flag("--events", type=file, help="Append each event to this file, as a line of JSON."),
     ]
     for flag in reversed(flags):
         command = flag(command)
     return command
 
 
-def _flag(*names: str, **settings: object) -> Callable[[Command], Command]:
-    return click.option(*names, expose_value=False, callback=_remember, **settings)  # type: ignore[arg-type]
-
-
-def _remember(context: click.Context, flag: click.Parameter, value: object) -> None:
-    wishes = context.meta.setdefault(__name__, _Wishes())
-    setattr(wishes, flag.name or "", value)
-    if context.resilient_parsing:
-        return
-    if wishes.quiet and wishes.verbose:
-        raise click.UsageError("--quiet and --verbose cannot be combined.")
-    if value == Path("-"):
-        raise click.BadParameter("standard output is for the result. Name a file, a pipe or /dev/fd/N.")
-
-
 @asynccontextmanager
 async def displaying(journal: Journal) -> AsyncIterator[None]:
-    context = click.get_current_context(silent=True)
-    wishes: _Wishes = context.meta.get(__name__, _Wishes()) if context else _Wishes()
-    dry_run = bool(context and context.params.get("dry_run"))
-    with _event_writers(None if dry_run else wishes.events) as copies:
-        display = Display(
-            journal, grid=_grid(wishes), quiet=wishes.quiet, verbose=wishes.verbose, copies=copies
-        )
+    flags = flags_given()
+    quiet, verbose, events = flags.get("quiet", False), flags.get("verbose", False), flags.get("events")
+    if quiet and verbose:
+        raise click.UsageError("--quiet and --verbose cannot be combined.")
+    if events == Path("-"):
+        raise click.UsageError("Standard output is for the result. Give --events a file or /dev/fd/N.")
+    with ExitStack() as stack:
+        copy = None
+        if events and not flags.get("dry_run"):
+            from earnest.views.events import EventFile
+
+            copy = stack.enter_context(closing(EventFile(events))).add
+        grid = None if quiet or flags.get("no_tui") else _grid()
+        display = stack.enter_context(closing(Display(journal, grid, quiet, verbose, copy)))
         journal.subscribe(display.hear)
-        try:
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(_keep_showing, display)
-                if not dry_run:
-                    tasks.start_soon(_keep_rotating, journal.database.path.parent)
-                yield
-                tasks.cancel_scope.cancel()
-        finally:
-            with _contained("Progress cannot be shown"):
-                display.close()
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(display.keep_showing)
+            if not flags.get("dry_run"):
+                tasks.start_soon(keep_rotating, journal.database.path.parent)
+            yield
+            tasks.cancel_scope.cancel()
 
 
-def _grid(wishes: _Wishes) -> LiveGrid | None:
-    can_draw = sys.stderr.isatty() and os.environ.get("TERM") not in ("dumb", "unknown")
-    if wishes.quiet or wishes.no_tui or not can_draw:
+def _grid() -> LiveGrid | None:
+    if not sys.stderr.isatty() or os.environ.get("TERM") in ("dumb", "unknown"):
         return None
     from earnest.views.live import LiveGrid  # Deferred: rich is slow to import.
 
     return LiveGrid()
-
-
-@contextmanager
-def _event_writers(path: Path | None) -> Iterator[list[Callable[[Entry], None]]]:
-    if path is None:
-        yield []
-        return
-    with writing(path):
-        file = FileIO(path, "a")
-
-    def write(entry: Entry) -> None:
-        if not file.closed and (event := public_event(entry)):
-            try:
-                # Unbuffered and in one piece, so that readers and other writers see whole lines.
-                file.write(f"{json.dumps(event.as_json())}\n".encode())
-            except OSError as error:
-                file.close()
-                _log.warning("No more events go to %s: %s.", path, error.strerror)
-
-    with file:
-        yield [write]
-
-
-async def _keep_showing(display: Display) -> None:
-    with _contained("Progress cannot be shown"):
-        while True:
-            await anyio.sleep(FRAME_SECONDS)
-            display.tick(time.time())
-
-
-async def _keep_rotating(state_dir: Path) -> None:
-    with _contained("Old logs cannot be removed"):
-        while True:
-            await anyio.to_thread.run_sync(rotate_if_due, state_dir)
-            await anyio.sleep(ROTATE_SECONDS)
-
-
-@contextmanager
-def _contained(what: str) -> Iterator[None]:
-    """A closed terminal or an unreadable log must not end the work."""
-    try:
-        yield
-    except (OSError, EarnestError) as error:
-        _log.warning("%s: %s", what, error)

@@ -1,6 +1,5 @@
 """`earnest logs`."""
 
-import time
 from collections.abc import Sequence
 
 import click
@@ -8,17 +7,17 @@ import msgspec
 
 from earnest.cli.common import here, json_option, known_summary, print_json
 from earnest.cli.completion import complete_issue
-from earnest.cli.interruption import until_interrupted
 from earnest.core.events import Entry
 from earnest.core.inert import printable
 from earnest.core.summary import iso_time
 from earnest.journal.following import follow
 from earnest.journal.journal import Journal
-from earnest.journal.logs import LogFile, log_files, read_log
+from earnest.journal.logs import LogFile, log_files, matching, none_such, read_log
 from earnest.journal.stream import StreamReader
 from earnest.views.events import public_event
+from earnest.views.summaries import NOTHING_YET
 from earnest.views.table import one_line, paint
-from earnest.views.timeline import Line, clock, from_stream, timeline
+from earnest.views.timeline import clock, day, from_stream, timeline
 
 _RECENT_EVENTS = 200
 """How far back it looks when no issue is named."""
@@ -56,7 +55,8 @@ def command(
         issue = known_summary(journal.summaries, issue).id if issue else None
         files = log_files(journal, issue) if issue else []
         if kinds:
-            chosen = [file for file in files if file.kind in kinds and phase in (None, file.name)]
+            if not (chosen := matching(files, kinds, phase)):
+                click.echo(none_such(files), err=True)
             _print_files(chosen[-(last or 0) :], as_json)
             return
         entries = journal.entries(issue, after=0 if issue else journal.last_seq() - _RECENT_EVENTS)
@@ -67,11 +67,10 @@ def command(
         printer = _Printer(issue, StreamReader(journal, issue) if issue and verbose else None)
         printer.show(entries, last)
         if following:
-            with until_interrupted():
-                for news in follow(journal, issue, entries[-1].seq if entries else 0):
-                    printer.show(news)
+            for news in follow(journal, issue, entries[-1].seq if entries else 0):
+                printer.show(news)
         elif not entries:
-            click.echo("Nothing has run here yet. Start with `earnest run ISSUE`.")
+            click.echo(NOTHING_YET)
         elif files and not verbose:
             click.echo(paint("More with --verbose, --prompts, --transcripts or --checks.", "dim"), err=True)
 
@@ -84,24 +83,18 @@ class _Printer:
     def show(self, entries: Sequence[Entry], last: int | None = None) -> None:
         spoken = from_stream(self._issue, self._stream.read()) if self._stream else []
         for line in sorted([*timeline(entries), *spoken], key=lambda line: line.at)[-(last or 0) :]:
-            self._print(line)
-
-    def _print(self, line: Line) -> None:
-        day = time.strftime("%a %d %b %Y", time.localtime(line.at))
-        if day != self._day:
-            self._day = day
-            click.echo(paint(day, "dim"))
-        click.echo(str(line))
+            if day(line.at) != self._day:
+                self._day = day(line.at)
+                click.echo(paint(self._day, "dim"))
+            click.echo(paint(str(line), line.tone))
 
 
 def _print_files(files: Sequence[LogFile], as_json: bool) -> None:
     if as_json:
         print_json({"files": [{**_file_json(file), "text": read_log(file)} for file in files]})
         return
-    if not files:
-        click.echo("There are none. Only red checks keep their output, and old logs are removed.", err=True)
     for file in files:
-        click.echo(paint(one_line(f"==> {file.name} {file.kind}, {clock(file.at)}: {file.path}"), "cyan"))
+        click.echo(paint(one_line(f"==> {file.name} {file.kind}, {clock(file.at)}: {file.path}"), "now"))
         click.echo(printable(read_log(file)).rstrip() + "\n")
 
 

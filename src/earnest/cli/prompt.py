@@ -7,7 +7,6 @@ import click
 
 from earnest.cli.common import here, json_option, known_summary, print_json
 from earnest.cli.completion import complete_issue
-from earnest.cli.interruption import until_interrupted
 from earnest.core.events import MessageType
 from earnest.core.inert import printable
 from earnest.engine.steering import MOST_BYTES, Exchange, send, wait_for
@@ -39,7 +38,7 @@ def command(issue: str, message: str, kind: MessageType, wait: int, as_json: boo
     """
     if message == "-":
         message = sys.stdin.buffer.read(2 * MOST_BYTES).decode(errors="replace")
-    with Journal(here().state_dir) as journal, until_interrupted():
+    with Journal(here().state_dir) as journal:
         summary = known_summary(journal.summaries, issue)
         sent = send(journal, summary, kind, message)
         if kind == "abort":

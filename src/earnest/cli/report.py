@@ -1,14 +1,12 @@
 """`earnest report`."""
 
-from pathlib import Path
-
 import click
 
 from earnest.cli.common import here, json_option, known_summary, print_json, summaries_of
 from earnest.cli.completion import complete_issue
 from earnest.core.endings import ACTIVE
-from earnest.core.errors import EarnestError
 from earnest.core.inert import printable
+from earnest.journal.logs import read_report
 
 
 @click.command("report")
@@ -17,18 +15,7 @@ from earnest.core.inert import printable
 def command(issue: str, as_json: bool) -> None:
     """Print an issue's report in Markdown: the evidence, the review and what was not checked."""
     summary = known_summary(summaries_of(here()), issue)
-    if not summary.report:
-        raise EarnestError(
-            f"Issue {summary.id} is {summary.state}, and has no report.",
-            f"One is written when a run ends. `earnest logs {summary.id}` shows what has happened so far.",
-        )
-    try:
-        markdown = Path(summary.report).read_text(encoding="utf-8", errors="replace")
-    except OSError as error:
-        raise EarnestError(
-            f"Cannot read {summary.report}: {error.strerror}.",
-            f"`earnest resume {summary.id}` writes it again.",
-        ) from error
+    markdown = read_report(summary)
     if summary.state in ACTIVE | {"interrupted"}:
         click.echo(f"Issue {summary.id} is {summary.state}: this report is of an earlier run.", err=True)
     if as_json:

@@ -9,7 +9,7 @@ import click
 
 from earnest.cli.common import print_json
 from earnest.cli.display import displaying
-from earnest.cli.sequant import sequant_outputs
+from earnest.cli.sequant import follow_sequant_flags
 from earnest.cli.settings import settings_for
 from earnest.core.endings import SUCCESSFUL
 from earnest.core.summary import Summary
@@ -25,8 +25,8 @@ async def session(
 ) -> AsyncIterator[Engine]:
     settings = settings_for(repository, overrides, needs_agent=needs_agent)
     async with open_engine(repository, settings, say) as engine, displaying(engine.journal):
-        with sequant_outputs(engine):
-            yield engine
+        follow_sequant_flags(engine)
+        yield engine
 
 
 def conclude(summaries: Sequence[Summary], as_json: bool) -> NoReturn:

@@ -1,6 +1,7 @@
 """`earnest stats`."""
 
 import time
+from contextlib import suppress
 from datetime import datetime
 
 import click
@@ -12,6 +13,7 @@ from earnest.core.errors import EarnestError
 from earnest.journal.journal import Journal
 from earnest.journal.stats import stats
 from earnest.views.stats import stats_csv, stats_text
+from earnest.views.summaries import NOTHING_YET
 
 
 @click.command("stats")
@@ -32,22 +34,15 @@ def command(since: str | None, label: str | None, as_csv: bool, as_json: bool) -
     elif found.outcomes.issues:
         click.echo(stats_text(found))
     else:
-        nothing_yet = "Nothing has run here yet. Start with `earnest run ISSUE`."
-        click.echo("No issue matches." if since or label else nothing_yet)
+        click.echo("No issue matches." if since or label else NOTHING_YET)
 
 
 def _moment(text: str) -> float:
-    try:
+    with suppress(ValueError, OverflowError):
         return datetime.fromisoformat(text).timestamp()
-    except (ValueError, OverflowError):
-        return time.time() - _ago(text)
-
-
-def _ago(text: str) -> float:
-    try:
-        return parse_duration(text)
-    except EarnestError as error:
-        raise EarnestError(
-            f"--since cannot be read: {text!r}.",
-            "Give a date such as 2026-01-31, or a time ago such as 12h or 7d.",
-        ) from error
+    with suppress(EarnestError):
+        return time.time() - parse_duration(text)
+    raise EarnestError(
+        f"--since cannot be read: {text!r}.",
+        "Give a date such as 2026-01-31, or a time ago such as 12h or 7d.",
+    )

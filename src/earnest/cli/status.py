@@ -3,15 +3,16 @@
 import click
 
 from earnest.cli.common import here, json_option, known_summary, print_json, summaries_of
+from earnest.cli.completion import complete_issue
 from earnest.cli.fleet import named_or_all, temporal_option, with_runner
 from earnest.core.endings import ACTIVE
-from earnest.views.summaries import summaries_json, summaries_text
+from earnest.views.summaries import NOTHING_YET, summaries_json, summaries_text
 
 _RECENT = 50
 
 
 @click.command("status")
-@click.argument("issues", nargs=-1)
+@click.argument("issues", nargs=-1, shell_complete=complete_issue)
 @click.option("--all", "everything", is_flag=True, help=f"Every issue, not just the {_RECENT} most recent.")
 @temporal_option
 @json_option
@@ -28,4 +29,6 @@ def command(issues: tuple[str, ...], everything: bool, temporal: str | None, as_
     if as_json:
         print_json(summaries_json(found))
     else:
-        click.echo(summaries_text(found) or "Nothing has run here yet. Start with `earnest run ISSUE`.")
+        click.echo(summaries_text(found) or NOTHING_YET)
+        if len(found) == most:
+            click.echo(f"These are the {most} most recent; --all shows every one.")

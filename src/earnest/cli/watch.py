@@ -4,7 +4,6 @@ import click
 
 from earnest.cli.common import here, json_option, known_summary, print_json
 from earnest.cli.completion import complete_issue
-from earnest.cli.interruption import until_interrupted
 from earnest.core.endings import ACTIVE
 from earnest.engine.steering import exchanges
 from earnest.journal.following import follow
@@ -18,7 +17,7 @@ from earnest.views.summaries import standing
 @json_option
 def command(issue: str, as_json: bool) -> None:
     """Follow the replies to `earnest prompt`, until the issue stops."""
-    with Journal(here().state_dir) as journal, until_interrupted():
+    with Journal(here().state_dir) as journal:
         summary = known_summary(journal.summaries, issue)
         if summary.state in ACTIVE:
             click.echo(f"Watching issue {summary.id}. Ctrl-C leaves it running.", err=True)

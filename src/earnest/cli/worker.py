@@ -10,13 +10,13 @@ import click
 
 from earnest.api.settings import settled
 from earnest.cli.common import here, sole_process
-from earnest.cli.display import _keep_rotating
 from earnest.cli.extras import require_extra
 from earnest.cli.fleet import fleet_at, temporal_option
 from earnest.cli.settings import option_flags, overrides_from, settings_for
 from earnest.core.errors import EarnestError, first_cause
 from earnest.fleet.messages import OWN_OPTIONS
 from earnest.git.repository import Repository
+from earnest.journal.rotation import keep_rotating
 from earnest.views.progress import print_progress, say
 
 
@@ -58,7 +58,7 @@ async def _serve(temporal: str | None, repository: Repository, overrides: dict[s
         try:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(listen)
-                tasks.start_soon(_keep_rotating, repository.state_dir)
+                tasks.start_soon(keep_rotating, repository.state_dir)
                 await worker.serve()
                 tasks.cancel_scope.cancel()
         except* EarnestError as group:

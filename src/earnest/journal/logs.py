@@ -1,12 +1,15 @@
 """The files that an issue's calls and checks leave beside the journal."""
 
 import re
+from collections.abc import Collection, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
+from earnest.core.errors import EarnestError
 from earnest.core.events import Checked
 from earnest.core.record import Record
+from earnest.core.summary import Summary
 from earnest.journal.journal import Journal
 
 LogKind = Literal["prompt", "transcript", "check", "stream", "other"]
@@ -46,6 +49,33 @@ def log_files(journal: Journal, issue: str) -> list[LogFile]:
     }
     own = map(_own, (logs_folder(journal) / issue).glob("[!.]*"))
     return sorted(filter(None, [*own, *outputs.values()]), key=lambda file: (file.at, file.kind))
+
+
+def matching(files: Sequence[LogFile], kinds: Collection[str], name: str | None) -> list[LogFile]:
+    return [file for file in files if file.kind in kinds and name in (None, file.name)]
+
+
+def none_such(files: Sequence[LogFile]) -> EarnestError:
+    there = ", ".join(dict.fromkeys(f"{file.kind} ({file.name})" for file in files))
+    return EarnestError(
+        "There is no such log. Only red checks keep their output, and old logs are removed.",
+        f"The issue has: {there or 'only a timeline'}.",
+    )
+
+
+def read_report(summary: Summary) -> str:
+    if not summary.report:
+        raise EarnestError(
+            f"Issue {summary.id} is {summary.state}, and has no report.",
+            f"One is written when a run ends. `earnest logs {summary.id}` shows what has happened so far.",
+        )
+    try:
+        return Path(summary.report).read_text(encoding="utf-8", errors="replace")
+    except OSError as error:
+        raise EarnestError(
+            f"Cannot read {summary.report}: {error.strerror}.",
+            f"`earnest resume {summary.id}` writes it again.",
+        ) from error
 
 
 def read_log(file: LogFile, last: int | None = None) -> str:

@@ -1,17 +1,20 @@
 """Keeps the logs within a size. The journal and the reports are small, and are never rotated."""
 
+import logging
 import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import anyio
+
 from earnest.journal.summaries import issue_lock
 from earnest.system.locks import holder
 
 MOST_BYTES = 500_000_000
-ROTATE_SECONDS = 3600
 
+_ROTATE_SECONDS = 3600
 _TARGET_SHARE = 0.8
 _FRESH_SECONDS = 3600
 """Newer files always stay: they may belong to a queue, whose items have no issue's lock."""
@@ -23,14 +26,22 @@ class _Log(NamedTuple):
     path: Path
 
 
-def rotate_if_due(state_dir: Path) -> None:
-    """Measuring the logs costs more than a short run should pay each time."""
+async def keep_rotating(state_dir: Path) -> None:
+    while True:
+        await rotate_if_due(state_dir)
+        await anyio.sleep(_ROTATE_SECONDS)
+
+
+async def rotate_if_due(state_dir: Path) -> None:
+    """Measuring the logs costs more than a short run should pay each time. A failure never ends the work."""
     stamp = state_dir / "logs" / ".rotated"
-    if stamp.parent.is_dir() and (
-        not stamp.exists() or time.time() - stamp.stat().st_mtime >= ROTATE_SECONDS
-    ):
-        stamp.touch()
-        rotate(state_dir)
+    try:
+        is_fresh = stamp.exists() and time.time() - stamp.stat().st_mtime < _ROTATE_SECONDS
+        if stamp.parent.is_dir() and not is_fresh:
+            stamp.touch()
+            await anyio.to_thread.run_sync(rotate, state_dir)
+    except OSError as error:
+        logging.getLogger(__name__).warning("Old logs cannot be removed: %s", error)
 
 
 def rotate(state_dir: Path, most_bytes: int = MOST_BYTES) -> None:

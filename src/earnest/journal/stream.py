@@ -1,6 +1,7 @@
 """What an issue's agents say and do, in words, whatever their program's own format. Too much for events."""
 
-import time
+from collections.abc import Iterator
+from contextlib import suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +20,7 @@ class Utterance(NamedTuple):
 
 def add_to_stream(journal: Journal, issue: str, text: str) -> None:
     path = stream_file(journal, issue)
-    when = datetime.fromtimestamp(time.time(), UTC).isoformat(timespec="microseconds")
+    when = datetime.now(UTC).isoformat(timespec="microseconds")
     lines = [f"{when} {line}\n" for line in redact(printable(text)).splitlines() if line.strip()]
     with writing(path):
         path.parent.mkdir(parents=True, exist_ok=True)
@@ -43,15 +44,14 @@ class StreamReader:
             file.seek(self._offset)
             whole, newline, _ = file.read().rpartition(b"\n")
         self._offset += len(whole) + len(newline)
-        return list(filter(None, map(_utterance, whole.decode(errors="replace").splitlines())))
+        return list(utterances(whole.decode(errors="replace")))
 
 
-def _utterance(line: str) -> Utterance | None:
-    when, _, text = line.partition(" ")
-    try:
-        return Utterance(datetime.fromisoformat(when).timestamp(), text)
-    except ValueError:
-        return None  # A full disk cut the line short.
+def utterances(stream: str) -> Iterator[Utterance]:
+    for line in stream.splitlines():
+        when, _, text = line.partition(" ")
+        with suppress(ValueError):  # A full disk, or a reader of only the end, cut the line short.
+            yield Utterance(datetime.fromisoformat(when).timestamp(), text)
 
 
 def _size(path: Path) -> int:

@@ -3,55 +3,76 @@
 import shlex
 import time
 
+from earnest.core.endings import CLOSED, DELIVERED
 from earnest.core.summary import Summary
 
+# Each is the subcommand to type first, and the advice in full.
 _BY_REASON = {
-    "USAGE_LIMIT": "`earnest resume{where}` goes on from {due}.",
-    "BILLING": "Add credit, then `{resume}`.",
-    "TURN_CAP": "`{resume}` goes on from the work so far.",
-    "TOKEN_BUDGET": "`{run}` with a higher --budget or --run-budget.",
-    "COST_BUDGET": "`{run}` with a higher --max-cost or --run-max-cost.",
-    "DEPENDENCY": "Get the issue before it delivered, then `{run}`.",
-    "CONFLICT": "Rebase by hand in {worktree}, then `{run}`.",
-    "GAVE_UP": "Answer the coder in the issue's text, then `{run}`.",
-    "NO_IMPLEMENTATION": "Say more in the issue, or `{run} --force`.",
-    "UNCOMMITTED_ONLY": "Commit your work, then run this again.",
-    "NO_VERDICT": "`{run} --force`, perhaps with another reviewer.",
-    "locked": "`earnest locks` shows who has it.",
-    "auth": "Sign the agent in, then `{resume}`.",
-    "timeout": "`{run}` goes on from the work so far; --timeout gives it longer.",
+    "USAGE_LIMIT": ("resume", "`earnest resume{where}` goes on from {due}."),
+    "BILLING": ("status", "Add credit, then `{resume}`."),
+    "TURN_CAP": ("resume", "`{resume}` goes on from the work so far."),
+    "TOKEN_BUDGET": ("status", "`{run}` with a higher --budget or --run-budget."),
+    "COST_BUDGET": ("status", "`{run}` with a higher --max-cost or --run-max-cost."),
+    "DEPENDENCY": ("status", "Get the issue before it delivered, then `{run}`."),
+    "CONFLICT": ("status", "Rebase by hand in {worktree}, then `{run}`."),
+    "GAVE_UP": ("status", "Answer the coder in the issue's text, then `{run}`."),
+    "NO_IMPLEMENTATION": ("status", "Say more in the issue, or `{run} --force`."),
+    "UNCOMMITTED_ONLY": ("status", "Commit your work, then run this again."),
+    "NO_VERDICT": ("status", "`{run} --force`, perhaps with another reviewer."),
+    "locked": ("status", "`earnest locks` shows who has it."),
+    "auth": ("status", "Sign the agent in, then `{resume}`."),
+    "timeout": ("status", "`{run}` goes on from the work so far; --timeout gives it longer."),
 }
-_FOR_IMPORTED = {"needs_review": "`earnest ready {id}` checks its branch; `{run} --force` starts afresh."}
 _BY_STATE = {
-    "ready": "Read {result}, and merge it if you agree.",
-    "needs_review": "Check what stands at the top of {result}.",
-    "planned": "Read the plan with `earnest report {id}`; `{run}` implements it.",
-    "blocked": "Read `earnest report {id}`. Edit the issue or {worktree}, then `{run}`.",
-    "failed": "Mend the cause, then `{run}` retries that step.",
-    "interrupted": "`{resume}` goes on where it stopped.",
-    "queued": "It starts when its turn comes.",
-    "running": "`earnest logs {id} --follow` shows its progress.",
-    "waiting": "It wakes at {due}.",
-    "merged": "Nothing; `earnest clean` removes its worktree.",
-    "abandoned": "Nothing; `{run} --force` starts it again.",
+    "ready": ("report", "Read {report}, and merge {result} if you agree."),
+    "needs_review": ("report", "Read {report}: it starts with what a person must check."),
+    "planned": ("report", "Read the plan with `earnest report {id}`; `{run}` implements it."),
+    "blocked": ("report", "Read `earnest report {id}`. Edit the issue or {worktree}, then `{run}`."),
+    "halted": ("resume", "`{resume}` tries again."),
+    "failed": ("status", "Mend the cause, then `{run}` retries that step."),
+    "interrupted": ("resume", "`{resume}` goes on where it stopped."),
+    "queued": ("", "It starts when its turn comes."),
+    "running": ("logs -f", "`earnest logs {id} --follow` shows its progress."),
+    "waiting": ("", "It wakes at {due}."),
+    "merged": ("", "Nothing; `earnest clean` removes its worktree."),
+    "abandoned": ("", "Nothing; `{run} --force` starts it again."),
 }
 
 
 def next_action(summary: Summary) -> str:
-    stopped = summary.state in ("blocked", "halted", "failed")
-    advice = _BY_REASON.get(summary.reason or "") if stopped else None
-    if summary.imported_from and summary.state not in ("merged", "abandoned"):
-        advice = _FOR_IMPORTED.get(summary.state, "`{run}` starts it on a branch of Earnest's own.")
     where = f" --temporal {summary.fleet}" if summary.fleet else ""
-    return (advice or _BY_STATE.get(summary.state, "`{resume}`")).format(
+    return _advice(summary)[1].format(
         id=summary.id,
         run=f"earnest run {shlex.quote(summary.file or summary.id)}{where}",
         resume=f"earnest resume {summary.id}{where}",
         where=where,
-        result=summary.pr or f"`earnest report {summary.id}` for the branch {summary.branch}",
+        report=summary.pr or f"`earnest report {summary.id}`",
+        result="it" if summary.pr else f"`{summary.branch}`",
         worktree=f"its worktree (`earnest worktree {summary.id}`)",
         due=local_time(summary.resume_at or 0),
     )
+
+
+def next_in_short(summary: Summary) -> str:
+    """For a table's column."""
+    command = _advice(summary)[0]
+    if summary.resume_at:
+        return f"{'resume from' if command else 'wakes at'} {local_time(summary.resume_at)}"
+    if command == "report" and summary.pr and summary.state in DELIVERED:
+        return f"review PR {summary.pr.rpartition('/')[2]}"
+    if command == "resume" and summary.fleet:
+        command = "status"  # The fleet's address would not fit.
+    return command and f"earnest {command} {summary.id}"
+
+
+def _advice(summary: Summary) -> tuple[str, str]:
+    if summary.imported_from and summary.state in DELIVERED:
+        return "ready", "`earnest ready {id}` checks its branch; `{run} --force` starts afresh."
+    if summary.imported_from and summary.state not in CLOSED:
+        return "run", "`{run}` starts it on a branch of Earnest's own."
+    if summary.state in ("blocked", "halted", "failed") and summary.reason in _BY_REASON:
+        return _BY_REASON[summary.reason]
+    return _BY_STATE[summary.state]
 
 
 def local_time(epoch: float) -> str:

@@ -1,7 +1,6 @@
-"""The issues of this run as the journal tells of them, for the grid and the heartbeat."""
+"""Issues as the journal tells of them, for the grid, the heartbeat, the dashboard and MCP."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
 
 from earnest.core.endings import ACTIVE
 from earnest.core.events import Entry, Started, Submitted
@@ -12,15 +11,16 @@ from earnest.core.state import State
 from earnest.core.steps import Call, Check
 from earnest.core.summary import Summary
 from earnest.core.verdicts import verdict
+from earnest.journal.journal import Journal
 from earnest.journal.summaries import Summaries
 from earnest.reports.advice import local_time
 from earnest.views.amounts import duration
-from earnest.views.summaries import standing
-from earnest.views.table import one_line
+from earnest.views.summaries import standing, tone_of
+from earnest.views.table import Tone, one_line
 
 STALL_SECONDS = 300
-
-Mark = Literal["ahead", "now", "good", "doubtful", "bad"]
+STAGES = ("plan", "code", "checks", "review")
+"""Phases are many and can be added, so views show the four stages that they fall into."""
 
 _STEPS_IN_WORDS = {
     "claim": "naming the branch",
@@ -32,27 +32,13 @@ _STEPS_IN_WORDS = {
     "sync": "bringing the branch up to date",
     "finish": "finishing",
 }
-_MARKS_OF_VERDICTS: dict[str, Mark] = {
-    "failed": "bad",
-    "AC_NOT_MET": "bad",
-    "needs_review": "doubtful",
-    "NEEDS_VERIFICATION": "doubtful",
-}
-
-
-class Marks(NamedTuple):
-    """Phases are many and can be added, so the grid shows the four stages that they fall into."""
-
-    plan: Mark
-    code: Mark
-    checks: Mark
-    review: Mark
 
 
 @dataclass
 class Row:
     summary: Summary
-    marks: Marks
+    """Unlike `state`, it knows of the issue's lock and of the agent's latest activity."""
+    state: State
     stirred_at: float
     """When it last gave a sign of life."""
     began_at: float | None = None
@@ -76,6 +62,25 @@ class Row:
             return one_line(f"{step}, {summary.executor}: {summary.activity or 'working'}")
         return _STEPS_IN_WORDS.get(step, f"{step}: setting up, or waiting for a free agent")
 
+    def marks(self) -> dict[str, Tone]:
+        """By stage. One that has not run on the code as it is now is dim."""
+        state = self.state
+        done = {_stage(state.job.phase(name)) for name in state.progress.done}
+        marks: dict[str, Tone] = {stage: "good" if stage in done else "dim" for stage in STAGES}
+        if evidence := state.current_evidence:
+            marks["checks"] = tone_of(evidence.verdict)
+        if reviews := [call.result for call in state.judged.values() if isinstance(call.result, Review)]:
+            marks["review"] = tone_of(verdict(reviews))
+        if (failed := state.attempts.failed) and failed.phase:
+            passes = not state.ending or state.ending.state == "halted"
+            marks[_stage(state.job.phase(failed.phase))] = "doubtful" if passes else "bad"
+        if state.ending and state.ending.reason in ("GAVE_UP", "NO_IMPLEMENTATION"):
+            marks["code"] = "bad"
+        if isinstance(step := state.step, Call | Check):
+            stage = _stage(state.job.phase(step.phase)) if isinstance(step, Call) else "checks"
+            marks[stage] = "now" if self.summary.state == "running" else "doubtful"
+        return marks
+
 
 class Board:
     def __init__(self) -> None:
@@ -84,7 +89,7 @@ class Board:
     def hear(self, entry: Entry, state: State) -> None:
         known = None if isinstance(entry.event, Submitted) else self.rows.get(entry.issue)
         began_at = (known and known.began_at) or (entry.at if isinstance(entry.event, Started) else None)
-        self.rows[entry.issue] = Row(summarize(state), _marks(state), entry.at, began_at)
+        self.rows[entry.issue] = Row(summarize(state), state, entry.at, began_at)
 
     def look(self, summaries: Summaries, now: float) -> None:
         """Takes in what no event tells: an agent's latest activity, and that an issue was let go."""
@@ -98,23 +103,12 @@ class Board:
         return [row for row in self.rows.values() if row.summary.state in states]
 
 
-def _marks(state: State) -> Marks:
-    done = {_stage(state.job.phase(name)) for name in state.progress.done}
-    marks: dict[str, Mark] = {stage: "good" if stage in done else "ahead" for stage in Marks._fields}
-    if evidence := state.current_evidence:
-        marks["checks"] = _MARKS_OF_VERDICTS.get(evidence.verdict, "good")
-    if reviews := [call.result for call in state.judged.values() if isinstance(call.result, Review)]:
-        marks["review"] = _MARKS_OF_VERDICTS.get(verdict(reviews), "good")
-    if (failed := state.attempts.failed) and failed.phase:
-        passes = not state.ending or state.ending.state == "halted"
-        marks[_stage(state.job.phase(failed.phase))] = "doubtful" if passes else "bad"
-    if state.ending and state.ending.reason in ("GAVE_UP", "NO_IMPLEMENTATION"):
-        marks["code"] = "bad"
-    if isinstance(state.step, Call):
-        marks[_stage(state.job.phase(state.step.phase))] = "now"
-    elif isinstance(state.step, Check):
-        marks["checks"] = "now"
-    return Marks(**marks)
+def row_of(journal: Journal, summary: Summary) -> Row:
+    """For views that look on from outside the run."""
+    history = journal.history(summary.id)
+    if history.is_empty:
+        raise journal.database.damaged(f"issue {summary.id} has no events")
+    return Row(summary, history.state, summary.updated_at)
 
 
 def _stage(phase: Phase) -> str:

@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+import anyio
+
 from earnest.core import events as ev
+from earnest.core.errors import EarnestError
 from earnest.core.state import State
 from earnest.journal.journal import Journal
 from earnest.journal.stream import StreamReader
 from earnest.views.board import Board
+from earnest.views.grid import FRAME_SECONDS
 from earnest.views.heartbeat import Heartbeat
 from earnest.views.progress import print_progress, say, silence
 from earnest.views.timeline import clock, from_stream
@@ -19,22 +25,21 @@ if TYPE_CHECKING:
     from earnest.views.live import LiveGrid
 
 _LOOK_SECONDS = 1
-_BEYOND_THE_GRID = (ev.Failed, ev.Ended, ev.Steered, ev.Answered)
+_MOST_NAMED = 5
 
 
 class Display:
     def __init__(
         self,
         journal: Journal,
-        *,
         grid: LiveGrid | None = None,
         quiet: bool = False,
         verbose: bool = False,
-        copies: Sequence[Callable[[ev.Entry], None]] = (),
+        copy: Callable[[ev.Entry], None] | None = None,
     ) -> None:
-        """Each of `copies` gets every entry of the run's issues, whatever is shown."""
+        """`copy` gets every entry of the run's issues, whatever is shown."""
         self._journal, self._grid, self._quiet, self._verbose = journal, grid, quiet, verbose
-        self._copies = copies
+        self._copy = copy
         self._board = Board()
         self._heartbeat = Heartbeat(self._board, time.time())
         self._streams: dict[str, StreamReader] = {}
@@ -48,6 +53,12 @@ class Display:
         self._catch_up()
         if not isinstance(entry.event, ev.Steered):
             self._show(entry)
+
+    async def keep_showing(self) -> None:
+        with _contained():
+            while True:
+                await anyio.sleep(FRAME_SECONDS)
+                self.tick(time.time())
 
     def tick(self, now: float) -> None:
         self._catch_up()
@@ -63,36 +74,45 @@ class Display:
             grid.draw(list(self._board.rows.values()), now)
 
     def close(self) -> None:
-        if self._grid:
-            self._grid.close()
-        self._catch_up()
-        self._board.look(self._journal.summaries, time.time())
-        if cut := len(self._board.in_states("interrupted")):
-            say(f"Interrupted issues: {cut}. Their work is kept, and `earnest resume` goes on with it.")
+        with _contained():
+            if self._grid:
+                self._grid.close()
+            self._catch_up()
+            self._board.look(self._journal.summaries, time.time())
+            if cut := [f"#{row.summary.id}" for row in self._board.in_states("interrupted")]:
+                which = ", ".join(cut) if len(cut) <= _MOST_NAMED else f"{len(cut)} issues"
+                say(f"Interrupted {which}. The work is kept, and `earnest resume` goes on with it.")
 
     def _catch_up(self) -> None:
         """Listeners hear neither the agents' streams nor the messages that other processes append."""
         for issue, stream in self._streams.items():
             for line in from_stream(issue, stream.read()):
-                say(str(line))
+                say(str(line), line.tone)
         for entry in self._journal.entries(after=self._messages_seen, kind="steered"):
             self._messages_seen = entry.seq
             if entry.issue in self._board.rows:
                 self._show(entry)
 
     def _show(self, entry: ev.Entry) -> None:
-        for copy in self._copies:
-            copy(entry)
-        event = entry.event
-        is_news = isinstance(event, _BEYOND_THE_GRID) or _is_warning(event)
-        if not self._quiet and (self._verbose or not self._grid or is_news):
+        if self._copy:
+            self._copy(entry)
+        if not self._quiet and (self._verbose or not self._grid or _is_beyond_the_grid(entry.event)):
             print_progress(entry)
 
 
-def _is_warning(event: ev.Event) -> bool:
+def _is_beyond_the_grid(event: ev.Event) -> bool:
     match event:
-        case ev.Routed(warnings=warnings):
-            return bool(warnings)
-        case ev.Tidied(str()) | ev.Provisioned(afresh=True):
+        case ev.Failed() | ev.Ended() | ev.Steered() | ev.Answered():
+            return True
+        case ev.Routed(warnings=[_, *_]) | ev.Tidied(str()) | ev.Provisioned(afresh=True):
             return True
     return False
+
+
+@contextmanager
+def _contained() -> Iterator[None]:
+    """A closed terminal or an unreadable log must not end the work."""
+    try:
+        yield
+    except (OSError, EarnestError) as error:
+        logging.getLogger(__name__).warning("Progress cannot be shown: %s", error)

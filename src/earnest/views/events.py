@@ -1,6 +1,10 @@
 """Events as scripts see them. This shape is public and documented: add to it, never rename."""
 
+import json
+import logging
 from datetime import UTC, datetime
+from io import FileIO
+from pathlib import Path
 from typing import Any, Literal
 
 import msgspec
@@ -11,6 +15,7 @@ from earnest.core.results import Review
 from earnest.core.steps import Call, Check, Step, Wait
 from earnest.core.summary import iso_time
 from earnest.core.verdicts import verdict
+from earnest.system.files import writing
 
 EventName = Literal[
     "issue_submitted",
@@ -64,6 +69,26 @@ class Event(Record, frozen=True):
     def as_json(self) -> dict[str, Any]:
         fields: dict[str, Any] = msgspec.to_builtins(self)
         return fields
+
+
+class EventFile:
+    def __init__(self, path: Path) -> None:
+        with writing(path):
+            self._path, self._file = path, FileIO(path, "a")
+
+    def add(self, entry: ev.Entry) -> None:
+        if not self._file.closed and (event := public_event(entry)):
+            try:
+                # Unbuffered and in one piece, so that readers and other writers see whole lines.
+                self._file.write(f"{json.dumps(event.as_json())}\n".encode())
+            except OSError as error:
+                self.close()
+                logging.getLogger(__name__).warning(
+                    "No more events go to %s: %s.", self._path, error.strerror
+                )
+
+    def close(self) -> None:
+        self._file.close()
 
 
 def public_event(entry: ev.Entry) -> Event | None:

@@ -3,19 +3,14 @@
 from collections.abc import Sequence
 
 from earnest.views.amounts import dollars, duration
-from earnest.views.board import Mark, Row
-from earnest.views.summaries import COLOURS, tally
+from earnest.views.board import Row
+from earnest.views.summaries import tally, tone_of
 from earnest.views.table import Cell, Column, clipped, paint, table
 
 _STAGES = [Column(heading, "^") for heading in ("Plan", "Code", "Check", "Review")]
 _FIGURES = [Column(heading, ">") for heading in ("Round", "Time", "Cost")]
 _WIDTH_FOR_FIGURES = 72
-_SIGNS: dict[Mark, Cell] = {
-    "ahead": Cell("·", "dim"),
-    "good": Cell("✓", "green"),
-    "doubtful": Cell("!", "yellow"),
-    "bad": Cell("✗", "red"),
-}
+_SIGNS = {"dim": "·", "good": "✓", "doubtful": "!", "bad": "✗"}
 _SPINNER = "⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏"
 _INDENT = "  └ "
 _FRAME_LINES = 3
@@ -55,12 +50,11 @@ def _importance(row: Row) -> tuple[int, float]:
 
 def _cells(row: Row, now: float) -> list[Cell | str]:
     summary, elapsed = row.summary, row.elapsed(now)
-    spinner = Cell(_SPINNER[int(now / FRAME_SECONDS) % len(_SPINNER)], "cyan")
-    current = spinner if summary.state == "running" else _SIGNS["doubtful"]
+    spinner = _SPINNER[int(now / FRAME_SECONDS) % len(_SPINNER)]
     return [
-        Cell(f"#{summary.id} {summary.title}", "dim" if summary.state == "queued" else None),
-        *(_SIGNS.get(mark, current) for mark in row.marks),
-        Cell(summary.state, COLOURS.get(summary.state, "dim")),
+        Cell(f"#{summary.id} {summary.title}", "dim" if summary.state == "queued" else "plain"),
+        *(Cell(_SIGNS.get(mark, spinner), mark) for mark in row.marks().values()),
+        Cell(summary.state, tone_of(summary.state)),
         "" if elapsed is None else str(summary.iteration),
         "" if elapsed is None else duration(elapsed),
         dollars(summary.cost_usd),
@@ -74,7 +68,6 @@ def _has_note(row: Row) -> bool:
 def _note(row: Row, now: float, width: int) -> list[str]:
     if not _has_note(row):
         return []
-    text, colour = row.doing(now), None
-    if row.is_stalled(now):
-        text, colour = f"silent for {duration(now - row.stirred_at)}; {text}", "yellow"
-    return [paint(_INDENT, "dim") + paint(clipped(text, width - len(_INDENT)), colour)]
+    silence = f"silent for {duration(now - row.stirred_at)}; " if row.is_stalled(now) else ""
+    text = clipped(silence + row.doing(now), width - len(_INDENT))
+    return [paint(_INDENT, "dim") + paint(text, "doubtful" if silence else "plain")]

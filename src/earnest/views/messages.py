@@ -36,5 +36,5 @@ def message_text(entry: Entry) -> str | None:
 
 
 def _passage(entry: Entry, heading: str, text: str) -> str:
-    head = paint(f"{clock(entry.at)} #{entry.issue} {heading}", "cyan")
+    head = paint(f"{clock(entry.at)} #{entry.issue} {heading}", "now")
     return f"{head}\n{textwrap.indent(printable(text), '  ')}".rstrip()

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import textwrap
 from collections.abc import Mapping, Sequence
 
 from msgspec.structs import asdict
@@ -28,12 +29,17 @@ def stats_text(stats: Stats) -> str:
         "Escalation": _escalation(stats.escalation),
     }
     sections = [
-        [f"{name:<12}{text}" for name, text in facts.items() if text],
+        [_fact(name, text) for name, text in facts.items() if text],
         _table("Phase", stats.by_phase, with_outcomes=False),
         _table("Executor", stats.by_executor, with_outcomes=True),
         _table("Label", stats.by_label, with_outcomes=True),
     ]
     return "\n\n".join("\n".join(lines) for lines in sections if lines)
+
+
+def _fact(name: str, text: str) -> str:
+    heading = f"{name:<12}"
+    return textwrap.fill(text, stdout_width() or 1000, initial_indent=heading, subsequent_indent=" " * 12)
 
 
 def _listed(counts: Mapping[str, int]) -> str:

@@ -6,26 +6,25 @@ from collections.abc import Iterable, Sequence
 from earnest.core.endings import DELIVERED
 from earnest.core.inert import printable
 from earnest.core.summary import Summary
-from earnest.reports.advice import local_time, next_action
+from earnest.reports.advice import local_time, next_action, next_in_short
 from earnest.views.amounts import count, dollars
-from earnest.views.table import Cell, Column, one_line, paint, stdout_width, table
+from earnest.views.table import Cell, Column, Tone, one_line, paint, stdout_width, table
 
-COLOURS = {
-    **dict.fromkeys(("ready", "merged", "planned"), "green"),
-    **dict.fromkeys(("needs_review", "halted", "waiting", "interrupted"), "yellow"),
-    **dict.fromkeys(("blocked", "failed"), "red"),
-    "running": "cyan",
+NOTHING_YET = "Nothing has run here yet. Start with `earnest run ISSUE`."
+
+_TONES: dict[Tone, tuple[str, ...]] = {
+    "now": ("running",),
+    "good": ("ready", "merged", "planned", "confirmed", "passed", "READY_FOR_MERGE", "AC_MET_BUT_NOT_A_PLUS"),
+    "doubtful": ("needs_review", "halted", "waiting", "interrupted", "NEEDS_VERIFICATION"),
+    "bad": ("blocked", "failed", "AC_NOT_MET"),
 }
-
 _MOST_AS_BLOCKS = 3
 _COLUMNS = (Column("Issue", most=60), Column("State"), Column("Cost", ">"), Column("Next"))
-_COMMANDS = {
-    **dict.fromkeys(("ready", "needs_review", "planned", "blocked"), "report"),
-    **dict.fromkeys(("failed", "halted", "interrupted"), "resume"),
-    "running": "logs -f",
-}
-# Going on would only stop them again; the full advice says what to change first.
-_NEED_A_CHANGE = frozenset({"TOKEN_BUDGET", "COST_BUDGET", "BILLING", "auth", "locked", "setup", "config"})
+
+
+def tone_of(outcome: str) -> Tone:
+    """How every view colours an issue's state, or the verdict of the checks or of a review."""
+    return next((tone for tone, outcomes in _TONES.items() if outcome in outcomes), "plain")
 
 
 def summaries_json(summaries: Sequence[Summary]) -> dict[str, object]:
@@ -52,7 +51,7 @@ def standing(summary: Summary) -> str:
 
 
 def _block(summary: Summary, in_full: bool) -> str:
-    state = paint(one_line(standing(summary)), COLOURS.get(summary.state))
+    state = paint(one_line(standing(summary)), tone_of(summary.state))
     lines = printable(summary.detail).splitlines()
     if in_full:
         facts = _facts(summary).items()
@@ -77,22 +76,5 @@ def _facts(summary: Summary) -> dict[str, str | None]:
 
 
 def _row(summary: Summary) -> list[Cell | str]:
-    state = Cell(
-        summary.state if summary.state in DELIVERED else standing(summary), COLOURS.get(summary.state)
-    )
-    return [f"#{summary.id} {summary.title}", state, dollars(summary.cost_usd), _next_in_short(summary)]
-
-
-def _next_in_short(summary: Summary) -> str:
-    if summary.imported_from and summary.state not in ("merged", "abandoned"):
-        return f"earnest {'ready' if summary.state in DELIVERED else 'run'} {summary.id}"
-    if summary.state in DELIVERED and summary.pr:
-        return f"review PR {summary.pr.rpartition('/')[2]}"
-    if summary.resume_at:
-        return (
-            f"{'wakes at' if summary.state == 'waiting' else 'resume from'} {local_time(summary.resume_at)}"
-        )
-    command = _COMMANDS.get(summary.state)
-    if command == "resume" and (summary.fleet or summary.reason in _NEED_A_CHANGE):
-        command = "status"
-    return f"earnest {command} {summary.id}" if command else ""
+    state = Cell(summary.state if summary.state in DELIVERED else standing(summary), tone_of(summary.state))
+    return [f"#{summary.id} {summary.title}", state, dollars(summary.cost_usd), next_in_short(summary)]

@@ -1,24 +1,25 @@
 """Columns of text for a terminal. Not rich's tables, since `status` must answer before rich could load."""
 
 import os
-import shutil
 import sys
 import unicodedata
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import click
 
 from earnest.core.inert import printable
 
+Tone = Literal["plain", "dim", "now", "good", "doubtful", "bad"]
+
+_COLOURS = {"now": "cyan", "good": "green", "doubtful": "yellow", "bad": "red"}
 _GAP = "  "
 _NARROWEST = 8
 
 
 class Cell(NamedTuple):
     text: str
-    colour: str | None = None
-    """One of click's, or "dim"."""
+    tone: Tone = "plain"
 
 
 class Column(NamedTuple):
@@ -38,13 +39,17 @@ def table(columns: Sequence[Column], rows: Sequence[Sequence[Cell | str]], width
 
 
 def stdout_width() -> int | None:
-    return shutil.get_terminal_size().columns if sys.stdout.isatty() else None
+    if not sys.stdout.isatty():
+        return None
+    import shutil  # Deferred: it loads three compression libraries.
+
+    return shutil.get_terminal_size().columns
 
 
-def paint(text: str, colour: str | None) -> str:
-    if not colour or not text or os.environ.get("NO_COLOR"):
+def paint(text: str, tone: Tone) -> str:
+    if tone == "plain" or not text or os.environ.get("NO_COLOR"):
         return text
-    return click.style(text, dim=True) if colour == "dim" else click.style(text, fg=colour)
+    return click.style(text, dim=True) if tone == "dim" else click.style(text, fg=_COLOURS[tone])
 
 
 def one_line(text: str) -> str:
@@ -73,7 +78,7 @@ def _width_of_character(character: str) -> int:
 
 
 def _cleaned(cell: Cell | str) -> Cell:
-    return Cell(one_line(cell)) if isinstance(cell, str) else Cell(one_line(cell.text), cell.colour)
+    return Cell(one_line(cell)) if isinstance(cell, str) else Cell(one_line(cell.text), cell.tone)
 
 
 def _fitted(columns: Sequence[Column], natural: Sequence[int], width: int | None) -> list[int]:
@@ -91,4 +96,4 @@ def _padded(cell: Cell, column: Column, width: int) -> str:
     text = clipped(cell.text, width)
     room = width - width_of(text)
     before = {"<": 0, "^": room // 2, ">": room}[column.align]
-    return f"{' ' * before}{paint(text, cell.colour)}{' ' * (room - before)}"
+    return f"{' ' * before}{paint(text, cell.tone)}{' ' * (room - before)}"

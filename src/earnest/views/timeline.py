@@ -4,20 +4,24 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from earnest.core.events import Entry
+from earnest.core import events as ev
 from earnest.core.inert import printable
-from earnest.journal.stream import Utterance
+from earnest.core.results import Review, Work
+from earnest.core.steps import Wait
+from earnest.core.verdicts import verdict
+from earnest.journal.logs import LogFile, read_log
+from earnest.journal.stream import Utterance, utterances
 from earnest.views.lines import describe
-from earnest.views.table import one_line
+from earnest.views.summaries import tone_of
+from earnest.views.table import Tone, one_line
 
 
 class Line(NamedTuple):
-    seq: int
-    """Of its event; 0 for a line of an agent's stream."""
     issue: str
     at: float
     text: str
     """One line with no control characters. It may still hold markup."""
+    tone: Tone = "plain"
 
     def __str__(self) -> str:
         return f"{clock(self.at)} #{self.issue} {self.text}"
@@ -27,14 +31,41 @@ def clock(at: float) -> str:
     return time.strftime("%H:%M:%S", time.localtime(at))
 
 
-def timeline(entries: Iterable[Entry]) -> list[Line]:
-    """As in `timeline(journal.entries(issue))`. Events that are not worth a line are left out."""
+def day(at: float) -> str:
+    return time.strftime("%a %d %b %Y", time.localtime(at))
+
+
+def timeline(entries: Iterable[ev.Entry]) -> list[Line]:
+    """Events that are not worth a line are left out."""
     return [
-        Line(entry.seq, entry.issue, entry.at, one_line(text))
+        Line(entry.issue, entry.at, one_line(text), _tone(entry.event))
         for entry in entries
         if (text := describe(entry.event))
     ]
 
 
-def from_stream(issue: str, utterances: Iterable[Utterance]) -> list[Line]:
-    return [Line(0, issue, at, f"│ {printable(text)}") for at, text in utterances]
+def _tone(event: ev.Event) -> Tone:
+    match event:
+        case ev.Ended(ending):
+            return tone_of(ending.state)
+        case ev.Checked(evidence, tests_first=False):
+            return tone_of(evidence.verdict)
+        case ev.Failed() | ev.Called(result=Work(gave_up=str())):
+            return "bad"
+        case ev.Called(result=result):
+            return tone_of(verdict([result])) if isinstance(result, Review) else "good"
+        case ev.Started(Wait()):
+            return "doubtful"
+    return "plain"
+
+
+def from_stream(issue: str, spoken: Iterable[Utterance]) -> list[Line]:
+    return [Line(issue, at, f"│ {printable(text)}", "dim") for at, text in spoken]
+
+
+def log_text(file: LogFile, last: int) -> str:
+    """Its `last` bytes, with the stream's times as the timeline has them."""
+    text = read_log(file, last)
+    return (
+        "".join(f"{clock(at)} {said}\n" for at, said in utterances(text)) if file.kind == "stream" else text
+    )

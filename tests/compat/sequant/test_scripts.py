@@ -41,11 +41,18 @@ def progress(lines):
 def test_every_flag_is_accepted_and_one_that_is_not_needed_says_why(project):
     done = project.earnest("run", project.issue(), *WORKING.split(), *NOT_NEEDED.split())
     assert done.returncode == 0, done.stderr
-    assert [line.partition(" is not needed: ")[0] for line in done.stderr.splitlines()] == NOT_NEEDED.split()
+    explained = [line.partition(" is not needed: ")[0] for line in done.stderr.splitlines()]
+    assert sorted(explained) == sorted(NOT_NEEDED.split())
     assert project.earnest("run", "--batch", project.issue(), "--quiet", "-d").returncode == 0
     assert not any(flag in project.earnest("run", "--help").stdout for flag in NOT_NEEDED.split())
     assert project.git("status", "--porcelain") == ""
     assert not (project.repo / "logs").exists()
+
+
+def test_flags_that_clash_are_a_usage_error(project):
+    done = project.earnest("run", project.issue(), "--quiet", "--verbose", "--log-json")
+    assert (done.returncode, "cannot be combined" in done.stderr) == (2, True)
+    assert (project.calls(), project.git("status", "--porcelain")) == ([], "")
 
 
 def test_the_run_log_and_the_progress_lines_tell_of_a_rejection_and_its_fix(project):

@@ -33,6 +33,7 @@ def test_an_issue_leads_to_its_evidence_timeline_diff_and_logs(page, address):
     page.locator("#issue-2 a").click()
     expect(page.locator("#evidence")).to_contain_text("Ready for a person to merge")
     expect(page.locator("#evidence code", has_text="grep a | wc")).to_be_visible()
+    expect(page.locator("#timeline li").last).to_contain_text("ready")
     expect(page.locator("#timeline .bad")).to_contain_text("checks: failed")
     page.get_by_role("link", name="Diff").click()
     expect(page.locator(".added td")).to_have_text("Hello, Ada")

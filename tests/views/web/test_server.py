@@ -62,6 +62,10 @@ def test_a_long_diff_or_log_says_that_it_is_cut(web, monkeypatch):
     assert "Only the end" in web.get("/issues/1/logs").text
 
 
+def test_the_agents_stream_has_the_timelines_clock(web):
+    assert re.search(r'id="log">\d\d:\d\d:\d\d &lt;img', web.get("/issues/3/logs").text)
+
+
 def test_looking_makes_no_journal_and_a_damaged_one_is_explained(project):
     state = project.repo / ".git/earnest"
     with dashboard(project) as address, httpx.Client(base_url=address, trust_env=False) as web:

@@ -13,8 +13,8 @@ from earnest.api.calling import supervised
 from earnest.core.endings import ACTIVE
 from earnest.journal.journal import Journal
 from earnest.views.amounts import duration
+from earnest.views.board import row_of
 from earnest.views.events import Event
-from earnest.views.snapshot import snapshot
 from earnest.views.table import clipped
 from earnest.views.timeline import timeline
 
@@ -76,4 +76,4 @@ class RunNews:
     def standing(self) -> str:
         ours = [summary for summary in self._journal.summaries.in_states(ACTIVE) if summary.id in self._told]
         ours.sort(key=lambda summary: summary.state == "queued")
-        return "; ".join(f"#{s.id} {snapshot(self._journal, s).row.doing(time.time())}" for s in ours)
+        return "; ".join(f"#{s.id} {row_of(self._journal, s).doing(time.time())}" for s in ours)

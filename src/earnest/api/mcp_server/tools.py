@@ -2,7 +2,6 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from msgspec import Meta, Struct
@@ -19,13 +18,12 @@ from earnest.api.mcp_server.results import (
     log_of,
     verification_of,
 )
-from earnest.core.errors import EarnestError
 from earnest.core.options import Count, Dollars, doc
 from earnest.core.summary import Summary
 from earnest.git.repository import Repository
 from earnest.journal.journal import Journal
-from earnest.journal.logs import log_files, read_log
-from earnest.views.timeline import timeline
+from earnest.journal.logs import log_files, matching, none_such, read_report
+from earnest.views.timeline import log_text, timeline
 
 Arguments = TypeVar("Arguments", bound=Struct)
 Name = Annotated[str, Meta(min_length=1, max_length=1000, pattern=r"^[^\x00]*$")]
@@ -105,28 +103,18 @@ class LogsArguments(Struct, forbid_unknown_fields=True):
 async def _logs(caller: Caller, arguments: LogsArguments) -> Log:
     [summary] = status(arguments.issue, repository=caller.repository.root)
     if arguments.kind == "report":
-        return log_of(summary.id, _report(summary), arguments.lines, path=summary.report, from_start=True)
+        return log_of(summary.id, read_report(summary), arguments.lines, path=summary.report, from_start=True)
     with Journal(caller.repository.state_dir) as journal:
         if arguments.kind == "timeline":
             told = "\n".join(map(str, timeline(journal.entries(summary.id))))
             return log_of(summary.id, told, arguments.lines)
         files = log_files(journal, summary.id)
-    matching = [file for file in files if file.kind == arguments.kind and arguments.name in (None, file.name)]
-    if not matching:
-        there = ", ".join(dict.fromkeys(f"{file.kind} ({file.name})" for file in files))
-        raise EarnestError(f"Issue {summary.id} has no such log.", f"It has: {there or 'only a timeline'}.")
-    latest, window = matching[-1], 4 * MOST_BYTES
-    log = log_of(summary.id, read_log(latest, window), arguments.lines, path=latest.path)
+    if not (chosen := matching(files, [arguments.kind], arguments.name)):
+        raise none_such(files)
+    latest, window = chosen[-1], 4 * MOST_BYTES
+    log = log_of(summary.id, log_text(latest, window), arguments.lines, path=latest.path)
     log.truncated |= latest.size > window
     return log
-
-
-def _report(summary: Summary) -> str:
-    if not (summary.report and Path(summary.report).is_file()):
-        raise EarnestError(
-            f"Issue {summary.id} is {summary.state}, and has no report.", "One is written when a run ends."
-        )
-    return Path(summary.report).read_text(encoding="utf-8", errors="replace")
 
 
 class VerifyArguments(Struct, forbid_unknown_fields=True):

@@ -1,13 +1,18 @@
 """The lines by which sequant keeps a program that started it informed."""
 
 import json
+import time
 from collections.abc import Callable
 from typing import NamedTuple
+
+import anyio
 
 from earnest.compat.sequant.attempts import attempt_of, issue_number, phase_name
 from earnest.core.events import Entry, Started, Waited
 from earnest.core.state import State
 from earnest.core.steps import Call, Wait
+
+_REMINDER_SECONDS = 60
 
 
 class _Pause(NamedTuple):
@@ -16,8 +21,6 @@ class _Pause(NamedTuple):
 
 
 class ProgressLines:
-    REMINDER_SECONDS = 60
-
     def __init__(self, run_id: str, say: Callable[[str], None]) -> None:
         self._say = say
         self._pauses: dict[str, _Pause] = {}
@@ -42,8 +45,13 @@ class ProgressLines:
             seconds = round(attempt.seconds)
             self._line(issue, attempt.phase, "complete", durationSeconds=seconds, iteration=iteration)
 
-    def remind(self, now: float) -> None:
+    async def keep_reminding(self) -> None:
         """An orchestrator takes a long silence for a hang."""
+        while True:
+            await anyio.sleep(_REMINDER_SECONDS)
+            self.remind(time.time())
+
+    def remind(self, now: float) -> None:
         for issue, pause in self._pauses.items():
             if now < pause.until:
                 self._waiting(issue, pause, now)

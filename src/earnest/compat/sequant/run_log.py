@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from earnest.compat.sequant.attempts import Attempt, attempt_of, issue_number
-from earnest.compat.sequant.formats import GENERATOR
+from earnest.compat.sequant.formats import GENERATOR, LOG_FOLDER
 from earnest.core.endings import SUCCESSFUL
 from earnest.core.events import Called, Entry, Failed
 from earnest.core.job import Revision
@@ -17,8 +17,8 @@ from earnest.core.options import Options
 from earnest.core.results import Review
 from earnest.core.routing import ALWAYS
 from earnest.core.state import State
-from earnest.git.program import Git
-from earnest.system.files import write_atomically
+from earnest.git.repository import Repository
+from earnest.system.files import write_atomically, writing
 
 Json = dict[str, Any]
 
@@ -39,8 +39,13 @@ class _Issue:
 
 
 class RunLog:
-    def __init__(self, run_id: str, folder: Path, git: Git, options: Options, sequential: bool) -> None:
-        self._run_id, self._folder, self._git, self._started = run_id, folder, git, time.time()
+    def __init__(
+        self, run_id: str, folder: Path | None, repository: Repository, options: Options, sequential: bool
+    ) -> None:
+        self._run_id, self._git, self._started = run_id, repository.git, time.time()
+        self._folder = folder or repository.root / LOG_FOLDER
+        with writing(self._folder):  # Now, before any agent is paid.
+            self._folder.mkdir(parents=True, exist_ok=True)
         self._issues: dict[str, _Issue] = {}
         self._start_commit = self._head()
         self._config = {

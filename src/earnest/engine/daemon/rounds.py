@@ -5,7 +5,6 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Any
 
-import anyio
 from msgspec.structs import replace
 
 from earnest.config.layers import merged_tables
@@ -61,4 +60,4 @@ class Rounds:
             raise
         if summary.state == "interrupted":
             engine.notify(f"#{issue} was aborted. `earnest resume {issue}` goes on with it.")
-        await anyio.to_thread.run_sync(rotate_if_due, engine.repository.state_dir)
+        await rotate_if_due(engine.repository.state_dir)

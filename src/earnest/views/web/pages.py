@@ -1,28 +1,25 @@
 """What each page shows. All of it is read from the journal, the logs and git on each visit."""
 
-import time
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
-from pathlib import Path
+from itertools import groupby
 
 import anyio.from_thread
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from earnest.core import events as ev
 from earnest.core.endings import ACTIVE, CLOSED
+from earnest.core.errors import EarnestError
 from earnest.core.record import digest
-from earnest.core.results import Review, Work
-from earnest.core.steps import Wait
-from earnest.core.verdicts import verdict
 from earnest.git.diffs import bounded_diff
 from earnest.git.repository import Repository
 from earnest.journal.journal import Journal
-from earnest.journal.logs import log_files, read_log
+from earnest.journal.logs import log_files, none_such, read_report
 from earnest.journal.stats import stats
 from earnest.reports.evidence import evidence_markdown
-from earnest.views.snapshot import Snapshot, snapshot
-from earnest.views.timeline import Line, timeline
+from earnest.views.board import Row, row_of
+from earnest.views.timeline import day, log_text, timeline
 from earnest.views.web.charts import charts
 from earnest.views.web.patches import patches
 from earnest.views.web.rendering import Page
@@ -47,25 +44,11 @@ class Visit:
     journal: Journal
     request: Request
 
-    def issue(self) -> Snapshot:
+    def issue(self) -> Row:
         issue = self.request.path_params["issue"]
         if summary := self.journal.summaries.of(issue):
-            return snapshot(self.journal, summary)
+            return row_of(self.journal, summary)
         raise HTTPException(404, f"Earnest has not run {issue} here.")
-
-
-@dataclass(frozen=True)
-class Lane:
-    name: str
-    issues: list[Snapshot]
-    total: int
-
-
-@dataclass(frozen=True)
-class Moment:
-    line: Line
-    outcome: str
-    """A state or verdict to colour it by; empty for mere progress."""
 
 
 def board(visit: Visit) -> Page:
@@ -73,7 +56,7 @@ def board(visit: Visit) -> Page:
     summaries = sorted(visit.journal.summaries.recent(), key=lambda s: (s.state == "queued", -s.submitted_at))
     most = None if "all" in visit.request.query_params else _MOST_IN_A_LANE
     lanes = [
-        Lane(name, [snapshot(visit.journal, summary) for summary in members[:most]], len(members))
+        (name, [row_of(visit.journal, summary) for summary in members[:most]], len(members))
         for name, states in _LANES.items()
         if (members := [summary for summary in summaries if summary.state in states])
     ]
@@ -99,34 +82,15 @@ def figures(visit: Visit) -> Page:
 
 def overview(visit: Visit) -> Page:
     issue = visit.issue()
-    outcomes = {entry.seq: _outcome(entry.event) for entry in issue.entries}
-    days: dict[str, list[Moment]] = {}
-    for line in timeline(issue.entries):
-        day = time.strftime("%a %d %b %Y", time.localtime(line.at))
-        days.setdefault(day, []).append(Moment(line, outcomes[line.seq]))
+    days = groupby(timeline(visit.journal.entries(issue.summary.id)), key=lambda line: day(line.at))
     return Page("overview", {"issue": issue, "days": days, "evidence": _evidence(issue)})
 
 
-def _outcome(event: ev.Event) -> str:
-    match event:
-        case ev.Ended(ending):
-            return ending.state
-        case ev.Checked(evidence, tests_first=False):
-            return evidence.verdict
-        case ev.Failed() | ev.Called(result=Work(gave_up=str())):
-            return "failed"
-        case ev.Called(result=result):
-            return verdict([result]) if isinstance(result, Review) else "done"
-        case ev.Started(Wait()):
-            return "waiting"
-    return ""
-
-
-def _evidence(issue: Snapshot) -> str:
-    """The report once the run has ended; until then, what the checks showed on the tree as it is."""
-    report = issue.summary.report
-    if issue.state.ending and report and Path(report).is_file():
-        return Path(report).read_text(encoding="utf-8", errors="replace")
+def _evidence(issue: Row) -> str:
+    """The report once the run has ended; until then, or without one, what the checks showed."""
+    if issue.state.ending:
+        with suppress(EarnestError):
+            return read_report(issue.summary)
     evidence = issue.state.current_evidence
     return evidence_markdown(evidence) if evidence else ""
 
@@ -149,7 +113,7 @@ def logs(visit: Visit) -> Page:
     files = {digest(file.path): file for file in listed}
     chosen = visit.request.query_params.get("file") or next(iter(files), None)
     if chosen and chosen not in files:
-        raise HTTPException(404, "There is no such log. Old logs are removed.")
-    text = read_log(files[chosen], _MOST_LOG_BYTES) if chosen else ""
+        raise HTTPException(404, none_such(listed).cause)
+    text = log_text(files[chosen], _MOST_LOG_BYTES) if chosen else ""
     shown = {"files": files, "chosen": chosen, "text": text, "most_bytes": _MOST_LOG_BYTES}
     return Page("logs", {"issue": issue, **shown})

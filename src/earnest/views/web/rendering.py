@@ -14,15 +14,9 @@ from earnest.core.inert import printable
 from earnest.git.repository import Repository
 from earnest.reports.advice import local_time, next_action
 from earnest.views.amounts import count, dollars, duration
+from earnest.views.summaries import tone_of
 from earnest.views.timeline import clock
 
-_TONES = {
-    **dict.fromkeys(("ready", "merged", "planned", "confirmed", "passed", "done"), "good"),
-    **dict.fromkeys(("READY_FOR_MERGE", "AC_MET_BUT_NOT_A_PLUS"), "good"),
-    **dict.fromkeys(("needs_review", "halted", "waiting", "interrupted", "NEEDS_VERIFICATION"), "doubtful"),
-    **dict.fromkeys(("blocked", "failed", "AC_NOT_MET"), "bad"),
-    "running": "now",
-}
 _CODE_TAG = re.compile("<(/?)code>")
 
 
@@ -84,6 +78,6 @@ _templates.filters.update(
     local_time=local_time,
     markdown=markdown,
     next_action=next_action,
-    tone=lambda outcome: _TONES.get(outcome, "plain"),
+    tone=tone_of,
     with_code=_with_code,
 )
