@@ -113,6 +113,29 @@ def test_a_megabyte_of_noise_is_stored_once_and_a_secret_in_it_not_at_all(projec
 
 
 @pytest.mark.slow
+def test_a_result_that_temporal_cannot_hold_is_paid_for_once_and_its_work_is_kept(project):
+    summary = random.Random(0).randbytes(2_000_000).hex(" ", 40)
+    project.script({"exec": [{**GOOD, "say": {"gave_up": summary}}]})
+    issue = project.run()
+    assert (issue["state"], issue["reason"], project.phases()) == ("failed", "store", ["spec", "exec"])
+    assert "too large for Temporal" in issue["detail"]
+    assert project.git("show", f"{issue['branch']}:greeting.txt") == "Hello, Ada"
+
+
+@pytest.mark.slow
+def test_a_submission_that_no_worker_answers_is_not_called_refused(project, monkeypatch):
+    [worker] = project.hire()
+    eventually(lambda: "No worker" not in project.earnest("status").stderr)
+    worker.kill()  # The server goes on listing it.
+    monkeypatch.setattr("earnest.fleet.connection._EARLY_ATTEMPTS", ())
+    done = project.earnest("run", project.issue(), "--phases", "spec")
+    assert (done.returncode, "may still start" in done.stderr) == (1, True)
+
+    worker.start().ready()
+    assert (project.run("--phases", "spec")["state"], project.phases()) == ("planned", ["spec"])
+
+
+@pytest.mark.slow
 def test_a_worker_with_other_checks_does_no_work_and_says_so(project):
     project.hire()
     project.commit({"earnest.toml": '[[checks]]\nname = "stricter"\nrun = "true"\n'})

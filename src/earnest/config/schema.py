@@ -62,7 +62,7 @@ class FleetSettings(Record, frozen=True):
     server_name: Annotated[str | None, doc("The name in the server's certificate, if not its host.")] = None
     takeover_after: Annotated[
         int, Meta(ge=5, le=86400), doc("Seconds of a worker's silence after which its issues move.")
-    ] = 20
+    ] = 15
 
 
 class PhaseSettings(Record, frozen=True):

@@ -5,13 +5,14 @@ from __future__ import annotations
 import os
 import re
 import time
-from collections.abc import Iterator
+import uuid
+from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import timedelta
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import urlsplit
 
 import anyio
@@ -19,7 +20,13 @@ from msgspec.structs import replace
 from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
-from temporalio.client import Client, WorkflowHandle, WorkflowQueryFailedError
+from temporalio.client import (
+    Client,
+    WorkflowHandle,
+    WorkflowQueryFailedError,
+    WorkflowUpdateRPCTimeoutOrCancelledError,
+)
+from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.service import RPCError, RPCStatusCode, TLSConfig
 
 from earnest.config.schema import FleetSettings, ForgeSettings, Settings
@@ -27,12 +34,14 @@ from earnest.core.errors import EarnestError
 from earnest.core.events import Entry
 from earnest.core.record import digest
 from earnest.fleet import messages
-from earnest.fleet.messages import Names
+from earnest.fleet.messages import WORKFLOW, Names, News, Start, Submission
 from earnest.fleet.payloads import CONVERTER
 from earnest.forges.address import locate
 from earnest.forges.connect import remote_address
 from earnest.git.repository import Repository
 from earnest.system.redaction import redact
+
+T = TypeVar("T")
 
 API_KEY = "TEMPORAL_API_KEY"
 PATIENCE = timedelta(seconds=15)
@@ -40,6 +49,8 @@ PATIENCE = timedelta(seconds=15)
 WORKER_STARTUP = 5
 """Seconds for a worker that was started along with the submitter."""
 
+_EARLY_ATTEMPTS = (6, 10)
+"""Seconds for each, before the last has `PATIENCE`."""
 _POLL_SECONDS = 75
 """A live worker renews its poll every minute, but the server lists a dead one for five."""
 _IDENTITY = re.compile(r"(?P<name>.+) earnest/(?P<release>\S+) protocol/(?P<protocol>\d+)")
@@ -60,15 +71,60 @@ class Fleet:
     def handle(self, issue: str) -> WorkflowHandle[Any, None]:
         return self.client.get_workflow_handle(self.names.workflow(issue))
 
-    async def entries(self, issue: str, after: int = 0) -> list[Entry]:
-        """A worker answers this, and the answer is no part of the history."""
-        entries: list[Entry] = []
+    async def start(self, start: Start) -> None:
+        """Unless the issue has an open workflow."""
         with self.explained():
-            while page := await self.handle(issue).query(
-                "entries", after + len(entries), result_type=list[Entry], rpc_timeout=PATIENCE
-            ):
-                entries += page
+            await self.client.start_workflow(
+                WORKFLOW,
+                start,
+                id=self.names.workflow(start.issue),
+                task_queue=self.names.workflows,
+                id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+                rpc_timeout=PATIENCE,
+            )
+
+    async def update(self, issue: str, name: str, message: Submission | News) -> bool | None:
+        """Whether the workflow took it. None if the issue has no open one."""
+        handle, once = self.handle(issue), uuid.uuid4().hex
+
+        async def attempt(timeout: timedelta) -> bool | None:
+            try:
+                return bool(await handle.execute_update(name, message, id=once, rpc_timeout=timeout))
+            except WorkflowUpdateRPCTimeoutOrCancelledError:
+                await anyio.lowlevel.checkpoint()  # The SDK raises this for Ctrl-C too.
+                raise self.no_worker() from None
+            except RPCError as error:
+                if error.status != RPCStatusCode.NOT_FOUND:
+                    raise
+                return None
+
+        return await self._from_a_worker(attempt)
+
+    async def entries(self, issue: str, after: int = 0) -> list[Entry]:
+        """The answer is no part of the history."""
+        entries: list[Entry] = []
+
+        async def next_page(timeout: timedelta) -> Any:
+            known = after + len(entries)
+            return await self.handle(issue).query(
+                "entries", known, result_type=list[Entry], rpc_timeout=timeout
+            )
+
+        while page := await self._from_a_worker(next_page):
+            entries += page
         return entries
+
+    async def _from_a_worker(self, ask: Callable[[timedelta], Awaitable[T]]) -> T:
+        """One that is frozen or cut off swallows a request with each poll that it had open."""
+        for seconds in _EARLY_ATTEMPTS:
+            try:
+                with self.explained():
+                    return await ask(timedelta(seconds=seconds))
+            except EarnestError as error:
+                if error.kind != "outage":
+                    raise
+        with self.explained():
+            return await ask(PATIENCE)
 
     async def workers(self) -> list[str]:
         """The identities of those that poll for this repository."""

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 import anyio
-from temporalio.client import WorkflowUpdateRPCTimeoutOrCancelledError
 
 from earnest.core.endings import ACTIVE, CLOSED
 from earnest.core.errors import EarnestError
@@ -79,15 +78,7 @@ class FleetRunner:
 
     async def record(self, seen: State, events: Sequence[Event]) -> bool:
         issue = seen.job.issue.id
-        sighting = await sight(self.fleet, issue)
-        if not sighting or not sighting.is_open:
-            return False
-        news = redacted(News(tuple(events), seen.updated_at))
-        try:
-            with self.fleet.explained():
-                taken = await self.fleet.handle(issue).execute_update("record", news, rpc_timeout=PATIENCE)
-        except WorkflowUpdateRPCTimeoutOrCancelledError:
-            raise self.fleet.no_worker() from None
+        taken = await self.fleet.update(issue, "record", redacted(News(tuple(events), seen.updated_at)))
         await self.summary(issue)
         return bool(taken)
 

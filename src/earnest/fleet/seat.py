@@ -14,7 +14,8 @@ from msgspec.structs import replace
 from earnest.config.phases import registry
 from earnest.config.schema import Settings
 from earnest.core.errors import EarnestError
-from earnest.core.events import Entry, Event, Started, Submitted
+from earnest.core.events import Called, Entry, Event, Failed, Started, Submitted
+from earnest.core.failures import Failure
 from earnest.core.job import Job
 from earnest.core.phases import Phase
 from earnest.core.state import State
@@ -24,12 +25,16 @@ from earnest.engine.steps import Turn, perform
 from earnest.fleet.connection import PATIENCE, Fleet, agreement
 from earnest.fleet.luggage import Luggage
 from earnest.fleet.messages import OWN_OPTIONS, Noted, Offer, Order, Seated
+from earnest.fleet.payloads import fits
 from earnest.git.repository import Repository
 from earnest.journal.journal import Journal, Listener
 from earnest.journal.summaries import issue_lock
 from earnest.system.locks import locked
 
 _LAST_WORDS = 5
+_TOO_LARGE = Failure(
+    "store", "The step's result is too large for Temporal, even when compressed.\nIts log is on the worker."
+)
 
 
 @dataclass(frozen=True)
@@ -111,7 +116,7 @@ class Seat:
                 await self._send()
 
     async def _take(self, step: Step, in_touch: Callable[[], bool]) -> None:
-        event = await perform(self._turn, step)
+        event = _sendable(await perform(self._turn, step))
         with anyio.CancelScope(shield=True):
             if in_touch():
                 # Saved first: the record must never name a commit that is still on its way.
@@ -169,6 +174,16 @@ async def open_seat(host: Host, offer: Offer) -> AsyncIterator[Seat]:
                 if history.state.job.issue.on_forge:
                     await engine.forge()  # Without a token, leave it to another before any call is paid.
                 yield Seat(host, offer, Turn(engine, history), len(entries))
+
+
+def _sendable(event: Event) -> Event:
+    """The server would refuse it on every worker in turn, and each would pay for the call again."""
+    if fits(event):
+        return event
+    if isinstance(event, Called):
+        spent = (event.usage, event.seconds, event.revision)
+        return Failed(_TOO_LARGE, event.phase, event.executor, False, *spent)
+    return Failed(_TOO_LARGE)
 
 
 def _for_this_worker(event: Event, settings: Settings) -> Event:

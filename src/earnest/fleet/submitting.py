@@ -1,10 +1,6 @@
 """Hands a batch to the fleet. From then on it needs nothing of the submitter."""
 
-import uuid
-
 from msgspec.structs import replace
-from temporalio.client import WithStartWorkflowOperation, WorkflowUpdateRPCTimeoutOrCancelledError
-from temporalio.common import WorkflowIDConflictPolicy
 
 from earnest.core.endings import CLOSED
 from earnest.core.errors import EarnestError
@@ -13,12 +9,10 @@ from earnest.core.job import Job
 from earnest.core.record import digest
 from earnest.engine.engine import Engine
 from earnest.engine.planning import Batch
-from earnest.fleet.connection import PATIENCE, Fleet, agreement
-from earnest.fleet.messages import OWN_OPTIONS, WORKFLOW, Start, Submission
+from earnest.fleet.connection import Fleet, agreement
+from earnest.fleet.messages import OWN_OPTIONS, Start, Submission
 from earnest.fleet.payloads import fits, redacted
 from earnest.fleet.standings import sight
-
-_ATTEMPTS = 3
 
 
 async def submit(fleet: Fleet, engine: Engine, batch: Batch, *, force: bool, unattended: bool) -> None:
@@ -74,25 +68,19 @@ async def _submission(fleet: Fleet, engine: Engine, job: Job) -> Submission:
 
 async def _send(fleet: Fleet, engine: Engine, submission: Submission) -> bool:
     """False if it joined a run that was under way."""
-    issue, once = submission.job.issue.id, uuid.uuid4().hex
-    sighting = await sight(fleet, issue)
-    # Where the workflow has closed, or the server has lost it, a new one starts from our copy of the record.
-    earlier = () if sighting and sighting.is_open else tuple(engine.journal.entries(issue))
-    for _ in range(_ATTEMPTS):
-        starting: WithStartWorkflowOperation[object, None] = WithStartWorkflowOperation(
-            WORKFLOW,
-            Start(fleet.names, issue, earlier),
-            id=fleet.names.workflow(issue),
-            task_queue=fleet.names.workflows,
-            id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-        )
+    issue, taken = submission.job.issue.id, None
+    while taken is None:  # Again if the workflow closed just then.
+        sighting = await sight(fleet, issue)
+        if not (sighting and sighting.is_open):
+            # Where the workflow has closed, or the server has lost it, our copy of the record starts one.
+            await fleet.start(Start(fleet.names, issue, tuple(engine.journal.entries(issue))))
         try:
-            with fleet.explained():
-                return bool(
-                    await fleet.client.execute_update_with_start_workflow(
-                        "submit", submission, start_workflow_operation=starting, id=once, rpc_timeout=PATIENCE
-                    )
+            taken = await fleet.update(issue, "submit", submission)
+        except EarnestError as error:
+            if error.kind == "outage":
+                engine.notify(
+                    f"#{issue} may still start. No later issue was sent: run the same command again."
                 )
-        except WorkflowUpdateRPCTimeoutOrCancelledError:
-            engine.say_once(f"#{issue} No worker has answered yet.")
-    raise fleet.no_worker()
+                error.exit_code = 1  # 2 would say that nothing has changed.
+            raise
+    return taken

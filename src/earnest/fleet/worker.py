@@ -25,7 +25,7 @@ from earnest.git.repository import Repository
 from earnest.system.files import write_atomically
 from earnest.system.redaction import redact
 
-_BEATS = 6
+_BEATS = 5
 """In one heartbeat timeout."""
 _ANY_TIME = timedelta(days=365)
 

@@ -70,7 +70,7 @@ class IssueWorkflow:
 
     @workflow.update
     def record(self, news: News) -> bool:
-        if self._driver or self._ledger.state.updated_at != news.seen_at:
+        if self._driver or not self._ledger.entries or self._ledger.state.updated_at != news.seen_at:
             return False
         for event in news.events:
             self._ledger.append(event)
