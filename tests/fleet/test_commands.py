@@ -55,6 +55,8 @@ def test_detached_issues_keep_their_order_and_a_second_submission_joins(project)
     assert project.git("show", f"{result['issues'][1]['branch']}:greeting.txt") == "Hello, Ada"
     assert "AC-1" in Path(result["issues"][1]["report"]).read_text()
     assert "AC-1" in project.locally("report", 2).stdout
+    assert [issue["worktree"] for issue in result["issues"]] == [None, None]
+    assert "feature/" not in project.git("worktree", "list", cwd=project.workers[0].repo)
 
 
 def test_abort_ends_the_agent_and_resume_goes_back_to_the_worker_that_has_its_edits(project):

@@ -191,6 +191,8 @@ def _ended(state: State, event: ev.Ended) -> None:
     state.ending, state.step = event.ending, None
     state.report, state.pr = event.report or state.report, event.pr or state.pr
     state.remote_head = event.pushed or state.remote_head
+    if state.job.fleet and event.ending.state in DELIVERED:
+        state.worktree = None  # A worker keeps none for work that is on the remote.
     if event.ending.state in _SETTLING and not state.blocked_by:
         state.settled, state.progress.unfinished, state.engaged = event.ending, None, None
         state.requests, state.requests_worked = [], 0

@@ -16,11 +16,11 @@ class Luggage:
 
     async def collect(self) -> bool:
         """Fetches the commits that the record speaks of. False if the issue's own are nowhere to be had."""
-        state, remote, repository = self._state, self._engine.remote, self._engine.repository
+        state, remote = self._state, self._engine.remote
         if not state.job.issue.on_forge:
             # The steps take a file issue's base from this clone, which nobody else keeps fresh.
             tracking = f"+refs/heads/{state.job.base}:refs/remotes/{remote.name}/{state.job.base}"
-            await repository.git.run("fetch", "--no-tags", "--no-write-fetch-head", remote.name, tracking)
+            await remote.ask("fetch", "--no-tags", "--no-write-fetch-head", remote.name, tracking)
         parents = [parent for parent in state.parents if not parent.merged]
         conflict = state.progress.conflict
         wanted = [*self._own(), *(p.head for p in parents), *([conflict.commit] if conflict else [])]

@@ -66,9 +66,8 @@ class Submission(Record, frozen=True):
     takeover_after: int
     force: bool = False
     unattended: bool = False
-    waits_for: tuple[str, ...] = ()
-    needs: dict[str, Fields | None] = {}
-    """Those of them that must have succeeded, as the submitter knew them; for when their workflow is gone."""
+    earlier: dict[str, Fields | None] = {}
+    """The issues that it waits for, as the submitter knew them; for when their workflow is gone."""
 
 
 class News(Record, frozen=True):

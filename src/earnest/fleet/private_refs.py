@@ -26,12 +26,13 @@ class PrivateRefs:
         found = await secrets_added(self.remote.git, revision.base, revision.head)
         if any(finding.kind == SECRET for finding in found):
             raise EarnestError("One of them holds a secret.", kind="git")
+        await self.remote.upload_large_files(revision.head)
         await self._push(f"{revision.head}:{self._folder}/{revision.head}")
 
     async def fetch(self) -> None:
         if refs := await self._listed():
             words = ("--no-tags", "--no-write-fetch-head", "--refmap=", "--", self.remote.name)
-            await self.remote.git.run("fetch", *words, *refs)
+            await self.remote.ask("fetch", *words, *refs)
 
     async def remove(self, but: Collection[str] = ()) -> None:
         if refs := [ref for ref in await self._listed() if ref.rpartition("/")[2] not in but]:
@@ -43,8 +44,8 @@ class PrivateRefs:
         return f"{_ROOT}/{quote(self.issue, safe='').replace('.', '%2E').replace('~', '%7E')}"
 
     async def _listed(self) -> list[str]:
-        listing = await self.remote.git.text("ls-remote", "--", self.remote.name, f"{self._folder}/*")
+        listing = await self.remote.ask("ls-remote", "--", self.remote.name, f"{self._folder}/*")
         return [line.split("\t")[1] for line in listing.splitlines()]
 
     async def _push(self, *refspecs: str) -> None:
-        await self.remote.git.run("push", "--quiet", "--no-follow-tags", "--", self.remote.name, *refspecs)
+        await self.remote.ask("push", "--quiet", "--no-follow-tags", "--", self.remote.name, *refspecs)

@@ -50,14 +50,9 @@ async def _submission(fleet: Fleet, engine: Engine, job: Job) -> Submission:
 
     base = await engine.base(job.base, on_forge=True)  # Workers have only the remote's, for a file too.
     job = replace(job, rules=digest(base.rules), fleet=fleet.address)
-    needed = {other: summaries.of(other) for other in job.follows}
-    submission = Submission(
-        job,
-        agreement(engine.settings),
-        engine.settings.fleet.takeover_after,
-        waits_for=job.follows,
-        needs={other: known._asdict() if known else None for other, known in needed.items()},
-    )
+    earlier = {other: seen._asdict() if (seen := summaries.of(other)) else None for other in job.follows}
+    settings = engine.settings
+    submission = Submission(job, agreement(settings), settings.fleet.takeover_after, earlier=earlier)
     if not fits(submission):
         raise EarnestError(
             f"Issue {issue} is too long for Temporal, even when compressed.",

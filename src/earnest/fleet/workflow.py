@@ -111,15 +111,15 @@ class IssueWorkflow:
         submission, self._answers = driver.submission, {}
 
         def unanswered() -> list[str]:
-            return [] if driver.aborting else [i for i in submission.waits_for if i not in self._answers]
+            return [] if driver.aborting else [i for i in submission.earlier if i not in self._answers]
 
         while waiting := unanswered():
             for issue in waiting:
-                await self._ask(issue, submission.needs.get(issue))
+                await self._ask(issue, submission.earlier[issue])
             with suppress(TimeoutError):
                 await workflow.wait_condition(lambda: not unanswered(), timeout=_ASK_AGAIN)
         if not driver.aborting:
-            placed = placement(submission.job, {issue: self._answers[issue] for issue in submission.needs})
+            placed = placement(submission.job, self._answers)
             if placed != Placed(self._ledger.state.parents):
                 self._ledger.append(placed)
 
