@@ -33,7 +33,7 @@ def main() -> None:
         folder = Path(name)
         project, site = Project(folder, system_path(folder / "bin")), GitLabSite(folder)
         try:
-            measure(project, site.attach(project), int(sys.argv[1]) if sys.argv[1:] else 2000)
+            measure(project, site.attach(project), int(sys.argv[1]) if sys.argv[1:] else 1000)
         finally:
             project.close()
             site.shut_down()

@@ -7,6 +7,7 @@ import tempfile
 import threading
 import tomllib
 from abc import ABC, abstractmethod
+from contextlib import suppress
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from json import dumps, loads
@@ -244,8 +245,9 @@ def _handler_for(site):
             self.send_response(reply.status)
             for name, value in {**reply.headers, "content-length": len(body)}.items():
                 self.send_header(name, str(value))
-            self.end_headers()
-            self.wfile.write(body)
+            with suppress(ConnectionError):  # A daemon may be stopped in mid-request.
+                self.end_headers()
+                self.wfile.write(body)
 
         do_GET = do_POST = do_PATCH = do_PUT = serve
 
