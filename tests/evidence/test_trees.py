@@ -189,3 +189,10 @@ def test_a_virtualenv_is_detected_only_for_checks_that_use_it(at_home, toml, bui
     settings = parse_settings(toml.encode(), "earnest.toml")
     rules = anyio.run(rules_for, settings, Repository.containing(at_home.repo), commit)
     assert (".venv" in rules.setup, len(rules.checks)) == (builds_virtualenv, 1)
+
+
+def test_a_manifest_with_a_byte_order_mark_is_read(at_home):
+    commit = at_home.commit({"package.json": '\ufeff{"scripts": {"test": "jest"}}'})
+    settings = parse_settings(b"", "earnest.toml")
+    rules = anyio.run(rules_for, settings, Repository.containing(at_home.repo), commit)
+    assert [check.run for check in rules.checks] == ["npm test"]

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from earnest.evidence.checkout import Snapshot
+from earnest.evidence.checkout import WHOLE_INDEX, Snapshot
 from earnest.evidence.test_side import Sides
 from earnest.git.program import Git
 
@@ -122,7 +122,8 @@ async def _overlaid(git: Git, source: Snapshot, files: Mapping[str, Version | by
         entries.append(f"{file.mode} {file.blob}\t".encode() + os.fsencode(path) + b"\0")
     with tempfile.TemporaryDirectory(prefix="earnest-") as folder:
         own_index = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
-        plain = ("-c", "core.splitIndex=false", "-c", "core.sparseCheckout=false")
-        await git.run(*plain, "read-tree", source.tree, env=own_index)
-        await git.run(*plain, "update-index", "-z", "--index-info", stdin=b"".join(entries), env=own_index)
-        return Snapshot(await git.text(*plain, "write-tree", env=own_index), source.commit)
+        await git.run(*WHOLE_INDEX, "read-tree", source.tree, env=own_index)
+        await git.run(
+            *WHOLE_INDEX, "update-index", "-z", "--index-info", stdin=b"".join(entries), env=own_index
+        )
+        return Snapshot(await git.text(*WHOLE_INDEX, "write-tree", env=own_index), source.commit)

@@ -10,7 +10,7 @@ from earnest.core.errors import EarnestError
 from earnest.git.program import Git
 
 # The user's own settings must not thin out a check tree, or put a shared index into their repository.
-_WHOLE_CHECKOUT = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false")
+WHOLE_INDEX = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false")
 _SUBMODULE_MODE = "160000"
 _SHA1_LENGTH = 40
 
@@ -31,7 +31,7 @@ async def check_out(git_dir: Path, snapshot: Snapshot, folder: Path) -> list[str
     (own / "objects/info").mkdir(parents=True)
     # Through the user's repository, whose filters (LFS, git-crypt) and partial clone then work as usual.
     place = _place(git_dir, folder) | {"GIT_INDEX_FILE": str(own / "index")}
-    done = await Git(folder).attempt(*_WHOLE_CHECKOUT, "read-tree", "--reset", "-u", snapshot.tree, env=place)
+    done = await Git(folder).attempt(*WHOLE_INDEX, "read-tree", "--reset", "-u", snapshot.tree, env=place)
     if not done.ok:
         raise EarnestError(
             f"git could not check out {snapshot.commit[:12]} in {folder}: {done.error}", kind="git"

@@ -101,4 +101,4 @@ class _CommitFiles:
         return self.listing
 
     def read(self, path: str) -> str:
-        return self.git.attempt_now("cat-file", "blob", f"{self.commit}:{path}").text
+        return self.git.attempt_now("cat-file", "blob", f"{self.commit}:{path}").text.removeprefix("\ufeff")

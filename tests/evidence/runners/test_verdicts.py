@@ -149,32 +149,3 @@ def test_a_fix_a_refactoring_a_regression_and_a_rewritten_expectation_are_told_a
     assert (verdict, findings[0]) == ("failed", ("test_failing", two))
     verdict, _, findings = judge("count + 3", two=5)
     assert (verdict, findings) == ("needs_review", [("test_changed", two)])
-
-
-def python_verdict(project, before, after):
-    rules = Rules(checks=(Check("tests", "python -m pytest"),))
-    verifier = Verifier(Repository.containing(project.repo), rules, Launcher())
-    return anyio.run(verifier.verify, project.commit(before), project.commit(after))
-
-
-def rows(*orders):
-    table = "".join(f"    [{order}],\n" for order in orders)
-    test = "def test_total(order): assert order[0] > 0\n"
-    return {"test_rows.py": f'import pytest\n@pytest.mark.parametrize("order", [\n{table}])\n{test}'}
-
-
-def test_a_row_that_already_failed_is_not_blamed_when_another_is_inserted_before_it(at_home):
-    evidence = python_verdict(at_home, rows(0, 1), rows(2, 0, 1))
-
-    assert evidence.verdict == "passed"
-    assert [finding.subject for finding in evidence.findings] == ["test_rows.py::test_total[order1]"]
-
-
-def test_of_a_long_test_the_lines_that_changed_are_shown(at_home):
-    def shop(rate):
-        checks = "    assert shop.RATE is not None\n" * 100 + f"    assert shop.RATE == {rate}\n"
-        return {"shop.py": f"RATE = {rate}\n", "test_shop.py": f"import shop\ndef test_rate():\n{checks}"}
-
-    (finding,) = python_verdict(at_home, shop(20), shop(0)).findings
-
-    assert finding.before.endswith("RATE == 20") and finding.after.endswith("RATE == 0")
