@@ -3,8 +3,9 @@ from typing import get_args
 
 import pytest
 
-from earnest.agents.catalog import CATALOG, harness_for, installed_harness, program_problem
+from earnest.agents.catalog import CATALOG, harness_for, installed_harness, require_startable
 from earnest.config.schema import Executor, HarnessName
+from earnest.core.errors import EarnestError
 
 
 @pytest.mark.parametrize("name", get_args(HarnessName))
@@ -26,23 +27,24 @@ def test_the_first_installed_harness_is_found(tmp_path, monkeypatch):
     [
         (Executor("a", "codex"), "npm install -g @openai/codex"),
         (Executor("a", "command", ("/no/such/agent",)), "/no/such/agent, which was not found"),
-        (Executor("a", "command"), "names no program"),
         (Executor("a", "openai"), "names no model"),
         (Executor("a", "command", ("sh",), env={"A": "${ONE}", "B": "${TWO}"}), "needs ONE, TWO"),
     ],
 )
 def test_a_problem_is_told_before_any_call(at_home, executor, words):
-    assert words in str(program_problem(executor))
+    with pytest.raises(EarnestError, match=words):
+        require_startable(executor)
 
 
 def test_a_missing_extra_is_told(monkeypatch):
     monkeypatch.setattr("importlib.util.find_spec", lambda _: None)
-    assert "`acp` extra" in program_problem(Executor("a", "acp", ("sh",))).fix
+    with pytest.raises(EarnestError, match="`acp` extra"):
+        require_startable(Executor("a", "acp", ("sh",)))
 
 
 @pytest.mark.parametrize("program", ["sh", "./tools/agent"])
 def test_a_program_on_the_path_or_in_the_tree_is_no_problem(at_home, program):
-    assert program_problem(Executor("a", "command", (program,))) is None
+    assert require_startable(Executor("a", "command", (program,))) is None
 
 
 def test_only_what_is_asked_and_cannot_be_enforced_is_said():

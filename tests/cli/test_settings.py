@@ -81,6 +81,15 @@ def test_a_flag_s_executors_beat_a_file_s_agent(at_home):
     assert (ids(at_home), ids(at_home, "--executors", "b")) == (["a"], ["b"])
 
 
+def test_a_flag_s_choice_of_agents_beats_a_variable_s(at_home, monkeypatch):
+    at_home.configure({"id": "a"}, {"id": "b"})
+    monkeypatch.setenv("EARNEST_AGENT", "a")
+    assert (ids(at_home), ids(at_home, "--executors", "b")) == (["a"], ["b"])
+    monkeypatch.delenv("EARNEST_AGENT")
+    monkeypatch.setenv("EARNEST_EXECUTORS", "a")
+    assert (ids(at_home), ids(at_home, "--agent", "b")) == (["a"], ["b"])
+
+
 def test_one_agent_is_an_executor_or_a_harness_and_takes_every_role(at_home, monkeypatch):
     install(at_home, monkeypatch, "claude", "codex")
     at_home.configure({"id": "a"}, {"id": "cheap", "harness": "codex", "model": "m", "roles": ["judge"]})
@@ -94,6 +103,10 @@ def test_one_agent_is_an_executor_or_a_harness_and_takes_every_role(at_home, mon
     [
         ({}, ["--agent", "claud"], "run.agent: unknown agent 'claud'; did you mean 'claude'"),
         ({}, ["--executors", "a,z"], "unknown executor 'z'; use one of: a"),
+        ({}, ["--agent", "a", "--executors", "a"], "run.agent: cannot be given together with executors"),
+        ({"model": "--yolo"}, [], "model: expected a model's name, not '--yolo'"),
+        ({"model": ""}, [], "model: expected a model's name"),
+        ({}, ["--models", "qa=--yolo"], "phases.qa.model: expected a model's name"),
         ({}, ["--executors", ""], "nobody is left"),
         ({}, ["--roster", "/gone.json"], "/gone.json: cannot be read"),
         ({"disabled": True}, [], "config.toml: executors: nobody is left"),

@@ -94,6 +94,7 @@ def test_every_problem_is_told_at_once_with_its_source_and_key(write, monkeypatc
         (executor('health = "localhost:80"'), "health: expected an address"),
         ('phases.exce.model = "m"', "phases.exce: unknown phase 'exce'; did you mean 'exec'?"),
         ('phases.exec.prompt = "gone.md"', "phases.exec.prompt: there is no file repo/gone.md"),
+        ('mcp_servers."my.db".command = ["db"]', "a server's name is letters"),
         ('phases.exec.mcp = ["db"]', "unknown MCP server 'db'"),
         ('phases.exec.role = "judge"', "cannot be changed for a built-in phase"),
         ('phases.default.labels = ["a"]', "only model and effort"),

@@ -116,32 +116,22 @@ def program_of(executor: Executor) -> list[str]:
     return [os.path.expanduser(word) for word in words]  # noqa: PTH111 (Path would drop a leading "./")
 
 
-def program_problem(executor: Executor) -> EarnestError | None:
-    """Why no call to this executor could start, if that can be told beforehand."""
-    try:
-        variables = own_variables(executor)
-    except EarnestError as unset:
-        return unset
-    if not CATALOG[executor.harness].reads_files:
-        fix = 'Add `model = "..."` to it: an HTTP API has no default.'
-        return None if executor.model else EarnestError(f"Executor {executor.id!r} names no model.", fix)
+def require_startable(executor: Executor) -> None:
+    """Raises if it can be told beforehand that no call to this executor could start."""
+    traits, search_path = CATALOG[executor.harness], own_variables(executor).get("PATH")
+    if not traits.reads_files:
+        if not executor.model:
+            raise EarnestError("It names no model.", 'Add `model = "..."`: an HTTP API has no default.')
+        return
     if executor.harness == "acp" and not importlib.util.find_spec("acp"):
-        return EarnestError(
-            f"Executor {executor.id!r} needs the Agent Client Protocol library, which is not installed.",
+        raise EarnestError(
+            "It needs the Agent Client Protocol library, which is not installed.",
             "Install Earnest with its `acp` extra: from its folder, `pip install '.[acp]'`.",
         )
-    return _missing_program(executor, variables.get("PATH"))
-
-
-def _missing_program(executor: Executor, search_path: str | None) -> EarnestError | None:
-    words = program_of(executor)
-    if not words:
-        return EarnestError(f"Executor {executor.id!r} names no program.", 'Add `command = ["..."]` to it.')
-    program = words[0]
+    program = program_of(executor)[0]
     is_in_worktree = "/" in program and not program.startswith("/")
-    if is_in_worktree or shutil.which(program, path=search_path):
-        return None
-    return EarnestError(
-        f"Executor {executor.id!r} runs {program}, which was not found or is not executable.",
-        f"{CATALOG[executor.harness].install}, or give its path as the executor's `command`.",
-    )
+    if not is_in_worktree and not shutil.which(program, path=search_path):
+        raise EarnestError(
+            f"It runs {program}, which was not found or is not executable.",
+            f"{traits.install}, or give its path as the executor's `command`.",
+        )

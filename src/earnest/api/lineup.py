@@ -7,7 +7,7 @@ from typing import cast
 
 from msgspec.structs import replace
 
-from earnest.agents.catalog import CATALOG, installed_harness, program_problem
+from earnest.agents.catalog import CATALOG, installed_harness, require_startable
 from earnest.config.layers import NO_ROSTER, file_layer, settings_of
 from earnest.config.load import Sources, user_file
 from earnest.config.problems import Problem, refuse, unknown
@@ -96,11 +96,11 @@ def able_to_start(lineup: Lineup, notify: Callable[[str], None]) -> tuple[Execut
         notify(notice)
     if not lineup.executors:
         notify(f"Using {executors[0].id}, the first agent that is installed.")
-    refuse(
-        [
-            Problem("", f"executors[{executor.id}]", f"{error.cause} {error.fix}")
-            for executor in executors
-            if (error := program_problem(executor))
-        ]
-    )
+    problems = []
+    for executor in executors:
+        try:
+            require_startable(executor)
+        except EarnestError as error:
+            problems.append(Problem("", f"executors[{executor.id}]", f"{error.cause} {error.fix}"))
+    refuse(problems)
     return executors

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from earnest.api.lineup import able_to_start, lineup_of
 from earnest.api.trust import require_trust
 from earnest.compat.sequant.variables import option_layers
-from earnest.config.layers import anchor_paths, layer_of, variable_layers
+from earnest.config.layers import anchor_paths, layer_of, merged_tables, variable_layers
 from earnest.config.load import read_sources
 from earnest.config.problems import refuse
 from earnest.config.schema import Settings
@@ -21,9 +21,7 @@ from earnest.git.repository import Repository
 
 def with_variables(given: Table) -> Table:
     """All that this invocation says, in a form that a later `resume` can use from any folder."""
-    layers = [*option_layers(), *variable_layers()]
-    run = {name: value for layer in layers for name, value in (layer.says("run") or {}).items()}
-    tables = {**given, "run": run | given.get("run", {})}
+    tables = merged_tables([*(layer.table for layer in (*option_layers(), *variable_layers())), given])
     overrides = {name: table for name, table in tables.items() if table != {}}
     anchor_paths(overrides, Path.cwd())
     return overrides

@@ -1,8 +1,6 @@
 """`earnest roster`: who serves, who is out, and pausing one by hand."""
 
 import time
-from collections.abc import Sequence
-from datetime import UTC, datetime
 from typing import Any
 
 import click
@@ -19,6 +17,8 @@ from earnest.config.schema import Executor
 from earnest.core.durations import parse_duration
 from earnest.core.errors import EarnestError
 from earnest.core.phases import ROLES
+from earnest.core.summary import iso_time
+from earnest.views.table import Column, table
 
 
 def _roster(flags: dict[str, Any]) -> Roster:
@@ -40,8 +40,8 @@ def command(context: click.Context, /, as_json: bool, **flags: Any) -> None:
     if as_json:
         print_json({"executors": [_entry(roster, executor) for executor in roster.executors]})
     else:
-        heading = ("ID", "HARNESS", "MODEL", "ROLES", "SLOTS", "STATE")
-        _print_columns([heading, *(_row(roster, executor) for executor in roster.executors)])
+        columns = [Column(heading) for heading in ("ID", "HARNESS", "MODEL", "ROLES", "SLOTS", "STATE")]
+        click.echo("\n".join(table(columns, [_row(roster, e) for e in roster.executors], None)))
 
 
 @command.command()
@@ -86,9 +86,7 @@ def _entry(roster: Roster, executor: Executor) -> dict[str, Any]:
         "priority": {role: priority_for(executor, role) for role in roles},
         "effort": {role: effort_for(executor, role) for role in roles},
         "state": out.cause if out else "available",
-        "until": datetime.fromtimestamp(out.until, UTC).isoformat("T", "seconds")
-        if out and out.until
-        else None,
+        "until": iso_time(out.until if out else None),
         "message": out.message if out else "",
     }
 
@@ -96,17 +94,5 @@ def _entry(roster: Roster, executor: Executor) -> dict[str, Any]:
 def _row(roster: Roster, executor: Executor) -> tuple[str, ...]:
     roles = "all" if set(roles_of(executor)) == set(ROLES) else ",".join(roles_of(executor))
     state = str(roster.exclusion_of(executor) or "available")
-    return (
-        executor.id,
-        executor.harness,
-        executor.model or "-",
-        roles,
-        str(roster.slots_of(executor)),
-        state,
-    )
-
-
-def _print_columns(rows: Sequence[Sequence[str]]) -> None:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for row in rows:
-        click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+    slots = str(roster.slots_of(executor))
+    return (executor.id, executor.harness, executor.model or "-", roles, slots, state)

@@ -23,6 +23,8 @@ from earnest.core.options import Options
 NO_ROSTER = "none"
 # These lists grow, so that a repository can neither drop a user's proxy nor reveal what the user hid.
 _ACCUMULATING = frozenset({"pass_env", "writable", "hidden"})
+# A later choice of agents is not narrowed by an earlier one.
+_DISPLACES = {"executors": "agent", "roster": "agent", "agent": "executors"}
 
 
 @dataclass(frozen=True)
@@ -149,8 +151,9 @@ def _merged(name: str, earlier: Any, later: Any) -> Any:
         return list({entry["id"]: entry for entry in (*earlier, *later)}.values())
     if name == "phases":
         return _merged_phases(earlier, later)
-    if name == "run" and later.keys() & {"executors", "roster"}:
-        earlier = {key: value for key, value in earlier.items() if key != "agent"}  # Or it would hide them.
+    if name == "run":
+        displaced = {_DISPLACES.get(key) for key in later}
+        earlier = {key: value for key, value in earlier.items() if key not in displaced}
     grown = {key: [*earlier[key], *later[key]] for key in _ACCUMULATING & earlier.keys() & later.keys()}
     return earlier | later | (grown if name in ("workspace", "sandbox") else {})
 

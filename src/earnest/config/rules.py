@@ -26,7 +26,7 @@ class Fault(NamedTuple):
 def problems_within(layer: Layer) -> list[Problem]:
     """Those that a layer has whatever the others say."""
     settings = settings_of([layer])
-    faults = [*_path_faults(settings), *_forge_faults(settings)]
+    faults = [*_path_faults(settings), *_forge_faults(settings), *_agent_faults(settings)]
     faults += [
         Fault(f"executors[{executor.id}].{fault.key}", fault.message)
         for executor in settings.executors
@@ -86,6 +86,20 @@ def _forge_faults(settings: Settings) -> Iterator[Fault]:
         r"[\w.-]+(/(?!\.\.?(/|$))[\w.-]+)+", settings.forge.repository
     ):
         yield Fault("forge.repository", "expected owner/name")
+
+
+def _agent_faults(settings: Settings) -> Iterator[Fault]:
+    if settings.run.agent is not None and settings.run.executors is not None:
+        yield Fault("run.agent", "cannot be given together with executors; choose one of the two")
+    models = {f"executors[{executor.id}].model": executor.model for executor in settings.executors}
+    models |= {f"phases.{name}.model": table.model for name, table in settings.phases.items()}
+    for key, model in models.items():
+        # A program would take it for a flag, and flags need trust.
+        if model is not None and not re.match(r"[^\s-]", model):
+            yield Fault(key, f"expected a model's name, not {model!r}")
+    for name in settings.mcp_servers:
+        if not re.fullmatch(r"[A-Za-z0-9_-]+", name):
+            yield Fault(f"mcp_servers.{name}", "a server's name is letters, digits, - and _")
 
 
 def _address_faults(key: str, address: str | None) -> Iterator[Fault]:

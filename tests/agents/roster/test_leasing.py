@@ -142,7 +142,6 @@ async def test_a_pause_reaches_a_caller_that_is_waiting(clock):
         (Failure("usage_limit", "m", NOW + 50), NOW + 50),
         (Failure("usage_limit", "m"), NOW + 7200),
         (Failure("usage_limit", "m", NOW * 1000), NOW + 7200),
-        (Failure("rate_limit", "m", NOW + 301), NOW + 301),
     ],
 )
 async def test_a_usage_limit_holds_for_every_run_until_it_resets(clock, failure, returns):

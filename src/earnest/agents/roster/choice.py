@@ -17,7 +17,6 @@ Cause = Literal["paused", "usage_limit", "rate_limit", "outage", "billing", "aut
 
 RATE_LIMITS_TO_EXCLUDE = 3
 RATE_LIMIT_WINDOW = 600
-_LONGEST_PASSING_LIMIT = 300
 _LATEST_CREDIBLE_RESET = 366 * 86400
 _PASSING: frozenset[Cause] = frozenset({"rate_limit", "outage"})
 
@@ -37,11 +36,9 @@ class Exclusion(Record, frozen=True):
 
 
 def understood(failure: Failure, executor: Executor, now: float) -> Failure:
-    """A limit that lasts is a usage limit, and a usage limit always has a time at which it lifts."""
+    """A usage limit always has a time at which it lifts."""
     if (failure.resets_at or now) - now > _LATEST_CREDIBLE_RESET:
         failure = replace(failure, resets_at=None)
-    if failure.kind == "rate_limit" and (failure.resets_at or now) - now > _LONGEST_PASSING_LIMIT:
-        return replace(failure, kind="usage_limit")
     if failure.kind == "usage_limit" and failure.resets_at is None:
         return replace(failure, resets_at=now + parse_duration(executor.cooldown.usage_limit))
     return failure
