@@ -115,7 +115,7 @@ async def test_other_commands_and_strangers_are_left_alone(launcher, shell, tmp_
     async with launcher.open(shell("cat")) as neighbour:
         async with launcher.open(shell("sleep 300")):
             stranger = subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True)
-        await neighbour.close_stdin()
+        neighbour.close_stdin()
         assert (await neighbour.wait()).exit_code == 0
     stranger.communicate()
     assert stranger.returncode == 0
@@ -171,7 +171,7 @@ async def test_a_conversation_goes_back_and_forth(launcher, shell):
     ) as child:
         async for line in child.lines():
             heard.append(line)
-            await (child.send(b"b\n") if line == "a!" else child.close_stdin())
+            child.send(b"b\n") if line == "a!" else child.close_stdin()
         assert (await child.wait()).exit_code == 0
     assert heard == ["a!", "b!", "bye"]
 
@@ -179,7 +179,7 @@ async def test_a_conversation_goes_back_and_forth(launcher, shell):
 async def test_waiting_needs_no_reader_and_sending_needs_no_listener(shell):
     async with Launcher().open(shell("seq 50000")) as child:
         assert (await child.wait()).exit_code == 0
-        await child.send(b"too late\n")
+        child.send(b"too late\n")
         assert len([line async for line in child.lines()]) == 50000
 
 

@@ -33,7 +33,7 @@ class _Pipes:
         self._child = child
 
     async def send(self, message: Json) -> None:
-        await self._child.send(json.dumps(message).encode() + b"\n")
+        self._child.send(json.dumps(message).encode() + b"\n")
 
     async def receive(self) -> Json | None:
         async for line in self._child.lines():
@@ -42,7 +42,7 @@ class _Pipes:
         return None
 
     async def close(self) -> None:
-        await self._child.close_stdin()
+        self._child.close_stdin()
 
 
 class _Client:

@@ -47,7 +47,7 @@ async def _converse(request: Request) -> Conversation:
     command = program.command(request, _argv(request, servers), env, state=[state])
     conversation = Conversation(request)
     async with request.launcher.open(command) as child:
-        await child.send(_user_message(request.prompt))
+        child.send(_user_message(request.prompt))
         await _follow(child, conversation)
     return conversation
 
@@ -62,7 +62,7 @@ async def _follow(child: Child, conversation: Conversation) -> None:
             events.read(line)
             if conversation.concluded:
                 relaying.cancel()
-                await child.close_stdin()
+                child.close_stdin()
             elif inbox and conversation.session:
                 tasks.start_soon(_relay, inbox, child, relaying)
                 inbox = None
@@ -76,7 +76,7 @@ async def _follow(child: Child, conversation: Conversation) -> None:
 async def _relay(inbox: AsyncIterator[str], child: Child, relaying: anyio.CancelScope) -> None:
     with relaying:
         async for message in inbox:
-            await child.send(_user_message(message))
+            child.send(_user_message(message))
 
 
 def _user_message(text: str) -> bytes:

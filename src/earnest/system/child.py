@@ -1,15 +1,13 @@
 """One running command: its pipes, its timeout and its end."""
 
-import math
+import asyncio
 import os
 import signal
 from collections.abc import AsyncIterator
-from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
+from contextlib import ExitStack, closing
 from io import FileIO
 
 import anyio
-from anyio.abc import Process
 
 from earnest.core.errors import EarnestError
 from earnest.system.command import Command, Finished
@@ -20,46 +18,43 @@ from earnest.system.output import Backlog, Lines, Log, Stream, Tail
 _READ_SIZE = 1 << 20
 
 
-@dataclass(frozen=True)
-class _Pipe:
-    """Not asyncio's, with which waiting for a process waits for all who inherited its output as well."""
-
-    ours: FileIO
-    theirs: FileIO
-
-    @classmethod
-    def open(cls, files: ExitStack, *, to_child: bool = False) -> "_Pipe":
-        reader, writer = map(files.enter_context, map(FileIO, os.pipe(), "rw"))
-        pipe = cls(writer, reader) if to_child else cls(reader, writer)
-        os.set_blocking(pipe.ours.fileno(), False)
-        return pipe
-
-
 class Child:
-    """Callers use `send`, `close_stdin`, `lines` and `wait`; the launcher uses `start` and `supervise`."""
+    """Callers use `send`, `close_stdin`, `lines` and `wait`; the launcher uses `start` and `supervise`.
+
+    The pipes are not asyncio's, with which waiting for a process waits for all who inherited its output.
+    Callbacks serve them, and so go on through a cancellation: a child that is ending must not block on one.
+    """
 
     def __init__(self, command: Command, family: Family, files: ExitStack, *, keep_lines: bool) -> None:
-        self._command, self._family = command, family
-        self._log = files.enter_context(closing(Log(command.log)))
-        self._stdin = _Pipe.open(files, to_child=True)
-        self._stdout, self._stderr = _Pipe.open(files), _Pipe.open(files)
-        outbox, unsent = anyio.create_memory_object_stream[bytes](math.inf)
-        self._outbox, self._unsent = files.enter_context(outbox), files.enter_context(unsent)
-        self._outbox.send_nowait(command.stdin)
+        self._command, self._family, self._files = command, family, files
+        self._loop = asyncio.get_running_loop()
         self._tail, self._stderr_tail, self._backlog = Tail(), Tail(), Backlog()
         listeners = [command.on_line, self._backlog.add if keep_lines else None]
         self._lines = Lines([listener for listener in listeners if listener])
+        log = files.enter_context(closing(Log(command.log)))
+        self._theirs: list[FileIO] = []
+        self._stdin = self._pipe(to_child=True)
+        self._streams = {
+            self._pipe(): Stream(log.add, self._tail.add, self._lines.add),
+            self._pipe(): Stream(log.add, self._tail.add, self._stderr_tail.add),
+        }
+        self._unsent = bytearray()
+        self._has_sent_all = False
+        self._running = anyio.CancelScope()
+        self._error: Exception | None = None
         self._ended = anyio.Event()
         self.finished: Finished | None = None
 
-    async def send(self, data: bytes) -> None:
+    def send(self, data: bytes) -> None:
         """Queues input. What the child never reads is dropped: `wait` tells why it stopped."""
-        with suppress(anyio.BrokenResourceError):
-            await self._outbox.send(data)
+        if not self._stdin.closed:
+            self._unsent += data
+            self._write()
 
-    async def close_stdin(self) -> None:
+    def close_stdin(self) -> None:
         """The child sees the end of its input once it has read all that was sent."""
-        await self._outbox.aclose()
+        self._has_sent_all = True
+        self.send(b"")
 
     def lines(self) -> AsyncIterator[str]:
         """The redacted lines of standard output that have not been read yet, until the command has ended."""
@@ -71,15 +66,16 @@ class Child:
         assert self.finished
         return self.finished
 
-    async def start(self, argv: list[str], env: dict[str, str]) -> Process:
+    async def start(self, argv: list[str], env: dict[str, str]) -> None:
+        stdin, stdout, stderr = self._theirs
         try:
             # Shielded, so that there is no process without someone to end it.
-            with self._stdin.theirs, self._stdout.theirs, self._stderr.theirs, anyio.CancelScope(shield=True):
-                process = await anyio.open_process(
+            with stdin, stdout, stderr, anyio.CancelScope(shield=True):
+                self._process = await anyio.open_process(
                     argv,
-                    stdin=self._stdin.theirs,
-                    stdout=self._stdout.theirs,
-                    stderr=self._stderr.theirs,
+                    stdin=stdin,
+                    stdout=stdout,
+                    stderr=stderr,
                     cwd=self._command.cwd,
                     env=env,
                     start_new_session=True,
@@ -90,59 +86,85 @@ class Child:
                 "Check that it runs in your own shell; a script needs a `#!` line that names a real program.",
                 kind="setup",
             ) from error
-        self._family.adopt(process.pid)
-        return process
+        self._family.adopt(self._process.pid)
+        self.send(self._command.stdin)
 
-    async def supervise(self, process: Process) -> None:
-        """Serves the pipes until the process exits, times out or is cancelled; then ends its family."""
-        started = anyio.current_time()
-        stdout = Stream(self._log.add, self._tail.add, self._lines.add)
-        stderr = Stream(self._log.add, self._tail.add, self._stderr_tail.add)
-        # Reading goes on through a cancellation: a child that is shutting down must not block on a full pipe.
-        readings = [anyio.CancelScope(shield=True), anyio.CancelScope(shield=True)]
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(self._write_input)
-            tasks.start_soon(_pump, self._stdout.ours, stdout, readings[0])
-            tasks.start_soon(_pump, self._stderr.ours, stderr, readings[1])
-            try:
-                with anyio.move_on_after(self._command.timeout) as limit:
-                    await process.wait()
-            finally:
-                await self._family.end(session=process.pid)
+    async def supervise(self) -> Finished:
+        """Reads until the process exits, times out or is cancelled; then ends its family."""
+        started, process = anyio.current_time(), self._process
+        self._running.deadline = started + self._command.timeout
+        for pipe in self._streams:
+            self._loop.add_reader(pipe.fileno(), self._read, pipe)
+        try:
+            with self._running:
+                await process.wait()
+        finally:
+            await self._family.end(session=process.pid)
+            if process.returncode is None:
                 with anyio.move_on_after(1, shield=True):
                     await process.wait()
-                for reading in readings:
-                    reading.cancel()
-            tasks.cancel_scope.cancel()
-        self._lines.finish()
+            self._take_the_rest()
+        if self._error:
+            raise self._error
         self.finished = Finished(
-            exit_code=_exit_code(process.returncode, timed_out=limit.cancelled_caught),
-            timed_out=limit.cancelled_caught,
+            exit_code=_exit_code(process.returncode, timed_out=self._running.cancelled_caught),
+            timed_out=self._running.cancelled_caught,
             seconds=anyio.current_time() - started,
             tail=self._tail.text,
             stderr_tail=self._stderr_tail.text,
         )
         self._backlog.close()
         self._ended.set()
+        return self.finished
 
-    async def _write_input(self) -> None:
-        with self._stdin.ours as pipe, self._unsent, suppress(BrokenPipeError):
-            async for data in self._unsent:
-                rest = memoryview(data)
-                while rest := rest[pipe.write(rest) or 0 :]:
-                    await anyio.wait_writable(pipe)
+    def _pipe(self, *, to_child: bool = False) -> FileIO:
+        reader, writer = map(self._files.enter_context, map(FileIO, os.pipe(), "rw"))
+        ours, theirs = (writer, reader) if to_child else (reader, writer)
+        os.set_blocking(ours.fileno(), False)
+        self._files.callback(self._close, ours)
+        self._theirs.append(theirs)
+        return ours
 
+    def _close(self, pipe: FileIO) -> None:
+        if not pipe.closed:
+            unwatch = self._loop.remove_reader if pipe.readable() else self._loop.remove_writer
+            unwatch(pipe.fileno())
+            pipe.close()
 
-async def _pump(pipe: FileIO, stream: Stream, reading: anyio.CancelScope) -> None:
-    with reading:
-        while (data := pipe.read(_READ_SIZE)) != b"":
-            if data:
-                stream.feed(data)
-            await anyio.wait_readable(pipe)
-    if reading.cancelled_caught:
-        # The family is gone. Take what it left, without waiting for an end that an escapee could hold off.
-        stream.feed(pipe.read(_READ_SIZE) or b"")
-    stream.finish()
+    def _write(self) -> None:
+        try:
+            del self._unsent[: self._stdin.write(self._unsent) or 0]
+        except BrokenPipeError:
+            self._close(self._stdin)
+            return
+        if self._unsent:
+            self._loop.add_writer(self._stdin.fileno(), self._write)
+        elif self._has_sent_all:
+            self._close(self._stdin)
+        else:
+            self._loop.remove_writer(self._stdin.fileno())
+
+    def _read(self, pipe: FileIO) -> None:
+        try:
+            if data := pipe.read(_READ_SIZE):
+                self._streams[pipe].feed(data)
+            elif data is not None:
+                self._close(pipe)
+        except Exception as error:  # noqa: BLE001 (`supervise` raises it; the loop would only print it)
+            self._error = self._error or error
+            self._close(pipe)
+            self._running.cancel()
+
+    def _take_the_rest(self) -> None:
+        """Without waiting for an end that an escapee could hold off."""
+        for pipe, stream in self._streams.items():
+            if not pipe.closed:
+                self._read(pipe)
+                self._close(pipe)
+            if not self._error:
+                stream.finish()
+        if not self._error:
+            self._lines.finish()
 
 
 def _exit_code(code: int | None, *, timed_out: bool) -> int:

@@ -2,8 +2,8 @@
 
 import os
 import shutil
-from collections.abc import AsyncIterator, Iterator, Sequence
-from contextlib import AbstractAsyncContextManager, ExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator, Sequence
+from contextlib import ExitStack, asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,13 +33,21 @@ class Launcher:
     """A folder that names the running processes, so that a successor can end those that outlive us."""
 
     async def run(self, command: Command) -> Finished:
-        async with self._open(command, keep_lines=False) as child:
-            await child.close_stdin()
-            return await child.wait()
+        async with self._started(command, keep_lines=False) as child:
+            child.close_stdin()
+            return await child.supervise()
 
-    def open(self, command: Command) -> AbstractAsyncContextManager[Child]:
+    @asynccontextmanager
+    async def open(self, command: Command) -> AsyncIterator[Child]:
         """Starts the command and sends `command.stdin`, leaving its input open. Leaving the block ends it."""
-        return self._open(command, keep_lines=True)
+        try:
+            async with self._started(command, keep_lines=True) as child, anyio.create_task_group() as tasks:
+                tasks.start_soon(child.supervise)
+                yield child
+                tasks.cancel_scope.cancel()
+        except BaseExceptionGroup as group:
+            error = first_cause(group)
+            raise error from error.__cause__
 
     @property
     def confines(self) -> bool:
@@ -65,24 +73,25 @@ class Launcher:
         return count
 
     @asynccontextmanager
-    async def _open(self, command: Command, *, keep_lines: bool) -> AsyncIterator[Child]:
+    async def _started(self, command: Command, *, keep_lines: bool) -> AsyncIterator[Child]:
         await anyio.lowlevel.checkpoint_if_cancelled()
         keep_secrets_in(command.env)
         ledger, family = Ledger(self.ledger), Family.new()
         env = child_environment(self.pass_env, command.env) | family.variables
         _require_program(command, env)
-        with ExitStack() as cleanup, _first_error():
+        with ExitStack() as cleanup:
             # Recorded before it exists, so that there is no moment at which a kill would lose it.
             ledger.record(family)
             cleanup.callback(ledger.forget, family)
             child = Child(command, family, cleanup, keep_lines=keep_lines)
             sandbox = self._sandbox_words(command, env, family.scratch)
-            process = await child.start([*sandbox, *command.argv], env)
-            async with anyio.create_task_group() as tasks:
-                tasks.start_soon(child.supervise, process)
+            await child.start([*sandbox, *command.argv], env)
+            try:
                 ledger.record(family)  # Now with its leader, who may drop the tag.
-                yield child
-                tasks.cancel_scope.cancel()
+            except EarnestError:
+                await family.end()
+                raise
+            yield child
             if sandbox and child.finished:
                 require_started(child.finished)
 
@@ -104,13 +113,3 @@ def _require_program(command: Command, env: dict[str, str]) -> None:
             "Install it and put it on PATH, or give its full path in the configuration.",
             kind="setup",
         )
-
-
-@contextmanager
-def _first_error() -> Iterator[None]:
-    """Callers catch the error itself, not the groups in which tasks wrap it."""
-    try:
-        yield
-    except BaseExceptionGroup as group:
-        error = first_cause(group)
-        raise error from error.__cause__
