@@ -42,6 +42,9 @@ def test_a_link_that_was_merged_into_the_one_before_still_joins_its_neighbours(p
     first, third = document["issues"]
     assert (third["after"], document["behind"]) == ([first["id"]], [third["id"]])
     assert document["overlaps"] == []
+    assert f"earnest run {first['id']} {third['id']} follows it" in project.earnest("merge").stdout
+    project.earnest("run", first["id"], third["id"], "--phases", "exec,qa")
+    assert (project.json("merge")[1]["behind"], gitlab.pulls()[2].base) == ([], first["branch"])
 
 
 def test_watch_waits_for_ci_follows_a_push_and_holds_back_what_fails(project, gitlab, monkeypatch):
