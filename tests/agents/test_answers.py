@@ -24,7 +24,11 @@ def test_the_last_whole_object_is_found(message, expected):
     assert last_object(message) == expected
 
 
-@given(st.text(st.characters(exclude_characters='"')), st.dictionaries(st.text(), st.text(), min_size=1))
+PROSE = "{}[]:,` \n\\a1é"
+STRINGS = st.text(PROSE + '"')
+
+
+@given(st.text(PROSE), st.dictionaries(STRINGS, STRINGS, min_size=1))
 def test_a_result_is_found_after_any_prose(prose, result):
     assert last_object(f"{prose}\n{json.dumps(result, indent=1)}") == result
 

@@ -50,6 +50,12 @@ def test_a_mistyped_id_is_refused(at_home, action):
         output_of(at_home, "roster", action, "scripte")
 
 
+def test_an_executor_that_has_served_can_be_paused_where_the_settings_are_unusable(at_home):
+    output_of(at_home, "run", at_home.issue(), "--phases", "spec")
+    (at_home.repo / "earnest.toml").write_text("[broken")
+    assert output_of(at_home, "roster", "pause", "scripted").startswith("scripted is paused")
+
+
 def test_an_executor_of_a_roster_file_can_be_paused(at_home):
     roster = at_home.issue("r.json", '{"executors": [{"id": "x", "harness": "codex"}]}')
     assert output_of(at_home, "roster", "pause", "x", "--roster", roster).startswith("x is paused")

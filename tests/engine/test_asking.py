@@ -1,3 +1,19 @@
+from tests.support.agents import OPENAI
+from tests.support.model_server import ModelServer
+from tests.support.project import review
+
+
+def test_a_reviewer_over_http_gets_the_diff_bounded_and_is_told_of_the_cut(project):
+    project.script({"exec": [{"write": {"greeting.txt": "Hello, Ada\n" * 100_000}}]})
+    with ModelServer() as model:
+        project.configure({"id": "coder"}, OPENAI.executor(project, model, priority=2))
+        model.play(OPENAI.result(review()["say"]))
+        assert project.run()["state"] == "ready"
+    [asked] = model.requests
+    assert "+Hello, Ada" in asked.text and len(asked.text) < 300_000
+    assert "bytes are missing. What rests on the missing part cannot be called met." in asked.text
+
+
 def test_what_a_harness_cannot_enforce_is_said_once_wherever_it_was_asked_for(project):
     project.configure(
         {"id": "coder", "roles": ["coder"]},

@@ -51,9 +51,8 @@ def command(context: click.Context, /, as_json: bool, **flags: Any) -> None:
 def pause(executor: str, duration: str | None, **flags: Any) -> None:
     """Give an executor no new calls, in any run or repository."""
     until = None if duration is None else time.time() + parse_duration(duration)
-    _require_on_roster(executor, flags)
     exclusion = Exclusion(executor, "paused", until)
-    Store.of_user().exclude(exclusion)
+    _store_of(executor, flags).exclude(exclusion)
     click.echo(f"{executor} is {exclusion}. Calls in progress will finish.")
 
 
@@ -62,17 +61,16 @@ def pause(executor: str, duration: str | None, **flags: Any) -> None:
 @option_flags("roster")
 def resume(executor: str, **flags: Any) -> None:
     """Put an executor back, whether it was paused or had met a limit."""
-    store = Store.of_user()
-    if not store.knows(executor):
-        _require_on_roster(executor, flags)
-    store.lift(executor)
+    _store_of(executor, flags).lift(executor)
     click.echo(f"{executor} is available.")
 
 
-def _require_on_roster(name: str, flags: dict[str, Any]) -> None:
-    names = [executor.id for executor in _roster(flags).executors]
-    if name not in names:
+def _store_of(name: str, flags: dict[str, Any]) -> Store:
+    """An executor that has served anywhere is known, whatever this folder's settings say."""
+    store = Store.of_user()
+    if not store.knows(name) and name not in (names := [e.id for e in _roster(flags).executors]):
         raise EarnestError(unknown("executor", name, names), "`earnest roster` lists them.")
+    return store
 
 
 def _entry(roster: Roster, executor: Executor) -> dict[str, Any]:

@@ -20,7 +20,7 @@ import platformdirs
 from earnest.agents.roster.choice import Cause, Exclusion
 from earnest.core.errors import EarnestError
 from earnest.core.record import Record, digest
-from earnest.system.files import write_atomically
+from earnest.system.files import write_atomically, writing
 from earnest.system.locks import try_lock
 
 VERSION = 1
@@ -63,7 +63,8 @@ class Store:
     def lift(self, executor: str, *causes: Cause) -> None:
         """Of every cause, if none is named."""
         for cause in causes or get_args(Cause):
-            self._file(executor, cause).unlink(missing_ok=True)
+            with writing(path := self._file(executor, cause)):
+                path.unlink(missing_ok=True)
 
     @contextmanager
     def slot(self, executor: str, pools: dict[str, int]) -> Iterator[bool]:
