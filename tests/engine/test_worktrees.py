@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 import tomli_w
 
+from tests.support import tools
 from tests.support.commands import InProcessProject
 from tests.support.project import CHECK, GOOD, ISSUE, review
 
@@ -27,6 +28,14 @@ def test_the_users_checkout_is_never_touched(project):
     before = look()
     assert project.run()["state"] == "ready"
     assert look() == before
+
+
+@pytest.mark.programs
+def test_a_setup_that_installs_husky_leaves_the_users_configuration_alone(project):
+    setup = f"{shutil.which('node')} {tools.npm('husky@9.1.7')}/husky/bin.js"
+    project.commit({"earnest.toml": tomli_w.dumps({"checks": [CHECK], "workspace": {"setup": setup}})})
+    assert project.run()["state"] == "ready"
+    assert "hooksPath" not in (project.repo / ".git/config").read_text()
 
 
 def test_eight_issues_get_worktrees_while_the_configuration_is_locked(project):

@@ -41,6 +41,9 @@ _FORGE_TOKENS = (
 )
 _NEVER = (*_FORGE_TOKENS, "SSH_AUTH_SOCK", "SSH_AGENT_PID", "SSH_ASKPASS", "GIT_ASKPASS")
 
+# Run by a project's setup in a worktree, Husky would point the user's own core.hooksPath there.
+_NO_HOOKS = {"HUSKY": "0"}
+
 
 def child_environment(pass_env: Sequence[str], added: Mapping[str, str]) -> dict[str, str]:
     """Ordinary variables, those that match `pass_env`, and `added`; never a forge token, under any name."""
@@ -49,7 +52,7 @@ def child_environment(pass_env: Sequence[str], added: Mapping[str, str]) -> dict
         for name, value in os.environ.items()
         if _is_ordinary(name.upper()) or _matches(name, pass_env)
     }
-    variables = {**inherited, **added}
+    variables = {**inherited, **_NO_HOOKS, **added}
     for name in withheld(variables):
         del variables[name]
     return variables
