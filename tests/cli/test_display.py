@@ -58,6 +58,14 @@ def test_plain_lines_go_to_standard_error(tmp_path):
     ]
 
 
+@pytest.mark.parametrize(("on_a_terminal", "shown"), [(True, "\x1b[31mNo\x1b[0m\n"), (False, "No\n")])
+def test_only_a_terminal_gets_colour_and_only_ours(capsys, monkeypatch, on_a_terminal, shown):
+    monkeypatch.delenv("NO_COLOR", raising=False)
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: on_a_terminal)
+    say("\x1b[32mNo", "bad")
+    assert capsys.readouterr().err == shown
+
+
 def test_verbose_adds_the_stream_of_this_run_only(tmp_path):
     invoke(tmp_path)
     assert texts(invoke(tmp_path, "-v").stderr).count("#1 │ Edit shop.py") == 1

@@ -120,8 +120,10 @@ def test_stats_and_status_agree(at_home, journal):
 
 def test_status_says_when_it_leaves_issues_out(at_home, journal, monkeypatch):
     monkeypatch.setattr("earnest.cli.status._RECENT", 2)
-    for issue in "123":
-        Story(journal, issue).end()
+    Story(journal, "1").end(), Story(journal, "2").end()
+    assert "most recent" not in output_of(at_home, "status")
+    Story(journal, "3").end()
+    assert len(json.loads(output_of(at_home, "status", "--json"))["issues"]) == 2
     assert "These are the 2 most recent" in output_of(at_home, "status")
     assert "most recent" not in output_of(at_home, "status", "--all")
 

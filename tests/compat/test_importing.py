@@ -108,6 +108,13 @@ def test_aiders_settings_become_an_executor(project):
     assert config(project)["run"] == {"agent": "aider"}
 
 
+def test_half_an_emoji_is_no_obstacle(project):
+    put(project, "settings.json", {"run": {"phases": {"qa": {"model": "cut \ud83d"}}}})
+    put_state(project, tracked(1, "merged", title="Cut \ud83d"))
+    assert imported(project)["issues"][0]["title"] == "Cut ?"
+    assert config(project)["phases"]["qa"]["model"] == "cut ?"
+
+
 def test_each_roster_goes_to_its_own_file_and_only_whole_executors_go(project):
     project.user_config.unlink()
     keyed = {**CODEX, "env": {"KEY": "ghp_" + "a1B2" * 9}, "cooldown": {"usageLimit": "1h"}}

@@ -36,13 +36,11 @@ _GRACE_SECONDS = 10
 
 
 def sequant_flags(command: Command) -> Command:
+    rare = ("--no-log", "--signal-other", *_NOT_NEEDED)
     flags = [
         kept_flag("--log-json", is_flag=True, help="Also write sequant's run log, to .sequant/logs."),
         kept_flag("--log-path", type=click.Path(file_okay=False, path_type=Path), hidden=True),
-        *(
-            kept_flag(flag, is_flag=True, hidden=True)
-            for flag in ("--no-log", "--signal-other", *_NOT_NEEDED)
-        ),
+        *(kept_flag(flag, is_flag=True, hidden=True) for flag in rare),
     ]
     for flag in flags:
         command = flag(command)

@@ -18,7 +18,7 @@ _RECENT = 50
 @json_option
 def command(issues: tuple[str, ...], everything: bool, temporal: str | None, as_json: bool) -> None:
     """Show where issues stand, and what to do next."""
-    most = None if everything or issues else _RECENT
+    most = None if everything or issues else _RECENT + 1  # One more tells whether any are left out.
     if temporal is None:
         summaries = summaries_of(here())
         found = [known_summary(summaries, issue) for issue in issues] or summaries.recent(most)
@@ -26,9 +26,10 @@ def command(issues: tuple[str, ...], everything: bool, temporal: str | None, as_
             click.echo(f"The fleet's issues are as last seen; `--temporal {fleet}` asks it.", err=True)
     else:
         found = with_runner(temporal, here(), lambda runner: named_or_all(runner, issues))[:most]
+    shown = found[:_RECENT] if most else found
     if as_json:
-        print_json(summaries_json(found))
+        print_json(summaries_json(shown))
     else:
-        click.echo(summaries_text(found) or NOTHING_YET)
-        if len(found) == most:
-            click.echo(f"These are the {most} most recent; --all shows every one.")
+        click.echo(summaries_text(shown) or NOTHING_YET)
+        if len(shown) < len(found):
+            click.echo(f"These are the {_RECENT} most recent; --all shows every one.")

@@ -15,7 +15,9 @@ _MOST_BY_HAND = 100_000
 def read_json(path: Path) -> Any:
     """Comments and trailing commas are allowed. An error does not name the file; the caller does."""
     try:
-        return _parsed(decode_text(bytes_of(path), "the file"))
+        document = _parsed(decode_text(bytes_of(path), "the file"))
+        # JavaScript can cut a string within an emoji, and the half that is left cannot be stored.
+        return json.loads(json.dumps(document, ensure_ascii=False).encode(errors="replace"))
     except OSError as error:
         raise EarnestError(f"cannot be read: {error.strerror}") from error
     except EarnestError as error:

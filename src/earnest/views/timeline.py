@@ -66,6 +66,6 @@ def from_stream(issue: str, spoken: Iterable[Utterance]) -> list[Line]:
 def log_text(file: LogFile, last: int) -> str:
     """Its `last` bytes, with the stream's times as the timeline has them."""
     text = read_log(file, last)
-    return (
-        "".join(f"{clock(at)} {said}\n" for at, said in utterances(text)) if file.kind == "stream" else text
-    )
+    if file.kind != "stream":
+        return text
+    return "".join(f"{clock(at)} {said}\n" for at, said in utterances(text))

@@ -8,6 +8,7 @@ import pytest
 from earnest.views.web.server import listen
 from tests.support.browser import dashboard
 from tests.support.project import eventually
+from tests.support.stories import Story, journal_of
 
 
 @pytest.fixture(scope="module")
@@ -64,6 +65,21 @@ def test_a_long_diff_or_log_says_that_it_is_cut(web, monkeypatch):
 
 def test_the_agents_stream_has_the_timelines_clock(web):
     assert re.search(r'id="log">\d\d:\d\d:\d\d &lt;img', web.get("/issues/3/logs").text)
+
+
+def test_the_figures_follow_each_event_and_a_kill(project):
+    with dashboard(project) as address, journal_of(project) as journal:
+
+        def states():
+            page = httpx.get(f"{address}stats", trust_env=False, timeout=60).text
+            return re.findall(r"<p><span>(\w+)</span>", page)
+
+        story = Story(journal).held().begin("exec")
+        with story.lock:
+            assert states() == ["running"]
+        assert states() == ["interrupted"]
+        story.end()
+        assert states() == ["ready"]
 
 
 def test_looking_makes_no_journal_and_a_damaged_one_is_explained(project):

@@ -39,7 +39,7 @@ class Files:
     def part(self, document: Any, shape: type[T], path: Path, key: str = "") -> T | None:
         try:
             return msgspec.convert(document, shape)
-        except (msgspec.ValidationError, UnicodeError) as error:
+        except msgspec.ValidationError as error:
             self.damaged.append(Problem(str(path), key, f"not as sequant 2 writes it: {error}"))
             return None
 

@@ -3,7 +3,9 @@
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
+from functools import lru_cache
 from itertools import groupby
+from pathlib import Path
 
 import anyio.from_thread
 from starlette.exceptions import HTTPException
@@ -16,7 +18,7 @@ from earnest.git.diffs import bounded_diff
 from earnest.git.repository import Repository
 from earnest.journal.journal import Journal
 from earnest.journal.logs import log_files, none_such, read_report
-from earnest.journal.stats import stats
+from earnest.journal.stats import Stats, stats
 from earnest.reports.evidence import evidence_markdown
 from earnest.views.board import Row, row_of
 from earnest.views.timeline import day, log_text, timeline
@@ -50,6 +52,17 @@ class Visit:
             return row_of(self.journal, summary)
         raise HTTPException(404, f"Earnest has not run {issue} here.")
 
+    def all_time(self) -> Stats:
+        active = tuple(summary.state for summary in self.journal.summaries.in_states(ACTIVE))
+        return _stats_as_of(self.repository.state_dir, self.journal.last_seq(), active)
+
+
+@lru_cache(maxsize=1)
+def _stats_as_of(state_dir: Path, _last_seq: int, _active: tuple[str, ...]) -> Stats:
+    """They read the whole history, and an agent's activity alone has a page rendered each second."""
+    with Journal(state_dir) as journal:
+        return stats(journal)
+
 
 def board(visit: Visit) -> Page:
     # By when they were submitted, so that rows keep their places while a run goes on.
@@ -60,7 +73,7 @@ def board(visit: Visit) -> Page:
         for name, states in _LANES.items()
         if (members := [summary for summary in summaries if summary.state in states])
     ]
-    found = stats(visit.journal)
+    found = visit.all_time()
     return Page("board", {"lanes": lanes, "stats": found, "charts": charts(found.by_day, _BOARD_DAYS)})
 
 
@@ -73,7 +86,7 @@ def figures(visit: Visit) -> Page:
         first = datetime.combine(date.today() - timedelta(days - 1), datetime.min.time())
         found = stats(visit.journal, first.timestamp())
     else:
-        found = stats(visit.journal)
+        found = visit.all_time()
         age = (date.today() - date.fromisoformat(found.by_day[0].name)).days + 1 if found.by_day else 0
         days = min(max(age, _BOARD_DAYS), max(_PERIODS.values()))
     shown = {"stats": found, "charts": charts(found.by_day, days), "periods": _PERIODS, "period": period}
