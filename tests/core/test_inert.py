@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from earnest.core.inert import code_span, fenced, inert, inert_block, printable
+from earnest.core.inert import code_span, fenced, inert, inert_block
 from earnest.core.issue_text import hidden_comments
+from earnest.core.printable import printable
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [

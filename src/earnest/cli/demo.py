@@ -10,7 +10,7 @@ from earnest.cli.session import conclude
 from earnest.cli.settings import settings_for
 from earnest.cli.signals import run_until_signal
 from earnest.core.events import Checked, Entry
-from earnest.core.inert import printable
+from earnest.core.printable import printable
 from earnest.core.state import State
 from earnest.core.summary import Summary
 from earnest.demo.stage import SCRIPTED, set_up

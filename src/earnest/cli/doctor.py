@@ -9,7 +9,7 @@ import click
 from earnest.api.diagnosis import diagnose
 from earnest.cli.common import json_option, print_json
 from earnest.cli.signals import run_until_signal
-from earnest.core.inert import printable
+from earnest.core.printable import printable
 from earnest.system.redaction import redact
 from earnest.views.progress import say
 

@@ -15,7 +15,7 @@ from earnest.compat.importing import Importer, Outcome
 from earnest.config.load import read_sources
 from earnest.config.problems import Problem
 from earnest.core.errors import EarnestError
-from earnest.core.inert import printable
+from earnest.core.printable import printable
 from earnest.git.repository import Repository
 from earnest.views.table import one_line
 

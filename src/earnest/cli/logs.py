@@ -8,7 +8,7 @@ import msgspec
 from earnest.cli.common import here, json_option, known_summary, print_json
 from earnest.cli.completion import complete_issue
 from earnest.core.events import Entry
-from earnest.core.inert import printable
+from earnest.core.printable import printable
 from earnest.core.summary import iso_time
 from earnest.journal.following import follow
 from earnest.journal.journal import Journal

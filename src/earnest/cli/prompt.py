@@ -8,7 +8,7 @@ import click
 from earnest.cli.common import here, json_option, known_summary, print_json
 from earnest.cli.completion import complete_issue
 from earnest.core.events import MessageType
-from earnest.core.inert import printable
+from earnest.core.printable import printable
 from earnest.engine.steering import MOST_BYTES, Exchange, send, wait_for
 from earnest.journal.following import is_active
 from earnest.journal.journal import Journal

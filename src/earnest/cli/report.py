@@ -5,7 +5,7 @@ import click
 from earnest.cli.common import here, json_option, known_summary, print_json, summaries_of
 from earnest.cli.completion import complete_issue
 from earnest.core.endings import ACTIVE
-from earnest.core.inert import printable
+from earnest.core.printable import printable
 from earnest.journal.logs import read_report
 
 

@@ -1,4 +1,4 @@
-"""Keeps text from issues, models and programs from acting on a forge or a terminal.
+"""Keeps text from issues, models and programs from acting on a forge.
 
 Forges look for mentions and references after they have undone Markdown's escapes, so those are broken
 with a zero-width space instead.
@@ -10,15 +10,12 @@ import re
 from typing import TYPE_CHECKING
 
 from earnest.core.markdown import blocks_of, cells_of
+from earnest.core.printable import printable
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
 
 _GAP = "\u200b"
-
-_ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\([0B])")
-# Controls, overrides of writing direction, and halves of surrogate pairs, which cannot be encoded.
-_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
 
 _CODE_SPAN = re.compile(r"(?<!`)(`+)(?!`)(.+?)(?<!`)\1(?!`)")
 _CLOSING_KEYWORD = re.compile(
@@ -30,12 +27,6 @@ _LINKING_SIGN = re.compile(r"(?<![A-Za-z0-9])(?:@(?=\S)|[#!](?=\d)|[Gg][Hh]-(?=\
 _QUICK_ACTION = re.compile(r"^(?=/\w+(?:\s|$))", re.MULTILINE)
 _BLOCK_START = re.compile(r"(?:#+|[-+*]|\d+[.)])(?:\s|$)|>|~~~|\$\$|[-=_*: ]+$|/\w+(?:\s|$)")
 _EMPHASIS_SIGNS = tuple(map(re.compile, (r"\*", "~", r"\$", r"(?<![^\W_])_|_(?![^\W_])")))
-
-
-def printable(text: str) -> str:
-    """For terminals: escape sequences are dropped and other controls spelled out. Lines and tabs stay."""
-    text = _ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
-    return _UNPRINTABLE.sub(lambda found: ascii(found[0])[1:-1], text)
 
 
 def inert(text: str) -> str:

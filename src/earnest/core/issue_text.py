@@ -8,10 +8,10 @@ from itertools import count, groupby
 from typing import TYPE_CHECKING
 
 from earnest.core.errors import EarnestError
-from earnest.core.inert import printable
 from earnest.core.issue import Comment, Criterion, Issue
 from earnest.core.markdown import blocks_of
 from earnest.core.outline import Statement, Topic, statements_of, topic_of
+from earnest.core.printable import printable
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode

@@ -35,10 +35,7 @@ async def read_issues(
     await schedule(dict.fromkeys(references, ()), _READS_AT_ONCE, read_one)
     issues: dict[str, Issue] = {}
     for issue in map(read.__getitem__, references):
-        first = issues.setdefault(issue.id, issue)
-        known = engine.journal.summaries.of(issue.id)
-        _refuse_borrowed_id(issue, first.path)
-        _refuse_borrowed_id(issue, known.file if known else issue.path)
+        _refuse_borrowed_id(issue, issues.setdefault(issue.id, issue).path)
     return list(issues.values())
 
 
@@ -47,6 +44,8 @@ async def _read(engine: Engine, reference: str, look_back: bool, by_id: bool) ->
     known = engine.journal.summaries.of(str(parsed.number) if parsed else reference)
     if parsed is None or (known and known.file and by_id):
         issue = read_issue_file(known.file if known and known.file and by_id else reference)
+        if owner := engine.journal.summaries.of(issue.id):
+            _refuse_borrowed_id(issue, owner.file)
         if look_back:
             await reconcile(engine, issue.id)
         return issue

@@ -7,9 +7,9 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from earnest.core.errors import EarnestError
-from earnest.core.inert import printable
 from earnest.core.issue import Comment, Issue
 from earnest.core.issue_text import parse_issue, without_comments
+from earnest.core.printable import printable
 from earnest.forges.address import Address
 from earnest.forges.api import Api
 from earnest.forges.facts import NOBODY, History, Job, Note, OpenPull, Person, Ticket, same_name

@@ -7,7 +7,7 @@ from email.utils import mktime_tz, parsedate_tz
 import httpx
 
 from earnest.core.errors import EarnestError
-from earnest.core.inert import printable
+from earnest.core.printable import printable
 
 _FIXES = {
     401: "The token is wrong or has expired. Make a new one.",

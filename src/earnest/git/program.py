@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from earnest.core.errors import EarnestError
 
@@ -42,8 +43,7 @@ def _not_started(folder: Path) -> EarnestError:
     return EarnestError(f"The folder {folder} is gone.", "Run the same command again.", kind="git")
 
 
-@dataclass(frozen=True)
-class Output:
+class Output(NamedTuple):
     code: int
     raw: bytes
     error: str

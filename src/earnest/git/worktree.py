@@ -259,4 +259,5 @@ async def remove_stale_lock(lock: Path) -> None:
     with anyio.move_on_after(_LOCK_PATIENCE):
         while lock.exists():
             await anyio.sleep(0.05)
-    lock.unlink(missing_ok=True)
+    if lock.exists():
+        lock.unlink(missing_ok=True)

@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import NamedTuple
 
-from earnest.core.inert import printable
+from earnest.core.printable import printable
 from earnest.journal.journal import Journal
 from earnest.journal.logs import stream_file
 from earnest.system.files import writing

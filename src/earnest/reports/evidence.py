@@ -9,7 +9,8 @@ import click
 
 from earnest.core import evidence as kinds
 from earnest.core.evidence import Evidence, Observation
-from earnest.core.inert import code_span, fenced, inert, printable
+from earnest.core.inert import code_span, fenced, inert
+from earnest.core.printable import printable
 
 _TITLES = {
     kinds.SECRET: "Secrets",

@@ -1,7 +1,6 @@
 """Writing files so that a crash or a full disk loses nothing."""
 
 import os
-import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from io import BufferedWriter, FileIO
@@ -54,6 +53,8 @@ def write_atomically(path: Path, data: bytes | str, *, durable: bool = True) -> 
 
 def remove_scratch(folder: Path) -> None:
     """Removes temporary files, read-only ones too. What resists is left to the system's own cleaning."""
+    import shutil  # Deferred: it loads three compression libraries, which `status` never needs.
+
     if not folder.exists():
         return
     for parent, names, _ in os.walk(folder):

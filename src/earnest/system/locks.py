@@ -6,10 +6,9 @@ import os
 import time
 from collections.abc import AsyncIterator
 from contextlib import ExitStack, asynccontextmanager
-from dataclasses import dataclass
 from io import FileIO
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from earnest.system.files import open_creating, writing
 
@@ -17,8 +16,7 @@ _MOMENT = 0.001
 _LONGEST_PAUSE = 0.1
 
 
-@dataclass(frozen=True)
-class Holder:
+class Holder(NamedTuple):
     pid: int | None
     """None if the holder has not yet written down who it is."""
     host: str
@@ -59,7 +57,7 @@ def try_lock(path: Path, purpose: str | None = "") -> Lock | None:
         _unsign(file)
         if purpose is not None:
             signature = Holder(os.getpid(), os.uname().nodename, time.time(), purpose)
-            file.write(json.dumps(vars(signature)).encode())
+            file.write(json.dumps(signature._asdict()).encode())
         cleanup.pop_all()
         return Lock(file)
 

@@ -3,7 +3,7 @@
 import textwrap
 
 from earnest.core.events import Answered, Entry, Relayed, Steered
-from earnest.core.inert import printable
+from earnest.core.printable import printable
 from earnest.core.summary import iso_time
 from earnest.engine.steering import Exchange
 from earnest.views.table import paint

@@ -1,8 +1,8 @@
 """What `run --dry-run` shows: each issue as Earnest read it, and the order of the work."""
 
 from earnest.core.graph import Graph, in_order
-from earnest.core.inert import printable
 from earnest.core.job import Job
+from earnest.core.printable import printable
 from earnest.core.routing import choose_route
 from earnest.core.state import State
 from earnest.engine.planning import Batch

@@ -5,7 +5,7 @@ import sys
 import time
 
 from earnest.core.events import Entry
-from earnest.core.inert import printable
+from earnest.core.printable import printable
 from earnest.core.state import State
 from earnest.views.table import Tone, paint
 from earnest.views.timeline import timeline

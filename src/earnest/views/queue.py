@@ -1,6 +1,6 @@
 """How a queue ended, and what to do next."""
 
-from earnest.core.inert import printable
+from earnest.core.printable import printable
 from earnest.core.queue import QueueResult
 from earnest.core.summary import iso_time
 from earnest.reports.advice import local_time

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from earnest.core.endings import DELIVERED
-from earnest.core.inert import printable
+from earnest.core.printable import printable
 from earnest.core.summary import Summary
 from earnest.reports.advice import local_time, next_action, next_in_short
 from earnest.views.amounts import count, dollars

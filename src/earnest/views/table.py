@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import click
 
-from earnest.core.inert import printable
+from earnest.core.printable import printable
 
 Tone = Literal["plain", "dim", "now", "good", "doubtful", "bad"]
 

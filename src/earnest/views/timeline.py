@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from earnest.core import events as ev
-from earnest.core.inert import printable
+from earnest.core.printable import printable
 from earnest.core.results import Review, Work
 from earnest.core.steps import Wait
 from earnest.core.verdicts import verdict

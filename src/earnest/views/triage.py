@@ -6,7 +6,8 @@ from dataclasses import asdict
 import click
 import msgspec
 
-from earnest.core.inert import code_span, inert, printable
+from earnest.core.inert import code_span, inert
+from earnest.core.printable import printable
 from earnest.core.triage import Triage, Triaged
 from earnest.core.usage import Usage
 from earnest.views.table import one_line

@@ -11,8 +11,8 @@ from msgspec import Struct
 
 from earnest.core.endings import IssueState
 from earnest.core.evidence import Evidence, EvidenceVerdict, Severity
-from earnest.core.inert import printable
 from earnest.core.options import doc
+from earnest.core.printable import printable
 from earnest.core.summary import Summary
 from earnest.reports.advice import next_action
 

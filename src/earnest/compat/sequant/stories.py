@@ -11,8 +11,8 @@ from earnest.compat.sequant.files import Files
 from earnest.core.endings import EndState
 from earnest.core.errors import FailureKind
 from earnest.core.failures import Failure
-from earnest.core.inert import printable
 from earnest.core.job import PullRequest
+from earnest.core.printable import printable
 from earnest.core.usage import Usage
 
 WHOLE_RUN = "run"

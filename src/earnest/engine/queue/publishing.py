@@ -2,7 +2,8 @@
 
 from earnest.core.errors import EarnestError
 from earnest.core.evidence import Evidence
-from earnest.core.inert import code_span, fenced, inert, printable, without_closing
+from earnest.core.inert import code_span, fenced, inert, without_closing
+from earnest.core.printable import printable
 from earnest.core.queue import QueueResult
 from earnest.engine.engine import Base, Engine
 from earnest.engine.queue.branch import holds

@@ -8,7 +8,8 @@ from functools import partial
 import anyio
 
 from earnest.core.errors import EarnestError
-from earnest.core.inert import printable, without_closing
+from earnest.core.inert import without_closing
+from earnest.core.printable import printable
 from earnest.core.queue import QueueAttempt, another_round, round_graph
 from earnest.core.steps import Ending
 from earnest.engine.engine import Base, Engine

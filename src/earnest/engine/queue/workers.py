@@ -10,7 +10,7 @@ from earnest.config.phases import registry
 from earnest.core.errors import EarnestError
 from earnest.core.events import Engaged
 from earnest.core.failures import Failure
-from earnest.core.inert import printable
+from earnest.core.printable import printable
 from earnest.core.queue import COSTS_A_TRY, PLACEHOLDER, command_for, could_not_run, key_of
 from earnest.engine.asking import Errand, Observer
 from earnest.engine.engine import Base, Engine

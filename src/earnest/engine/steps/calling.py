@@ -9,10 +9,11 @@ from earnest.core.errors import EarnestError
 from earnest.core.events import Called, Engaged, Failed
 from earnest.core.evidence import SETUP_FAILED
 from earnest.core.failures import Failure
-from earnest.core.inert import printable, without_closing
+from earnest.core.inert import without_closing
 from earnest.core.job import Revision
 from earnest.core.naming import headline
 from earnest.core.phases import REVIEWING_ROLES, Phase
+from earnest.core.printable import printable
 from earnest.core.results import Review, Work
 from earnest.core.steps import Call
 from earnest.core.verdicts import aligned, left_out, with_citations_checked
