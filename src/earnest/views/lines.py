@@ -22,7 +22,7 @@ def describe(event: ev.Event) -> str | None:
         case ev.Checked(evidence):
             return _checked(evidence, event.tests_first)
         case ev.Failed(failure):
-            handover = "; another executor takes over" if event.replaceable else ""
+            handover = "; that executor is out for now" if event.replaceable else ""
             return (
                 f"{event.phase or 'step'} failed ({failure.kind}): {_first_line(failure.message)}{handover}"
             )
