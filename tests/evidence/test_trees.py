@@ -1,5 +1,4 @@
 import os
-import sys
 
 import anyio
 import pytest
@@ -19,7 +18,7 @@ def change(at_home):
 
 @pytest.fixture(scope="module")
 def bubblewrap():
-    return tools.conda("bubblewrap=0.11.1")
+    return tools.bubblewrap()
 
 
 def green(evidence):
@@ -46,7 +45,6 @@ def test_checks_cannot_reach_the_users_repository_through_git(at_home):
 
 
 @pytest.mark.programs
-@pytest.mark.skipif(sys.platform != "linux", reason="bubblewrap runs only on Linux")
 def test_sandboxed_checks_have_git_and_results_but_cannot_write_to_the_memory(
     bubblewrap, at_home, monkeypatch
 ):

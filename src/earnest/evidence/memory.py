@@ -32,7 +32,7 @@ class Memory:
         place = self._folder / "runs" / key
         if known := self._read(place):
             return known
-        async with locked(self._lock(key), "checks"):
+        async with locked(self._lock(key), None):
             if known := self._read(place):
                 return known
             with writing(place):

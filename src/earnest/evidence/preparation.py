@@ -30,7 +30,7 @@ async def prepare_tree(
         ending = f"did not end within {_SETUP_SECONDS} s" if done.timed_out else f"exits {done.exit_code}"
         raise EarnestError(
             f"Setup (`{rules.setup}`) {ending}.\n{done.tail[-_SHOWN_OUTPUT:]}".rstrip(),
-            f"Mend it, or set `setup` under [workspace] in earnest.toml. The whole output is in {log}.",
+            f"Mend it, or set `setup` under [workspace] in earnest.toml. Its output is in {log}.",
             kind="setup",
         )
 

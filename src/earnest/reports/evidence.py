@@ -99,7 +99,7 @@ def _terminal_lines(entry: _Entry) -> Iterator[str]:
     for line in printable(entry.output).splitlines():
         yield f"    {click.style(f'| {line}', dim=True)}"
     if entry.log:
-        yield f"    Whole output: {printable(entry.log)}"
+        yield f"    Log: {printable(entry.log)}"
 
 
 def _sentence(entry: _Entry, names: Sequence[str], text: str) -> str:

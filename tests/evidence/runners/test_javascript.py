@@ -56,6 +56,7 @@ def test_every_test_is_reported_past_failures_and_import_errors(tree, runner, co
         "NODE_OPTIONS=--no-warnings node --test --test-reporter tap",
         "node --test --test-reporter=dot --test-reporter-destination=stderr",
         "node one.test.js",
+        """node -e 'child_process.spawnSync(process.argv0, ["--test"], {stdio: "inherit"})'""",
     ],
 )
 def test_node_test_is_found_behind_whatever_starts_it(tree, command):

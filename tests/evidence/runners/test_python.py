@@ -14,6 +14,8 @@ EVERY_ENDING = {
 
         def test_wrong(): assert 1 == 2
         def test_raises(): {}["key"]
+        def test_does_not_raise():
+            with pytest.raises(KeyError): pass
         @pytest.mark.skip(reason="later")
         def test_skipped(): pass
         @pytest.mark.xfail
@@ -45,6 +47,7 @@ def test_pytest_reports_every_test_past_failures_and_collection_errors(tree, com
         "tests/test_optional.py::(module)": "skipped",
         "tests/test_shop.py::test_wrong": "assertion",
         "tests/test_shop.py::test_raises": "exception",
+        "tests/test_shop.py::test_does_not_raise": "assertion",
         "tests/test_shop.py::test_skipped": "skipped",
         "tests/test_shop.py::test_expected": "skipped",
         "tests/test_shop.py::test_teardown": "exception",

@@ -38,7 +38,8 @@ def main() -> None:
         elif name == "cargo":
             _record_cargo_test(program, arguments)
     os.environ["EARNEST_SHIM"] = json.dumps([_call(name, arguments), *tried, program])
-    os.execv(program, [program, *arguments])
+    # Node finds itself without its path, and a wrapper that starts `process.argv0` then comes through here.
+    os.execv(program, [name if name == "node" else program, *arguments])
 
 
 def _call(name: str, arguments: list[str]) -> str:
