@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import time
 from datetime import UTC, datetime
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
 
 import httpx
@@ -158,13 +158,15 @@ class GiteaSite(Site):
         ]
 
     def pulls(self):
+        pages = (self._call("GET", f"/pulls?state=all&sort=oldest&limit=50&page={n}") for n in count(1))
         return [
             PullSeen(
                 *(each["number"], each["html_url"], each["title"], each["body"]),
                 "merged" if each["merged"] else each["state"],
                 *(each["draft"], each["base"]["ref"], each["head"]["label"], each["head"]["sha"]),
             )
-            for each in self._call("GET", "/pulls?state=all&sort=oldest&limit=50")
+            for page in takewhile(bool, pages)
+            for each in page
         ]
 
     def status(self, commit, state, text="", *, name="ci"):
