@@ -4,14 +4,18 @@ import os
 import signal
 import subprocess
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from earnest.core.errors import EarnestError
 
 NETWORK_PATIENCE = 900
+_READ_SIZE = 1 << 16
+
+Variables = Mapping[str, str] | None
+File = IO[bytes] | int
 
 # Set when Earnest runs inside a hook or an alias; they would point every call at the user's checkout.
 _REPOSITORY_VARIABLES = frozenset(
@@ -31,7 +35,7 @@ _SETTINGS = (
 )
 
 
-def _environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
+def _environment(extra: Variables = None) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
     quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_EDITOR": "true", "LC_ALL": "C"}
     return {**inherited, **quiet, **(extra or {})}
@@ -62,9 +66,46 @@ class Output(NamedTuple):
         return [os.fsdecode(entry) for entry in self.raw.split(b"\0") if entry]
 
 
-def _output(process: subprocess.Popen[bytes], stdin: bytes) -> Output:
-    raw, error = process.communicate(stdin)
-    return Output(process.returncode, raw, error.decode(errors="replace").strip())
+def _output(code: int, raw: bytes, error: bytes) -> Output:
+    return Output(code, raw, error.decode(errors="replace").strip())
+
+
+async def _read_to_end(*pipes: IO[bytes]) -> list[bytes]:
+    """On the event loop, since waking a thread costs more than most git commands do."""
+    import asyncio
+
+    loop = asyncio.get_running_loop()
+    ended, read = loop.create_future(), {pipe.fileno(): bytearray() for pipe in pipes}
+    still_open = set(read)
+
+    def take(pipe: int) -> None:
+        if chunk := os.read(pipe, _READ_SIZE):
+            read[pipe] += chunk
+            return
+        loop.remove_reader(pipe)
+        still_open.remove(pipe)
+        if not still_open and not ended.done():
+            ended.set_result(None)
+
+    for pipe in read:
+        loop.add_reader(pipe, take, pipe)
+    try:
+        await ended
+    finally:
+        for pipe in still_open:
+            loop.remove_reader(pipe)
+    return [bytes(content) for content in read.values()]
+
+
+def _as_file(content: bytes) -> AbstractContextManager[File]:
+    if not content:
+        return nullcontext(subprocess.DEVNULL)
+    from tempfile import TemporaryFile
+
+    file = TemporaryFile()  # noqa: SIM115 (the caller closes it)
+    file.write(content)
+    file.seek(0)
+    return file
 
 
 @dataclass(frozen=True)
@@ -75,48 +116,57 @@ class Git:
     settings: tuple[str, ...] = ()
     """Each as `key=value`, for every call."""
 
-    async def attempt(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> Output:
+    async def attempt(self, *args: str, stdin: bytes = b"", env: Variables = None) -> Output:
         """Runs a command whose failure is an answer."""
-        import anyio.to_thread  # Deferred: `status` never needs it.
+        import anyio  # Deferred: `status` never needs it.
 
-        # A thread is not cancelled, so a signal never cuts git short between its lock and its rename.
-        return await anyio.to_thread.run_sync(lambda: self.attempt_now(*args, stdin=stdin, env=env))
+        await anyio.lowlevel.checkpoint_if_cancelled()
+        # A signal must not cut git short between its lock and its rename.
+        with anyio.CancelScope(shield=True):
+            output = await self._await(args, stdin, env)
+        return output  # noqa: RET504 (to a type checker, a scope may swallow the return)
 
-    async def run(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> Output:
+    async def run(self, *args: str, stdin: bytes = b"", env: Variables = None) -> Output:
         output = await self.attempt(*args, stdin=stdin, env=env)
         if not output.ok:
             raise EarnestError(f"git {args[0]} failed in {self.folder}: {output.error}", kind="git")
         return output
 
-    async def text(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> str:
+    async def text(self, *args: str, stdin: bytes = b"", env: Variables = None) -> str:
         return (await self.run(*args, stdin=stdin, env=env)).text
-
-    def attempt_now(self, *args: str, stdin: bytes = b"", env: Mapping[str, str] | None = None) -> Output:
-        """`attempt`, outside an event loop."""
-        return _output(self._start(args, env), stdin)
 
     async def reach(self, *args: str) -> Output:
         """`attempt`, for a command that waits on the network: a signal ends it, and so does silence."""
-        import anyio.to_thread
+        import anyio
 
-        process = self._start(args)
-        try:
-            with anyio.move_on_after(NETWORK_PATIENCE):
-                return await anyio.to_thread.run_sync(_output, process, b"", abandon_on_cancel=True)
-            return Output(1, b"", f"the remote had not finished after {NETWORK_PATIENCE} s")
-        finally:
-            if process.returncode is None:
-                with suppress(ProcessLookupError):  # It has just ended by itself.
-                    os.killpg(process.pid, signal.SIGTERM)
+        with anyio.move_on_after(NETWORK_PATIENCE):
+            return await self._await(args)
+        return Output(1, b"", f"the remote had not finished after {NETWORK_PATIENCE} s")
 
-    def _start(self, args: Sequence[str], env: Mapping[str, str] | None = None) -> subprocess.Popen[bytes]:
+    def attempt_now(self, *args: str) -> Output:
+        """`attempt`, outside an event loop."""
+        process = self._start(args, None, subprocess.DEVNULL)
+        raw, error = process.communicate()
+        return _output(process.returncode, raw, error)
+
+    async def _await(self, args: Sequence[str], stdin: bytes = b"", env: Variables = None) -> Output:
+        with _as_file(stdin) as given, self._start(args, env, given) as process:
+            assert process.stdout and process.stderr
+            try:
+                raw, error = await _read_to_end(process.stdout, process.stderr)
+            except BaseException:
+                os.killpg(process.pid, signal.SIGTERM)
+                raise
+        return _output(process.returncode, raw, error)
+
+    def _start(self, args: Sequence[str], env: Variables, stdin: File) -> subprocess.Popen[bytes]:
         options = [word for setting in (*_SETTINGS, *self.settings) for word in ("-c", setting)]
         try:
             return subprocess.Popen(
                 ["git", *options, *args],
                 cwd=self.folder,
                 env=_environment(env),
-                stdin=subprocess.PIPE,
+                stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.PIPE,
                 start_new_session=True,

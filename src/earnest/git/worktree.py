@@ -249,9 +249,9 @@ class Worktree:
         return self.repository.common_dir / f"refs/heads/{self.branch}.lock"
 
     async def _forget_operation(self) -> None:
-        for name in ("rebase-merge", "rebase-apply", "sequencer"):
-            if (self.git_dir / name).exists():
-                await anyio.to_thread.run_sync(shutil.rmtree, self.git_dir / name)
+        for folder in map(self.git_dir.joinpath, ("rebase-merge", "rebase-apply", "sequencer")):
+            if folder.exists():
+                await anyio.to_thread.run_sync(shutil.rmtree, folder)
 
 
 async def remove_stale_lock(lock: Path) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import logging
 import sqlite3
 import time
@@ -120,7 +119,8 @@ class History:
             self._state, self._seq = apply(self._state, stored, at), seq
             summary = summarize(self._state)
             is_talk = isinstance(stored, Steered | Relayed | Answered)
-            db.execute(_SUMMARIZE, (self.issue, seq, summary.state, json.dumps(summary._asdict()), is_talk))
+            glance = msgspec.json.encode(summary._asdict()).decode()
+            db.execute(_SUMMARIZE, (self.issue, seq, summary.state, glance, is_talk))
         entry = Entry(seq, self.issue, at, stored)
         self.journal.announce(entry, self._state)
         return entry
