@@ -8,7 +8,7 @@ import sys
 
 def main() -> None:
     # Collecting garbage among the imports, and once more at exit, would be a sixth of `earnest status`.
-    gc.set_threshold(50_000)
+    gc.set_threshold(200_000)
     atexit.register(gc.freeze)
     if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
         sys.stdout.reconfigure(errors="replace")  # A title may be beyond the terminal's encoding.

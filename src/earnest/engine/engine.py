@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import anyio
 from anyio.abc import TaskGroup
@@ -16,7 +17,6 @@ from earnest.config.schema import Settings
 from earnest.core.errors import EarnestError
 from earnest.core.usage import Usage
 from earnest.evidence.rules import Rules, rules_for
-from earnest.evidence.verifier import Verifier
 from earnest.forges.forge import Forge
 from earnest.git import excludes
 from earnest.git.merging import SIGN
@@ -27,6 +27,10 @@ from earnest.git.worktree import Worktree
 from earnest.journal.journal import Journal
 from earnest.system.launcher import Launcher
 
+if TYPE_CHECKING:
+    from earnest.evidence.verifier import Verifier
+
+_PLANNERS_HEAD_START = 0.2
 _STAND_IN_IDENTITY = ("user.name=Earnest", "user.email=earnest@localhost")
 
 
@@ -37,9 +41,19 @@ class Base:
     name: str
     commit: str
     rules: Rules
-    verifier: Verifier
     instructions: str
     """Its AGENTS.md."""
+    repository: Repository
+    launcher: Launcher
+
+    @cached_property
+    def verifier(self) -> Verifier:
+        return self.new_verifier()
+
+    def new_verifier(self, fresh: bool = False) -> Verifier:
+        from earnest.evidence.verifier import Verifier  # Deferred: the planner starts without it.
+
+        return Verifier(self.repository, self.rules, self.launcher, fresh=fresh)
 
 
 @dataclass(eq=False)
@@ -56,6 +70,7 @@ class Engine:
     _opening: anyio.Lock = field(default_factory=anyio.Lock)
     _forge: Forge | None = None
     _bases: dict[tuple[str, bool], Base] = field(default_factory=dict)
+    _warmed: set[tuple[str, str]] = field(default_factory=set)
     _said: set[str] = field(default_factory=set)
 
     @cached_property
@@ -111,14 +126,30 @@ class Engine:
         return pushed or await self.repository.newest(branch, self.remote.name, flag="--branch")
 
     async def base(self, name: str, on_forge: bool) -> Base:
+        if known := self._bases.get((name, on_forge)):
+            return known
         async with self._opening:
             if (name, on_forge) not in self._bases:
                 commit = await self.tip(name, on_forge)
                 rules = await rules_for(self.settings, self.repository, commit)
                 instructions = await self.repository.file_at(commit, "AGENTS.md")
-                verifier = Verifier(self.repository, rules, self.launcher)
-                self._bases[name, on_forge] = Base(name, commit, rules, verifier, instructions)
+                self._bases[name, on_forge] = Base(
+                    name, commit, rules, instructions, self.repository, self.launcher
+                )
         return self._bases[name, on_forge]
+
+    def warm_up(self, base: Base, commit: str) -> None:
+        """Checks the commit while the plan is being written."""
+
+        async def survey() -> None:
+            await anyio.sleep(_PLANNERS_HEAD_START)
+            # The step that needs the result meets the same error, and reports it.
+            with suppress(EarnestError, OSError):
+                await base.verifier.baseline(commit)
+
+        if (base.name, commit) not in self._warmed:
+            self._warmed.add((base.name, commit))
+            self.background.start_soon(survey)
 
     def worktree(self, branch: str) -> Worktree:
         return Worktree(

@@ -1,7 +1,5 @@
 """Names an issue's branch, and makes sure of its worktree."""
 
-from contextlib import suppress
-
 from msgspec.structs import replace
 
 from earnest.core.errors import EarnestError
@@ -56,7 +54,7 @@ async def _create(turn: Turn) -> Provisioned:
     fork = upstream if head == upstream else await merge_base(engine.repository.git, upstream, head)
     base = await turn.base()
     if not job.options.phases or any(job.phase(name).writes for name in job.options.phases):
-        engine.background.start_soon(_warm_up, base, fork)
+        engine.warm_up(base, fork)
     await prepare(engine, worktree, base, fork, turn.history.issue)
     return Provisioned(str(worktree.path), await turn.revision(head, fork), await _uncommitted(turn))
 
@@ -121,10 +119,3 @@ def is_prepared(worktree: Worktree, base: Base, fork: str) -> bool:
 
 def _preparation(base: Base, fork: str) -> str:
     return repr((fork, base.rules.setup, base.rules.copy))
-
-
-async def _warm_up(base: Base, commit: str) -> None:
-    """Checks the base while the plan is being written."""
-    # The step that needs the result meets the same error, and reports it.
-    with suppress(EarnestError, OSError):
-        await base.verifier.baseline(commit)
