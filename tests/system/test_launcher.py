@@ -267,7 +267,7 @@ async def test_a_stranger_with_a_recorded_pid_is_never_taken_for_an_orphan(tmp_p
     record = replace(family.Family.new(), owner=None)
     stranger = subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True)
     identity = processes.identify(stranger.pid)
-    record.members = {replace(identity, started=identity.started - 1) if difference == "start" else identity}
+    record.members = {processes.Identity(identity.pid, identity.started - (difference == "start"))}
     if difference == "boot":
         record.boot = "an earlier one"
     family.Ledger(tmp_path).record(record)

@@ -4,18 +4,17 @@ import importlib
 import importlib.util
 import os
 import shutil
-from dataclasses import dataclass
 from typing import cast
 
 from earnest.agents.harness import Harness
 from earnest.agents.variables import own_variables
 from earnest.config.schema import Executor, HarnessName
 from earnest.core.errors import EarnestError
+from earnest.core.record import Record
 from earnest.system.environment import withheld
 
 
-@dataclass(frozen=True)
-class Traits:
+class Traits(Record, frozen=True):
     program: str | None = None
     """What it runs when the executor names no `command`."""
     install: str = "Install it"

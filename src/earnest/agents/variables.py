@@ -4,11 +4,11 @@ import os
 import re
 import shlex
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from earnest.config.schema import Executor, McpServer
 from earnest.core.errors import EarnestError
+from earnest.core.record import Record
 from earnest.system.redaction import keep_secrets_in
 
 PROVIDER_VARIABLES = (
@@ -40,8 +40,7 @@ def inherited(patterns: Sequence[str]) -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if any(fnmatchcase(name, p) for p in patterns)}
 
 
-@dataclass(frozen=True)
-class CarriedServer:
+class CarriedServer(Record, frozen=True):
     """An MCP server whose variables reach it through the agent's environment, not its command line."""
 
     name: str

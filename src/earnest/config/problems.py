@@ -1,13 +1,12 @@
 """What is wrong with a configuration, gathered so that it can all be said at once."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 
 from earnest.core.errors import EarnestError
+from earnest.core.record import Record
 
 
-@dataclass(frozen=True)
-class Problem:
+class Problem(Record, frozen=True):
     source: str
     """The file, the variable or the command line."""
     key: str

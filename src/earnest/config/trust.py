@@ -3,7 +3,6 @@
 import hashlib
 import json
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -13,13 +12,13 @@ from earnest.config.layers import NO_ROSTER, Layer, settings_of
 from earnest.config.rules import templates_of
 from earnest.config.schema import Executor, ForgeSettings, Settings
 from earnest.core.options import SandboxMode
+from earnest.core.record import Record
 
 _LOOSEST_FIRST: tuple[SandboxMode, ...] = ("off", "auto", "required")
 _GUARDED_FIELDS = ("command", "flags", "env", "base_url", "health")
 
 
-@dataclass(frozen=True)
-class Destination:
+class Destination(Record, frozen=True):
     """Which forge's token is sent, and where."""
 
     kind: str
@@ -29,8 +28,7 @@ class Destination:
 Locate = Callable[[ForgeSettings], Destination | None]
 
 
-@dataclass(frozen=True)
-class Grant:
+class Grant(Record, frozen=True):
     key: str
     value: object
     risk: str

@@ -9,6 +9,7 @@ from textwrap import dedent
 from typing import TYPE_CHECKING, Literal
 
 from earnest.core.markdown import blocks_of, cells_of
+from earnest.core.record import Record
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
@@ -42,8 +43,7 @@ class Statement:
     """Statements under one heading and its subheadings share a number."""
 
 
-@dataclass(frozen=True)
-class _Heading:
+class _Heading(Record, frozen=True):
     text: str
     level: int
 

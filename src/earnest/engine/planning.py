@@ -1,7 +1,6 @@
 """Turns issues into jobs, and settles which builds on which and which waits for which."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
@@ -13,11 +12,11 @@ from earnest.core.errors import EarnestError
 from earnest.core.graph import Graph, in_order
 from earnest.core.issue import Issue
 from earnest.core.job import Job
+from earnest.core.record import Record
 from earnest.engine.engine import Engine
 
 
-@dataclass(frozen=True)
-class Arrangement:
+class Arrangement(Record, frozen=True):
     """How the user wants the issues of one run related, beyond what their text says."""
 
     sequential: bool = False
@@ -27,8 +26,7 @@ class Arrangement:
     strict: bool = False
 
 
-@dataclass(frozen=True)
-class Batch:
+class Batch(Record, frozen=True):
     jobs: Sequence[Job]
     warnings: Sequence[str] = ()
 

@@ -8,7 +8,6 @@ from earnest.core.steps import Ending
 from earnest.core.summary import Summary
 from earnest.engine.engine import Engine
 from earnest.forges.forge import Pull
-from earnest.git.contents import changed_paths
 from earnest.git.merging import merge_trees, tree_of
 from earnest.journal.summaries import issue_lock
 from earnest.system.locks import try_lock
@@ -76,7 +75,8 @@ async def _is_in_base(engine: Engine, state: State) -> bool:
     if await repository.is_ancestor(at.head, tip):
         return True
     # Later commits may have changed the same lines again, so those since are asked, and not only the tip.
-    path = f":(literal){(await changed_paths(repository.git, at.base, at.head))[0]}"
+    changed = await repository.git.run("diff-tree", "-r", "--name-only", "-z", at.base, at.head)
+    path = f":(literal){changed.paths[0]}"
     since = await repository.git.text(
         "rev-list", "--first-parent", "--reverse", f"{at.base}..{tip}", "--", path
     )

@@ -1,11 +1,11 @@
 """Where a repository's forge is, judging by the address of its remote."""
 
 import re
-from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
 from earnest.config.schema import ForgeSettings
 from earnest.core.errors import EarnestError
+from earnest.core.record import Record
 from earnest.forges.forge import ForgeKind, Reference
 
 _SCP_LIKE = re.compile(r"(?:[^@/]+@)?(\[[^/\]]+\]|[^:/]+):(?!//)(.+)")
@@ -23,8 +23,7 @@ _HOSTS: dict[ForgeKind, str] = {
 _API_PATHS: dict[ForgeKind, str] = {"github": "/api/v3", "gitlab": "/api/v4", "gitea": "/api/v1"}
 
 
-@dataclass(frozen=True)
-class Address:
+class Address(Record, frozen=True):
     kind: ForgeKind
     api: str
     project: str

@@ -2,16 +2,16 @@
 
 import os
 import tempfile
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
+from earnest.core.record import Record
 from earnest.git.program import Git
 
 _GENERATED = Path(__file__).with_name("generated.attributes")
 
 
-@dataclass(frozen=True)
-class Diff:
+class Diff(Record, frozen=True):
     files: str
     """Every changed file with its counts, generated ones too."""
     text: str

@@ -1,10 +1,10 @@
 """Merges made in the object store alone, which leave no tree half done."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 from earnest.core.errors import EarnestError
 from earnest.core.job import Revision
+from earnest.core.record import Record
 from earnest.git.program import Git
 
 # With a fixed author and date, merging the same commits again gives the same commit.
@@ -20,8 +20,7 @@ _MOST_REMEMBERED = 4096
 _trees: dict[str, str] = {}
 
 
-@dataclass(frozen=True)
-class Merge:
+class Merge(Record, frozen=True):
     tree: str
     """With conflict markers in it, where there are conflicts."""
     conflicts: tuple[str, ...]

@@ -1,17 +1,16 @@
 """The remote, reached with git's own credentials. Nothing here writes a ref that the user sees."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from earnest.core.errors import EarnestError
+from earnest.core.record import Record
 from earnest.git.program import Git
 
 _HEADS = "refs/heads/"
 _CHECK_ACCESS = "Check that `git fetch` and `git push` work in this checkout without a prompt."
 
 
-@dataclass(frozen=True)
-class Remote:
+class Remote(Record, frozen=True):
     git: Git
     name: str
 

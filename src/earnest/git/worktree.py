@@ -12,6 +12,7 @@ from pathlib import Path
 import anyio
 
 from earnest.core.errors import EarnestError
+from earnest.core.record import Record
 from earnest.git.excludes import literal
 from earnest.git.merging import commit_tree, tree_of
 from earnest.git.program import Git
@@ -22,8 +23,7 @@ _LOCK_PATIENCE = 3
 """Seconds in which a git process that outlived its parent will have finished."""
 
 
-@dataclass(frozen=True)
-class Status:
+class Status(Record, frozen=True):
     head: str
     branch: str
     changed: bool

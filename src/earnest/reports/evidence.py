@@ -3,7 +3,6 @@
 import difflib
 import textwrap
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
 
 import click
 
@@ -11,6 +10,7 @@ from earnest.core import evidence as kinds
 from earnest.core.evidence import Evidence, Observation
 from earnest.core.inert import code_span, fenced, inert
 from earnest.core.printable import printable
+from earnest.core.record import Record
 
 _TITLES = {
     kinds.SECRET: "Secrets",
@@ -41,8 +41,7 @@ _MOST_DIFF_LINES = 24
 _MOST_OUTPUT_LINES = 10
 
 
-@dataclass(frozen=True)
-class _Entry:
+class _Entry(Record, frozen=True):
     """Reads as `lead names more: text`, followed by its blocks."""
 
     names: Sequence[str] = ()
@@ -54,8 +53,7 @@ class _Entry:
     log: str = ""
 
 
-@dataclass(frozen=True)
-class _Section:
+class _Section(Record, frozen=True):
     title: str
     entries: Sequence[_Entry]
     left_out: int = 0

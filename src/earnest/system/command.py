@@ -4,6 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from earnest.core.record import Record
+
 
 @dataclass(frozen=True)
 class Command:
@@ -21,8 +23,7 @@ class Command:
     """Called with each redacted line of standard output."""
 
 
-@dataclass(frozen=True)
-class Finished:
+class Finished(Record, frozen=True):
     exit_code: int
     """128 + the signal if one ended it. Never 0 after a timeout."""
     timed_out: bool

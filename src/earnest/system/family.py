@@ -13,6 +13,7 @@ from typing import Self
 import anyio
 import msgspec
 
+from earnest.core.record import Record
 from earnest.system import processes
 from earnest.system.files import open_creating, remove_scratch, writing
 from earnest.system.processes import Identity, Process
@@ -108,8 +109,7 @@ def _send(living: list[Process], number: signal.Signals) -> None:
             os.kill(process.identity.pid, number)
 
 
-@dataclass(frozen=True)
-class Ledger:
+class Ledger(Record, frozen=True):
     """One file for each running command, whose last whole line holds. With no folder it keeps nothing."""
 
     folder: Path | None

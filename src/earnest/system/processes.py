@@ -4,23 +4,22 @@ import math
 import os
 import sys
 import time
-from dataclasses import dataclass
 from functools import cache
 from io import FileIO
 from pathlib import Path
 from typing import Protocol
 
+from earnest.core.record import Record
 
-@dataclass(frozen=True)
-class Identity:
+
+class Identity(Record, frozen=True):
     """Unlike a pid alone, it is never given out again before the next boot."""
 
     pid: int
     started: float
 
 
-@dataclass(frozen=True)
-class Process:
+class Process(Record, frozen=True):
     identity: Identity
     parent: int
     session: int

@@ -6,12 +6,12 @@ import shutil
 import subprocess
 import sys
 from collections.abc import Mapping
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
 from earnest.core.errors import EarnestError
+from earnest.core.record import Record
 from earnest.system.access import Access
 from earnest.system.command import Command, Finished
 from earnest.system.files import writing
@@ -31,8 +31,7 @@ _TMP_SOCKETS = ("ssh-*", "tmux-*", ".X11-unix")
 _TMP_SCRATCH = (*_TMP_SOCKETS, "claude", "claude-[0-9]*", "hsperfdata_*", "node-compile-cache", "tsx-*")
 
 
-@dataclass(frozen=True)
-class Unavailable:
+class Unavailable(Record, frozen=True):
     cause: str
     fix: str
 

@@ -44,7 +44,7 @@ class Display:
         self._heartbeat = Heartbeat(self._board, time.time())
         self._streams: dict[str, StreamReader] = {}
         self._messages_seen = journal.last_seq()
-        self._looked_at = 0.0
+        self._looked_at = time.time()
 
     def hear(self, entry: ev.Entry, state: State) -> None:
         if self._verbose and entry.issue not in self._streams:

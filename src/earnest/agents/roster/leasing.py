@@ -4,7 +4,6 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from itertools import count
 
 import anyio
@@ -17,14 +16,14 @@ from earnest.config.schema import Executor
 from earnest.core.errors import EarnestError
 from earnest.core.failures import Failure
 from earnest.core.phases import Role
+from earnest.core.record import Record
 
 _POLL_SECONDS = 0.1
 _PROBE_EVERY = 15
 _PROBE_TIMEOUT = 5
 
 
-@dataclass(frozen=True)
-class Setback:
+class Setback(Record, frozen=True):
     failure: Failure
     """To act on. If it left nobody in the role, it tells of the earliest return of any of them."""
     replaceable: bool

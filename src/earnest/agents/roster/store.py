@@ -9,7 +9,6 @@ from __future__ import annotations
 import os
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 from urllib.parse import quote
@@ -34,8 +33,7 @@ class _Stored(_Versioned, frozen=True):
     exclusion: Exclusion
 
 
-@dataclass(frozen=True)
-class Store:
+class Store(Record, frozen=True):
     root: Path
 
     @staticmethod

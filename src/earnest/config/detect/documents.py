@@ -1,12 +1,12 @@
 """Other tools' manifests, of which any part may be missing or of another type."""
 
 import configparser
-from dataclasses import dataclass
 from typing import Any
 
+from earnest.core.record import Record
 
-@dataclass(frozen=True)
-class Document:
+
+class Document(Record, frozen=True):
     content: Any
 
     def at(self, *keys: str) -> Any:

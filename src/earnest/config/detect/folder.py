@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
 from typing import Any, Protocol
 
 from earnest.config.detect.documents import Document
 from earnest.config.schema import Check
 from earnest.core.errors import EarnestError
+from earnest.core.record import Record
 
 
 class Files(Protocol):
@@ -20,14 +20,12 @@ class Files(Protocol):
     def read(self, path: str) -> str: ...
 
 
-@dataclass(frozen=True)
-class Detected:
+class Detected(Record, frozen=True):
     setup: str | None = None
     checks: tuple[Check, ...] = ()
 
 
-@dataclass(frozen=True)
-class Folder:
+class Folder(Record, frozen=True):
     files: Files
     paths: frozenset[str]
     prefix: str = ""

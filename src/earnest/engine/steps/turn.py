@@ -1,12 +1,12 @@
 """The handle that each step gets on its issue."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 from earnest.agents.roster import roles_of
 from earnest.core.events import Tidied
 from earnest.core.job import Revision
 from earnest.core.phases import Phase
+from earnest.core.record import Record
 from earnest.core.state import State
 from earnest.engine.engine import Base, Engine
 from earnest.git.merging import combine, revision
@@ -14,8 +14,7 @@ from earnest.git.worktree import Worktree
 from earnest.journal.journal import History
 
 
-@dataclass(frozen=True)
-class Turn:
+class Turn(Record, frozen=True):
     engine: Engine
     history: History
 
