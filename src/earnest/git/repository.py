@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -72,8 +73,7 @@ class Repository:
     async def newest(self, branch: str, remote: str, flag: str = "--base") -> str:
         """The local branch, unless it merely lags behind what was last fetched from the remote."""
         local, fetched = f"refs/heads/{branch}", f"refs/remotes/{remote}/{branch}"
-        listed = await self.git.text("for-each-ref", "--format=%(refname) %(objectname)", local, fetched)
-        commits = dict(line.split() for line in listed.splitlines())
+        commits = await self._refs(local, fetched)
         ours, theirs = commits.get(local), commits.get(fetched)
         if ours and theirs:
             return theirs if await self.is_ancestor(ours, theirs) else ours
@@ -84,6 +84,20 @@ class Repository:
                 "This repository has no commits yet.", "Make a first commit, then run this again."
             )
         raise EarnestError(f"There is no branch {branch}.", f"Name one that exists with {flag}.")
+
+    async def _refs(self, *names: str) -> dict[str, str]:
+        """Each issue asks for its base three times, so git is asked only when a ref's storage has changed."""
+        stamp = [_stamp(self.common_dir / file) for file in (*names, "packed-refs", "reftable/tables.list")]
+        known_at, commits = self._known_refs.get(names, (None, {}))
+        if known_at != stamp or any(content.startswith(b"ref:") for _, content in stamp):
+            listed = await self.git.text("for-each-ref", "--format=%(refname) %(objectname)", *names)
+            commits = dict(line.split() for line in listed.splitlines())
+            self._known_refs[names] = stamp, commits
+        return commits
+
+    @cached_property
+    def _known_refs(self) -> dict[tuple[str, ...], tuple[object, dict[str, str]]]:
+        return {}
 
     async def file_at(self, commit: str, path: str) -> str:
         """Empty if the commit has no such file. Links within the tree are followed."""
@@ -97,3 +111,12 @@ class Repository:
         """Where the branch is checked out, if anywhere."""
         folder = await self.git.text("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}")
         return Path(folder) if folder else None
+
+
+def _stamp(path: Path) -> tuple[object, bytes]:
+    """Git replaces such a file whole. The start of its content covers a clock that has not ticked."""
+    if not path.is_file():
+        return None, b""
+    with path.open("rb") as file:
+        status = os.fstat(file.fileno())
+        return (status.st_ino, status.st_mtime_ns, status.st_size), file.read(4096)

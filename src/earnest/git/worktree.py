@@ -242,7 +242,7 @@ class Worktree:
     @property
     def _registry(self) -> AbstractAsyncContextManager[object]:
         """git reads every worktree's files while adding one, and trips over any that is half written."""
-        return locked(self.repository.state_dir / "worktrees.lock")
+        return locked(self.repository.state_dir / "worktrees.lock", None)
 
     @property
     def _ref_lock(self) -> Path:
@@ -256,8 +256,9 @@ class Worktree:
 
 async def remove_stale_lock(lock: Path) -> None:
     """For a lock file of git's that only a killed run of ours can have left."""
+    if not lock.exists():
+        return
     with anyio.move_on_after(_LOCK_PATIENCE):
         while lock.exists():
             await anyio.sleep(0.05)
-    if lock.exists():
-        lock.unlink(missing_ok=True)
+    lock.unlink(missing_ok=True)

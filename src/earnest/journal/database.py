@@ -72,6 +72,7 @@ class Database:
                 self._migrate(db)
             # A kill loses nothing in this mode; a power cut can lose the last events, whose steps are redone.
             db.execute("PRAGMA synchronous = NORMAL")
+            db.execute("PRAGMA wal_autocheckpoint = 4000")  # Each checkpoint waits for the disk twice.
             self._db = db
         return self._db
 
