@@ -1,11 +1,14 @@
 """What is asked for one issue, and where its work stands in git."""
 
+from functools import lru_cache
 from typing import Any
 
 from earnest.core.issue import Issue
 from earnest.core.options import Options
 from earnest.core.phases import BUILT_IN, Phase, Registry
 from earnest.core.record import Record, digest
+
+_registry = lru_cache(maxsize=8)(Registry)
 
 
 class Job(Record, frozen=True):
@@ -38,7 +41,7 @@ class Job(Record, frozen=True):
 
     @property
     def registry(self) -> Registry:
-        return Registry(self.phases)
+        return _registry(self.phases)
 
     def phase(self, name: str) -> Phase:
         return next((phase for phase in self.phases if phase.name == name), None) or self.registry[name]

@@ -34,6 +34,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
+        optimized=False,  # It takes longer than it could save on a few calls.
     )
     templates.filters["data"] = delimited
     return templates

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import anyio.to_thread
-from pathspec import GitIgnoreSpec
 
 from earnest.config.detect import Detected, detect
 from earnest.config.schema import Check, Settings
@@ -39,8 +38,8 @@ class Rules(Record, frozen=True):
     """Beyond the defaults."""
 
     @property
-    def protected_paths(self) -> GitIgnoreSpec:
-        return GitIgnoreSpec.from_lines([*_CI.split(), *_AGENTS.split(), *self.protected])
+    def protected_paths(self) -> list[str]:
+        return [*_CI.split(), *_AGENTS.split(), *self.protected]
 
     @property
     def check_scripts(self) -> list[str]:
@@ -75,6 +74,10 @@ async def rules_for(settings: Settings, repository: Repository, commit: str) -> 
 def _require_valid_patterns(settings: Settings) -> None:
     evidence, junit = settings.evidence, [check.junit for check in settings.checks or () if check.junit]
     for key, patterns in {"test_paths": evidence.test_paths, "protected": evidence.protected}.items():
+        if not patterns:
+            continue
+        from pathspec import GitIgnoreSpec  # Deferred: the planner starts without it.
+
         try:
             GitIgnoreSpec.from_lines(patterns)
         except (ValueError, re.error) as error:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from anyio.to_thread import run_sync
 from msgspec.structs import replace
+from pathspec import GitIgnoreSpec
 
 from earnest.config.schema import Check
 from earnest.core import evidence as kinds
@@ -54,7 +55,7 @@ class Verifier:
         self._repository, self._rules, self._launcher = repository, rules, launcher
         self._announce = announce
         self._sides = Sides([*rules.check_scripts, *rules.test_paths])
-        self._protected = rules.protected_paths
+        self._protected = GitIgnoreSpec.from_lines(rules.protected_paths)
         self._pool = Pool(repository, rules, launcher, fresh)
         self._memory = Memory(repository.state_dir / "evidence", fresh=fresh)
         self._everything = [Task(check) for check in rules.checks]
