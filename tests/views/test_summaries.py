@@ -47,7 +47,7 @@ def test_one_issue_is_shown_in_full():
     ]
 
 
-@pytest.mark.parametrize("state", [*get_args(EndState), *ACTIVE, "interrupted"])
+@pytest.mark.parametrize("state", [*get_args(EndState), *sorted(ACTIVE), "interrupted"])
 def test_the_tables_command_is_the_full_advices_or_leads_to_it(state):
     summary = Summary("7", "Seven", state, branch="feature/7")
     command = next_in_short(summary).replace("-f 7", "7 --follow")
