@@ -3,11 +3,11 @@
 import json
 import sys
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from itertools import groupby
 from pathlib import Path
 
 import click
+import msgspec
 
 from earnest.api.trust import require_trust
 from earnest.cli.common import here, json_option, print_json
@@ -34,7 +34,7 @@ def command(dry_run: bool, as_json: bool) -> None:
     repository = here()
     outcome = Importer(repository, dry_run).run()
     if as_json:
-        print_json({"dry_run": dry_run, **asdict(outcome)})
+        print_json({"dry_run": dry_run, **msgspec.to_builtins(outcome)})
     elif outcome.sources:
         click.echo(printable("\n".join(_lines(outcome, repository.root, dry_run))))
     else:
