@@ -21,7 +21,7 @@ from tests.support.temporal import FleetProject, TemporalServer
 
 @click.command(help=__doc__)
 @click.option("--issues", type=click.IntRange(1), default=8, show_default=True)
-@click.option("--sleep", type=click.FloatRange(0), default=15, show_default=True, help="Seconds for a call.")
+@click.option("--sleep", type=click.FloatRange(0), default=10, show_default=True, help="Seconds for a call.")
 @click.option("--workers", "sizes", type=click.IntRange(1), multiple=True, default=(1, 4), show_default=True)
 def main(issues: int, sleep: float, sizes: tuple[int, ...]) -> None:
     with ExitStack() as stack:
@@ -44,6 +44,7 @@ def main(issues: int, sleep: float, sizes: tuple[int, ...]) -> None:
             click.echo(f"{size:7}  {figures}  {os.getloadavg()[0]:4.1f}")
         events = project.history(1).events
         click.echo(f"One issue's history: {len(events)} events, {sum(e.ByteSize() for e in events):,} bytes")
+        click.echo(f"API requests for each issue: {len(site.requests) / issues:.1f}")
 
 
 def time_backlog(project: FleetProject, site: GiteaSite, workers: int, issues: int, sleep: float) -> float:
@@ -52,6 +53,7 @@ def time_backlog(project: FleetProject, site: GiteaSite, workers: int, issues: i
     project.script({phase: [{**turn, "sh": f"sleep {sleep}"}] for phase, turn in turns.items()})
     numbers = [site.issue(f"Greeting {number}") for number in range(issues)]
     project.hire(workers, "--concurrency", 1)
+    site.requests.clear()
     started = time.monotonic()
     done = project.earnest("run", *numbers)
     seconds = time.monotonic() - started

@@ -42,3 +42,9 @@ from tests.engine.test_pull_requests import (
 )
 
 pytestmark = [pytest.mark.programs, pytest.mark.slow]
+
+
+@pytest.fixture
+def github(gitea):
+    """Each test needs a repository of another name, or it would join the workflows of the one before."""
+    return gitea
