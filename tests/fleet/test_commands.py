@@ -44,6 +44,7 @@ def test_detached_issues_keep_their_order_and_a_second_submission_joins(project)
         project.earnest("run", project.issue("3.md"), "--base", "unpushed")
     )
     assert "cannot hold a budget" in refusal(project.earnest("run", *issues, "--run-budget", 5))
+    assert "only on demand" in refusal(project.earnest("run", project.issue("3.md"), "--phases", "gate"))
     assert "belongs to a fleet" in refusal(project.locally("run", issues[0]))
     assert json.loads(project.locally("resume", "--json").stdout) == {"issues": []}
     release(project)
@@ -168,6 +169,38 @@ def test_a_worker_without_a_token_pays_for_nothing_and_fails_no_issue_that_anoth
 
     assert eventually(lambda: project.status(numbers[1])["state"] == "planned")
     assert all(map(able.made, project.calls()))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("lack", ["role judge", "qa.md, line 1"])
+def test_a_worker_that_could_not_finish_an_issue_does_not_begin_it(project, lack):
+    if lack == "role judge":
+        project.configure({"id": "a", "roles": ["planner", "coder", "reviewer"]})
+    else:
+        project.configure(phases={"qa": {"prompt": project.issue("qa.md", "{% if %}")}})
+    issue = project.run("--judge")
+    assert (issue["state"], issue["reason"], project.calls()) == ("failed", "config", [])
+    assert lack in issue["detail"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("kind", "state"), [("auth", "failed"), ("usage_limit", "halted")])
+def test_a_worker_whose_agents_are_out_leaves_the_backlog_to_one_that_is_busy(project, kind, state):
+    project.script({"spent:spec": [error(kind)], "1:spec": [{**PLAN, **held(project)}]})
+    [able] = project.hire(1, "--concurrency", 1)
+    project.earnest("run", project.issue(), "--phases", "spec", "--detach")
+    until_held(project)
+    project.configure({"id": "spent"})
+    [spent] = project.hire()
+    assert project.run("--phases", "spec", issue=project.issue("2.md"))["state"] == state
+
+    backlog = [project.issue("2.md"), project.issue("3.md")]
+    project.earnest("run", *backlog, "--phases", "spec", "--detach")
+    eventually(lambda: "#3 No planner is available" in spent.log.read_text(), seconds=30)
+    release(project)
+
+    assert project.earnest("run", *backlog, "--phases", "spec").returncode == 0
+    assert [able.made(call) for call in project.calls()] == [True, False, True, True]
 
 
 @pytest.mark.slow

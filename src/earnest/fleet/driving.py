@@ -65,6 +65,7 @@ class Driver:
         """Whose entries count. A worker that fell silent is still heard until any other is asked."""
         self._setbacks = 0
         self._refusers: list[str] = []
+        self._insisting = False
 
     @property
     def is_over(self) -> bool:
@@ -74,6 +75,7 @@ class Driver:
         if (tenure := self._offered) and tenure.id == seated.tenure:
             tenure.worker, tenure.has = seated.worker, seated.has
             self._offered, self._heard, self._refusers = None, tenure, []
+            self._insisting = False
             self._ledger.append(Assigned(seated.worker, seated.lost))
 
     def noted(self, noted: Noted) -> None:
@@ -128,7 +130,8 @@ class Driver:
         return tenure.worker
 
     def _offer(self, home: str | None) -> _Tenure:
-        offer = Offer(self._ledger.issue, workflow.uuid4().hex, self.submission.agreement, bool(home))
+        agreement = self.submission.agreement
+        offer = Offer(self._ledger.issue, workflow.uuid4().hex, agreement, bool(home), self._insisting)
         hold = workflow.start_activity(
             HOLD,
             offer,
@@ -183,7 +186,10 @@ class Driver:
         """A broken worker is always free, so it gets most offers. Its word alone must not fail a backlog."""
         self._refusers.append(trouble.worker)
         others_agree = len(set(self._refusers)) >= min(trouble.workers, MOST_SETBACKS)
-        await self._pause_or_fail(trouble.failure, len(self._refusers), may_fail=others_agree)
+        if trouble.reluctant and others_agree:
+            self._insisting = True  # It then waits, halts or fails as a local run does.
+        else:
+            await self._pause_or_fail(trouble.failure, len(self._refusers), may_fail=others_agree)
 
     async def _set_back(self, failure: Failure) -> None:
         self._setbacks += 1

@@ -92,6 +92,8 @@ class Offer(Record, frozen=True):
     agreement: str
     returning: bool = False
     """Made only to the worker that has the worktree, which declines if it is full."""
+    insisting: bool = False
+    """The others have declined too, so a worker takes it even though its agents are out."""
 
 
 class Trouble(Record, frozen=True):
@@ -101,6 +103,8 @@ class Trouble(Record, frozen=True):
     worker: str
     workers: int
     """How many the fleet has."""
+    reluctant: bool = False
+    """It would take the issue if no other did."""
 
 
 class Seated(Record, frozen=True):

@@ -39,8 +39,8 @@ class FleetRunner:
         """How each issue stands at the end, in the order given. Cancelling this leaves them running."""
         issues = [job.issue.id for job in batch.jobs]
         await self.fleet.require_workers()
-        for issue in issues:
-            await self.summary(issue)
+        below = [other for job in batch.jobs for other in (*job.after, *job.links_below)]
+        await self._look_back(dict.fromkeys((*issues, *below)))
         seen = engine.journal.last_seq()
         await submit(self.fleet, engine, batch, force=force, unattended=unattended)
         if wait:
@@ -92,9 +92,9 @@ class FleetRunner:
         await self._look_back(map(issue_id, references))
         issues = await read_issues(self.engine, references, look_back=False)
         named = {issue.id for issue in issues}
-        states = [state for issue in named if (state := await self.state(issue))]
-        earlier = [*(issue.depends_on for issue in issues), *(state.job.after for state in states)]
-        await self._look_back(set().union(*earlier) - named)
+        for issue in named:
+            await self.summary(issue)
+        await self._look_back({other for issue in issues for other in issue.depends_on} - named)
         return issues
 
     async def due(self) -> list[str]:
@@ -105,10 +105,11 @@ class FleetRunner:
     async def _look_back(self, issues: Iterable[str]) -> None:
         """Records what people did with delivered work, as `reconcile` does locally."""
         for issue in issues:
-            state = await self.state(issue)
-            at_rest = state and state.ending and state.ending.state not in CLOSED
-            if state and at_rest and (news := await news_of(self.engine, state)):
-                await self.record(state, [news])
+            known = await self.summary(issue)
+            if known and known.state not in ACTIVE | CLOSED and (known.head or known.pr):
+                state = self.engine.journal.history(issue).state
+                if news := await news_of(self.engine, state):
+                    await self.record(state, [news])
 
     async def abort(self, issues: Sequence[str], patience: float) -> list[str]:
         """Gives those that have not stopped yet. They will, since the server keeps the request."""

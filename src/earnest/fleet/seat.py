@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import anyio
 from msgspec.structs import replace
 
+from earnest.agents.roster import Roster
 from earnest.config.phases import registry
 from earnest.config.schema import Settings
 from earnest.core.errors import EarnestError
@@ -18,9 +19,12 @@ from earnest.core.events import Called, Entry, Event, Failed, Started, Submitted
 from earnest.core.failures import Failure
 from earnest.core.job import Job
 from earnest.core.phases import Phase
+from earnest.core.record import digest
+from earnest.core.routing import phases_before_plan
 from earnest.core.state import State
 from earnest.core.steps import Step, Wait
-from earnest.engine.engine import open_engine
+from earnest.engine.engine import Engine, open_engine
+from earnest.engine.prompting import template_for
 from earnest.engine.steps import Turn, perform
 from earnest.fleet.connection import PATIENCE, Fleet, agreement
 from earnest.fleet.luggage import Luggage
@@ -48,6 +52,18 @@ class Host:
     """Read anew for each stay, so that a `git pull` needs no restart."""
     notify: Callable[[str], None]
     listener: Listener
+    _rosters: dict[str, Roster] = field(default_factory=dict)
+
+    def roster(self, settings: Settings, afresh: bool) -> Roster:
+        """Shared among stays, so that one refused key does not fail issue after issue."""
+        key = digest(settings.executors, settings.run.concurrency)
+        if afresh or key not in self._rosters:
+            self._rosters[key] = Roster(settings.executors, settings.run.concurrency)
+        return self._rosters[key]
+
+
+class Reluctance(EarnestError):
+    """This worker's agents are out, and another's may not be."""
 
 
 class Seat:
@@ -171,9 +187,28 @@ async def open_seat(host: Host, offer: Offer) -> AsyncIterator[Seat]:
             journal.subscribe(host.listener)
             settings = replace(settings, run=history.state.job.options)
             async with open_engine(host.repository, settings, host.notify) as engine:
-                if history.state.job.issue.on_forge:
-                    await engine.forge()  # Without a token, leave it to another before any call is paid.
+                engine.roster = host.roster(settings, afresh=offer.insisting)
+                await _require_able(engine, history.state, offer.insisting)
                 yield Seat(host, offer, Turn(engine, history), len(entries))
+
+
+async def _require_able(engine: Engine, state: State, insisting: bool) -> None:
+    """What this worker could not finish, it leaves to another before any call is paid."""
+    job, route = state.job, state.progress.route
+    if job.issue.on_forge:
+        await engine.forge()
+    gate = ["gate"] if job.options.ready_gate else []
+    names = [*phases_before_plan(job), *(route.phases if route else ()), *gate]
+    roles = dict.fromkeys(job.phase(name).role for name in names)
+    engine.roster.require(roles)
+    for phase in job.phases:
+        for executor in engine.roster.executors if phase.prompt or phase.harness_prompts else ():
+            template_for(phase, executor)
+    for role in () if insisting else roles:
+        try:
+            await engine.roster.available(role)
+        except EarnestError as error:
+            raise Reluctance(error.cause, "Other workers are asked first.", kind=error.kind) from error
 
 
 def _sendable(event: Event) -> Event:

@@ -7,6 +7,7 @@ from earnest.core.errors import EarnestError
 from earnest.core.graph import in_order
 from earnest.core.job import Job
 from earnest.core.record import digest
+from earnest.core.routing import phases_before_plan
 from earnest.engine.engine import Engine
 from earnest.engine.planning import Batch
 from earnest.fleet.connection import Fleet, agreement
@@ -18,7 +19,7 @@ from earnest.fleet.standings import sight
 async def submit(fleet: Fleet, engine: Engine, batch: Batch, *, force: bool, unattended: bool) -> None:
     """Whatever can be refused is refused before the first issue goes."""
     submissions = {
-        job.issue.id: replace(await _submission(fleet, engine, job), force=force, unattended=unattended)
+        job.issue.id: replace(await _submission(fleet, engine, job, force), unattended=unattended)
         for job in batch.jobs
     }
     for warning in batch.warnings:
@@ -32,7 +33,7 @@ async def submit(fleet: Fleet, engine: Engine, batch: Batch, *, force: bool, una
             engine.say_once(f"#{issue} is under way already, and keeps the options that it has.")
 
 
-async def _submission(fleet: Fleet, engine: Engine, job: Job) -> Submission:
+async def _submission(fleet: Fleet, engine: Engine, job: Job, force: bool) -> Submission:
     issue, summaries = job.issue.id, engine.journal.summaries
     for known in filter(None, map(summaries.of, (issue, *job.after))):
         if not known.fleet and (known.id == issue or known.state != "merged"):
@@ -40,6 +41,9 @@ async def _submission(fleet: Fleet, engine: Engine, job: Job) -> Submission:
                 f"Issue {known.id} was run here without a fleet, so the workers do not have its work.",
                 "Go on without --temporal, or start afresh from another clone.",
             )
+    phases_before_plan(job)  # Its refusal would stop the workflow for good.
+    if force and job.issue.on_forge and (own := summaries.of(issue)) and own.state in CLOSED:
+        await (await engine.forge()).issue(int(issue))  # Refuses one that has not been reopened.
     if job.options.run_budget or job.options.run_max_cost:
         raise EarnestError(
             "A fleet cannot hold a budget for a whole run.", "Limit each issue with --budget or --max-cost."
@@ -52,7 +56,7 @@ async def _submission(fleet: Fleet, engine: Engine, job: Job) -> Submission:
     job = replace(job, rules=digest(base.rules), fleet=fleet.address)
     earlier = {other: seen._asdict() if (seen := summaries.of(other)) else None for other in job.follows}
     settings = engine.settings
-    submission = Submission(job, agreement(settings), settings.fleet.takeover_after, earlier=earlier)
+    submission = Submission(job, agreement(settings), settings.fleet.takeover_after, force, earlier=earlier)
     if not fits(submission):
         raise EarnestError(
             f"Issue {issue} is too long for Temporal, even when compressed.",

@@ -18,7 +18,7 @@ from earnest.engine.engine import launcher_for
 from earnest.fleet.connection import mismatch_among
 from earnest.fleet.messages import HOLD, PERFORM, SWEEP, VACATE, Offer, Order, Trouble
 from earnest.fleet.private_refs import PrivateRefs
-from earnest.fleet.seat import Host, Seat, open_seat
+from earnest.fleet.seat import Host, Reluctance, Seat, open_seat
 from earnest.fleet.workflow import IssueWorkflow
 from earnest.git.remote import Remote
 from earnest.git.repository import Repository
@@ -146,9 +146,11 @@ class FleetWorker:
         try:
             await pulse.during(lambda: self._stay(offer, stay, pulse.timeout))
         except Exception as error:  # noqa: BLE001 (the workflow records it)
-            failure = _failure(first_cause(error))
+            cause = first_cause(error)
+            failure = _failure(cause)
             self._host.notify(f"#{offer.issue} {failure.message}")
-            return Trouble(failure, self._host.name, len(await self._host.fleet.workers()))
+            workers = len(await self._host.fleet.workers())
+            return Trouble(failure, self._host.name, workers, isinstance(cause, Reluctance))
         finally:
             if self._stays.get(offer.issue) is stay:
                 del self._stays[offer.issue]

@@ -53,6 +53,15 @@ class Roster:
                 "Add it to an executor's `roles`, or add an executor that has it.",
             )
 
+    async def available(self, role: Role) -> list[Executor]:
+        """Those in the role who are not out, busy or not. Raises if there is none."""
+        await self._probe(role)
+        out = self._out(role)
+        if available := [executor for executor in self._with_role(role) if executor.id not in out]:
+            return available
+        failure = choice.exhaustion(role, list(out.values()))
+        raise EarnestError(failure.message, kind=failure.kind, resets_at=failure.resets_at)
+
     @asynccontextmanager
     async def lease(
         self, role: Role, avoid: Collection[str] = (), prefer: str | None = None
@@ -60,12 +69,7 @@ class Roster:
         """Waits for a slot, and raises once everyone in the role is out. `prefer` only breaks ties."""
         self.require([role])
         while True:
-            await self._probe(role)
-            out = self._out(role)
-            available = [executor for executor in self._with_role(role) if executor.id not in out]
-            if not available:
-                failure = choice.exhaustion(role, list(out.values()))
-                raise EarnestError(failure.message, kind=failure.kind, resets_at=failure.resets_at)
+            available = await self.available(role)
             for executor in choice.in_order(available, role, avoid, prefer, self._last_leased):
                 with self._store.slot(executor.id, self._pools(executor, role)) as taken:
                     if taken:
