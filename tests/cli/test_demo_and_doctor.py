@@ -107,3 +107,12 @@ def test_doctor_names_broken_configuration(project):
     project.commit({"earnest.toml": "[run]\nconcurency = 2\n"})
     code, found = diagnoses(project, "--quick")
     assert code == 1 and "concurrency" in found["repository"]["detail"]
+
+
+def test_doctor_shows_why_a_check_is_red_and_sees_when_the_machine_is_mended(project):
+    database = project.home / "database"
+    project.commit({"earnest.toml": f'[[checks]]\nname = "tests"\nrun = "cat {database}"\n'})
+    log = diagnoses(project)[1]["checks"]["fix"].removeprefix("The output is in ")
+    assert "No such file" in Path(log).read_text()
+    database.touch()
+    assert diagnoses(project)[1]["checks"]["status"] == "ok"

@@ -9,6 +9,7 @@ from typing import Literal
 from earnest.api.settings import settled
 from earnest.core.errors import EarnestError
 from earnest.engine.engine import Engine, open_engine
+from earnest.evidence.verifier import Verifier
 from earnest.git.program import Git
 from earnest.git.repository import Repository
 
@@ -112,11 +113,13 @@ async def _checks(engine: Engine, run: bool, notify: Callable[[str], None]) -> s
     if not run:
         return f"{listed} (not run)"
     notify(f"Running the checks on {base.name}; --quick leaves that out.")
-    baseline = await base.verifier.baseline(base.commit)
+    # It is the machine that is in question, so no earlier result counts.
+    verifier = Verifier(engine.repository, base.rules, engine.launcher, fresh=True)
+    baseline = await verifier.baseline(base.commit)
     if baseline.setup_failure:
         raise EarnestError(baseline.setup_failure)
     if baseline.red_checks:
         red = ", ".join((*baseline.red_checks, *baseline.failing_tests[:5]))
-        fix = f"`earnest verify --base {base.name} --head {base.name}` shows why."
-        return _Warning(f"Red on a clean checkout of {base.name}: {red}.", fix)
+        logs = ", ".join(check.log for check in await verifier.check_results(base.commit) if check.log)
+        return _Warning(f"Red on a clean checkout of {base.name}: {red}.", f"The output is in {logs}")
     return f"{listed} (green on {base.name})"

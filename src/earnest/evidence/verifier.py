@@ -88,6 +88,11 @@ class Verifier:
             setup_failure=run.setup_failure,
         )
 
+    async def check_results(self, base: str) -> list[CheckResult]:
+        """Costs nothing after `baseline`."""
+        run = await self._run("the base", await self._snapshot(base), self._everything)
+        return [_result(check, run.checks.get(check.name)) for check in self._rules.checks]
+
     async def test_statuses(self, head: str) -> Mapping[str, TestStatus]:
         """Costs nothing for a tree that was judged. A test that several checks ran has its worst status."""
         run = await self._run("the change", await self._snapshot(head), self._everything)
