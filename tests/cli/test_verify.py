@@ -116,3 +116,18 @@ def test_a_changed_binary_golden_file_is_described_and_not_printed(at_home, veri
 def test_a_remembered_failure_says_how_to_run_it_again(at_home, verify):
     branch(at_home, {"greeting.txt": "Bye\n"})
     assert ["--fresh" in verify(*flags).stderr for flags in ([], [], ["--fresh"])] == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("toml", "notice"),
+    [
+        ('[workspace]\nsetup = "true"', "use --setup"),
+        ('[workspace]\ncopy = [".env"]', "`copy` and [evidence] are those of the base"),
+        ('[evidence]\ntest_paths = ["data/"]', "`copy` and [evidence] are those of the base"),
+    ],
+)
+def test_a_setting_that_the_base_lacks_is_not_passed_over_in_silence(at_home, verify, toml, notice):
+    branch(at_home, {"other": ""})
+    assert "of the base" not in verify().stderr
+    (at_home.repo / "earnest.toml").write_text(toml)
+    assert notice in verify().stderr

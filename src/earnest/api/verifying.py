@@ -40,6 +40,10 @@ async def verify_change(
     rules = await rules_for(settings, repository, span.base)
     if not commands and own.checks not in (None, rules.checks):
         say(f"The checks are those of the base, not those of your {FILE_NAME}. To run others, use --check.")
+    if setup is None and own.workspace.setup not in (None, rules.setup):
+        say(f"Setup is that of the base, not that of your {FILE_NAME}. To run another, use --setup.")
+    if (own.workspace.copy, own.evidence) != (settings.workspace.copy, settings.evidence):
+        say(f"`copy` and [evidence] are those of the base, not those of your {FILE_NAME}.")
     if (
         head == "HEAD"
         and (await repository.git.attempt("status", "--porcelain", "--untracked-files=no")).text
