@@ -5,14 +5,12 @@ import sys
 from collections.abc import Sequence
 
 import click
-import msgspec
 
 from earnest.api.verifying import verify_change
 from earnest.cli.common import here, json_option, print_json
 from earnest.cli.settings import option_flags, overrides_from, settings_for
 from earnest.cli.signals import run_until_signal
-from earnest.core.evidence import Evidence
-from earnest.reports.evidence import evidence_markdown, evidence_text
+from earnest.reports.evidence import evidence_json, evidence_markdown, evidence_text
 
 
 @click.command("verify")
@@ -52,7 +50,7 @@ def command(
         lambda: verify_change(repository, settings, head, commands, setup, fresh, _say)
     )
     if as_json or form == "json":
-        print_json(_document(evidence))
+        print_json(evidence_json(evidence))
     elif form == "markdown":
         click.echo(evidence_markdown(evidence), nl=False)
     else:
@@ -62,10 +60,3 @@ def command(
 
 def _say(progress: str) -> None:
     click.echo(progress, err=True)
-
-
-def _document(evidence: Evidence) -> dict[str, object]:
-    """With every key, which stored records leave out when it has its default."""
-    whole = msgspec.structs.asdict
-    lists = {"checks": [*map(whole, evidence.checks)], "findings": [*map(whole, evidence.findings)]}
-    return whole(evidence) | lists

@@ -5,6 +5,7 @@ import textwrap
 from collections.abc import Iterable, Iterator, Sequence
 
 import click
+from msgspec.structs import asdict
 
 from earnest.core import evidence as kinds
 from earnest.core.evidence import Evidence, Observation
@@ -68,6 +69,12 @@ def evidence_markdown(evidence: Evidence, heading_level: int = 2) -> str:
     if evidence.reproduce:
         parts.append(f"Reproduce: {code_span(evidence.reproduce)}")
     return "\n\n".join(parts) + "\n"
+
+
+def evidence_json(evidence: Evidence) -> dict[str, object]:
+    """With every key, which stored records leave out when it has its default."""
+    lists = {"checks": [*map(asdict, evidence.checks)], "findings": [*map(asdict, evidence.findings)]}
+    return asdict(evidence) | lists
 
 
 def evidence_text(evidence: Evidence) -> str:

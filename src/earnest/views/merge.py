@@ -12,7 +12,7 @@ from msgspec.structs import replace
 from earnest.core.evidence import Evidence
 from earnest.core.inert import code_span, inert
 from earnest.core.integration import Lines, Member, MergeCheck, Overlap, Problem, with_prerequisites
-from earnest.reports.evidence import evidence_markdown, evidence_text
+from earnest.reports.evidence import evidence_json, evidence_markdown, evidence_text
 from earnest.views.table import one_line
 
 _COLOURS = {"safe": "green", "resolved": "green", "needs_review": "yellow", "unsafe": "red"}
@@ -53,6 +53,10 @@ def merge_markdown(check: MergeCheck) -> str:
 
 def merge_json(check: MergeCheck) -> dict[str, object]:
     parts = msgspec.to_builtins(check)
+    holders = [(parts, check), (parts["integration"], check.integration)]
+    for part, holder in (*holders, *zip(parts["problems"], check.problems, strict=True)):
+        if holder and holder.evidence:
+            part["evidence"] = evidence_json(holder.evidence)
     derived = {"held_back": check.held_back, "behind": check.behind}
     return {"verdict": check.verdict, "issues": parts.pop("members"), **parts, **derived}
 

@@ -35,6 +35,9 @@ def test_two_branches_that_pass_alone_and_fail_together_are_caught(project):
     assert (document["order"], document["held_back"]) == (["1"], ["2"])
     [finding] = document["problems"][0]["evidence"]["findings"]
     assert (finding["kind"], finding["subject"]) == ("test_failing", "tests/test_cart.py::test_one")
+    assert (finding["before"], document["evidence"]["findings"]) == ("", []), (
+        "every key is there, as in verify"
+    )
     text = project.earnest("merge", 1, 2).stdout
     assert all(part in text for part in ("UNSAFE", "#1 + #2 fail together", "test_one", "Without #2"))
     assert (all_that_the_user_has(project), project.calls()) == (before, calls)
