@@ -154,3 +154,14 @@ def test_commands_flags_and_issue_ids_are_completed(at_home, journal):
     assert completions(at_home.repo, "run", "--no-t") == ["--no-testgen", "--no-tui"]
     assert completions(at_home.repo, "logs", "1") == completions(at_home.repo, "status", "2", "1") == ["12"]
     assert completions(at_home.home, "logs", "") == []
+    assert completions(at_home.repo, "run", "--policy", "a") == ["a-plus", "ac"]
+
+
+@pytest.mark.parametrize("words", [["run"], ["assess"], ["run", "--roster"]])
+def test_the_shell_is_asked_for_file_names_where_a_file_may_stand(words):
+    [item] = ShellComplete(earnest, {}, "earnest", "").get_completions(words, "iss")
+    assert item.type == "file"
+
+
+def test_the_help_cuts_no_commands_description_short(project):
+    assert "..." not in project.earnest("--help").stdout.partition("Start here")[2]

@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from earnest.cli.common import here, json_option, print_json
+from earnest.cli.completion import complete_file
 from earnest.cli.session import session
 from earnest.cli.settings import option_flags, overrides_from, phase_flags
 from earnest.cli.signals import run_until_signal
@@ -19,7 +20,7 @@ from earnest.views.triage import triage_comment, triage_json, triage_text
 
 
 @click.command("assess")
-@click.argument("issues", nargs=-1)
+@click.argument("issues", nargs=-1, shell_complete=complete_file)
 @click.option("--label", help="Also assess the open issues that have this label.")
 @click.option("--milestone", help="Also assess the open issues of this milestone.")
 @click.option("--post", is_flag=True, help="Put each assessment on its issue, as one comment.")

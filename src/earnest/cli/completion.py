@@ -16,6 +16,13 @@ if TYPE_CHECKING:
 _RECENT = 200
 
 
+def complete_file(_context: click.Context, _argument: click.Parameter, typed: str) -> list[CompletionItem]:
+    """A shell offers no file names of its own to a command that has completion."""
+    from click.shell_completion import CompletionItem  # Deferred: only a tab needs it.
+
+    return [CompletionItem(typed, type="file")]
+
+
 def complete_issue(_context: click.Context, _argument: click.Parameter, typed: str) -> list[CompletionItem]:
     from click.shell_completion import CompletionItem  # Deferred: only a tab needs it.
 

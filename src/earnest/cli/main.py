@@ -34,7 +34,7 @@ class LazyGroup(click.Group):
         for title, names in SECTIONS.items():
             commands = {name: command for name in names if (command := self.get_command(ctx, name))}
             with formatter.section(title):
-                formatter.write_dl([(f"{name:9}", c.get_short_help_str(85)) for name, c in commands.items()])
+                formatter.write_dl([(f"{name:9}", c.get_short_help_str(200)) for name, c in commands.items()])
 
     def invoke(self, ctx: click.Context) -> object:
         try:

@@ -5,6 +5,7 @@ from typing import Any
 import click
 
 from earnest.cli.common import here, json_option, print_json
+from earnest.cli.completion import complete_file
 from earnest.cli.display import display_flags
 from earnest.cli.fleet import attached, runner_at, temporal_option
 from earnest.cli.sequant import sequant_flags
@@ -23,7 +24,7 @@ from earnest.views.summaries import summaries_json, summaries_text
 
 
 @click.command("run")
-@click.argument("issues", nargs=-1)
+@click.argument("issues", nargs=-1, shell_complete=complete_file)
 @click.option("--label", help="Also run the open issues that have this label.")
 @click.option("--milestone", help="Also run the open issues of this milestone.")
 @click.option(

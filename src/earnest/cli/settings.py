@@ -8,6 +8,7 @@ import click
 from msgspec import inspect
 
 from earnest.api.settings import settled, with_variables
+from earnest.cli.completion import complete_file
 from earnest.config.schema import EVERY_PHASE, Settings
 from earnest.config.shape import Table, description_of, fields_of, forms_of, from_text
 from earnest.core.errors import EarnestError
@@ -52,7 +53,10 @@ def _flag(entry: inspect.Field, hidden: bool) -> Callable[[Command], Command]:
         return click.option(*spellings, entry.name, default=None, hidden=hidden, help=help_text)
     help_text += f" [default: {entry.default}]" if entry.default else ""
     # Values stay text here, so that a bad one is told together with every other problem.
-    return click.option(f"--{flag}", metavar=_placeholder(entry.name, form), hidden=hidden, help=help_text)
+    metavar = _placeholder(entry.name, form)
+    choices = click.Choice(form.values).shell_complete if isinstance(form, inspect.LiteralType) else None
+    complete = complete_file if metavar == "FILE" else choices
+    return click.option(f"--{flag}", metavar=metavar, hidden=hidden, help=help_text, shell_complete=complete)
 
 
 def _placeholder(name: str, form: inspect.Type) -> str:
