@@ -142,6 +142,7 @@ def test_auto_wait_sits_out_a_limit(project, monkeypatch):
         (queue(done=" "), "The predicate is empty"),
         (queue("--ledger", "a.in/ledger"), "Cannot write"),
         (queue("--events", "events.jsonl"), "--ledger"),
+        (queue("--pr"), "has no remote `origin`"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_paid_for(project, command, message):
@@ -235,3 +236,13 @@ def test_nothing_is_pushed_while_the_evidence_fails(project, gitlab):
     code, result = project.json(*queue("--pr", items="a.in"))
     assert (code, result["verdict"], gitlab.pulls()) == (1, "failed", [])
     assert not project.git("ls-remote", "origin", result["branch"])
+
+
+def test_the_help_offers_no_flag_that_is_refused(project):
+    assert "--events" not in project.earnest("queue", "--help").stdout
+
+
+def test_the_cost_has_no_rounding_noise(project):
+    project.commit({"c.in": "c"})
+    project.script({"work": [PORT | {"say": {"usage": {"cost_usd": 0.05}}}]})
+    assert project.json(*queue())[1]["cost_usd"] == 0.15

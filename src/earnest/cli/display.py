@@ -36,13 +36,18 @@ def flags_given() -> dict[str, Any]:
     return context.params | context.meta.get(__name__, {}) if context else {}
 
 
-def display_flags(command: Command) -> Command:
+def display_flags(command: Command, has_events: bool = True) -> Command:
     file = click.Path(dir_okay=False, readable=False, path_type=Path)
     flags = [
         kept_flag("-s", "--quiet", is_flag=True, help="Show only a heartbeat, and warn of a stall."),
         kept_flag("-v", "--verbose", is_flag=True, help="Also show what the agents say and do."),
         kept_flag("--no-tui", is_flag=True, help="Plain lines instead of the live grid."),
-        kept_flag("--events", type=file, help="Append each event to this file, as a line of JSON."),
+        kept_flag(
+            "--events",
+            type=file,
+            hidden=not has_events,
+            help="Append each event to this file, as a line of JSON.",
+        ),
     ]
     for flag in reversed(flags):
         command = flag(command)

@@ -2,6 +2,7 @@
 
 import sys
 import time
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -51,7 +52,7 @@ _COUNT = click.IntRange(1)
 @option_flags("base", "timeout", "retry", "auto_wait", "run_budget", "run_max_cost")
 @option_flags("agent", "executors", "roster", "sandbox")
 @phase_flags
-@display_flags
+@partial(display_flags, has_events=False)
 @json_option
 def command(patterns: tuple[str, ...], prompt: str, done: str, as_json: bool, **flags: Any) -> None:
     """Do one job for each of many files.

@@ -18,6 +18,8 @@ async def run_queue(engine: Engine, job: QueueJob) -> QueueResult:
     """An `EarnestError` means that no item was begun. Later trouble is in the result."""
     repository, branch = engine.repository, QueueBranch(engine.repository, job.name)
     with branch.own():
+        if job.pr:
+            await (await engine.forge()).access()
         base = await engine.base(await engine.default_base(job.pr), job.pr)
         if base.name == branch.name:
             raise EarnestError(
@@ -28,8 +30,6 @@ async def run_queue(engine: Engine, job: QueueJob) -> QueueResult:
         items = (
             await job.items.at(repository.git, fork, base.name) if isinstance(job.items, Files) else job.items
         )
-        if job.pr:
-            await (await engine.forge()).access()
         engine.say_once(engine.launcher.protection())
         rounds = Rounds(engine, base, job, branch, items)
         await engine.launcher.end_orphans()
@@ -51,7 +51,7 @@ def _result(engine: Engine, rounds: Rounds, items: Sequence[str], branch: str, h
         problems={item: rounds.problems[item] for item in pending if item in rounds.problems},
         ledger=str(rounds.ledger.path),
         tokens=engine.spent.tokens,
-        cost_usd=engine.spent.cost_usd,
+        cost_usd=round(engine.spent.cost_usd, 6),
         stopped=QueueStop(ending.reason or ending.state, ending.detail, ending.resume_at) if ending else None,
     )
 
