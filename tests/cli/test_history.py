@@ -165,3 +165,8 @@ def test_the_shell_is_asked_for_file_names_where_a_file_may_stand(words):
 
 def test_the_help_cuts_no_commands_description_short(project):
     assert "..." not in project.earnest("--help").stdout.partition("Start here")[2]
+
+
+def test_clean_says_that_it_frees_the_checks_dependencies(project):
+    assert "Removed the dependencies" in project.earnest("clean", "--checks").stdout
+    assert "Would remove the dependencies" in project.earnest("clean", "--checks", "--dry-run").stdout

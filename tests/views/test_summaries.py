@@ -73,3 +73,12 @@ def test_status_imports_nothing_heavy(project):
     )
     assert "4 ready." in output
     assert output.endswith("set()\n")
+
+
+def test_a_worktree_that_was_cleaned_away_is_not_spoken_of(tmp_path):
+    there = Summary("1", "One", "merged", worktree=str(tmp_path))
+    assert lines_of([there])[1:] == [
+        f"Worktree {tmp_path}",
+        "Next: Nothing; `earnest clean` removes its worktree.",
+    ]
+    assert lines_of([there._replace(worktree=str(tmp_path / "gone"))])[1:] == ["Next: Nothing."]

@@ -41,3 +41,5 @@ def command(dry_run: bool, checks: bool, as_json: bool) -> None:
     lines = [f"#{c.issue}  {'would remove' if dry_run else 'removed'} {c.worktree}" for c in removed]
     lines += [f"#{c.issue}  kept {c.worktree}: {c.kept_because}" for c in kept]
     click.echo("\n".join(lines) or "No merged or abandoned issue has a worktree.")
+    if checks:
+        click.echo(f"{'Would remove' if dry_run else 'Removed'} the dependencies that no check is using.")

@@ -2,6 +2,7 @@
 
 import shlex
 import time
+from pathlib import Path
 
 from earnest.core.endings import CLOSED, DELIVERED
 from earnest.core.summary import Summary
@@ -70,9 +71,16 @@ def _advice(summary: Summary) -> tuple[str, str]:
         return "ready", "`earnest ready {id}` checks its branch; `{run} --force` starts afresh."
     if summary.imported_from and summary.state not in CLOSED:
         return "run", "`{run}` starts it on a branch of Earnest's own."
+    if summary.state == "merged" and not has_worktree(summary):
+        return "", "Nothing."
     if summary.state in ("blocked", "halted", "failed") and summary.reason in _BY_REASON:
         return _BY_REASON[summary.reason]
     return _BY_STATE[summary.state]
+
+
+def has_worktree(summary: Summary) -> bool:
+    """The journal keeps the path of one that was removed. A worker's disk cannot be seen from here."""
+    return summary.worktree is not None and (summary.worker is not None or Path(summary.worktree).is_dir())
 
 
 def local_time(epoch: float) -> str:

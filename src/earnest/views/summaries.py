@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from earnest.core.endings import DELIVERED
 from earnest.core.printable import printable
 from earnest.core.summary import Summary
-from earnest.reports.advice import local_time, next_action, next_in_short
+from earnest.reports.advice import has_worktree, local_time, next_action, next_in_short
 from earnest.views.amounts import count, dollars
 from earnest.views.table import Cell, Column, Tone, one_line, paint, stdout_width, table
 
@@ -69,7 +69,7 @@ def _facts(summary: Summary) -> dict[str, str | None]:
         "Branch": summary.branch,
         "PR": summary.pr,
         "Worker": summary.worker,
-        "Worktree": summary.worktree,
+        "Worktree": summary.worktree if has_worktree(summary) else None,
         "Spent": ", ".join(filter(None, spent)),
         "Updated": local_time(summary.updated_at) if summary.updated_at else None,
     }
