@@ -132,3 +132,68 @@ def test_force_after_a_closed_pull_request_opens_another(project, github):
     assert project.run(issue=number)["state"] == "abandoned"
     assert project.run("--force", issue=number)["state"] == "ready"
     assert sorted(pull.state for pull in github.pulls()) == ["closed", "open"]
+
+
+def gate(project, branch, issue=None):
+    return project.json("ready", issue or project.issue(), "--branch", branch, "--base", "main")[1]["issues"][
+        0
+    ]
+
+
+def branch_with(project, name, turn):
+    project.git("switch", "-qc", name, "main")
+    project.commit(turn["write"])
+    project.git("switch", "-q", "main")
+
+
+def test_one_branchs_ending_is_not_given_to_the_next(project):
+    branch_with(project, "good", GOOD)
+    branch_with(project, "bad", BAD)
+    assert [gate(project, name)["state"] for name in ("good", "bad")] == ["ready", "blocked"]
+
+
+def test_another_branch_is_kept_apart_from_the_issues_pull_request(project, gitlab):
+    first = project.run(issue=(number := gitlab.issue()))
+    assert gate(project, f"origin/{first['branch']}", number)["pr"] == first["pr"]
+    branch_with(project, "bad", BAD)
+    issue = gate(project, "bad", number)
+    assert (issue["state"], issue["pr"], [pull.draft for pull in gitlab.pulls()]) == (
+        "blocked",
+        None,
+        [False],
+    )
+
+
+@pytest.mark.parametrize(
+    ("change", "state"),
+    [(("reset", "-q", "--hard", "HEAD~1"), "blocked"), (("commit", "-qa", "--amend", "-m", "Bo"), "ready")],
+)
+def test_the_copy_of_a_checked_out_branch_follows_a_rewrite(project, change, state):
+    project.git("switch", "-qc", "mine")
+    project.commit(BAD["write"])
+    project.commit(GOOD["write"])
+    assert gate(project, "mine")["state"] == "ready"
+    (project.repo / "greeting.txt").write_text("Hello, Bo\n")
+    project.git(*change)
+    issue = gate(project, "mine")
+    assert (issue["state"], issue["head"]) == (state, project.git("rev-parse", "mine"))
+
+
+def test_the_fixes_on_a_copy_outlast_a_rewrite(project):
+    project.script({"loop": [GOOD]})
+    project.git("switch", "-qc", "mine")
+    project.commit({**BAD["write"], "oops.txt": "x"})
+    gate(project, "mine")
+    project.git("mv", "oops.txt", "better.txt")
+    project.git("commit", "-q", "--amend", "-m", "Better")
+    issue = gate(project, "mine")
+    assert project.files(issue["head"]) == ["better.txt", "earnest.toml", "greeting.txt"]
+    assert (issue["state"], project.phases()) == ("ready", ["loop", "qa", "qa"])
+
+
+def test_a_branch_that_came_from_the_remote_is_judged_as_it_is_there_now(project, gitlab):
+    gitlab.push("theirs", GOOD["write"], start="main")
+    assert gate(project, "origin/theirs", number := gitlab.issue())["state"] == "ready"
+    pushed = gitlab.push("theirs", BAD["write"])
+    issue = gate(project, "origin/theirs", number)
+    assert (issue["state"], issue["head"]) == ("blocked", pushed)

@@ -56,6 +56,8 @@ class Provisioned(_Event, frozen=True):
     """Edits in a person's own checkout of an adopted branch."""
     afresh: bool = False
     """Git no longer had the branch or its commits, so the work starts again."""
+    followed: str | None = None
+    """Where the adopted branch stands, if it lives elsewhere: in a person's checkout, or on the remote."""
 
 
 class Tidied(_Event, frozen=True):

@@ -80,7 +80,7 @@ def _provisioned(state: State, event: ev.Provisioned) -> None:
         reopen(state)
     state.evidence_in_doubt &= not moved
     state.worktree, state.revision, state.uncommitted = event.worktree, event.revision, event.uncommitted
-    state.provisioned, state.leftovers = True, None
+    state.provisioned, state.leftovers, state.followed = True, None, event.followed
     # Tidying up after a failed step is no success of that step, so its attempts still count.
     state.attempts.waited = True
 

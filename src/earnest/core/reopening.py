@@ -34,7 +34,7 @@ def resubmit(state: State, event: Submitted) -> None:
     _clear_last_run(state, event.unattended)
     state.job = new
     if new.adopt not in (None, old.adopt):
-        state.branch = state.revision = state.remote_head = None
+        _forget_branch(state)
     if starts_over:
         state.progress, state.engaged = Progress(), None
     if starts_over or (new.subject != old.subject and not _delivered_as_asked(state, old)):
@@ -43,6 +43,15 @@ def resubmit(state: State, event: Submitted) -> None:
     alarms = [finding.kind for finding in found if finding.severity != "note"]
     state.evidence_in_doubt = any(event.force or kind in _MACHINE_TROUBLE for kind in alarms)
     _take_demands(state, old)
+
+
+def _forget_branch(state: State) -> None:
+    """The plan and the judgements of trees are the issue's. The rest spoke of the branch that is left."""
+    state.branch = state.worktree = state.revision = state.remote_head = state.followed = state.pr = None
+    state.leftovers = state.engaged = state.progress.unfinished = None
+    state.published = state.shared = False
+    state.progress.fixes, state.requests, state.requests_worked = [], [], 0
+    reopen(state)
 
 
 def _clear_last_run(state: State, unattended: bool) -> None:

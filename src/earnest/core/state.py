@@ -72,6 +72,8 @@ class State(Struct):
     set_aside: list[str] = []
     """The refs that keep edits which were kept off the branch."""
     remote_head: str | None = None
+    followed: str | None = None
+    """The commit of the adopted branch that was last taken in, where that branch lives elsewhere."""
     published: bool = False
     """A push was at least begun, so a branch of this name on the remote is ours."""
     shared: bool = False

@@ -82,8 +82,8 @@ async def plan_gate(engine: Engine, issue: Issue, overrides: Mapping[str, Any], 
         raise EarnestError(
             f"Earnest has no branch for issue {issue.id}.", "Run it first, or name your own with --branch."
         )
+    branch = branch and branch.removeprefix(f"{engine.remote.name}/")
     if branch and branch != own:
-        branch = branch.removeprefix(f"{engine.remote.name}/")
         await engine.adopted_tip(branch, issue.on_forge)
         if branch == job.base:
             raise EarnestError(f"{branch} is the base branch.", "Name the branch with the work, or --base.")

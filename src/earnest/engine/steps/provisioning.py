@@ -4,9 +4,11 @@ from msgspec.structs import replace
 
 from earnest.core.errors import EarnestError
 from earnest.core.events import Claimed, Provisioned
+from earnest.core.job import Conflict
 from earnest.core.naming import free_branches, rival_branches
 from earnest.core.steps import Provision
 from earnest.engine.engine import Base, Engine
+from earnest.engine.steps.syncing import is_news, take_in
 from earnest.engine.steps.turn import Turn
 from earnest.evidence.preparation import prepare_tree
 from earnest.git.merging import merge_base
@@ -43,8 +45,11 @@ async def provision(turn: Turn, step: Provision) -> Provisioned:
 async def _create(turn: Turn) -> Provisioned:
     engine, job, worktree = turn.engine, turn.state.job, turn.worktree
     start = upstream = await turn.upstream()
+    followed = None
     if job.adopt:
         start = await engine.adopted_tip(job.adopt, job.issue.on_forge)
+        is_away = job.issue.on_forge and not await engine.repository.commit_of(f"refs/heads/{job.adopt}")
+        followed = start if is_away or job.adopt != worktree.branch else None
     if worktree.exists:
         await worktree.remove_stale_locks()
         head = (await worktree.status()).head
@@ -56,37 +61,50 @@ async def _create(turn: Turn) -> Provisioned:
     if not job.options.phases or any(job.phase(name).writes for name in job.options.phases):
         engine.warm_up(base, fork)
     await prepare(engine, worktree, base, fork, turn.history.issue)
-    return Provisioned(str(worktree.path), await turn.revision(head, fork), await _uncommitted(turn))
+    return await _provisioned(turn, head, fork, followed)
 
 
 async def _reenter(turn: Turn, step: Provision) -> Provisioned:
     worktree, at, cut = turn.worktree, turn.state.at, turn.state.progress.unfinished
     await worktree.remove_stale_locks()
-    head = at.head
+    head, followed = at.head, turn.state.followed
     if step.leftovers == "scratch":
         await turn.tidy()
     elif step.leftovers == "work" and cut:
         head = await worktree.commit(f"Keep the unfinished work of {cut.phase}", since=at.head)
     else:
         await worktree.refuse_unless_on_branch()
-        await _follow_adopted_branch(turn)
-        head = await worktree.commit("Keep edits made by hand")
-    return Provisioned(str(worktree.path), await turn.revision(head, at.base), await _uncommitted(turn))
+        head, followed = await _follow_adopted_branch(turn, await worktree.commit("Keep edits made by hand"))
+    return await _provisioned(turn, head, at.base, followed)
 
 
-async def _follow_adopted_branch(turn: Turn) -> None:
-    """A branch that is checked out elsewhere is judged on a copy, which takes in its new commits."""
-    adopted, worktree = turn.state.job.adopt, turn.worktree
+async def _provisioned(turn: Turn, head: str, base: str, followed: str | None) -> Provisioned:
+    revision = await turn.revision(head, base)
+    return Provisioned(str(turn.worktree.path), revision, await _uncommitted(turn), followed=followed)
+
+
+async def _follow_adopted_branch(turn: Turn, head: str) -> tuple[str, str | None]:
+    """Takes in what became of a branch that lives elsewhere. Gives our head, and theirs."""
+    engine, worktree, adopted, seen = turn.engine, turn.worktree, turn.state.job.adopt, turn.state.followed
     if adopted and adopted != worktree.branch:
-        await worktree.commit("Keep edits made by hand")
-        theirs = await turn.engine.repository.newest(adopted, turn.engine.remote.name)
-        if not (await worktree.git.attempt("merge", "--ff", "--no-edit", theirs)).ok:
-            await worktree.git.attempt("merge", "--abort")
-            raise EarnestError(
-                f"{adopted} conflicts with the fixes on {worktree.branch}.",
-                f"Merge {worktree.branch} into {adopted}, and run the same command again.",
-                kind="conflict",
-            )
+        where, theirs = adopted, await engine.repository.newest(adopted, engine.remote.name)
+    elif adopted and seen:
+        where, theirs = (
+            f"{engine.remote.name}/{adopted}",
+            (await engine.remote.fetch(adopted)).get(adopted, seen),
+        )
+    else:
+        return head, None
+    if not await is_news(engine.repository, head, theirs, seen):
+        return head, theirs
+    moved = await take_in(worktree, head, theirs, seen)
+    if isinstance(moved, Conflict):
+        raise EarnestError(
+            f"{where} conflicts with the fixes on {worktree.branch}.",
+            f"Merge {worktree.branch} into {where}, and run the same command again.",
+            kind="conflict",
+        )
+    return moved, theirs
 
 
 async def _uncommitted(turn: Turn) -> tuple[str, ...]:

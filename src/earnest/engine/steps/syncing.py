@@ -5,17 +5,19 @@ from earnest.core.job import Conflict
 from earnest.core.steps import Sync
 from earnest.engine.steps.turn import Turn
 from earnest.git.merging import commit_tree, merge_base, merge_trees
+from earnest.git.repository import Repository
+from earnest.git.worktree import Worktree
 
 
 async def sync(turn: Turn, step: Sync) -> Synced:
     state, at, branch = turn.state, turn.state.at, turn.worktree.branch
     theirs = (await turn.engine.remote.fetch(branch)).get(branch) if state.published else None
     upstream = await turn.upstream()
-    shared = theirs is not None and await _is_news(turn, theirs)
+    shared = theirs is not None and await is_news(turn.engine.repository, at.head, theirs, state.remote_head)
     if shared or (upstream != at.base and state.job.rebases):
         await turn.tidy()
 
-    head = await _take_in(turn, theirs) if theirs and shared else at.head
+    head = await take_in(turn.worktree, at.head, theirs, state.remote_head) if theirs and shared else at.head
     if isinstance(head, Conflict):
         return Synced(step.moment, at, state.remote_head, shared=True, conflict=head)
     is_unmoved = (head, upstream) == (at.head, at.base) and step.moment != "start"
@@ -30,17 +32,17 @@ async def sync(turn: Turn, step: Sync) -> Synced:
     return Synced(step.moment, await turn.revision(head, base), theirs, shared=shared, conflict=conflict)
 
 
-async def _is_news(turn: Turn, theirs: str) -> bool:
-    """Whether a person moved the branch: not if it is as last seen, or at a later push of our own."""
-    holds, seen = turn.engine.repository.is_ancestor, turn.state.remote_head
-    if theirs in (seen, turn.state.at.head):
+async def is_news(repository: Repository, head: str, theirs: str, seen: str | None) -> bool:
+    """Whether a person moved the branch: not if it is as last seen, or at a later commit of our own."""
+    holds = repository.is_ancestor
+    if theirs in (seen, head):
         return False
-    return not await holds(theirs, turn.state.at.head) or (seen is not None and await holds(theirs, seen))
+    return not await holds(theirs, head) or (seen is not None and await holds(theirs, seen))
 
 
-async def _take_in(turn: Turn, theirs: str) -> str | Conflict:
+async def take_in(worktree: Worktree, head: str, theirs: str, seen: str | None) -> str | Conflict:
     """Where a person rewrote or rewound the branch, theirs stands, and only our later changes are added."""
-    repository, seen, head = turn.engine.repository, turn.state.remote_head, turn.state.at.head
+    repository = worktree.repository
     rewritten = seen if seen and not await repository.is_ancestor(seen, theirs) else None
     since = rewritten or await merge_base(repository.git, head, theirs)
     if since != head:
@@ -51,7 +53,7 @@ async def _take_in(turn: Turn, theirs: str) -> str | Conflict:
         theirs = await commit_tree(
             repository.git, merged.tree, parents, "Take in what was pushed to this branch"
         )
-    await turn.worktree.move_to(theirs)
+    await worktree.move_to(theirs)
     return theirs
 
 
