@@ -6,7 +6,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from tests.support.project import GOOD, eventually, review
+from tests.support.project import BAD, GOOD, eventually, review
 
 
 def is_alive(pid):
@@ -114,3 +114,15 @@ def test_resume_keeps_the_order_and_the_stop_of_a_sequential_run(project):
     assert sorted(issue["id"] for issue in project.json("resume", "--dry-run")[1]["issues"]) == ["1", "2"]
     reasons = {issue["id"]: issue["reason"] for issue in project.json("resume")[1]["issues"]}
     assert reasons == {"1": "NO_IMPLEMENTATION", "2": "DEPENDENCY"}
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_what_a_cut_setup_left_is_not_the_coders_work(project, number):
+    busy, land = project.root / "busy-1", f"cd {project.repo}; touch new.txt; git add -A; git commit -qm New"
+    after_the_rebase = f"echo $PWD | grep -q /issues/ && test -f new.txt && ! test -e {busy}"
+    project.configure(workspace={"setup": f"if {after_the_rebase}; then touch junk {busy}; sleep 120; fi"})
+    project.script({"exec": [{**BAD, "sh": land}], "loop": [GOOD]})
+    process = start_until_busy(project)
+    process.send_signal(number)
+    process.wait()
+    assert project.files(project.run()["branch"]) == ["earnest.toml", "greeting.txt", "new.txt"]

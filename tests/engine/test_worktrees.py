@@ -271,3 +271,13 @@ def test_a_squash_is_noticed_though_the_same_lines_changed_again(project):
     project.commit({})
     project.commit({"greeting.txt": "Hello, Grace\n"})
     assert project.run()["state"] == "merged"
+
+
+def test_a_commit_that_mends_a_failed_setup_is_taken_up(project):
+    project.configure(workspace={"setup": "test -f requirements.txt"})
+    issue = project.run()
+    Path(project.git("worktree", "list").splitlines()[1].split()[0], "idea.txt").write_text("x")
+    assert issue["reason"] == "setup"
+    project.commit({"requirements.txt": ""})
+    issue = project.run()
+    assert issue["state"] == "ready" and "refs/earnest/set-aside/1/" in Path(issue["report"]).read_text()

@@ -66,6 +66,11 @@ class Worktree:
         """Says what setup was last run for."""
         return self.git_dir / "earnest-prepared"
 
+    @property
+    def preparing(self) -> Path:
+        """There while setup runs, so that what it leaves after a kill is not taken for work."""
+        return self.git_dir / "earnest-preparing"
+
     async def create(self, start: str, excludes: Sequence[str]) -> str:
         """Checks out the branch, making it at `start` if it does not exist, and gives its head."""
         git = self.repository.git

@@ -1,9 +1,10 @@
 """Names an issue's branch, and makes sure of its worktree."""
 
+import anyio
 from msgspec.structs import replace
 
 from earnest.core.errors import EarnestError
-from earnest.core.events import Claimed, Provisioned
+from earnest.core.events import Claimed, Provisioned, Tidied
 from earnest.core.job import Conflict
 from earnest.core.naming import free_branches, rival_branches
 from earnest.core.steps import Provision
@@ -53,7 +54,11 @@ async def _create(turn: Turn) -> Provisioned:
     if worktree.exists:
         await worktree.remove_stale_locks()
         head = (await worktree.status()).head
-        await worktree.discard(head, keep_as=turn.history.issue)
+        if ref := await worktree.discard(head, keep_as=turn.history.issue):
+            turn.history.append(Tidied(ref))
+        # What made setup fail may have been mended since.
+        if followed or await engine.repository.is_ancestor(head, start):
+            await worktree.move_to(head := start)
     else:
         head = await worktree.create(start, engine.excludes)
     fork = upstream if head == upstream else await merge_base(engine.repository.git, upstream, head)
@@ -68,8 +73,9 @@ async def _reenter(turn: Turn, step: Provision) -> Provisioned:
     worktree, at, cut = turn.worktree, turn.state.at, turn.state.progress.unfinished
     await worktree.remove_stale_locks()
     head, followed = at.head, turn.state.followed
-    if step.leftovers == "scratch":
+    if step.leftovers == "scratch" or worktree.preparing.exists():
         await turn.tidy()
+        worktree.preparing.unlink(missing_ok=True)
     elif step.leftovers == "work" and cut:
         head = await worktree.commit(f"Keep the unfinished work of {cut.phase}", since=at.head)
     else:
@@ -122,10 +128,13 @@ async def prepare(engine: Engine, worktree: Worktree, base: Base, fork: str, sub
         return
     log = engine.log_folder(subject) / "setup.log"
     worktree.exclude(engine.excludes)
+    worktree.preparing.touch()
     try:
         await prepare_tree(worktree.path, base.rules, engine.repository, engine.launcher, log)
     finally:
-        await worktree.overlook_leftovers()
+        with anyio.CancelScope(shield=True):
+            await worktree.overlook_leftovers()
+        worktree.preparing.unlink()
     worktree.prepared.write_text(_preparation(base, fork))
 
 
