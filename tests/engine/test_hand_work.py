@@ -197,3 +197,24 @@ def test_a_branch_that_came_from_the_remote_is_judged_as_it_is_there_now(project
     pushed = gitlab.push("theirs", BAD["write"])
     issue = gate(project, "origin/theirs", number)
     assert (issue["state"], issue["head"]) == ("blocked", pushed)
+
+
+def test_commits_from_a_second_checkout_of_the_branch_are_not_reverted(project):
+    first = project.run()
+    project.git("switch", "--ignore-other-worktrees", first["branch"])
+    mine = project.commit({"mine.txt": "x"})
+    assert "Switch to another branch" in project.run()["detail"]
+    assert (project.git("rev-parse", "HEAD"), project.git("status", "--porcelain")) == (mine, "")
+    project.git("switch", "main")
+    Path(first["worktree"], "also.txt").write_text("x")
+    assert {"mine.txt", "also.txt"} < set(project.files(project.run()["head"]))
+
+
+def test_a_commit_that_a_person_undid_in_the_worktree_keeps_its_files(project):
+    project.git("reset", "--soft", "HEAD~1", cwd=project.run()["worktree"])
+    assert (project.run()["state"], len(project.calls())) == ("ready", 3)
+
+
+def test_a_rejection_stands_though_the_reviewer_renamed_the_branch(project):
+    project.script({"qa": [{**review("not_met"), "sh": "git branch -m other"}, review()]})
+    assert (project.run()["reason"], len(project.calls("qa"))) == ("LOOP_NO_DIFF", 1)

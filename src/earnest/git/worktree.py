@@ -202,7 +202,7 @@ class Worktree:
             return None
         ref = f"refs/earnest/set-aside/{keep_as}/{time.time_ns()}" if keep_as else None
         if ref:
-            tips = {status.head, await self.git.text("rev-parse", f"refs/heads/{self.branch}")}
+            tips = {status.head, await self.repository.commit_of(f"refs/heads/{self.branch}") or head}
             kept = await commit_tree(
                 self.git, await self.snapshot(), sorted(tips), "Edits that were set aside"
             )
@@ -238,6 +238,28 @@ class Worktree:
                 f"Run `git switch {self.branch}` there, and the same command again.",
                 kind="setup",
             )
+
+    async def refuse_if_checked_out_elsewhere(self) -> None:
+        """A commit here would move the branch under that checkout's files."""
+        async with self._registry:
+            listing = await self.repository.git.run("worktree", "list", "--porcelain", "-z")
+        folder = self.path
+        for line in listing.paths:
+            if line.startswith("worktree "):
+                folder = Path(line.removeprefix("worktree "))
+            elif line == f"branch refs/heads/{self.branch}" and folder.resolve() != self.path.resolve():
+                raise EarnestError(
+                    f"{self.branch} is checked out in {folder}.",
+                    "Switch to another branch there, and run the same command again.",
+                    kind="setup",
+                )
+
+    async def catch_up(self) -> None:
+        """Where the branch was moved from another checkout, the files here would pass for a revert."""
+        last_here = await self.git.text("rev-list", "--walk-reflogs", "-1", "HEAD")
+        if last_here and last_here != await self.git.text("rev-parse", "HEAD"):
+            await self.git.run("update-ref", "--no-deref", "HEAD", last_here)
+            await self.git.run("switch", "--quiet", self.branch)
 
     async def remove_stale_locks(self) -> None:
         """Call only while holding the issue, with its orphans ended: then no lock here has an owner."""

@@ -36,6 +36,7 @@ async def provision(turn: Turn, step: Provision) -> Provisioned:
     await worktree.follow_move()
     if turn.state.revision is None:
         return await _create(turn)
+    await worktree.refuse_if_checked_out_elsewhere()
     if not worktree.exists:
         if not await repository.commit_of(turn.state.at.head):
             return replace(await _create(turn), afresh=True)
@@ -80,6 +81,7 @@ async def _reenter(turn: Turn, step: Provision) -> Provisioned:
         head = await worktree.commit(f"Keep the unfinished work of {cut.phase}", since=at.head)
     else:
         await worktree.refuse_unless_on_branch()
+        await worktree.catch_up()
         head, followed = await _follow_adopted_branch(turn, await worktree.commit("Keep edits made by hand"))
     return await _provisioned(turn, head, at.base, followed)
 
