@@ -281,3 +281,18 @@ def test_a_commit_that_mends_a_failed_setup_is_taken_up(project):
     project.commit({"requirements.txt": ""})
     issue = project.run()
     assert issue["state"] == "ready" and "refs/earnest/set-aside/1/" in Path(issue["report"]).read_text()
+
+
+@pytest.mark.parametrize("landed", ["other.txt", "greeting.txt"])
+def test_a_submodule_that_the_base_moved_is_not_moved_back(project, landed):
+    project.git("init", "-q", library := project.root / "library")
+    project.commit({"a.txt": "1"}, cwd=library)
+    project.git("config", "--global", "protocol.file.allow", "always")
+    project.git("submodule", "add", library, "lib")
+    project.commit({})
+    newer = project.commit({"a.txt": "2"}, cwd=library)
+    meanwhile = f"git -C {project.repo}/lib pull -q; {on_main(project, landed, 'Hello, Bo')}"
+    project.script({"exec": [{**GOOD, "sh": f"git submodule update --init; {meanwhile}"}], "loop": [GOOD]})
+    issue = project.run()
+    assert (issue["state"], project.run()["head"]) == ("ready", issue["head"])
+    assert project.git("rev-parse", f"{issue['head']}:lib") == newer

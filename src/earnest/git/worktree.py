@@ -171,9 +171,23 @@ class Worktree:
         """Of a repository made within this one, git would commit a pointer and none of the files."""
         untracked = await self.git.run("ls-files", "--others", "--exclude-standard", "-z")
         for folder in (path for path in untracked.paths if path.endswith("/")):
-            kept = self.repository.state_dir / "set-aside" / f"{self.path.name}-{time.time_ns()}.git"
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            await anyio.to_thread.run_sync(shutil.move, self.path / folder / ".git", kept)
+            await self._move_aside(self.path / folder / ".git")
+
+    async def _empty_stale_submodules(self) -> None:
+        """Git leaves one at its old commit when the branch moves, and would commit that as a change."""
+        if not (self.path / ".gitmodules").exists():
+            return
+        differing = await self.git.run("diff-files", "--name-only", "--ignore-submodules=dirty", "-z")
+        for folder in map(self.path.joinpath, differing.paths):
+            if (folder / ".git").exists():
+                await self._move_aside(folder)
+                folder.mkdir()
+                self.prepared.unlink(missing_ok=True)
+
+    async def _move_aside(self, path: Path) -> None:
+        kept = self.repository.state_dir / "set-aside" / f"{self.path.name}-{time.time_ns()}-{path.name}"
+        kept.parent.mkdir(parents=True, exist_ok=True)
+        await anyio.to_thread.run_sync(shutil.move, path, kept)
 
     async def _stage_all(self) -> str:
         await self.git.run("add", "--all", "--sparse")
@@ -213,13 +227,16 @@ class Worktree:
 
     async def move_to(self, commit: str) -> None:
         await self.git.run("checkout", "--quiet", "--force", "-B", self.branch, commit)
+        await self._empty_stale_submodules()
 
     async def lay_out(self, tree: str) -> None:
         """Makes the files those of `tree`, without moving the branch."""
         await self.git.run("read-tree", "--reset", "-u", tree)
+        await self._empty_stale_submodules()
 
     async def rebase(self, since: str, onto: str) -> bool:
         if (await self.git.attempt("rebase", "--quiet", "--no-autosquash", "--onto", onto, since)).ok:
+            await self._empty_stale_submodules()
             return True
         await self.git.attempt("rebase", "--abort")
         return False
