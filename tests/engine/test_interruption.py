@@ -126,3 +126,14 @@ def test_what_a_cut_setup_left_is_not_the_coders_work(project, number):
     process.send_signal(number)
     process.wait()
     assert project.files(project.run()["branch"]) == ["earnest.toml", "greeting.txt", "new.txt"]
+
+
+def test_a_signal_ends_checks_that_are_run_again_for_a_review(project):
+    check = f"if test $TERM = other; then touch {project.root}/busy-1; sleep 120; fi"
+    project.commit({"earnest.toml": f'[[checks]]\nname = "slow"\nrun = "{check}"\n'})
+    project.script({"qa": [{"say": {"error": {"kind": "turn_cap"}}}, review()]})
+    project.run()
+    project.env["TERM"] = "other"  # A result is remembered for one environment.
+    process = start_until_busy(project)
+    process.send_signal(signal.SIGINT)
+    assert (process.wait(30), len(project.calls("qa"))) == (130, 1)

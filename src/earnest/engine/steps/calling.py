@@ -1,5 +1,6 @@
 """A phase's agent call, and what becomes of the files that it leaves."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 import anyio
@@ -7,7 +8,7 @@ import anyio
 from earnest.agents.roster import roles_of
 from earnest.core.errors import EarnestError
 from earnest.core.events import Called, Engaged, Failed
-from earnest.core.evidence import SETUP_FAILED
+from earnest.core.evidence import SETUP_FAILED, TestStatus
 from earnest.core.failures import Failure
 from earnest.core.inert import without_closing
 from earnest.core.job import Revision
@@ -30,6 +31,8 @@ from earnest.system.redaction import redact
 async def call(turn: Turn, step: Call) -> Called | Failed:
     phase = turn.state.job.phase(step.phase)
     conflicted = await _set_the_scene(turn, step, phase)
+    # Before the call, since it may run the checks, and no signal is heeded after it.
+    tests = await _test_statuses(turn) if phase.result == "review" else {}
     relay = Relay(turn.history)
     answer = await ask(turn.engine, await _errand(turn, step, phase, relay))
 
@@ -37,7 +40,7 @@ async def call(turn: Turn, step: Call) -> Called | Failed:
     with anyio.CancelScope(shield=True):
         relay.close(answer)
         try:
-            answer, revision = await _settled(turn, step, phase, answer, conflicted)
+            answer, revision = await _settled(turn, step, phase, _examined(turn, answer, tests), conflicted)
         except EarnestError as error:
             kept = f"{error}\nMend that in {turn.worktree.path}, and run the same command again."
             failure = Failure("commit", f"{kept} The agent's files are still there.")
@@ -81,7 +84,7 @@ async def _settled(
     if phase.writes:
         return answer, await _committed(turn, step, phase, answer)
     await turn.tidy()
-    return await _examined(turn, answer), turn.state.at
+    return answer, turn.state.at
 
 
 async def _errand(turn: Turn, step: Call, phase: Phase, relay: Relay) -> Errand:
@@ -159,7 +162,11 @@ async def _resolved(turn: Turn, step: Call, answer: Answer, conflicted: str) -> 
     return replace(answer, failure=Failure("conflict", unresolved)), at
 
 
-async def _examined(turn: Turn, answer: Answer) -> Answer:
+async def _test_statuses(turn: Turn) -> Mapping[str, TestStatus]:
+    return await (await turn.base()).verifier.test_statuses(turn.state.at.head)
+
+
+def _examined(turn: Turn, answer: Answer, tests: Mapping[str, TestStatus]) -> Answer:
     """A review must speak of every criterion, and the tests that it cites must have passed."""
     if not isinstance(answer.result, Review):
         return answer
@@ -168,5 +175,4 @@ async def _examined(turn: Turn, answer: Answer) -> Answer:
     if missing := left_out(review, criteria):
         failure = Failure("no_result", f"The review left out {', '.join(missing)}.")
         return replace(answer, result=review, failure=failure)
-    tests = await (await turn.base()).verifier.test_statuses(turn.state.at.head)
     return replace(answer, result=with_citations_checked(review, tests))
