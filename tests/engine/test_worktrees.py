@@ -1,7 +1,9 @@
 """Branches, worktrees and rebases, as git makes them go wrong in the field."""
 
+import os
 import shutil
 import subprocess
+import sys
 import threading
 from pathlib import Path
 
@@ -296,3 +298,13 @@ def test_a_submodule_that_the_base_moved_is_not_moved_back(project, landed):
     issue = project.run()
     assert (issue["state"], project.run()["head"]) == ("ready", issue["head"])
     assert project.git("rev-parse", f"{issue['head']}:lib") == newer
+
+
+@pytest.mark.skipif(sys.platform == "darwin", reason="its file systems take only UTF-8")
+@pytest.mark.parametrize(("resolution", "state"), [("echo both > $f", "ready"), ("echo x >> $f", "blocked")])
+def test_a_conflict_in_a_file_whose_name_is_not_utf8(project, resolution, state):
+    project.commit({os.fsdecode(b"caf\xe9.txt"): "x"})
+    name = "f=$(echo caf*.txt)"
+    edits = f"{name}; echo ours > $f; {on_main(project, '$f', 'theirs')}"
+    project.script({"exec": [{**GOOD, "sh": edits}], "loop": [{"sh": f"{name}; {resolution}"}]})
+    assert project.run()["state"] == state

@@ -17,7 +17,9 @@ async def commit_resolution(
 ) -> str | None:
     """The merge commit, or None if the files were left as shown or still hold markers."""
     tree = await worktree.snapshot(shown)
-    files = [f":(literal){path}" for path in conflict.files]
+    # Asked of git again, because the journal cannot spell every file's name.
+    merged = await merge_trees(worktree.git, head, conflict.commit, conflict.since)
+    files = [f":(literal){path}" for path in merged.conflicts]
     markers = await worktree.git.attempt("grep", "-qE", "^(<{7}|>{7}) [0-9a-f]{40}", tree, "--", *files)
     if tree == shown or markers.ok:
         return None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import logging
 import sqlite3
 import time
@@ -108,7 +109,7 @@ class History:
             self._state, self._seq = fold(entries, self._state), entries[-1].seq
 
     def append(self, event: Event, at: float | None = None) -> Entry:
-        body = redact(msgspec.json.encode(event).decode())
+        body = redact(_encoded(event))
         # Folding what is stored, not what was given, keeps this process and its successors in agreement.
         stored, at = _decoder.decode(body), at or time.time()
         with self.journal.database.writing() as db:
@@ -124,3 +125,10 @@ class History:
         entry = Entry(seq, self.issue, at, stored)
         self.journal.announce(entry, self._state)
         return entry
+
+
+def _encoded(event: Event) -> str:
+    try:
+        return msgspec.json.encode(event).decode()
+    except UnicodeEncodeError:  # It names a file whose name is not UTF-8.
+        return json.dumps(msgspec.to_builtins(event), ensure_ascii=False).encode(errors="replace").decode()
