@@ -308,3 +308,12 @@ def test_a_conflict_in_a_file_whose_name_is_not_utf8(project, resolution, state)
     edits = f"{name}; echo ours > $f; {on_main(project, '$f', 'theirs')}"
     project.script({"exec": [{**GOOD, "sh": edits}], "loop": [{"sh": f"{name}; {resolution}"}]})
     assert project.run()["state"] == state
+
+
+@pytest.mark.parametrize(("base", "is_on_develop"), [("HEAD", True), ("origin/HEAD", False)])
+def test_head_as_the_base_is_the_branch_that_it_names(project, base, is_on_develop):
+    project.git("update-ref", "refs/remotes/origin/main", "main")
+    project.git("symbolic-ref", "refs/remotes/origin/HEAD", "refs/remotes/origin/main")
+    project.git("checkout", "-qb", "develop")
+    project.commit({"develop.txt": "x"})
+    assert ("develop.txt" in project.files(project.run("--base", base)["head"])) == is_on_develop

@@ -101,8 +101,11 @@ class Engine:
         return self._forge
 
     async def default_base(self, on_forge: bool) -> str:
-        named = self.settings.run.base or await self.remote.default_branch(ask=on_forge)
-        if named:
+        """Always a branch's own name, since it stays with the issue and HEAD moves."""
+        named = self.settings.run.base
+        if not named or named == f"{self.remote.name}/HEAD":
+            named = await self.remote.default_branch(ask=on_forge)
+        if named and named != "HEAD":
             return named.removeprefix(f"{self.remote.name}/")
         current = await self.repository.git.attempt("symbolic-ref", "-q", "--short", "HEAD")
         if not current.ok:

@@ -115,8 +115,9 @@ class Repository:
 
 def _stamp(path: Path) -> tuple[object, bytes]:
     """Git replaces such a file whole. The start of its content covers a clock that has not ticked."""
-    if not path.is_file():
+    try:
+        with path.open("rb") as file:
+            status = os.fstat(file.fileno())
+            return (status.st_ino, status.st_mtime_ns, status.st_size), file.read(4096)
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError):  # `git gc` may pack it at any moment.
         return None, b""
-    with path.open("rb") as file:
-        status = os.fstat(file.fileno())
-        return (status.st_ino, status.st_mtime_ns, status.st_size), file.read(4096)
