@@ -179,6 +179,16 @@ def test_the_copy_of_a_checked_out_branch_follows_a_rewrite(project, change, sta
     assert (issue["state"], issue["head"]) == (state, project.git("rev-parse", "mine"))
 
 
+def test_a_copy_whose_setup_failed_follows_the_amended_commit(project):
+    project.configure(workspace={"setup": "! test -f broken.txt"})
+    project.git("switch", "-qc", "mine")
+    project.commit({**GOOD["write"], "broken.txt": ""})
+    assert gate(project, "mine")["reason"] == "setup"
+    project.git("rm", "-q", "broken.txt")
+    project.git("commit", "-q", "--amend", "-m", "Mended")
+    assert gate(project, "mine")["state"] == "ready"
+
+
 def test_the_fixes_on_a_copy_outlast_a_rewrite(project):
     project.script({"loop": [GOOD]})
     project.git("switch", "-qc", "mine")
@@ -193,7 +203,8 @@ def test_the_fixes_on_a_copy_outlast_a_rewrite(project):
 
 def test_a_branch_that_came_from_the_remote_is_judged_as_it_is_there_now(project, gitlab):
     gitlab.push("theirs", GOOD["write"], start="main")
-    assert gate(project, "origin/theirs", number := gitlab.issue())["state"] == "ready"
+    number = gitlab.issue()
+    assert gate(project, "origin/theirs", number)["state"] == "ready"
     pushed = gitlab.push("theirs", BAD["write"])
     issue = gate(project, "origin/theirs", number)
     assert (issue["state"], issue["head"]) == ("blocked", pushed)

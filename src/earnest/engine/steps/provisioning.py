@@ -4,7 +4,7 @@ import anyio
 from msgspec.structs import replace
 
 from earnest.core.errors import EarnestError
-from earnest.core.events import Claimed, Provisioned, Tidied
+from earnest.core.events import Claimed, Provisioned
 from earnest.core.job import Conflict
 from earnest.core.naming import free_branches, rival_branches
 from earnest.core.steps import Provision
@@ -55,13 +55,14 @@ async def _create(turn: Turn) -> Provisioned:
     if worktree.exists:
         await worktree.remove_stale_locks()
         head = (await worktree.status()).head
-        if ref := await worktree.discard(head, keep_as=turn.history.issue):
-            turn.history.append(Tidied(ref))
-        # What made setup fail may have been mended since.
-        if followed or await engine.repository.is_ancestor(head, start):
-            await worktree.move_to(head := start)
+        await turn.go_back_to(head)
     else:
         head = await worktree.create(start, engine.excludes)
+    # The branch may date from an attempt whose setup failed, and that may have been mended since.
+    if head != start and await engine.repository.is_ancestor(head, start):
+        await worktree.move_to(head := start)
+    elif head != start and followed:
+        await turn.go_back_to(head := start)
     fork = upstream if head == upstream else await merge_base(engine.repository.git, upstream, head)
     base = await turn.base()
     if not job.options.phases or any(job.phase(name).writes for name in job.options.phases):

@@ -35,8 +35,11 @@ class Turn(Record, frozen=True):
         return any(phase.role in roles_of(executor) for executor in self.engine.roster.executors)
 
     async def tidy(self, final: bool = False) -> None:
-        """Goes back to the recorded commit. A person may have been at work there, so what goes is kept."""
-        ref = await self.worktree.discard(self.state.at.head, keep_as=self.history.issue)
+        await self.go_back_to(self.state.at.head, final)
+
+    async def go_back_to(self, commit: str, final: bool = False) -> None:
+        """A person may have been at work there, so what goes is kept."""
+        ref = await self.worktree.discard(commit, keep_as=self.history.issue)
         if ref or final:
             self.history.append(Tidied(ref, final))
 
