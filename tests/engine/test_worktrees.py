@@ -317,3 +317,14 @@ def test_head_as_the_base_is_the_branch_that_it_names(project, base, is_on_devel
     project.git("checkout", "-qb", "develop")
     project.commit({"develop.txt": "x"})
     assert ("develop.txt" in project.files(project.run("--base", base)["head"])) == is_on_develop
+
+
+def test_a_daemon_that_a_git_filter_leaves_behind_holds_nothing_up(project):
+    done, waited = project.root / "done", project.root / "waited"
+    linger = f"for _ in $(seq 300); do test -e {done} && exit; sleep 0.1; done; touch {waited}"
+    project.git("config", "filter.lingers.clean", f"({linger}) >/dev/null & cat")
+    project.commit({".gitattributes": "new.txt filter=lingers\n"})
+    project.script({"exec": [{"write": {**GOOD["write"], "new.txt": "x"}}]})
+    state = project.run()["state"]
+    done.touch()
+    assert (state, waited.exists()) == ("ready", False)

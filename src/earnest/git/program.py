@@ -13,6 +13,7 @@ from earnest.core.errors import EarnestError
 
 NETWORK_PATIENCE = 900
 _READ_SIZE = 1 << 16
+_LOOK_EVERY = 0.2
 
 Variables = Mapping[str, str] | None
 File = IO[bytes] | int
@@ -70,7 +71,7 @@ def _output(code: int, raw: bytes, error: bytes) -> Output:
     return Output(code, raw, error.decode(errors="replace").strip())
 
 
-async def _read_to_end(*pipes: IO[bytes]) -> list[bytes]:
+async def _read_to_end(process: subprocess.Popen[bytes], *pipes: IO[bytes]) -> list[bytes]:
     """On the event loop, since waking a thread costs more than most git commands do."""
     import asyncio
 
@@ -90,7 +91,12 @@ async def _read_to_end(*pipes: IO[bytes]) -> list[bytes]:
     for pipe in read:
         loop.add_reader(pipe, take, pipe)
     try:
-        await ended
+        # A filter, a credential helper or ssh may leave a daemon behind that holds the pipes open.
+        size_at_exit = None
+        while not (await asyncio.wait([ended], timeout=_LOOK_EVERY))[0]:
+            if (size := sum(map(len, read.values()))) == size_at_exit:
+                break
+            size_at_exit = None if process.poll() is None else size
     finally:
         for pipe in still_open:
             loop.remove_reader(pipe)
@@ -153,9 +159,10 @@ class Git:
         with _as_file(stdin) as given, self._start(args, env, given) as process:
             assert process.stdout and process.stderr
             try:
-                raw, error = await _read_to_end(process.stdout, process.stderr)
+                raw, error = await _read_to_end(process, process.stdout, process.stderr)
             except BaseException:
-                os.killpg(process.pid, signal.SIGTERM)
+                if process.poll() is None:
+                    os.killpg(process.pid, signal.SIGTERM)
                 raise
         return _output(process.returncode, raw, error)
 
