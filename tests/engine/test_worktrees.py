@@ -328,3 +328,9 @@ def test_a_daemon_that_a_git_filter_leaves_behind_holds_nothing_up(project):
     state = project.run()["state"]
     done.touch()
     assert (state, waited.exists()) == ("ready", False)
+
+
+def test_the_coders_file_in_a_folder_that_setup_made_is_committed(project):
+    project.configure(workspace={"setup": "mkdir -p data env; touch data/app.db $(seq -f env/%g 300)"})
+    project.script({"exec": [{"write": {**GOOD["write"], "data/schema.sql": "x", "env/301": "x"}}]})
+    assert project.files(project.run()["head"]) == ["data/schema.sql", "earnest.toml", "greeting.txt"]

@@ -19,6 +19,7 @@ from earnest.git.program import Git
 from earnest.git.repository import MARK, Repository
 from earnest.system.locks import locked
 
+_FEW_FILES = 200
 _LOCK_PATIENCE = 3
 """Seconds in which a git process that outlived its parent will have finished."""
 
@@ -130,9 +131,17 @@ class Worktree:
     async def overlook_leftovers(self) -> None:
         """Makes what setup has just produced no part of anyone's change."""
         status = await self.status()
-        self.exclude(map(literal, status.untracked))
+        for path in status.untracked:
+            self.exclude(map(literal, await self._files_if_few(path) if path.endswith("/") else [path]))
         if status.changed:
             await self.git.run("reset", "--quiet", "--hard")
+
+    async def _files_if_few(self, folder: str) -> list[str]:
+        """The coder may add files of its own to a small folder. A large one is an installation or a build."""
+        listing = await self.git.run(
+            "ls-files", "--others", "--exclude-standard", "-z", f":(literal){folder}"
+        )
+        return listing.paths if len(listing.paths) <= _FEW_FILES else [folder]
 
     async def commit(self, message: str, since: str | None = None) -> str:
         """Commits all that is here, and gives the head.
