@@ -8,7 +8,7 @@ import pytest
 
 from earnest.config.schema import Check
 from earnest.core.evidence import Baseline
-from tests.support.verifying import BROKEN, FILES, NEW_TEST, OLD_TESTS, PYTEST, found, verifier, verify
+from tests.support.verifying import BROKEN, FILES, FIXED, NEW_TEST, OLD_TESTS, PYTEST, found, verifier, verify
 
 
 @pytest.fixture(autouse=True)
@@ -173,3 +173,12 @@ def test_of_a_long_test_the_lines_that_changed_are_shown(at_home):
     (finding,) = python_verdict(at_home, shop(20), shop(0)).findings
 
     assert finding.before.endswith("RATE == 20") and finding.after.endswith("RATE == 0")
+
+
+def test_a_step_that_keeps_the_new_tests_from_running_on_the_old_code_is_noted(at_home):
+    at_home.commit(FILES)
+    at_home.commit({"shop.py": FIXED, "tests/test_discount.py": NEW_TEST})
+    types = "(test ! -f tests/test_discount.py || grep -q -e '- discount' shop.py)"
+    evidence = verify(at_home, f"{types} && {PYTEST}")
+    assert evidence.verdict == "passed"
+    assert "before any test runs" in evidence.of_kind("unchecked")[0].detail

@@ -73,6 +73,7 @@ class Verifier:
             old_tests, new_tests = await self._run_mixed(change, on_base, on_head)
             facts = self._facts(change, on_head, on_base, old_tests, new_tests)
         findings += _setup_findings(on_head, on_base, old_tests, new_tests)
+        findings += _stopped_early(facts)
         findings += self._path_findings(change, on_head)
         results = [_result(check, on_head.checks.get(check.name)) for check in self._rules.checks]
         evidence = judge(base, head, facts, results, findings)
@@ -201,6 +202,18 @@ def _setup_findings(
         yield Observation(kinds.SETUP_FAILED, "review", "setup with the old tests", old_tests.setup_failure)
     if new_tests.setup_failure:
         yield Observation(kinds.UNCHECKED, "note", "the new tests on the old code", new_tests.setup_failure)
+
+
+def _stopped_early(facts: Sequence[CheckFacts]) -> Iterator[Observation]:
+    """An earlier step of the command, such as a type check, may refuse the new tests on the old code."""
+    for check in facts:
+        seen = check.new_tests
+        if check.head.runner and seen and seen.exit_code and not (seen.runner or seen.trouble):
+            detail = (
+                f"With the new tests on the old code it exits {seen.exit_code} before any test runs. "
+                "To see which tests notice the change, make the runner a check of its own."
+            )
+            yield Observation(kinds.UNCHECKED, "note", check.name, detail)
 
 
 def _result(check: Check, outcome: Outcome | None) -> CheckResult:

@@ -128,7 +128,7 @@ def _meaning(evidence: Evidence) -> str:
             )
             return f"{tests} on the new. The old tests still hold."
         case "passed":
-            return "Nothing broke, but no test notices this change."
+            return "Nothing broke, but no test was seen to notice this change."
         case "needs_review" if changed:
             tests = "1 old test no longer holds" if changed == 1 else f"{changed} old tests no longer hold"
             return f"{tests}. A person must decide whether that is meant."
