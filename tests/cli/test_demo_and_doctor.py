@@ -23,6 +23,7 @@ def assert_tells_the_story(done):
         "confirmed",
     ]
     assert "Ready for a person to merge" in done.stdout and "test_large_orders_ship_for_free" in done.stdout
+    assert "Cost: no tokens reported" in done.stdout
 
 
 def test_the_demo_catches_a_broken_test_and_then_a_weakened_one(project):

@@ -181,4 +181,7 @@ def _provenance(state: State) -> Iterator[str]:
     usage = state.usage
     cost = f"${usage.cost_usd:.2f}" if usage.cost_usd else "no price reported"
     yield f"Agent calls: {state.calls}, of which fixes: {len(state.progress.fixes)}."
-    yield f"Cost: {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out; {cost}."
+    if usage.tokens:
+        yield f"Cost: {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out; {cost}."
+    elif state.calls:
+        yield f"Cost: no tokens reported; {cost}."
