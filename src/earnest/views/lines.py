@@ -43,7 +43,7 @@ def _aside(event: ev.Event) -> str | None:
         case ev.Tidied(str(ref)):
             return f"edits made outside a writing phase are set aside in {ref}"
         case ev.Routed(phases, source, warnings):
-            why = "" if phases == ALWAYS else f" (from {source})"
+            why = "" if phases == ALWAYS or source == "flag" else f" (from {source})"
             return " ".join([f"phases: {', '.join(phases)}{why}", *warnings])
         case ev.Surveyed(baseline):
             return _already_red(baseline)

@@ -47,7 +47,8 @@ def triage_comment(triaged: Triaged) -> str:
 
 def triage_json(triage: Triage, spent: Usage) -> dict[str, object]:
     issues = [*map(_entry, triage.issues)]
-    return {"issues": issues, "commands": triage.commands, "usage": msgspec.structs.asdict(spent)}
+    usage = msgspec.structs.asdict(spent) | {"cost_usd": round(spent.cost_usd, 6)}
+    return {"issues": issues, "commands": triage.commands, "usage": usage}
 
 
 def _entry(triaged: Triaged) -> dict[str, object]:
