@@ -68,6 +68,8 @@ def test_it_returns_a_review_of_a_long_prompt_with_its_usage(bench, agent):
     [asked] = bench.model.requests
     assert prompt in asked.text
     assert "not_met" in asked.text
+    model = agent.settings(bench.project, bench.model)["model"].rpartition("/")[2]
+    assert model in asked.body.get("model", asked.path)
     # Aider does not say how much of its input was cached.
     assert tokens_in(reply) == ((1000, 0, 40) if agent is AIDER else tokens_of(1))
     assert KEY in str(asked.headers)
@@ -119,6 +121,16 @@ def test_a_reading_phase_that_runs_programs_has_a_shell_in_the_sandbox(bench, ag
 @each(*ALL)
 def test_a_bad_key_is_told(bench, agent):
     assert bench.call(agent, agent.bad_key(), writes=False).failure.kind == "auth"
+
+
+@each(*ALL)
+def test_a_model_that_is_not_to_be_had_counts_as_a_refused_key(bench, agent):
+    assert bench.call(agent, agent.no_model(), writes=False).failure.kind == "auth"
+
+
+@each(AIDER, ACP_OPENCODE)
+def test_a_rate_limit_that_outlasts_the_programs_own_retries_is_told(bench, agent):
+    assert bench.call(agent, agent.rate_limit(), writes=False).failure.kind == "rate_limit"
 
 
 @each(CLAUDE, CODEX, GEMINI)

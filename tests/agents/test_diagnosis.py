@@ -21,6 +21,8 @@ from earnest.agents.diagnosis import diagnose
         ("Quota exceeded. Check your plan and billing details.", None, "billing"),
         ("Pay first", 402, "billing"),
         ("Missing environment variable: `KEY`.", None, "auth"),
+        ('model "qwen3" not found, try pulling it first', 404, "auth"),
+        ("Item with id 'rs_1' not found.", 404, "agent_error"),
         ("We’re currently experiencing high demand", None, "outage"),
         ("The authentication service is down", 503, "outage"),
         ("The input token count (2000000) exceeds the maximum", 400, "context_overflow"),

@@ -62,6 +62,10 @@ class Agent:
     def bad_key(self):
         return self._refuse(401, "invalid_api_key", "Incorrect API key provided.")
 
+    def no_model(self):
+        message = "The model `gone` does not exist or you do not have access to it."
+        return self._refuse(404, "model_not_found", message)
+
     def rate_limit(self):
         return self._refuse(429, "rate_limit_exceeded", "Rate limit reached for requests.")
 
@@ -98,6 +102,9 @@ class AnthropicApi(Agent):
 
     def bad_key(self):
         return self._refuse(401, "authentication_error", "invalid x-api-key")
+
+    def no_model(self):
+        return self._refuse(404, "not_found_error", "model: gone")
 
     def overflow(self):
         return self._refuse(
@@ -192,6 +199,9 @@ class Gemini(Agent):
 
     def bad_key(self):
         return Refuse(400, {"code": 400, "message": "API key not valid. Please pass a valid API key."})
+
+    def no_model(self):
+        return Refuse(404, {"code": 404, "message": "models/gone is not found for API version v1beta."})
 
     def daily_quota(self):
         violation = {"quotaId": "GenerateRequestsPerDayPerProjectPerModel"}

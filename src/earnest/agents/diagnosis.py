@@ -19,7 +19,9 @@ _BEFORE_STATUS: dict[FailureKind, str] = {
     "billing": r"credit balance|insufficient[ _](quota|credits|balance|funds)|(out of|no) credits"
     r"|credits_required|exceeded your current quota|plan and billing|billing_|spend(ing)? (cap|limit)",
     "context_overflow": r"context[ _]?(window|length|size|overflow)|prompt is too long|input token count",
-    "auth": r"(invalid|incorrect|missing)[ _](x-)?api[ _-]key|api key (not valid|is missing)",
+    # A model that is gone, or not for this account, keeps an executor from working just as a bad key does.
+    "auth": r"(invalid|incorrect|missing)[ _](x-)?api[ _-]key|api key (not valid|is missing)"
+    r"|model_not_found|not_found_error.{0,30}model|\bmodels?\b.{0,100}(not exist|not found)",
 }
 _BY_STATUS: dict[int, FailureKind] = {
     401: "auth",
