@@ -50,8 +50,14 @@ def test_a_program_on_the_path_or_in_the_tree_is_no_problem(at_home, program):
 def test_only_what_is_asked_and_cannot_be_enforced_is_said():
     demands = {"max_turns": 5, "effort": "high", "isolated": True}
     assert CATALOG["claude"].unenforceable(Executor("a", "claude", **demands), mcp=True) == []
-    assert CATALOG["gemini"].unenforceable(Executor("a", "gemini")) == []
-    assert len(CATALOG["gemini"].unenforceable(Executor("a", "gemini", **demands), mcp=True)) == 4
+    [always] = CATALOG["gemini"].unenforceable(Executor("a", "gemini"))
+    assert "GEMINI.md" in always
+    assert len(CATALOG["gemini"].unenforceable(Executor("a", "gemini", **demands), mcp=True)) == 5
+
+
+@pytest.mark.parametrize("name", ["aider", "opencode", "acp"])
+def test_an_effort_that_the_program_may_drop_is_said(name):
+    assert "`effort`" in "".join(CATALOG[name].unenforceable(Executor("a", name, effort="high")))
 
 
 def test_a_forge_token_in_an_executors_variables_is_not_dropped_in_silence(monkeypatch):

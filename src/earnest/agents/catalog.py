@@ -22,7 +22,8 @@ class Traits(Record, frozen=True):
     steers: bool = False
     """It passes the user's messages on in mid-call."""
     caps_turns: bool = False
-    takes_effort: bool = True
+    effort_gap: str = ""
+    """Where `effort` does not reach the model, as the rest of a sentence about the executor."""
     takes_mcp: bool = True
     reports_cost: bool = True
     isolates: bool = True
@@ -34,8 +35,8 @@ class Traits(Record, frozen=True):
         gaps = list(self.caveats)
         if executor.max_turns and not self.caps_turns:
             gaps.append("cannot cap turns, so only the timeout bounds a call")
-        if executor.effort and not self.takes_effort:
-            gaps.append("has no setting for effort, so `effort` is ignored")
+        if executor.effort and self.effort_gap:
+            gaps.append(self.effort_gap)
         if executor.isolated and not self.isolates:
             gaps.append("cannot be kept from the repository's agent settings and instructions")
         if executor.flags and not self.reads_files:
@@ -50,6 +51,8 @@ class Traits(Record, frozen=True):
             gaps.append(f"is not given {', '.join(names)}: forge tokens and SSH logins never reach an agent")
         return [f"{executor.id} ({executor.harness}) {gap}." for gap in gaps]
 
+
+_BY_MODEL = "ignores `effort` where the model lacks that level"
 
 _API = Traits(
     reads_files=False,
@@ -67,28 +70,33 @@ CATALOG: dict[HarnessName, Traits] = {
     "gemini": Traits(
         "gemini",
         "Run `npm install -g @google/gemini-cli`",
-        takes_effort=False,
+        effort_gap="has no setting for effort, so `effort` is ignored",
         reports_cost=False,
         takes_mcp=False,
         isolates=False,
+        caveats=("follows the tree's GEMINI.md even in a review",),
     ),
     "opencode": Traits(
         "opencode",
         "Run `npm install -g opencode-ai`",
+        effort_gap=_BY_MODEL,
         isolates=False,
         caveats=("waits in silence for a limit to lift, so a long one shows as a timeout",),
     ),
     "aider": Traits(
         "aider",
         "Run `uv tool install aider-chat`",
+        effort_gap=_BY_MODEL,
         takes_mcp=False,
         isolates=False,
         caveats=("runs no commands, and in a reading phase sees only the files that the prompt names",),
     ),
     "acp": Traits(
+        effort_gap=_BY_MODEL,
         isolates=False,
         caveats=(
             "decides for itself which of the tree's settings it obeys, and whether to ask before it acts",
+            "keeps its default model unless it offers the one asked for",
         ),
     ),
     "command": Traits(takes_mcp=False, isolates=False),
