@@ -52,6 +52,25 @@ def test_after_a_signal_only_the_cut_step_is_redone(project, number):
     assert "half.txt" in project.files(next(i["branch"] for i in result["issues"] if i["id"] == "1"))
 
 
+def test_a_later_signal_ends_a_git_that_waits_for_a_passphrase(project):
+    signer = project.root / "signer"
+    signer.write_text(f"#!/bin/sh\ntouch {project.root}/busy-1; sleep 120\n")
+    signer.chmod(0o755)
+    project.git("config", "gpg.program", str(signer))
+    project.git("config", "commit.gpgSign", "true")
+    process = start_until_busy(project)
+    process.send_signal(signal.SIGINT)
+    assert any("another signal" in line for line in process.stderr)
+    process.send_signal(signal.SIGINT)
+    assert process.wait() == 128 + signal.SIGINT
+
+    project.git("config", "commit.gpgSign", "false")
+    project.script({"exec": [{"say": {"summary": "It is there already."}}]})
+    issue = project.run()
+    assert issue["state"] == "ready"
+    assert project.git("show", f"{issue['branch']}:greeting.txt") == "Hello, Ada"
+
+
 def test_a_killed_reviewers_edits_stale_locks_and_half_done_rebase_are_cleared_away(project):
     mess = "echo x > extra.txt; git add -A; git commit -qm Extra; git rebase -q --exec false HEAD~2"
     project.script(

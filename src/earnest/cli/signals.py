@@ -2,14 +2,17 @@
 
 import signal
 import sys
-from collections.abc import Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import TypeVar
 
 import anyio
 
 from earnest.core.errors import first_cause
+from earnest.git.program import cut_git_short
+from earnest.views.progress import say
 
 T = TypeVar("T")
+_SECONDS_TO_STOP = 5
 
 
 def run_until_signal(work: Callable[[], Awaitable[T]]) -> T:
@@ -20,13 +23,16 @@ def run_until_signal(work: Callable[[], Awaitable[T]]) -> T:
     async def supervise() -> None:
         with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
             async with anyio.create_task_group() as tasks:
+                working = anyio.CancelScope()
 
                 async def listen() -> None:
                     received.append(await anext(signals))
-                    tasks.cancel_scope.cancel()
+                    working.cancel()
+                    await _heed_insistence(signals)
 
                 tasks.start_soon(listen)
-                results.append(await work())
+                with working:
+                    results.append(await work())
                 tasks.cancel_scope.cancel()
 
     try:
@@ -36,3 +42,13 @@ def run_until_signal(work: Callable[[], Awaitable[T]]) -> T:
     if not results:
         sys.exit(128 + received[0])
     return results[0]
+
+
+async def _heed_insistence(signals: AsyncIterator[signal.Signals]) -> None:
+    # A wrapper such as `uv run` may pass on a signal that we also got, so an early second one means nothing.
+    with anyio.move_on_after(_SECONDS_TO_STOP):
+        async for _ in signals:
+            pass
+    say("Still stopping. If git is waiting for something, another signal cuts it short.")
+    async for _ in signals:
+        cut_git_short()

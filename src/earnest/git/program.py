@@ -36,6 +36,20 @@ _SETTINGS = (
 )
 
 
+_running: set[subprocess.Popen[bytes]] = set()
+
+
+def cut_git_short() -> None:
+    """For one that waits without end, as on a passphrase. Its caller sees an ordinary failure."""
+    for process in _running:
+        _end(process)
+
+
+def _end(process: subprocess.Popen[bytes]) -> None:
+    if process.poll() is None:
+        os.killpg(process.pid, signal.SIGTERM)
+
+
 def _environment(extra: Variables = None) -> dict[str, str]:
     inherited = {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
     quiet = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0", "GIT_EDITOR": "true", "LC_ALL": "C"}
@@ -158,12 +172,14 @@ class Git:
     async def _await(self, args: Sequence[str], stdin: bytes = b"", env: Variables = None) -> Output:
         with _as_file(stdin) as given, self._start(args, env, given) as process:
             assert process.stdout and process.stderr
+            _running.add(process)
             try:
                 raw, error = await _read_to_end(process, process.stdout, process.stderr)
             except BaseException:
-                if process.poll() is None:
-                    os.killpg(process.pid, signal.SIGTERM)
+                _end(process)
                 raise
+            finally:
+                _running.remove(process)
         return _output(process.returncode, raw, error)
 
     def _start(self, args: Sequence[str], env: Variables, stdin: File) -> subprocess.Popen[bytes]:
