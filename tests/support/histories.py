@@ -7,20 +7,21 @@ import base64
 import gzip
 import os
 import re
+import subprocess
 import tempfile
 import time
 from contextlib import ExitStack
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.support.project import ISSUE, error, eventually, review, system_path
+from tests.support.project import BIN, ISSUE, error, eventually, review, system_path
 from tests.support.temporal import FleetProject, TemporalServer, held, payload_text, until_held
 
 FOLDER = Path(__file__).parents[1] / "fleet/histories"
 
 
 def record(project):
-    """An issue's life, with a dependency, a refusal, an abort, a takeover, two kinds of wait and a merge."""
+    """An issue's life, with a dependency, refusals, an abort, a takeover, two kinds of wait and a merge."""
     project.configure(fleet={"takeover_after": 10})
     project.script(
         {
@@ -38,6 +39,9 @@ def record(project):
     assert project.json(*run)[1]["issues"][1]["reason"] == "config"
     for worker in project.workers:
         project.git("checkout", "earnest.toml", cwd=worker.repo)
+    _on_each_roster(project, "pause")
+    assert project.json(*run[:3])[1]["issues"][1]["state"] == "halted"
+    _on_each_roster(project, "resume")
     project.earnest(*run, "--detach")
     until_held(project, "killed").kill()
     project.git("merge", "-q", project.json(*run)[1]["issues"][1]["branch"])
@@ -46,6 +50,12 @@ def record(project):
         lambda: project.history(2).events[-1].HasField("workflow_execution_completed_event_attributes")
     )
     return _anonymous(project.history(2).to_json(), project.root)
+
+
+def _on_each_roster(project, action):
+    for worker in project.workers:
+        command = [BIN / "earnest", "roster", action, "scripted"]
+        subprocess.run(command, cwd=worker.repo, env=worker.env, check=True, capture_output=True)
 
 
 def _anonymous(history, root):
