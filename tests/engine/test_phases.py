@@ -49,6 +49,14 @@ def test_tests_written_first_are_seen_to_fail_and_then_to_pass(project, with_pyt
     assert "seen to fail" in Path(issue["report"]).read_text()
 
 
+@pytest.mark.parametrize("flags", [[], ["--force"]])
+def test_tests_that_are_asked_for_later_do_not_hide_the_implementation(project, with_pytest, flags):
+    project.script({"testgen": [{"write": {"tests/test_name.py": TEST}}]})
+    project.run()
+    issue = project.run("--testgen", *flags)
+    assert (issue["state"], "tests/test_name.py" in project.files(issue["branch"])) == ("ready", True)
+
+
 def test_weakening_a_test_that_was_written_first_is_a_changed_old_test(project, with_pytest):
     weakened = {"greeting.txt": "Hello, you\n", "tests/test_name.py": TEST.replace("==", "!=")}
     project.script({"testgen": [{"write": {"tests/test_name.py": TEST}}], "exec": [{"write": weakened}]})

@@ -222,13 +222,13 @@ def test_clean_removes_merged_worktrees_and_never_unsaved_work(project):
     assert project.json("status", 1)[1]["issues"][0]["state"] == "merged"
 
 
-@pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="git signs with ssh-keygen")
 def test_clean_frees_the_check_trees_only_when_asked(project):
     checks = Path(project.run()["worktree"]).parents[1] / "checks"
     for flags, is_kept in (([], True), (["--checks", "--dry-run"], True), (["--checks"], False)):
         assert (project.earnest("clean", *flags).returncode, any(checks.iterdir())) == (0, is_kept)
 
 
+@pytest.mark.skipif(not shutil.which("ssh-keygen"), reason="git signs with ssh-keygen")
 def test_commits_are_signed_where_the_user_signs_theirs(project):
     subprocess.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", project.root / "key"], check=True)
     for setting in (

@@ -122,6 +122,8 @@ def _called(state: State, event: ev.Called) -> None:
         progress.dead_end = Ending("blocked", "GAVE_UP", event.result.gave_up)
     elif phase.stage in ("plan", "prepare", "build"):
         progress.done[phase.name] = event
+        if phase.fails_first and call.from_tree in (state.at.base_tree, progress.only_tests):
+            progress.only_tests = event.revision.tree
     elif not phase.writes:
         state.judgements.setdefault(state.basis, {})[phase.name] = event
     else:

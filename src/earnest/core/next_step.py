@@ -131,10 +131,7 @@ def _deliver(state: State) -> Next:
 
 
 def _nothing_to_judge(state: State) -> Ending | None:
-    written_first = [
-        c.revision.tree for c in state.progress.done.values() if state.job.phase(c.phase).fails_first
-    ]
-    only_tests = state.at.tree in written_first and bool(_phases(state, "build"))
+    only_tests = state.at.tree == state.progress.only_tests and bool(_phases(state, "build"))
     if state.at.tree != state.at.base_tree and not only_tests:
         return None
     if state.uncommitted:

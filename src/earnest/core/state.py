@@ -21,6 +21,8 @@ class Progress(Struct):
     route: Routed | None = None
     announced: bool = False
     baseline: Baseline | None = None
+    only_tests: str | None = None
+    """The tree that holds the tests that were written first, and no other change."""
     tests_first: Evidence | None = None
     fixes: list[Called] = []
     loops: int = 0

@@ -40,7 +40,8 @@ def remote_address(repository: Repository, settings: ForgeSettings) -> str:
     if not configured.ok:
         raise EarnestError(
             f"This repository has no remote `{settings.remote}`, so there is no forge to ask.",
-            "Add one with `git remote add`, set `remote` under [forge], or give a Markdown file.",
+            "Add one with `git remote add`, or set `remote` under [forge]. "
+            "Without a forge, issues can be Markdown files, and work ends on a local branch.",
         )
     address = configured.text.split("\n")[0]
     # `insteadOf` may lead to a mirror, so it is followed only for shorthands such as `gh:owner/name`.
