@@ -8,6 +8,7 @@ from contextlib import suppress
 import pytest
 from anyio.from_thread import start_blocking_portal
 
+from earnest.fleet.messages import STANDING, Standing
 from tests.support import tools
 from tests.support.project import eventually
 from tests.support.temporal import TemporalServer
@@ -81,6 +82,11 @@ def test_a_long_history_is_renewed_with_its_record(project, tmp_path):
         project.run("--phases", "spec")
         eventually(lambda: "continuedExecutionRunId" in project.history(1).to_json())
         assert project.status(1)["state"] == "planned"
+        # Without it, whoever follows the issue would take it for gone.
+        renewed = project.server.ask(
+            lambda client: client.get_workflow_handle(project.workflow_id(1)).describe()
+        )
+        assert asyncio.run(renewed.memo_value(STANDING, type_hint=Standing)).summary["state"] == "planned"
         assert (project.run()["state"], project.phases()) == ("ready", ["spec", "exec", "qa"])
         assert len(project.json("status")[1]["issues"]) == 1
     finally:

@@ -1,6 +1,7 @@
 """Runs a batch of jobs on this machine: each under its own lock, when its turn comes."""
 
 import resource
+from collections.abc import Sequence
 from contextlib import ExitStack
 
 import anyio
@@ -10,6 +11,7 @@ from earnest.core.endings import CLOSED, DELIVERED
 from earnest.core.errors import EarnestError
 from earnest.core.events import Placed, Submitted
 from earnest.core.job import Job
+from earnest.core.phases import Role
 from earnest.core.placement import placement
 from earnest.core.record import digest
 from earnest.core.routing import phases_before_plan
@@ -87,13 +89,20 @@ async def checked_job(engine: Engine, job: Job) -> Job:
             f"`earnest run {job.issue.id}` starts it, and `earnest ready {job.issue.id}` checks its branch.",
         )
     base = await engine.base(job.base, job.issue.on_forge)
-    names = [*phases_before_plan(job), *(["gate"] if job.options.ready_gate else [])]
-    engine.roster.require(job.phase(name).role for name in names)
+    require_servable(engine, job)
+    return replace(job, rules=digest(base.rules))
+
+
+def require_servable(engine: Engine, job: Job, routed: Sequence[str] = ()) -> list[Role]:
+    """Refuses a job with a role that nobody here has, or a broken prompt. Gives the roles that it needs."""
+    names = [*phases_before_plan(job), *routed, *(["gate"] if job.options.ready_gate else [])]
+    roles = list(dict.fromkeys(job.phase(name).role for name in names))
+    engine.roster.require(roles)
     for phase in job.phases:
         if phase.prompt or phase.harness_prompts:
             for executor in engine.roster.executors:
                 template_for(phase, executor)
-    return replace(job, rules=digest(base.rules))
+    return roles
 
 
 async def _refuse_closed(engine: Engine, job: Job) -> None:

@@ -20,11 +20,10 @@ from earnest.core.failures import Failure
 from earnest.core.job import Job
 from earnest.core.phases import Phase
 from earnest.core.record import digest
-from earnest.core.routing import phases_before_plan
 from earnest.core.state import State
 from earnest.core.steps import Step, Wait
+from earnest.engine.batches import require_servable
 from earnest.engine.engine import Engine, open_engine
-from earnest.engine.prompting import template_for
 from earnest.engine.steps import Turn, perform
 from earnest.fleet.connection import PATIENCE, Fleet, agreement
 from earnest.fleet.luggage import Luggage
@@ -197,13 +196,7 @@ async def _require_able(engine: Engine, state: State, insisting: bool) -> None:
     job, route = state.job, state.progress.route
     if job.issue.on_forge:
         await engine.forge()
-    gate = ["gate"] if job.options.ready_gate else []
-    names = [*phases_before_plan(job), *(route.phases if route else ()), *gate]
-    roles = dict.fromkeys(job.phase(name).role for name in names)
-    engine.roster.require(roles)
-    for phase in job.phases:
-        for executor in engine.roster.executors if phase.prompt or phase.harness_prompts else ():
-            template_for(phase, executor)
+    roles = require_servable(engine, job, route.phases if route else ())
     for role in () if insisting else roles:
         try:
             await engine.roster.available(role)

@@ -10,6 +10,8 @@ from earnest.core.summary import Summary
 from earnest.fleet.connection import PATIENCE, Fleet
 from earnest.fleet.messages import STANDING, WORKFLOW, Standing, summary_from
 
+_OPEN = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW)
+
 
 @dataclass(frozen=True)
 class Sighting:
@@ -44,7 +46,7 @@ async def _sighting(run: WorkflowExecution) -> Sighting | None:
     standing = await run.memo_value(STANDING, None, type_hint=Standing)
     if standing is None:
         return None  # No worker has seen it yet.
-    summary, is_open = summary_from(standing.summary), run.status == WorkflowExecutionStatus.RUNNING
+    summary, is_open = summary_from(standing.summary), run.status in _OPEN
     if summary.state in ACTIVE and not is_open:
         summary = summary._replace(state="interrupted", resume_at=None)
     return Sighting(summary._replace(report=None), standing.busy and is_open, is_open)

@@ -13,6 +13,7 @@ from earnest.core.summary import Summary
 from earnest.fleet.driving import Driver
 from earnest.fleet.ledger import Ledger, standing_of
 from earnest.fleet.messages import (
+    STANDING,
     SWEEP,
     WORKFLOW,
     Fields,
@@ -159,4 +160,5 @@ class IssueWorkflow:
     def _renew_if_long(self) -> None:
         start = Start(self._names, self._ledger.issue, tuple(self._ledger.entries))
         if workflow.info().is_continue_as_new_suggested() and fits(start):
-            workflow.continue_as_new(start)
+            # The new run would not inherit a memo that was set after the start.
+            workflow.continue_as_new(start, memo={STANDING: standing_of(self._ledger.state, busy=False)})
