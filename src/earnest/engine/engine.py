@@ -175,9 +175,9 @@ def process_ledger(repository: Repository) -> Path:
 def launcher_for(repository: Repository, settings: Settings) -> Launcher:
     sandbox = settings.sandbox
     ledger = process_ledger(repository)
-    return Launcher(
-        settings.run.sandbox, settings.workspace.pass_env, sandbox.writable, sandbox.hidden, ledger
-    )
+    key = settings.fleet.key_file
+    hidden = (*sandbox.hidden, str(Path(key).expanduser().absolute())) if key else sandbox.hidden
+    return Launcher(settings.run.sandbox, settings.workspace.pass_env, sandbox.writable, hidden, ledger)
 
 
 async def _commit_settings(git: Git) -> tuple[str, ...]:

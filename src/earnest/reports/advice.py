@@ -21,7 +21,7 @@ _BY_REASON = {
     "UNCOMMITTED_ONLY": ("status", "Commit your work, then run this again."),
     "NO_VERDICT": ("status", "`{run} --force`, perhaps with another reviewer."),
     "locked": ("status", "`earnest locks` shows who has it."),
-    "auth": ("status", "Sign the agent in, then `{resume}`."),
+    "auth": ("status", "Sign the agent in, or choose a model that it may use; then `{resume}`."),
     "timeout": ("status", "`{run}` goes on from the work so far; --timeout gives it longer."),
 }
 _BY_STATE = {
