@@ -32,7 +32,7 @@ async def run_batch(
     """How each issue stands at the end, in the order given. `purpose` is what `earnest locks` shows."""
     jobs = {job.issue.id: await checked_job(engine, job) for job in batch.jobs}
     for job in jobs.values() if force else ():
-        await _refuse_closed(engine, job)
+        await refuse_closed(engine, job)
     engine.say_once(engine.launcher.protection())
     for warning in batch.warnings:
         engine.say_once(warning)
@@ -105,7 +105,7 @@ def require_servable(engine: Engine, job: Job, routed: Sequence[str] = ()) -> li
     return roles
 
 
-async def _refuse_closed(engine: Engine, job: Job) -> None:
+async def refuse_closed(engine: Engine, job: Job) -> None:
     issue, known = job.issue, engine.journal.summaries.of(job.issue.id)
     is_over = issue.on_forge and known and known.state in CLOSED
     if is_over and not await (await engine.forge()).issue_is_open(int(issue.id)):

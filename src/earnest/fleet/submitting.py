@@ -8,6 +8,7 @@ from earnest.core.graph import in_order
 from earnest.core.job import Job
 from earnest.core.record import digest
 from earnest.core.routing import phases_before_plan
+from earnest.engine.batches import refuse_closed
 from earnest.engine.engine import Engine
 from earnest.engine.planning import Batch
 from earnest.fleet.connection import Fleet, agreement
@@ -42,8 +43,8 @@ async def _submission(fleet: Fleet, engine: Engine, job: Job, force: bool) -> Su
                 "Go on without --temporal, or start afresh from another clone.",
             )
     phases_before_plan(job)  # Its refusal would stop the workflow for good.
-    if force and job.issue.on_forge and (own := summaries.of(issue)) and own.state in CLOSED:
-        await (await engine.forge()).issue(int(issue))  # Refuses one that has not been reopened.
+    if force:
+        await refuse_closed(engine, job)
     if job.options.run_budget or job.options.run_max_cost:
         raise EarnestError(
             "A fleet cannot hold a budget for a whole run.", "Limit each issue with --budget or --max-cost."
