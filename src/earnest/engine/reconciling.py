@@ -52,7 +52,8 @@ async def shows_real_head(engine: Engine, state: State, pull: Pull) -> bool:
 
 
 async def _push_to(engine: Engine, state: State, pull: Pull) -> Requested | None:
-    key = f"pushed-{pull.head}"
+    # With both ends, since a person may go back to a commit that they pushed before.
+    key = f"pushed-{state.remote_head}-{pull.head}"
     is_news = pull.head not in (state.remote_head, state.at.head) and key not in state.request_keys
     return Requested(key, "pushed") if is_news and await shows_real_head(engine, state, pull) else None
 

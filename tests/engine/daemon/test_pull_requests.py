@@ -47,6 +47,16 @@ def test_what_a_person_takes_out_with_a_force_push_stays_out(gitlab, at_home, pu
     assert theirs in gitlab.pulls()[0].body
 
 
+def test_a_person_who_goes_back_to_their_own_commit_has_it_judged_again(gitlab, at_home, pull):
+    at_home.script({"loop": [greeting("Grace"), {}]})
+    broken = gitlab.push(pull.branch, {"greeting.txt": "Go away\n"})
+    assert once(at_home).states == {"1": "ready"}
+    gitlab.git("-C", gitlab.git_url, "branch", "-f", pull.branch, broken)
+
+    assert [once(at_home).states for _ in range(2)] == [{"1": "blocked"}, {}]
+    assert gitlab.pulls()[0].draft
+
+
 @pytest.mark.programs
 @pytest.mark.parametrize(("kind", "phases"), [("github", "exec,qa"), ("gitea", "exec")])
 def test_a_conflict_with_the_base_goes_to_the_coder(request, kind, phases):
