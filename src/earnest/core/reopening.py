@@ -3,6 +3,7 @@
 from earnest.core.endings import CLOSED, DELIVERED
 from earnest.core.events import Submitted
 from earnest.core.evidence import INCOMPLETE, OUTSIDE_IMPORT, SETUP_FAILED
+from earnest.core.issue import Issue
 from earnest.core.job import Job
 from earnest.core.state import Attempts, Progress, State
 from earnest.core.usage import Usage
@@ -25,7 +26,7 @@ def forget_commits(state: State) -> None:
 
 def resubmit(state: State, event: Submitted) -> None:
     old, new = state.job, event.job
-    starts_over = event.force or new.issue.criteria != old.issue.criteria
+    starts_over = event.force or _asked_by(new.issue) != _asked_by(old.issue)
     if starts_over:
         has_criteria = state.plan is not None or bool(state.settled_criteria)
         state.settled_criteria = state.criteria if has_criteria and new.wording == old.wording else ()
@@ -43,6 +44,11 @@ def resubmit(state: State, event: Submitted) -> None:
     alarms = [finding.kind for finding in found if finding.severity != "note"]
     state.evidence_in_doubt = any(event.force or kind in _MACHINE_TROUBLE for kind in alarms)
     _take_demands(state, old)
+
+
+def _asked_by(issue: Issue) -> object:
+    """Where it states no criteria, they are drawn from its title and text."""
+    return issue.criteria or (issue.title, issue.body)
 
 
 def _forget_branch(state: State) -> None:

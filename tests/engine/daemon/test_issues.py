@@ -36,6 +36,17 @@ def test_a_blocked_issue_is_told_of_once_and_tried_again_only_when_a_writer_edit
     assert not any("Try again, please" in call["prompt"] for call in at_home.calls())
 
 
+def test_a_delivered_issue_that_states_no_criteria_is_done_again_when_its_text_changes(gitlab, at_home):
+    number = gitlab.issue(text="Say the name.", labels=LABEL)
+    once(at_home)
+    gitlab.edit(number, title="Greet in French")
+
+    assert once(at_home).states == {"1": "ready"}
+
+    assert at_home.phases() == ["spec", "exec", "qa"] * 2
+    assert "**AC-1** Greet in French | ✅ met" in gitlab.pulls()[0].body
+
+
 def test_an_issue_that_an_outsider_edited_after_the_label_is_not_run_until_labelled_anew(gitlab, at_home):
     at_home.script({"exec": [GIVES_UP]})
     number = gitlab.issue(by="stranger")
