@@ -102,6 +102,17 @@ def test_force_after_a_push_whose_pull_request_failed_rebases_with_a_lease(proje
     assert project.git("rev-parse", f"{issue['head']}^") == github.head("main")
 
 
+@pytest.mark.parametrize("delete_branch", [False, True])
+def test_force_after_a_squash_merge_starts_from_the_base(project, github, number, delete_branch):
+    project.script({"exec": [GOOD, {"write": {"more.txt": "x"}}]})
+    project.run(issue=number)
+    github.merge(github.pulls()[0].number, squash=True, delete_branch=delete_branch)
+    later = github.push("main", {"greeting.txt": "Hello, Ada Lovelace\n"})
+    github.issues[number].state = "open"
+    assert project.run("--force", issue=number)["state"] == "ready"
+    assert (project.git("rev-parse", f"{github.pulls()[1].head}^"), project.calls("loop")) == (later, [])
+
+
 def test_a_persons_push_is_judged_by_the_next_run(project, github, number):
     theirs = github.push(project.run(issue=number)["branch"], {"theirs.txt": "x"})
     assert (project.run(issue=number)["head"], project.phases()[3:]) == (theirs, ["qa"])

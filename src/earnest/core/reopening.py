@@ -4,7 +4,7 @@ from earnest.core.endings import CLOSED, DELIVERED
 from earnest.core.events import Submitted
 from earnest.core.evidence import INCOMPLETE, OUTSIDE_IMPORT, SETUP_FAILED
 from earnest.core.issue import Issue
-from earnest.core.job import Job
+from earnest.core.job import Job, Revision
 from earnest.core.state import Attempts, Progress, State
 from earnest.core.usage import Usage
 
@@ -31,7 +31,7 @@ def resubmit(state: State, event: Submitted) -> None:
         has_criteria = state.plan is not None or bool(state.settled_criteria)
         state.settled_criteria = state.criteria if has_criteria and new.wording == old.wording else ()
     if state.ending and state.ending.state in CLOSED:
-        state.pr = None
+        _forget_pull(state, merged=state.ending.state == "merged")
     _clear_last_run(state, event.unattended)
     state.job = new
     if new.adopt not in (None, old.adopt):
@@ -49,6 +49,14 @@ def resubmit(state: State, event: Submitted) -> None:
 def _asked_by(issue: Issue) -> object:
     """Where it states no criteria, they are drawn from its title and text."""
     return issue.criteria or (issue.title, issue.body)
+
+
+def _forget_pull(state: State, merged: bool) -> None:
+    at = state.revision
+    if merged and at and (state.pr is None or at.head == state.remote_head):
+        # Replaying squashed commits would conflict with what the base has done to them since.
+        state.revision = Revision(at.head, at.tree, base=at.head, base_tree=at.tree)
+    state.pr = None
 
 
 def _forget_branch(state: State) -> None:
