@@ -3,7 +3,7 @@ so whatever costs money needs either a person's act or a bounded count."""
 
 import math
 from collections.abc import Collection, Iterable, Mapping
-from typing import Literal
+from typing import Any, Literal
 
 from earnest.core.endings import ACTIVE, CLOSED, DELIVERED, SUCCESSFUL
 from earnest.core.events import Placed, Requested
@@ -37,6 +37,7 @@ class Start(Record, frozen=True):
     """Run it with this text."""
 
     issue: Issue
+    flags: dict[str, Any] = {}
 
 
 class GoOn(Record, frozen=True):
@@ -99,7 +100,8 @@ def next_move(state: State | None, seen: Sighting, max_rounds: int, now: float) 
     if _goes_on(state, ending, math.inf):
         return GoOn() if _goes_on(state, ending, now) else None
     if seen.issue:
-        return Start(seen.issue)
+        # The flags that asked only for a plan would only give another.
+        return Start(seen.issue, {} if ending.state == "planned" else state.job.overrides)
     if state.pr and ending.reason in _SPEND_LIMITS:
         return Tell("spend")
     return _follow_up(state, ending, seen, max_rounds)

@@ -47,6 +47,18 @@ def test_a_delivered_issue_that_states_no_criteria_is_done_again_when_its_text_c
     assert "**AC-1** Greet in French | ✅ met" in gitlab.pulls()[0].body
 
 
+def test_an_edited_issue_keeps_its_flags_unless_they_asked_only_for_a_plan(gitlab, at_home):
+    private, planned = gitlab.issue(labels=LABEL), gitlab.issue(labels=LABEL)
+    at_home.run("--no-pr", issue=private)
+    at_home.run("--phases", "spec", issue=planned)
+    gitlab.edit(private, text=f"The name is Ada.\n\n{TEXT}")
+
+    done = once(at_home)
+
+    assert done.states == {"1": "ready", "2": "ready"}
+    assert [pull.branch for pull in gitlab.pulls()] == ["feature/2-greet-by-name"]
+
+
 def test_an_issue_that_an_outsider_edited_after_the_label_is_not_run_until_labelled_anew(gitlab, at_home):
     at_home.script({"exec": [GIVES_UP]})
     number = gitlab.issue(by="stranger")

@@ -163,8 +163,8 @@ class Daemon:
 
     async def _make(self, move: Move, issue: str, state: State | None, look: _Look) -> None:
         match move:
-            case Start(text) if self._has_turn(issue, text.depends_on, look):
-                self._launch(issue, partial(self._rounds.start, text), look.tasks)
+            case Start(text, flags) if self._has_turn(issue, text.depends_on, look):
+                self._launch(issue, partial(self._rounds.start, text, flags), look.tasks)
             case GoOn(requests, new_base) if state and self._has_turn(issue, state.job.after, look):
                 job = replace(state.job, base=new_base or state.job.base)
                 if await self._runner.record(state, requests):

@@ -38,15 +38,19 @@ class Rounds:
     set_aside: set[str] = field(default_factory=set)
     """Issues whose run broke off unrecorded, as on a full disk. Each new try could pay for the same call."""
 
-    async def start(self, issue: Issue) -> None:
-        async with self.open_engine(self.overrides) as engine:
-            await self._run(engine, await plan_batch(engine, [issue], self.overrides))
+    async def start(self, issue: Issue, flags: Overrides) -> None:
+        overrides = self._over(flags)
+        async with self.open_engine(overrides) as engine:
+            await self._run(engine, await plan_batch(engine, [issue], overrides))
 
     async def go_on(self, job: Job) -> None:
-        """With the flags that it had, except where the daemon has its own."""
-        overrides = merged_tables([job.overrides, dict(self.overrides)])
+        overrides = self._over(job.overrides)
         async with self.open_engine(overrides) as engine:
             await self._run(engine, batch_again(engine, [replace(job, overrides=overrides)]))
+
+    def _over(self, flags: Overrides) -> dict[str, Any]:
+        """An issue keeps the flags that it had, except where the daemon has its own."""
+        return merged_tables([dict(flags), dict(self.overrides)])
 
     async def _run(self, engine: Engine, batch: Batch) -> None:
         issue = batch.jobs[0].issue.id
