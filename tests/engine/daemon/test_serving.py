@@ -141,3 +141,23 @@ async def test_a_run_that_breaks_off_unrecorded_is_not_started_again(gitlab, at_
 
     assert (len(attempts) > 1) == is_retried
     assert sum("It broke." in line for line in log) == 1
+
+
+@pytest.mark.anyio
+async def test_rounds_that_keep_ending_do_not_put_off_an_issues_next_turn(gitlab, at_home):
+    class Failing(LocalRunner):
+        async def run(self, engine, batch):
+            attempts.append(batch.jobs[0].issue.id)
+            gitlab.issue(labels=LABEL)
+            raise EarnestError("It broke.", kind="git")
+
+    def engine_for(overrides):
+        return open_engine(repository, settings_for(repository, overrides), lambda text: None)
+
+    attempts, repository = [], Repository.containing(at_home.repo)
+    gitlab.issue(labels=LABEL)
+
+    async with engine_for({}) as engine, anyio.create_task_group() as tasks:
+        tasks.start_soon(Daemon(engine, Failing(engine), Charter("earnest", 5, {}), engine_for).serve, 1)
+        await anyio.to_thread.run_sync(eventually, lambda: attempts.count("1") > 1, 30)
+        tasks.cancel_scope.cancel()

@@ -78,14 +78,19 @@ class Daemon:
         return Outcome(sorted(moved, key=lambda summary: summary.submitted_at), self._troubles.any_error)
 
     async def serve(self, interval: float) -> None:
-        """Until it is cancelled. The end of a round brings the next look forward."""
+        """Until it is cancelled. The end of a round adds a look, and does not put off the next."""
         async with anyio.create_task_group() as tasks:
             while True:
+                self._moved.clear()
                 await self._look(tasks)
-                with anyio.move_on_after(interval) as pause:
-                    await self._changed.wait()
-                if pause.cancelled_caught:
-                    self._moved.clear()
+                due = anyio.current_time() + interval
+                while await self._changes_before(due):
+                    await self._look(tasks)
+
+    async def _changes_before(self, deadline: float) -> bool:
+        with anyio.CancelScope(deadline=deadline):
+            await self._changed.wait()
+        return anyio.current_time() < deadline
 
     async def _look(self, tasks: TaskGroup) -> None:
         self._changed = anyio.Event()
