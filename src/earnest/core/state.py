@@ -174,9 +174,9 @@ class State(Struct):
 
     @property
     def target(self) -> str:
-        """The branch that the pull request is against."""
-        unmerged = [parent for parent in self.parents if not parent.merged]
-        return unmerged[0].branch if self.job.stack and len(unmerged) == 1 else self.job.base
+        """The branch that the pull request is against. A parent's only if it holds all that is built on."""
+        is_on_one = self.job.stack and [parent.merged for parent in self.parents] == [False]
+        return self.parents[0].branch if is_on_one else self.job.base
 
 
 def numbered(criteria: tuple[Criterion | str, ...]) -> tuple[Criterion, ...]:

@@ -7,7 +7,7 @@ from typing import Any
 from msgspec.structs import replace
 
 from earnest.config.phases import registry
-from earnest.core.endings import DELIVERED
+from earnest.core.endings import DELIVERED, IssueState
 from earnest.core.errors import EarnestError
 from earnest.core.graph import Graph, in_order
 from earnest.core.issue import Issue
@@ -54,13 +54,13 @@ async def plan_batch(
     for issue in issues:
         job = replace(template, issue=issue, base=bases[issue.on_forge])
         job = replace(job, waits=tuple(waits.get(issue.id, ())), sequential=arrangement.sequential)
-        job = await _with_dependencies(engine, job, in_run)
-        if linked:
-            # Earlier links are in the previous one already.
-            after = [previous[issue.id]] if issue.id in previous else []
-            after += [parent for parent in job.after if parent not in in_run]
-            job = replace(job, after=tuple(after), stack=tuple(order) if arrangement.stacked else ())
-        jobs.append(_as_before(engine, job, keep_links=not linked))
+        jobs.append(await _with_dependencies(engine, job, in_run))
+    if linked:
+        # Earlier links are in the previous one already.
+        jobs = [_after_link(job, previous.get(job.issue.id), in_run) for job in jobs]
+    if arrangement.stacked:
+        jobs = _stacked(engine, jobs, order)
+    jobs = [_as_before(engine, job, keep_links=not linked) for job in jobs]
 
     warnings = [f"#{job.issue.id}: {caveat}" for job in jobs for caveat in job.caveats]
     warnings += _preflight(issues, order) if linked or arrangement.strict else []
@@ -93,10 +93,12 @@ async def plan_gate(engine: Engine, issue: Issue, overrides: Mapping[str, Any], 
 
 async def _with_dependencies(engine: Engine, job: Job, in_run: set[str]) -> Job:
     """It builds on those in the run and those delivered before. Any other that is still open is named."""
-    after, caveats = [], []
+    after, caveats, old = [], [], _begun(engine, job.issue.id)
     for other in job.issue.depends_on:
-        known = engine.journal.summaries.of(other)
-        if other in in_run or (known and known.state in DELIVERED | {"merged"}):
+        standing = _standing(engine, other)
+        # Letting go of one that is only being reworked would take its commits out from under this one.
+        is_built_on = old and other in old.after and standing != "abandoned"
+        if other in in_run or is_built_on or standing in DELIVERED | {"merged"}:
             after.append(other)
         elif not job.issue.on_forge or await _is_open(engine, other):
             caveats.append(f"It depends on #{other}, which is not done and not part of this run.")
@@ -107,15 +109,48 @@ async def _is_open(engine: Engine, issue: str) -> bool:
     return not issue.isdigit() or await (await engine.forge()).issue_is_open(int(issue))
 
 
+def _standing(engine: Engine, issue: str) -> IssueState | None:
+    known = engine.journal.summaries.of(issue)
+    return known.state if known else None
+
+
+def _begun(engine: Engine, issue: str) -> Job | None:
+    """The job that the issue's branch was last worked on under."""
+    history = engine.journal.history(issue)
+    is_begun = not history.is_empty and history.state.branch and not history.state.job.imported_from
+    return history.state.job if is_begun else None
+
+
+def _after_link(job: Job, link: str | None, in_run: set[str]) -> Job:
+    outside = tuple(parent for parent in job.after if parent not in in_run)
+    return replace(job, after=(link, *outside) if link else outside)
+
+
+def _stacked(engine: Engine, jobs: list[Job], order: list[str]) -> list[Job]:
+    """Merged dependencies enter at the lowest open link: higher up, they would show as that link's change."""
+    outside = dict.fromkeys(parent for job in jobs for parent in job.after if parent not in order)
+    merged = [parent for parent in outside if _standing(engine, parent) == "merged"]
+    lowest = next((issue for issue in order if _standing(engine, issue) != "merged"), None)
+
+    def link(job: Job) -> Job:
+        own = [parent for parent in job.after if parent not in merged]
+        return replace(job, after=(*own, *(merged if job.issue.id == lowest else ())), stack=tuple(order))
+
+    return [*map(link, jobs)]
+
+
 def _as_before(engine: Engine, job: Job, keep_links: bool) -> Job:
     """An issue keeps its base and its place in a chain, unless this run says otherwise."""
-    history = engine.journal.history(job.issue.id)
-    if history.is_empty or history.state.branch is None or history.state.job.imported_from:
+    if not (old := _begun(engine, job.issue.id)):
         return job
-    old = history.state.job
     job = replace(job, base=job.base if job.options.base else old.base, adopt=old.adopt)
-    links = [parent for parent in old.after if parent not in (*old.issue.depends_on, *job.after)]
-    return replace(job, after=(*job.after, *links), stack=old.stack) if keep_links else job
+    if not keep_links:
+        return job
+    below = filter(None, (_begun(engine, link) for link in old.links_below))
+    held_below = {*old.links_below, *(parent for link in below for parent in link.after)}
+    links = [parent for parent in old.after if parent in old.stack or parent not in old.issue.depends_on]
+    own = [parent for parent in job.after if parent not in held_below]
+    return replace(job, after=tuple(dict.fromkeys((*own, *links))), stack=old.stack)
 
 
 def _waits(arrangement: Arrangement, previous: dict[str, str]) -> Graph:

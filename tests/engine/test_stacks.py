@@ -1,0 +1,69 @@
+"""What a stack's pull requests show, as its links are run again, merged and closed."""
+
+import pytest
+
+from tests.support.daemons import LABEL, once, said
+from tests.support.forges.site import TEXT
+
+ON_FIRST = f"Depends on #1\n\n{TEXT}"
+
+
+@pytest.fixture(autouse=True)
+def each_issue_writes_its_own_file(project):
+    project.script({"exec": [{"sh": "echo x > $EARNEST_ISSUE.txt"}]})
+
+
+def shown(site, project):
+    """Each open pull request's base, and the files that it changes."""
+    project.git("fetch", "-q", "origin")
+    return [
+        (pull.base, project.git("diff", "--name-only", f"origin/{pull.base}...origin/{pull.branch}"))
+        for pull in site.pulls()
+        if pull.state == "open"
+    ]
+
+
+def test_a_link_that_depends_on_a_lower_one_keeps_its_place_when_run_alone(gitlab, project):
+    stack = [gitlab.issue("a"), gitlab.issue("b"), gitlab.issue("c", ON_FIRST)]
+    project.json("run", *stack, "--stacked")
+
+    assert project.run(issue=3)["state"] == "ready"
+
+    assert shown(gitlab, project)[2] == ("feature/2-b", "3.txt")
+
+
+def test_a_merged_dependency_of_an_upper_link_comes_in_from_below(gitlab, project):
+    first, *stack = gitlab.issue("a"), gitlab.issue("b"), gitlab.issue("c", ON_FIRST)
+    project.run(issue=first)
+    project.json("run", *stack, "--stacked")
+    gitlab.push("main", {"elsewhere.txt": "x"})
+    gitlab.merge(first, squash=True)
+    assert project.json("run", 3)[0] == 0
+    assert shown(gitlab, project)[1] == ("main", "2.txt\n3.txt")
+
+    for again in ([*stack, "--stacked"], [2], [3]):
+        assert project.json("run", *again)[0] == 0
+        assert shown(gitlab, project) == [("main", "2.txt"), ("feature/2-b", "3.txt")]
+        assert "1.txt" in project.files(gitlab.head("feature/3-c"))
+
+
+@pytest.fixture
+def pair(gitlab, at_home):
+    """The pull requests of an issue, and of one that depends on it."""
+    gitlab.issue("a", labels=LABEL)
+    gitlab.issue("b", ON_FIRST, labels=LABEL)
+    assert at_home.json("run", 1, 2, "--stacked")[0] == 0
+    return gitlab.pulls()
+
+
+def test_a_child_keeps_the_commits_of_a_parent_that_is_stopped_for_now(gitlab, at_home):
+    gitlab.issue("a", labels=LABEL)
+    gitlab.issue("b", ON_FIRST, labels=LABEL)
+    once(at_home)
+    parent, child = gitlab.pulls()
+    gitlab.status(parent.head, "failed", "a fluke")
+    assert once(at_home).states == {"1": "blocked"}
+
+    assert at_home.run(issue=2)["reason"] == "DEPENDENCY"
+
+    assert gitlab.head(child.branch) == child.head
