@@ -67,3 +67,25 @@ def test_a_child_keeps_the_commits_of_a_parent_that_is_stopped_for_now(gitlab, a
     assert at_home.run(issue=2)["reason"] == "DEPENDENCY"
 
     assert gitlab.head(child.branch) == child.head
+
+
+def test_a_blocked_child_leaves_the_branch_of_a_parent_that_is_merged(gitlab, at_home, pair):
+    parent, child = pair
+    gitlab.status(child.head, "failed", "a fluke")
+    assert once(at_home).states == {"2": "blocked"}
+
+    gitlab.merge(parent.number, squash=True)
+
+    assert [once(at_home).states for _ in range(2)] == [{"1": "merged", "2": "ready"}, {}]
+    assert shown(gitlab, at_home) == [("main", "2.txt")]
+
+
+def test_a_review_above_a_closed_link_is_answered_with_a_call_for_a_person(gitlab, at_home, pair):
+    parent, child = pair
+    gitlab.close(parent.number, on_pull=True)
+    once(at_home)
+    gitlab.review(child.number, "Be warmer.", path="2.txt")
+
+    assert [once(at_home).states for _ in range(2)] == [{"2": "blocked"}, {}]
+
+    assert len(said(gitlab, 2, "DEPENDENCY")) == 1

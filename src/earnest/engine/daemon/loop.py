@@ -53,6 +53,10 @@ class _Look:
     known: Mapping[str, Summary]
     tasks: TaskGroup
 
+    def unclosed(self, issues: tuple[str, ...]) -> tuple[str, ...]:
+        """Work that has begun does not wait for a closed parent: it is blocked, and a person is told."""
+        return tuple(each for each in issues if each not in self.known or self.known[each].state not in CLOSED)
+
 
 class Daemon:
     def __init__(self, engine: Engine, runner: Runner, charter: Charter, open_engine: OpenEngine) -> None:
@@ -170,7 +174,7 @@ class Daemon:
         match move:
             case Start(text, flags) if self._has_turn(issue, text.depends_on, look):
                 self._launch(issue, partial(self._rounds.start, text, flags), look.tasks)
-            case GoOn(requests, new_base) if state and self._has_turn(issue, state.job.after, look):
+            case GoOn(requests, new_base) if state and self._has_turn(issue, look.unclosed(state.job.after), look):
                 job = replace(state.job, base=new_base or state.job.base)
                 if await self._runner.record(state, requests):
                     self._launch(issue, partial(self._rounds.go_on, job), look.tasks)
