@@ -108,7 +108,7 @@ def test_force_after_a_squash_merge_starts_from_the_base(project, github, number
     project.run(issue=number)
     github.merge(github.pulls()[0].number, squash=True, delete_branch=delete_branch)
     later = github.push("main", {"greeting.txt": "Hello, Ada Lovelace\n"})
-    github.issues[number].state = "open"
+    github.reopen(number)
     assert project.run("--force", issue=number)["state"] == "ready"
     assert (project.git("rev-parse", f"{github.pulls()[1].head}^"), project.calls("loop")) == (later, [])
 

@@ -1,5 +1,7 @@
 """What a stack's pull requests show, as its links are run again, merged and closed."""
 
+import time
+
 import pytest
 
 from tests.support.daemons import LABEL, once, said
@@ -89,3 +91,28 @@ def test_a_review_above_a_closed_link_is_answered_with_a_call_for_a_person(gitla
     assert [once(at_home).states for _ in range(2)] == [{"2": "blocked"}, {}]
 
     assert len(said(gitlab, 2, "DEPENDENCY")) == 1
+
+
+def test_a_link_that_is_merged_into_a_merged_branch_is_not_taken_for_merged(site, project):
+    stack = [site.issue(title) for title in "abc"]
+    project.json("run", *stack, "--stacked")
+    for pull in site.pulls()[:2]:
+        site.merge(pull.number, squash=True)
+        time.sleep(site.kind == "gitea")  # It keeps whole seconds.
+
+    def states():
+        return [issue["state"] for issue in project.json("run", *stack, "--stacked")[1]["issues"]]
+
+    assert states() == ["merged", "abandoned", "blocked"]
+
+    site.reopen(2)  # Gitea closes an issue on a merge into any branch.
+    assert project.run("--force", issue=2)["state"] == "ready"
+    assert states() == ["merged", "ready", "ready"]
+    assert shown(site, project) == [("feature/2-b", "3.txt"), ("main", "2.txt")]
+
+
+def test_a_stack_that_is_merged_from_the_top_down_is_merged(gitlab, at_home, pair):
+    for pull in reversed(pair):
+        gitlab.merge(pull.number, squash=True)
+
+    assert once(at_home).states == {"1": "merged", "2": "merged"}

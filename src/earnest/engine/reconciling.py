@@ -34,6 +34,9 @@ async def news_of(engine: Engine, state: State) -> Ended | Requested | None:
     is_dropped = await _is_closed_on_forge(engine, state)
     pull = await (await engine.forge()).pull(state.pr.number) if state.pr else None
     is_merged = pull.state == "merged" if pull else await _is_in_base(engine, state)
+    if is_merged and pull and await _is_stranded(engine, state, pull):
+        detail = f"It was merged into {pull.base} after that was merged, so {state.job.base} lacks it."
+        return Ended(Ending("abandoned", detail=detail))
     if is_merged:
         is_into_link = pull and pull.base != state.job.base and state.job.links_below
         return Ended(Ending("merged", INTO_STACK if is_into_link else None))
@@ -42,6 +45,15 @@ async def news_of(engine: Engine, state: State) -> Ended | Requested | None:
     if is_dropped:
         return Ended(Ending("abandoned", detail="The issue was closed without a merge."))
     return await _push_to(engine, state, pull) if pull and state.revision else None
+
+
+async def _is_stranded(engine: Engine, state: State, pull: Pull) -> bool:
+    """As when a stack is merged from the bottom up, faster than its links are retargeted."""
+    for below in filter(None, map(engine.journal.summaries.of, state.job.follows)):
+        if below.branch == pull.base and (their := engine.journal.history(below.id).state.pr):
+            left_at = (await (await engine.forge()).pull(their.number)).merged_at
+            return bool(left_at and pull.merged_at and left_at < pull.merged_at)
+    return False
 
 
 async def shows_real_head(engine: Engine, state: State, pull: Pull) -> bool:

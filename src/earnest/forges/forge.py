@@ -1,5 +1,6 @@
 """What Earnest needs of a forge. Methods raise `EarnestError`, of kind `forge` unless they say otherwise."""
 
+from datetime import datetime
 from typing import Literal, Protocol
 
 from earnest.core.issue import Issue
@@ -27,6 +28,7 @@ class Pull(Record, frozen=True):
     """The commit. Forges take a moment to notice a push."""
     conflicting: bool = False
     """A hint, to be confirmed with git: while it works this out, Gitea says True and the others False."""
+    merged_at: datetime | None = None
 
 
 class CiFailure(Record, frozen=True):

@@ -101,7 +101,7 @@ class PullReply(Struct):
     head: Side
     body: str | None = None
     draft: bool = False
-    merged_at: str | None = None
+    merged_at: datetime | None = None
     mergeable: bool | None = None
     merge_base: str = ""
     node_id: str = ""
@@ -186,6 +186,7 @@ class GitHubStyleForge(HostedForge, ABC):
             reply.head.ref,
             reply.head.sha,
             conflicting=is_open and reply.mergeable is False,
+            merged_at=reply.merged_at,
         )
 
     def _first_from(self, branch: str, replies: list[PullReply]) -> OpenPull | None:

@@ -109,6 +109,7 @@ class _MergeRequest(Struct):
     sha: str | None = None
     draft: bool = False
     has_conflicts: bool = False
+    merged_at: datetime | None = None
 
     def pull(self) -> Pull:
         is_open = self.state in ("opened", "locked")  # Locked while it is being merged.
@@ -121,6 +122,7 @@ class _MergeRequest(Struct):
             self.source_branch,
             self.sha or "",
             conflicting=is_open and self.has_conflicts,
+            merged_at=self.merged_at,
         )
 
 

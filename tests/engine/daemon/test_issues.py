@@ -99,7 +99,7 @@ def test_closed_issues_are_abandoned_and_only_unpushed_work_keeps_its_worktree(g
     assert {each["id"]: Path(each["worktree"]).exists() for each in closing.issues} == {"1": False, "2": True}
     assert "commits that were not pushed" in closing.log
 
-    gitlab.issues[delivered].state = "open"
+    gitlab.reopen(delivered)
     assert "`earnest run 1 --force`" in once(at_home).log
 
 

@@ -43,6 +43,7 @@ class Thread:
     head: str | None = None
     draft: bool = False
     from_fork: bool = False
+    merged_at: str | None = None
 
     def of_kind(self, *kinds):
         return [entry for entry in self.entries if entry.kind in kinds]
@@ -99,6 +100,9 @@ class Double(Site):
     def close(self, number, *, on_pull=False):
         self.thread(number, on_pull).state = "closed"
 
+    def reopen(self, number):
+        self.issues[number].state = "open"
+
     def comment(self, number, text, *, by="owner", on_pull=False):
         return self.add(self.thread(number, on_pull), "comment", by, text)
 
@@ -125,7 +129,7 @@ class Double(Site):
         parents = ("-p", pull.base) if squash else ("-p", pull.base, "-p", head)
         commit = self.git(*bare, "commit-tree", tree, *parents, "-m", pull.title)
         self.git(*bare, "update-ref", f"refs/heads/{pull.base}", commit)
-        pull.state = "merged"
+        pull.state, pull.merged_at = "merged", self._now()
         for fixed in re.findall(r"(?i)\b(?:fixes|closes) #(\d+)", pull.text) if pull.base == "main" else ():
             if int(fixed) in self.issues:
                 self.close(int(fixed))

@@ -148,6 +148,9 @@ class GiteaSite(Site):
     def close(self, number, *, on_pull=False):
         self._call("PATCH", f"/{'pulls' if on_pull else 'issues'}/{number}", {"state": "closed"})
 
+    def reopen(self, number):
+        self._call("PATCH", f"/issues/{number}", {"state": "open"})
+
     def comment(self, number, text, *, by="owner", on_pull=False):
         self._call("POST", f"/issues/{number}/comments", {"body": text}, by)
 

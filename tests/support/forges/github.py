@@ -202,7 +202,7 @@ class GitHubSite(Double):
             "body": pull.text or None,
             "draft": pull.draft,
             "state": "open" if pull.state == "open" else "closed",
-            "merged_at": pull.at if pull.state == "merged" else None,
+            "merged_at": pull.merged_at,
             "head": {
                 "ref": pull.branch,
                 "sha": self.head_of(pull),

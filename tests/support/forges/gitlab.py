@@ -188,6 +188,7 @@ class GitLabSite(Double):
             "source_project_id": 2 if pull.from_fork else 1,
             "target_project_id": 1,
             "draft": pull.draft,
+            "merged_at": pull.merged_at,
             "has_conflicts": self.conflicts(pull),
         }
 

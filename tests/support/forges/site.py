@@ -207,6 +207,9 @@ class Site(ABC):
     def close(self, number, *, on_pull=False): ...
 
     @abstractmethod
+    def reopen(self, number): ...
+
+    @abstractmethod
     def comment(self, number, text, *, by="owner", on_pull=False): ...
 
     @abstractmethod

@@ -55,7 +55,9 @@ class _Look:
 
     def unclosed(self, issues: tuple[str, ...]) -> tuple[str, ...]:
         """Work that has begun does not wait for a closed parent: it is blocked, and a person is told."""
-        return tuple(each for each in issues if each not in self.known or self.known[each].state not in CLOSED)
+        return tuple(
+            each for each in issues if each not in self.known or self.known[each].state not in CLOSED
+        )
 
 
 class Daemon:
@@ -174,7 +176,9 @@ class Daemon:
         match move:
             case Start(text, flags) if self._has_turn(issue, text.depends_on, look):
                 self._launch(issue, partial(self._rounds.start, text, flags), look.tasks)
-            case GoOn(requests, new_base) if state and self._has_turn(issue, look.unclosed(state.job.after), look):
+            case GoOn(requests, new_base) if state and self._has_turn(
+                issue, look.unclosed(state.job.after), look
+            ):
                 job = replace(state.job, base=new_base or state.job.base)
                 if await self._runner.record(state, requests):
                     self._launch(issue, partial(self._rounds.go_on, job), look.tasks)
