@@ -6,12 +6,11 @@ import shutil
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import anyio
 
-from earnest.core.errors import EarnestError
 from earnest.core.record import Record
 from earnest.git.excludes import literal
 from earnest.git.merging import commit_tree, tree_of
@@ -78,7 +77,7 @@ class Worktree:
         if self.path.exists():
             # It may hold work that git no longer knows of, as after the repository was moved.
             self.path.rename(self.path.with_name(f"{self.path.name}.kept-{time.time_ns()}"))
-        async with self._registry:
+        async with self.registry:
             add = ("worktree", "add", "--quiet", "--no-checkout")
             if not (await git.attempt(*add, "--no-track", "-b", self.branch, str(self.path), start)).ok:
                 await remove_stale_lock(self._ref_lock)
@@ -90,29 +89,12 @@ class Worktree:
         self.exclude(excludes)
         return start
 
-    async def follow_move(self) -> None:
-        """Brings it here from where it was made, if the repository or the data folder has moved since."""
-        own = self.repository.common_dir / "worktrees" / self.path.name
-        if self.path.exists() or not (own / MARK).exists():
-            return
-        former = replace(self, path=(own / (own / "gitdir").read_text().strip()).parent)
-        if not (former.path / ".git").is_file() or (former.exists and not former.git_dir.samefile(own)):
-            # It is gone, or belongs to the repository of which this one is a copy.
-            async with self._registry:
-                shutil.rmtree(own)
-            return
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        await anyio.to_thread.run_sync(shutil.move, former.path, self.path)
-        (self.path / ".git").write_text(f"gitdir: {own}\n")
-        (own / "gitdir").write_text(f"{self.path / '.git'}\n")
-        self.prepared.unlink(missing_ok=True)
-
     def exclude(self, patterns: Iterable[str]) -> None:
         with self._excludes.open("a", errors="surrogateescape") as excludes:
             excludes.writelines(f"{pattern}\n" for pattern in patterns)
 
     async def remove(self) -> None:
-        async with self._registry:
+        async with self.registry:
             await self.repository.git.run("worktree", "remove", "--force", "--force", str(self.path))
 
     async def status(self) -> Status:
@@ -250,50 +232,13 @@ class Worktree:
         await self.git.attempt("rebase", "--abort")
         return False
 
-    async def refuse_unless_on_branch(self) -> None:
-        """A person's rebase, or their look at another commit, is not work to be committed."""
-        if any((self.git_dir / name).exists() for name in ("rebase-merge", "rebase-apply", "MERGE_HEAD")):
-            raise EarnestError(
-                f"A rebase or merge is half done in {self.path}.",
-                "Finish or abort it there, and run the same command again.",
-                kind="setup",
-            )
-        if (await self.git.attempt("symbolic-ref", "-q", "HEAD")).text != f"refs/heads/{self.branch}":
-            raise EarnestError(
-                f"{self.path} is no longer on {self.branch}.",
-                f"Run `git switch {self.branch}` there, and the same command again.",
-                kind="setup",
-            )
-
-    async def refuse_if_checked_out_elsewhere(self) -> None:
-        """A commit here would move the branch under that checkout's files."""
-        async with self._registry:
-            listing = await self.repository.git.run("worktree", "list", "--porcelain", "-z")
-        folder = self.path
-        for line in listing.paths:
-            if line.startswith("worktree "):
-                folder = Path(line.removeprefix("worktree "))
-            elif line == f"branch refs/heads/{self.branch}" and folder.resolve() != self.path.resolve():
-                raise EarnestError(
-                    f"{self.branch} is checked out in {folder}.",
-                    "Switch to another branch there, and run the same command again.",
-                    kind="setup",
-                )
-
-    async def catch_up(self) -> None:
-        """Where the branch was moved from another checkout, the files here would pass for a revert."""
-        last_here = await self.git.text("rev-list", "--walk-reflogs", "-1", "HEAD")
-        if last_here and last_here != await self.git.text("rev-parse", "HEAD"):
-            await self.git.run("update-ref", "--no-deref", "HEAD", last_here)
-            await self.git.run("switch", "--quiet", self.branch)
-
     async def remove_stale_locks(self) -> None:
         """Call only while holding the issue, with its orphans ended: then no lock here has an owner."""
         for lock in (*self.git_dir.glob("*.lock"), self._ref_lock):
             await remove_stale_lock(lock)
 
     @property
-    def _registry(self) -> AbstractAsyncContextManager[object]:
+    def registry(self) -> AbstractAsyncContextManager[object]:
         """git reads every worktree's files while adding one, and trips over any that is half written."""
         return locked(self.repository.state_dir / "worktrees.lock", None)
 

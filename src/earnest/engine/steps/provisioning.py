@@ -12,6 +12,7 @@ from earnest.engine.engine import Base, Engine
 from earnest.engine.steps.syncing import is_news, take_in
 from earnest.engine.steps.turn import Turn
 from earnest.evidence.preparation import prepare_tree
+from earnest.git import reentry
 from earnest.git.merging import merge_base
 from earnest.git.program import Git
 from earnest.git.worktree import Worktree
@@ -33,10 +34,10 @@ async def claim(turn: Turn) -> Claimed:
 async def provision(turn: Turn, step: Provision) -> Provisioned:
     await turn.engine.launcher.end_orphans()
     worktree, repository = turn.worktree, turn.engine.repository
-    await worktree.follow_move()
+    await reentry.follow_move(worktree)
     if turn.state.revision is None:
         return await _create(turn)
-    await worktree.refuse_if_checked_out_elsewhere()
+    await reentry.refuse_if_checked_out_elsewhere(worktree)
     if not worktree.exists:
         if not await repository.commit_of(turn.state.at.head):
             return replace(await _create(turn), afresh=True)
@@ -81,8 +82,8 @@ async def _reenter(turn: Turn, step: Provision) -> Provisioned:
     elif step.leftovers == "work" and cut:
         head = await worktree.commit(f"Keep the unfinished work of {cut.phase}", since=at.head)
     else:
-        await worktree.refuse_unless_on_branch()
-        await worktree.catch_up()
+        await reentry.refuse_unless_on_branch(worktree)
+        await reentry.catch_up(worktree)
         head, followed = await _follow_adopted_branch(turn, await worktree.commit("Keep edits made by hand"))
     return await _provisioned(turn, head, at.base, followed)
 
