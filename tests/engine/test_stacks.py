@@ -71,15 +71,16 @@ def test_a_child_keeps_the_commits_of_a_parent_that_is_stopped_for_now(gitlab, a
     assert gitlab.head(child.branch) == child.head
 
 
-def test_a_blocked_child_leaves_the_branch_of_a_parent_that_is_merged(gitlab, at_home, pair):
-    parent, child = pair
-    gitlab.status(child.head, "failed", "a fluke")
-    assert once(at_home).states == {"2": "blocked"}
+@pytest.mark.parametrize("flaky", [2, 3])
+def test_a_blocked_link_follows_the_links_below_it(gitlab, at_home, flaky):
+    at_home.json("run", *map(gitlab.issue, "abc"), "--stacked")
+    gitlab.status(gitlab.pulls()[flaky - 1].head, "failed", "a fluke")
+    assert once(at_home).states == {str(flaky): "blocked"}
 
-    gitlab.merge(parent.number, squash=True)
+    gitlab.merge(1, squash=True)
 
-    assert [once(at_home).states for _ in range(2)] == [{"1": "merged", "2": "ready"}, {}]
-    assert shown(gitlab, at_home) == [("main", "2.txt")]
+    assert [once(at_home).states for _ in range(2)] == [{"1": "merged", "2": "ready", "3": "ready"}, {}]
+    assert shown(gitlab, at_home) == [("main", "2.txt"), ("feature/2-b", "3.txt")]
 
 
 def test_a_review_above_a_closed_link_is_answered_with_a_call_for_a_person(gitlab, at_home, pair):

@@ -142,7 +142,6 @@ def _was_never_worked_on(state: State, ending: Ending) -> bool:
 def _parents_moved(state: State, ending: Ending, placed: Placed) -> bool:
     if placed.blocked_by:
         return False
-    if state.blocked_by or (ending.state in DELIVERED and placed.parents != state.parents):
-        return True
-    # Its pull request can still be merged, and must not go into a branch that leads nowhere now.
-    return bool(state.pr) and any(p.merged and p not in state.parents for p in placed.parents)
+    # A pull request follows even while its issue is stopped, or it would show its parent's old commits.
+    is_out = ending.state in DELIVERED or state.pr is not None
+    return bool(state.blocked_by) or (is_out and placed.parents != state.parents)
