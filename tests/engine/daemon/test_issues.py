@@ -103,6 +103,20 @@ def test_closed_issues_are_abandoned_and_only_unpushed_work_keeps_its_worktree(g
     assert "`earnest run 1 --force`" in once(at_home).log
 
 
+def test_an_issue_that_is_closed_during_its_first_run_gets_no_pull_request(gitlab, at_home, monkeypatch):
+    number, add = gitlab.issue(labels=LABEL), gitlab.add
+
+    def close_once_the_plan_is_posted(*entry):
+        gitlab.close(number)
+        return add(*entry)
+
+    monkeypatch.setattr(gitlab, "add", close_once_the_plan_is_posted)
+
+    [issue] = once(at_home).issues
+
+    assert (issue["state"], gitlab.pulls(), Path(issue["worktree"]).exists()) == ("abandoned", [], True)
+
+
 def test_a_halted_issue_resumes_when_due_and_a_failed_delivery_is_retried_for_free(gitlab, at_home):
     at_home.script({"exec": [error("usage_limit", resets_at=time.time() - 120), GOOD]})
     number = gitlab.issue(labels=LABEL)

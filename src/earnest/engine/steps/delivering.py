@@ -32,8 +32,8 @@ async def finish(turn: Turn, step: Finish) -> Ended:
         return Ended(ending, str(path))
 
     forge = await turn.engine.forge()
-    # Closing a pull request while Earnest works on it must not open another.
-    if state.pr and isinstance(news := await news_of(turn.engine, state), Ended):
+    # Closing a pull request, or an issue that nobody watches, while Earnest works must not open a new one.
+    if (state.pr or state.unattended) and isinstance(news := await news_of(turn.engine, state), Ended):
         return news
     pull = await _deliver(turn, ending, report) if ending.state in DELIVERED and state.job.pushes else None
     if state.pr and (state.shared or state.job.gate_only) and ending.state in ("blocked", "halted"):
