@@ -165,6 +165,7 @@ def _checked(state: State, event: ev.Checked) -> None:
 def _synced(state: State, event: ev.Synced) -> None:
     state.revision, state.remote_head = event.revision, event.remote_head
     state.shared, state.leftovers = state.shared or event.shared, None
+    state.pr_outdated |= event.shared
     state.progress.conflict = event.conflict
     state.progress.synced.add(event.moment)
     state.attempts = Attempts()
@@ -193,6 +194,7 @@ def _ended(state: State, event: ev.Ended) -> None:
     state.ending, state.step = event.ending, None
     state.report, state.pr = event.report or state.report, event.pr or state.pr
     state.remote_head = event.pushed or state.remote_head
+    state.pr_outdated &= not event.pushed
     if state.job.fleet and event.ending.state in DELIVERED:
         state.worktree = None  # A worker keeps none for work that is on the remote.
     if event.ending.state in _SETTLING and not state.blocked_by:

@@ -26,7 +26,9 @@ def forget_commits(state: State) -> None:
 
 def resubmit(state: State, event: Submitted) -> None:
     old, new = state.job, event.job
-    starts_over = event.force or _asked_by(new.issue) != _asked_by(old.issue)
+    asks_otherwise = _asked_by(new.issue) != _asked_by(old.issue)
+    starts_over = event.force or asks_otherwise
+    state.pr_outdated |= asks_otherwise
     if starts_over:
         has_criteria = state.plan is not None or bool(state.settled_criteria)
         state.settled_criteria = state.criteria if has_criteria and new.wording == old.wording else ()

@@ -121,6 +121,8 @@ class State(Struct):
     """The last ending, while nothing has changed that could alter it."""
     report: str | None = None
     pr: PullRequest | None = None
+    pr_outdated: bool = False
+    """Its body vouches for a commit that a person has replaced, or for criteria that have changed."""
     submitted_at: float = 0.0
     updated_at: float = 0.0
 

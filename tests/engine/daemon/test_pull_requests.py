@@ -7,6 +7,7 @@ import pytest
 from tests.support.commands import output_of
 from tests.support.daemons import LABEL, greeting, once, said
 from tests.support.forges.site import TEXT
+from tests.support.project import review
 
 
 @pytest.fixture
@@ -55,6 +56,24 @@ def test_a_person_who_goes_back_to_their_own_commit_has_it_judged_again(gitlab, 
 
     assert [once(at_home).states for _ in range(2)] == [{"1": "blocked"}, {}]
     assert gitlab.pulls()[0].draft
+
+
+def test_a_pull_request_that_fails_the_issues_new_criteria_becomes_a_draft(gitlab, at_home, pull):
+    at_home.script({"qa": [review("not_met")]})
+    gitlab.edit(1, text="## Acceptance criteria\n- [ ] It greets in French\n")
+
+    assert once(at_home).states == {"1": "blocked"}
+
+    [pull] = gitlab.pulls()
+    assert pull.draft and "It greets in French | ❌" in pull.body
+
+
+def test_a_fluke_of_ci_leaves_a_persons_checked_commit_ready_to_merge(gitlab, at_home, pull):
+    theirs = gitlab.push(pull.branch, {"notes.txt": "By a person\n"})
+    once(at_home)
+    gitlab.status(theirs, "failed", "a fluke")
+
+    assert (once(at_home).states, gitlab.pulls()[0].draft) == ({"1": "blocked"}, False)
 
 
 @pytest.mark.programs

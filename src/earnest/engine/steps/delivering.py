@@ -36,8 +36,8 @@ async def finish(turn: Turn, step: Finish) -> Ended:
     if (state.pr or state.unattended) and isinstance(news := await news_of(turn.engine, state), Ended):
         return news
     pull = await _deliver(turn, ending, report) if ending.state in DELIVERED and state.job.pushes else None
-    if state.pr and (state.shared or state.job.gate_only) and ending.state in ("blocked", "halted"):
-        # Its body vouches for a commit that a person has since replaced, or that the gate did not pass.
+    if state.pr and (state.pr_outdated or state.job.gate_only) and ending.state in ("blocked", "halted"):
+        # It must not go on saying that it is ready.
         await _describe(turn, ending, report)
     if state.progress.gating:
         await forge.upsert_comment(int(turn.history.issue), "ready", report)
