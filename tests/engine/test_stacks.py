@@ -32,6 +32,16 @@ def test_a_link_that_depends_on_a_lower_one_keeps_its_place_when_run_alone(gitla
     assert project.run(issue=3)["state"] == "ready"
 
     assert shown(gitlab, project)[2] == ("feature/2-b", "3.txt")
+    assert "holds those commits" not in gitlab.pulls()[2].body
+
+
+def test_a_link_that_must_target_the_base_says_whose_commits_it_holds(gitlab, project):
+    first, *stack = gitlab.issue("a"), gitlab.issue("b"), gitlab.issue("c", ON_FIRST)
+    project.run(issue=first)
+    project.json("run", *stack, "--stacked")
+
+    assert shown(gitlab, project)[2] == ("main", "1.txt\n2.txt\n3.txt")
+    assert "It builds on #2, #1, and holds those commits too" in gitlab.pulls()[2].body
 
 
 def test_a_merged_dependency_of_an_upper_link_comes_in_from_below(gitlab, project):

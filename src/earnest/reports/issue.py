@@ -68,7 +68,8 @@ def _opening(state: State, ending: Ending) -> str:
     if len(stack := state.job.stack) > 1:
         links = (f"#{issue} (this)" if issue == state.job.issue.id else f"#{issue}" for issue in stack)
         lines.append(f"Part of stack: {' → '.join(links)}")
-    elif unmerged := [f"#{parent.id}" for parent in state.parents if not parent.merged]:
+    unmerged = [f"#{parent.id}" for parent in state.parents if not parent.merged]
+    if unmerged and state.target == state.job.base:
         lines.append(
             f"It builds on {', '.join(unmerged)}, and holds those commits too until they are merged."
         )
