@@ -144,6 +144,38 @@ def test_a_root_that_only_configures_tools_does_not_claim_its_projects_tests():
     assert [(check.name, check.dir) for check in detect(Files(files)).checks] == [("api-unittest", "api")]
 
 
+LINTER = {"package.json": package(scripts={"lint": "eslint"})}
+
+
+@pytest.mark.parametrize(
+    ("files", "checks"),
+    [
+        ({**LINTER, "api/go.mod": "", "site/Makefile": "lint:\n"}, ["npm-lint", "api-go-test"]),
+        ({"Makefile": "lint:\n", "api/go.mod": ""}, ["make-lint", "api-go-test"]),
+        ({**LINTER, "Makefile": "test:\n"}, ["npm-lint", "make-test"]),
+    ],
+)
+def test_a_linter_does_not_end_the_search_for_tests(files, checks):
+    assert [check.name for check in detect(Files(files)).checks] == checks
+
+
+@pytest.mark.parametrize("root", ["", "web/"])
+@pytest.mark.parametrize(
+    "declaration",
+    [
+        {"package.json": package(scripts={}, workspaces=["./libs/*", "app/", "!libs/old"])},
+        {"package.json": package(scripts={}, workspaces={"packages": ["libs/a", "app"]})},
+        {"package.json": "{}", "pnpm-workspace.yaml": "packages:\n- 'libs/*'\n- app # Ours\n- '!**/old'\n"},
+    ],
+)
+def test_workspaces_are_tested_where_their_root_has_no_test_script(root, declaration):
+    members = {f"{name}/package.json": package() for name in ("app", "libs/a", "libs/a/sample", "libs/old")}
+    files = {**declaration, **members, "libs/untested/package.json": "{}"}
+    found = detect(Files({root + path: text for path, text in files.items()}))
+    assert [check.dir for check in found.checks] == [f"{root}app", f"{root}libs/a"]
+    assert found.setup.count("install") == 1
+
+
 def test_a_test_file_in_a_legacy_encoding_does_not_stop_detection(at_home):
     at_home.commit({"test_b.py": UNITTEST})
     (at_home.repo / "test_a.py").write_bytes(b"# coding: latin-1\n# \xe9\n")
