@@ -97,6 +97,19 @@ CASES = {
         "pnpm install --frozen-lockfile",
         ["pnpm test"],
     ),
+    "npm workspaces with no test script at the root": (
+        {
+            "package.json": package(scripts={"lint": "x"}, workspaces=["libs/*"]),
+            "libs/a/package.json": package(),
+        },
+        "npm install --no-package-lock",
+        ["npm test --workspaces --if-present", "npm run lint"],
+    ),
+    "pnpm workspaces likewise": (
+        {"package.json": "{}", "pnpm-workspace.yaml": "", "app/package.json": package()},
+        "pnpm install --no-lockfile",
+        ["pnpm -r --no-bail run test"],
+    ),
     "yarn 1": ({"package.json": package(), "yarn.lock": ""}, "yarn install --frozen-lockfile", ["yarn test"]),
     "yarn 4": (
         {"package.json": package(), "yarn.lock": "# Generated\n\n__metadata:\n"},
@@ -157,23 +170,6 @@ LINTER = {"package.json": package(scripts={"lint": "eslint"})}
 )
 def test_a_linter_does_not_end_the_search_for_tests(files, checks):
     assert [check.name for check in detect(Files(files)).checks] == checks
-
-
-@pytest.mark.parametrize("root", ["", "web/"])
-@pytest.mark.parametrize(
-    "declaration",
-    [
-        {"package.json": package(scripts={}, workspaces=["./libs/*", "app/", "!libs/old"])},
-        {"package.json": package(scripts={}, workspaces={"packages": ["libs/a", "app"]})},
-        {"package.json": "{}", "pnpm-workspace.yaml": "packages:\n- 'libs/*'\n- app # Ours\n- '!**/old'\n"},
-    ],
-)
-def test_workspaces_are_tested_where_their_root_has_no_test_script(root, declaration):
-    members = {f"{name}/package.json": package() for name in ("app", "libs/a", "libs/a/sample", "libs/old")}
-    files = {**declaration, **members, "libs/untested/package.json": "{}"}
-    found = detect(Files({root + path: text for path, text in files.items()}))
-    assert [check.dir for check in found.checks] == [f"{root}app", f"{root}libs/a"]
-    assert found.setup.count("install") == 1
 
 
 def test_a_test_file_in_a_legacy_encoding_does_not_stop_detection(at_home):

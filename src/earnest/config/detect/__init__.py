@@ -1,6 +1,5 @@
 """Works out a project's setup and checks from its files, for when the configuration names none."""
 
-import posixpath
 import shlex
 
 from msgspec.structs import replace
@@ -44,10 +43,7 @@ def _has_tests(found: Detected) -> bool:
 def _moved(found: Detected, folder: str) -> Detected:
     return Detected(
         found.setup and f"(cd {shlex.quote(f'./{folder}')} && {found.setup})",
-        tuple(
-            replace(check, name=f"{folder}-{check.name}", dir=posixpath.normpath(f"{folder}/{check.dir}"))
-            for check in found.checks
-        ),
+        tuple(replace(check, name=f"{folder}-{check.name}", dir=folder) for check in found.checks),
     )
 
 

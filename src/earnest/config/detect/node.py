@@ -1,9 +1,6 @@
 """Node projects: npm, pnpm, yarn and bun."""
 
 import json
-import posixpath
-import re
-from fnmatch import fnmatchcase
 
 from earnest.config.detect.documents import Document
 from earnest.config.detect.folder import Detected, Folder
@@ -29,7 +26,6 @@ _WRITING_NO_LOCK = {
 _NEEDS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "workspaces")
 _CHECKING_SCRIPTS = ("test", "lint", "typecheck", "type-check")
 _PLACEHOLDER = "no test specified"
-_PNPM_MEMBER = re.compile(r"""^\s*-\s*["']?([^\s"']+)""", re.MULTILINE)
 
 
 def node(folder: Folder) -> Detected:
@@ -37,18 +33,16 @@ def node(folder: Folder) -> Detected:
         return Detected()
     package = folder.manifest("package.json", json.loads)
     manager = _manager(folder, package)
-    checks = [
+    checks = tuple(
         Check(f"{manager}-{name}", _running(manager, name))
         for name in _CHECKING_SCRIPTS
         if _has_script(package, name)
-    ]
-    if not _has_script(package, "test"):
-        checks += [
-            Check(f"{member}-{manager}-test", _running(manager, "test"), member)
-            for member in _workspaces(folder, package)
-            if _has_script(folder.manifest(f"{member}/package.json", json.loads), "test")
-        ]
-    return Detected(_setup(folder, package, manager), tuple(checks))
+    )
+    if not _has_script(package, "test") and _workspaces_have_tests(folder, package):
+        # npm also runs the scripts of Yarn's and bun's workspaces, and goes on past one that fails.
+        each = "pnpm -r --no-bail run test" if manager == "pnpm" else "npm test --workspaces --if-present"
+        checks = (Check(f"{manager}-test", each), *checks)
+    return Detected(_setup(folder, package, manager), checks)
 
 
 def _has_script(package: Document, name: str) -> bool:
@@ -56,21 +50,10 @@ def _has_script(package: Document, name: str) -> bool:
     return bool(script) and _PLACEHOLDER not in str(script)
 
 
-def _workspaces(folder: Folder, package: Document) -> list[str]:
-    declared = package.at("workspaces", "packages") or package.at("workspaces")
-    patterns = [*map(str, declared)] if isinstance(declared, list) else []
-    patterns += _PNPM_MEMBER.findall(folder.text("pnpm-workspace.yaml"))
-
-    def matches(member: str, pattern: str) -> bool:
-        pattern = posixpath.normpath(pattern)
-        return fnmatchcase(member, pattern) and ("**" in pattern or member.count("/") == pattern.count("/"))
-
-    return sorted(
-        member
-        for member in (posixpath.dirname(path) for path in folder.paths if path.endswith("/package.json"))
-        if any(matches(member, pattern) for pattern in patterns)
-        and not any(matches(member, pattern[1:]) for pattern in patterns if pattern.startswith("!"))
-    )
+def _workspaces_have_tests(folder: Folder, package: Document) -> bool:
+    if not (package.at("workspaces") or folder.has("pnpm-workspace.yaml")):
+        return False
+    return any('"test"' in folder.text(path) for path in folder.paths if path.endswith("/package.json"))
 
 
 def _manager(folder: Folder, package: Document) -> str:
