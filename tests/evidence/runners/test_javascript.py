@@ -22,7 +22,7 @@ ONE_TEST = {"one.test.js": 'require("node:test")("one", () => {});'}
     ("runner", "command", "imports"),
     [
         ("node", "node --test", NODE_TEST),
-        ("jest", "jest -i --bail", ""),
+        ("jest", "jest -i --bail --watchAll", ""),
         ("vitest", "vitest --globals --bail 1", ""),
     ],
     ids=["node", "jest", "vitest"],
@@ -33,7 +33,7 @@ def test_every_test_is_reported_past_failures_and_import_errors(tree, runner, co
         node, {"package.json": package(command), "cart.test.js": imports + TESTS, "absent.test.js": absent}
     )
 
-    outcome = tree.run("npm test")
+    outcome = tree.run("npm test", timeout=90)
 
     assert endings(outcome) == {
         "cart.test.js::cart > is wrong": "assertion",

@@ -64,7 +64,9 @@ def _node_test(given: list[str]) -> list[str]:
 
 
 def _jest(given: list[str], request: Request) -> list[str]:
-    added = ["--bail=0", f"--reporters={_REPORTERS / 'jest.cjs'}"]
+    given = [word for word in given if word.partition("=")[0] not in ("--watch", "--watchAll")]
+    # react-scripts watches unless it finds this very word.
+    added = ["--watchAll=false", "--bail=0", f"--reporters={_REPORTERS / 'jest.cjs'}"]
     if not _has(given, "--reporters"):
         added.append("--reporters=default")
     if request.only is not None and not _has(given, "--filter"):
