@@ -16,6 +16,7 @@ mix = Sides().mix
         ("test", "tests/data/a.csv api/conftest.py app/tests.py test_shop.py pytest.ini tox.ini"),
         ("test", "src/a.test.tsx src/a.spec.mjs test.js src/__snapshots__/a.snap vitest.config.ts"),
         ("test", "cart/cart_test.go cart/testdata/a.json src/cart/tests.rs tests/it.rs src/test/java/A.java"),
+        ("test", "internal/testutil/assert.go src/test-utils/render.tsx cart/receipt.golden"),
         ("mixed", "pyproject.toml setup.cfg web/package.json Cargo.toml src/lib.rs"),
         ("source", "src/contest.py latest.js src/attest/a.go openapi.spec.yaml lib/testing/a.py README.md"),
     ],
@@ -129,7 +130,7 @@ def test_rust_test_items_are_added_and_removed():
     tested = b"fn b() {}\n/// Checks\n#[cfg(test)]\nmod tests;\n#[cfg(test)]\nmod helpers;\n"
 
     assert mix("src/lib.rs", plain, tested) == b"fn a() {}\n\n#[cfg(test)]\nmod tests;\n"
-    assert mix("src/lib.rs", tested, plain) == b"fn b() {}\n\n\n#[cfg(test)]\nmod helpers;\n"
+    assert mix("src/lib.rs", tested, plain) == b"fn b() {}\n#[cfg(test)]\nmod helpers;\n"
 
 
 @given(st.lists(st.sampled_from([*"{}()[];'\"\n", "#[test]", "#![a]", " mod a ", " fn b", "/*", "*/", "//"])))
@@ -137,3 +138,9 @@ def test_any_rust_text_mixed_with_itself_is_unchanged(pieces):
     text = "".join(pieces).encode()
 
     assert mix("src/lib.rs", text, text) == text
+
+
+def test_a_rust_file_without_its_first_tests_is_as_rustfmt_left_it():
+    plain = b"fn a() {}\n"
+
+    assert mix("src/a.rs", plain + b"\n#[cfg(test)]\nmod tests {}\n", plain) == plain

@@ -89,7 +89,8 @@ def _mix(source: str, tests: str, is_test_module: Callable[[str], bool]) -> str:
                 wanted.remove(twin)
                 parts.append(tests[twin.start : twin.end])
             else:  # A doc comment with no item after it does not compile.
-                parts[-1] = _DOC_COMMENT.sub("", gap)
+                rest = _DOC_COMMENT.sub("", gap)
+                parts[-1] = rest if rest.strip() else ""  # Spare blank lines would fail `cargo fmt --check`.
         elif item.module and item.body is not None and item.body < end - 1:
             other = modules.get(item.module)
             inner = tests[other.body + 1 : other.end - 1] if other and other.body is not None else ""

@@ -12,12 +12,12 @@ Kind = Literal["source", "test", "mixed"]
 
 _FOLDERS = """
     test/ tests/ /testing/ /t/ spec/ e2e/ testdata/ test_data/ test-data/ *.Tests/
-    __tests__/ __snapshots__/ __mocks__/ __fixtures__/
+    __tests__/ __snapshots__/ __mocks__/ __fixtures__/ testutil/ testutils/ test-utils/ test_utils/
 """
 _FILES = """
     test_*.py *_test.py *_tests.py test.py tests.py conftest.py runtests.py run_tests.py
     pytest.ini .pytest.ini pytest.toml .pytest.toml tox.ini
-    *.test.* *.test-d.ts *.snap *.snapshot jest.config.* jest.setup.* setupTests.*
+    *.test.* *.test-d.ts *.snap *.snapshot *.golden jest.config.* jest.setup.* setupTests.*
     vitest.config.* vitest.setup.* vitest.workspace.* .mocharc* .taprc
     *_test.go tests.rs test.rs *_test.rs *_tests.rs
     *.bats test.sh run_tests.sh run-tests.sh *_spec.rb *_test.rb *_test.exs
