@@ -58,7 +58,8 @@ def evidence(base, head, old_tests=None, new_tests=None, command="pytest", **mor
         (("p", run("p", exit_code=1)), "failed", ["check_failing"]),
         (("f", run("p", exit_code=1)), "failed", ["check_failing"]),
         ((run("p", exit_code=1), run("p", exit_code=1)), "needs_review", ["already_red"]),
-        (("p", "p", run("p", exit_code=1)), "passed", ["unchecked"]),
+        (("p", "p", run("p", exit_code=1)), "needs_review", ["test_changed"]),
+        ((run("p", exit_code=1), "p", run("p", exit_code=1)), "passed", ["unchecked"]),
         (("p", "p", run("-", trouble="Timed out.")), "needs_review", ["incomplete"]),
         (("-", "p", None, run("-", trouble="Timed out.")), "passed", ["unchecked"]),
         (("p", Outcome(0)), "failed", ["no_passing_test", "unchecked"]),
@@ -79,8 +80,57 @@ def test_a_failing_test_that_is_rewritten_and_still_fails_needs_review():
     assert evidence("f", "f", "f", "f", forms=lambda *_: Forms("a", "b", True)).verdict == "needs_review"
 
 
-def test_a_later_step_of_a_test_check_is_replayed_too():
-    assert evidence("p", "p", run("p", exit_code=1), command="pytest && sh e2e").verdict == "needs_review"
+@pytest.mark.parametrize(
+    "output",
+    [
+        "FAIL Required test coverage of 90% not reached. Total coverage: 80.00%",
+        "Coverage failure: total of 80 is less than fail-under=90",
+        'Jest: "global" coverage threshold for lines (90%) not met: 80%',
+        "ERROR: Coverage for lines (80%) does not meet global threshold (90%)",
+    ],
+)
+def test_the_old_tests_need_not_cover_the_new_code(output):
+    old_tests = run("p", exit_code=1, output=output)
+    assert evidence("p", "p", old_tests, command="run && report").verdict == "passed"
+
+
+def test_a_threshold_that_is_met_excuses_no_later_step():
+    output = "pytest --cov-fail-under=90\nRequired test coverage of 90% reached.\nsh e2e"
+    assert evidence("p", "p", run("p", exit_code=1, output=output)).verdict == "needs_review"
+
+
+@pytest.mark.parametrize("command", ["pytest && sh e2e", "make test", "npm test"])
+def test_a_failing_test_is_said_to_hide_later_steps(command):
+    assert evidence("f", "f", command=command).of_kind("unchecked")
+
+
+@pytest.mark.parametrize(
+    ("error", "verdict"),
+    [
+        ("ModuleNotFoundError: No module named 'freezegun'", "passed"),
+        ("Cannot find module 'supertest' from 't.js'", "passed"),
+        ("no required module provides package a.org/testify/assert; to add it:", "passed"),
+        ("error[E0432]: unresolved import `pretty_assertions`", "passed"),
+        ("ModuleNotFoundError: No module named 'shop.tax'", "confirmed"),
+        ("Cannot find module '@/tax' from 't.js'", "confirmed"),
+        ("Cannot find module '..' from 't.js'", "confirmed"),
+        ("error[E0432]: unresolved import `crate::rate`", "confirmed"),
+    ],
+)
+def test_a_test_that_only_lacked_a_dependency_confirms_nothing(error, verdict):
+    new_tests = Outcome(1, runner="pytest", broken={"t.py": error})
+    result = evidence("-", "p", None, new_tests, changed_source={"src/tax.py", "uv.lock"})
+    assert (result.verdict, len(result.findings)) == (verdict, verdict == "passed")
+
+
+def test_the_old_rows_of_a_go_table_that_did_not_compile_are_not_fixed():
+    def go(*names):
+        tests = {f"a/a_test.go::{name}": CaseResult("passed", "a/a_test.go") for name in names}
+        return Outcome(0, runner="go", tests=tests)
+
+    base, head, broken = go("T", "T/old"), go("T", "T/old", "T/new"), Outcome(1, "go", broken={"a": ""})
+    result = evidence(base, head, base, broken, forms=lambda *_: Forms("a", "b", True))
+    assert result.fixed_tests == ("a/a_test.go::T", "a/a_test.go::T/new")
 
 
 def test_a_file_that_a_mixed_tree_left_out_is_judged_by_the_head():
@@ -138,9 +188,14 @@ def test_a_linter_that_turns_green_confirms_nothing():
     assert judge("b", "h", checks, [], []).verdict == "passed"
 
 
-def test_doctests_in_a_changed_file_are_said_to_have_no_old_form():
-    seen = Outcome(0, runner="pytest", tests={"a.py::a": CaseResult("passed", "a.py", doctest=True)})
-    assert [f.subject for f in evidence(seen, seen, changed_paths={"a.py"}).of_kind("unchecked")] == ["a.py"]
+@pytest.mark.parametrize(
+    ("file", "doctest", "noted"),
+    [("a.py", True, True), ("checks/a.py", False, True), ("a.rs", True, True), ("a.rs", False, False)],
+)
+def test_tests_in_changed_source_are_said_to_have_no_old_form(file, doctest, noted):
+    seen = Outcome(0, runner="pytest", tests={f"{file}::a": CaseResult("passed", file, doctest=doctest)})
+    notes = evidence(seen, seen, changed_source={file}).of_kind("unchecked")
+    assert [note.subject for note in notes] == [file] * noted
 
 
 def test_the_record_stays_small_and_counts_what_it_leaves_out():

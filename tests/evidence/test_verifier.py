@@ -182,3 +182,36 @@ def test_a_step_that_keeps_the_new_tests_from_running_on_the_old_code_is_noted(a
     evidence = verify(at_home, f"{types} && {PYTEST}")
     assert evidence.verdict == "passed"
     assert "before any test runs" in evidence.of_kind("unchecked")[0].detail
+
+
+def test_a_fixture_from_a_new_dependency_confirms_nothing(at_home):
+    at_home.commit({**FILES, "requirements.txt": ""})
+    plugin = "import pytest\n@pytest.fixture\ndef mocker(): pass\n"
+    at_home.commit({"requirements.txt": plugin, "tests/test_new.py": "def test_new(mocker): pass\n"})
+    evidence = verify(at_home, f"{PYTEST} -p plugin", setup="cp requirements.txt plugin.py")
+    assert (evidence.verdict, found(evidence)) == ("passed", {("unchecked", "tests/test_new.py")})
+
+
+@pytest.mark.parametrize(
+    ("red_if", "verdict"), [("hasattr(shop, 'unhandled')", "needs_review"), ("len(s.items) == 2", "passed")]
+)
+def test_chosen_old_tests_that_are_red_with_no_failure_are_judged_by_a_whole_run(at_home, red_if, verdict):
+    hook = (
+        f"import shop\ndef pytest_sessionfinish(session):\n    s = session\n    s.exitstatus = int({red_if})"
+    )
+    calling = OLD_TESTS + "    total([])\n"
+    at_home.commit(
+        {**FILES, "tests/test_shop.py": calling, "tests/test_b.py": "def test_b(): pass", "conftest.py": hook}
+    )
+    source = FIXED.replace("    return", "    if not prices: globals()['unhandled'] = 1\n    return")
+    at_home.commit({"shop.py": source, "tests/test_shop.py": OLD_TESTS})
+    assert verify(at_home, PYTEST).verdict == verdict
+
+
+def test_a_later_step_is_replayed_with_the_old_tests_unless_it_is_new(at_home):
+    check = f"{PYTEST}; sh steps"
+    at_home.commit({**FILES, "steps": ""})
+    at_home.commit({"steps": "sh tests/greet", "tests/greet": "grep Hi greeting.txt"})
+    assert verify(at_home, check).verdict == "passed"
+    at_home.commit({"greeting.txt": "Go\n", "tests/greet": "true"})
+    assert found(verify(at_home, check), "review") == {("test_changed", "tests")}

@@ -142,9 +142,11 @@ class Verifier:
         separate = test_files - await shared_files(git, change, test_files)
         old_tests = new_tests = _NOT_RUN
         if tasks := mixed_tasks(checks, change, on_base, on_head, separate):
-            old_tests = await self._run(
-                "the old tests on the new code", await change.with_old_tests(git), tasks
-            )
+            what, tree = "the old tests on the new code", await change.with_old_tests(git)
+            old_tests = await self._run(what, tree, tasks)
+            # Only a whole run tells whether leaving tests out is what made it red.
+            if any(seen.files is not None and seen.oddly_red for seen in old_tests.checks.values()):
+                old_tests = await self._run(what, tree, [Task(task.check) for task in tasks])
         if tasks := mixed_tasks(checks, change, on_head, on_base, separate):
             new_tests = await self._run(
                 "the new tests on the old code", await change.with_new_tests(git), tasks, on_base
@@ -154,7 +156,8 @@ class Verifier:
     def _facts(
         self, change: Change, head: TreeRun, base: TreeRun, old_tests: TreeRun, new_tests: TreeRun
     ) -> list[CheckFacts]:
-        forms, paths = FormFinder(change.test_side, files_with_tests(base, head)), set(change.paths)
+        forms = FormFinder(change.test_side, files_with_tests(base, head))
+        source = {path for path in change.paths if self._sides.kind(path) != "test"}
         return [
             with_rows_followed(
                 CheckFacts(
@@ -165,7 +168,8 @@ class Verifier:
                     old_tests=old_tests.checks.get(check.name),
                     new_tests=new_tests.checks.get(check.name),
                     forms=forms,
-                    changed_paths=paths,
+                    changed_source=source,
+                    only_adds_tests=not any(edit.before.exists for edit in change.test_side.values()),
                 )
             )
             for check in self._rules.checks
@@ -205,14 +209,13 @@ def _setup_findings(
 
 
 def _stopped_early(facts: Sequence[CheckFacts]) -> Iterator[Observation]:
-    """An earlier step of the command, such as a type check, may refuse the new tests on the old code."""
+    """A type check may refuse the new tests on the old code, or Cargo those of a crate that it lacks."""
     for check in facts:
         seen = check.new_tests
-        if check.head.runner and seen and seen.exit_code and not (seen.runner or seen.trouble):
-            detail = (
-                f"With the new tests on the old code it exits {seen.exit_code} before any test runs. "
-                "To see which tests notice the change, make the runner a check of its own."
-            )
+        if check.head.runner and seen and seen.exit_code and not (seen.tests or seen.broken or seen.trouble):
+            detail = f"With the new tests on the old code it exits {seen.exit_code} before any test runs."
+            if not seen.runner:
+                detail += " To see which tests notice the change, make the runner a check of its own."
             yield Observation(kinds.UNCHECKED, "note", check.name, detail)
 
 

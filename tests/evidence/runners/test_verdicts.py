@@ -1,5 +1,6 @@
 """Each runner, for real, through the whole verifier."""
 
+import os
 from dataclasses import dataclass, field
 
 import anyio
@@ -12,6 +13,7 @@ from earnest.git.repository import Repository
 from earnest.system.launcher import Launcher
 from tests.evidence.runners import programs
 from tests.evidence.runners.programs import package
+from tests.support.verifying import verify
 
 pytestmark = pytest.mark.programs
 
@@ -149,3 +151,40 @@ def test_a_fix_a_refactoring_a_regression_and_a_rewritten_expectation_are_told_a
     assert (verdict, findings[0]) == ("failed", ("test_failing", two))
     verdict, _, findings = judge("count + 3", two=5)
     assert (verdict, findings) == ("needs_review", [("test_changed", two)])
+
+
+def test_a_cargo_workspace_that_refuses_a_new_crates_tests_is_said_to(at_home, monkeypatch):
+    def crate(name):
+        manifest = f'[package]\nname = "{name}"\nversion = "0.1.0"\n'
+        files = {"Cargo.toml": manifest, "src/lib.rs": "", "tests/it.rs": "#[test]\nfn it() {}\n"}
+        return {f"crates/{name}/{path}": text for path, text in files.items()}
+
+    programs.use(monkeypatch, programs.cargo)
+    at_home.commit({"Cargo.toml": '[workspace]\nmembers = ["crates/*"]\n', **crate("old")})
+    at_home.commit(crate("new"))
+    (note,) = verify(at_home, "cargo test --test it").findings
+    assert note.detail.endswith("exits 101 before any test runs.")
+
+
+@pytest.mark.parametrize(
+    "root",
+    [
+        {"package.json": '{"workspaces": ["libs/*"]}'},
+        {"package.json": "{}", "pnpm-workspace.yaml": "packages:\n- libs/*\n"},
+    ],
+    ids=["npm", "pnpm"],
+)
+def test_workspaces_are_all_tested_and_their_namesakes_told_apart(root, at_home, monkeypatch):
+    def workspace(name, value):
+        test = 'require("node:test")("one", () => require("assert").equal(require("./value"), 1));'
+        files = {"package.json": package("node --test", name=name), "one.test.js": test}
+        files["value.js"] = f"module.exports = {value};"
+        return {f"libs/{name}/{path}": text for path, text in files.items()}
+
+    programs.use(monkeypatch, programs.node)
+    at_home.env["PATH"] = os.environ["PATH"]
+    at_home.commit({**root, "earnest.toml": "", **workspace("a", 0), **workspace("b", 0)})
+    at_home.commit(workspace("b", 1))
+    _, evidence = at_home.json("verify", "--base", "HEAD~1", "--setup", "")
+    assert evidence["fixed_tests"] == ["libs/b/one.test.js::one"]
+    assert "libs/a/one.test.js::one" in [finding["subject"] for finding in evidence["findings"]]

@@ -28,7 +28,10 @@ class CheckFacts:
     new_tests: Outcome | None = None
     """The base's source with the head's tests. None likewise."""
     forms: Callable[[str, str], Forms] = lambda test, file: Forms()
-    changed_paths: Collection[str] = ()
+    changed_source: Collection[str] = ()
+    """The changed files that are not wholly on the test side."""
+    only_adds_tests: bool = False
+    """No file's test side was edited or removed."""
 
     def with_old_tests(self, file: str) -> Outcome:
         """The run that shows this file's tests in their old form on the new code."""

@@ -69,14 +69,13 @@ def _by_exit_status(check: CheckFacts, base: Outcome) -> Iterator[Observation]:
     old = check.old_tests
     if old is None or old.trouble or old.explained or check.head.exit_code != 0:
         return
-    # A runner's own red exit with no failing test is a coverage threshold or an empty selection.
-    has_other_steps = "&&" in check.command and old.files is None and base.explained
-    if old.runner is None or has_other_steps:
+    # It is no fault of the change if the old tests miss a threshold, or leave a new package with no tests.
+    if old.runner is None or (old.oddly_red and base.explained and not check.only_adds_tests):
         forms = check.forms("", "")
         detail = f"It passes only with the changed tests. With the old ones it exits {old.exit_code}."
         yield Observation(kinds.CHANGED_TEST, "review", check.name, detail, forms.before, forms.after)
     elif old.files is None:
-        detail = f"With the old tests it exits {old.exit_code}, though no test fails: a coverage threshold?"
+        detail = f"With the old tests it exits {old.exit_code}, though no test fails."
         yield Observation(kinds.UNCHECKED, "note", check.name, detail)
 
 
@@ -102,7 +101,7 @@ def _old_form(check: CheckFacts, test: str, file: str) -> str:
     run = check.with_old_tests(file)
     case, build_error = run.tests.get(test), run.build_error(file)
     if case and case.status == "failed":
-        return f"its old form fails on the new code:\n{case.message}".rstrip(":\n")
+        return "its old form fails on the new code" + (f":\n{case.message}" if case.message else ".")
     if build_error is not None:
         return f"its old form does not load on the new code:\n{build_error}"
     return f"its old form {'is skipped' if case else 'does not run'} on the new code."

@@ -1,11 +1,15 @@
 """What one run of a check showed."""
 
+import re
 from typing import Literal
 
 from earnest.core.evidence import TestStatus
 from earnest.core.record import Record
 
 HowFailed = Literal["assertion", "exception", "build"]
+_THRESHOLD = re.compile(
+    r"FAIL Required test coverage|less than fail-under|threshold.* not met|not meet .*threshold"
+)
 
 
 class CaseResult(Record, frozen=True):
@@ -50,6 +54,11 @@ class Outcome(Record, frozen=True):
     def explained(self) -> bool:
         """Whether the exit status is zero, or failing tests and broken files account for it."""
         return self.exit_code == 0 or bool(self.broken or self.with_status("failed"))
+
+    @property
+    def oddly_red(self) -> bool:
+        """Whether it is red for something other than its tests' results, trouble or too little coverage."""
+        return not (self.explained or self.trouble or _THRESHOLD.search(self.output))
 
     @property
     def summary(self) -> str:

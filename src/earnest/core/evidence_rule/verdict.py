@@ -1,5 +1,6 @@
 """Gathers the findings on each check into one record of bounded size, with the verdict."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
@@ -10,7 +11,7 @@ from earnest.core import evidence as kinds
 from earnest.core.evidence import CheckResult, Evidence, EvidenceVerdict, Observation
 from earnest.core.evidence_rule.facts import CheckFacts
 from earnest.core.evidence_rule.failures import head_findings
-from earnest.core.evidence_rule.fixed import fixed_tests
+from earnest.core.evidence_rule.fixed import fixed_tests, lacking_a_dependency
 from earnest.core.evidence_rule.old_tests import old_test_findings
 
 _WORST_FIRST = ("failure", "review", "note")
@@ -20,6 +21,7 @@ _MOST_OF_A_KIND = 200
 _MOST_IN_FULL = 20
 _SHORT_DETAIL = 160
 _LONGEST_TEXT = 2000
+_MAY_HAVE_STEPS = re.compile(r"&&|\b(make|just|npm|pnpm|yarn|bun|tox|nox|sh|bash)\b")
 
 
 def has_failed(checks: Iterable[CheckFacts], about_the_change: Iterable[Observation]) -> bool:
@@ -81,15 +83,20 @@ def _gaps(check: CheckFacts) -> Iterator[tuple[str, str]]:
     head, new_tests = check.head, check.new_tests
     if head.runner is None and not check.head.trouble:
         yield check.name, "No results for single tests: judged by exit status."
-    if head.runner and head.exit_code != 0 and head.explained and "&&" in check.command:
-        yield check.name, "Failing tests may have kept the steps after `&&` from running."
+    if head.runner and head.exit_code != 0 and head.explained and _MAY_HAVE_STEPS.search(check.command):
+        yield check.name, "If the command has further steps, failing tests may have kept them from running."
     if new_tests and new_tests.trouble:
         yield check.name, f"With the new tests on the old code: {new_tests.trouble}"
     if new_tests and new_tests.outside:
         yield check.name, "With the new tests on the old code, code came from outside the tree."
-    old = check.base.tests.values() if check.base else ()
-    for file in sorted({case.file for case in old if case.doctest and case.file in check.changed_paths}):
-        yield file, "Its doctests were run only in their new form."
+    for test in head.with_status("passed"):
+        if package := lacking_a_dependency(check, test):
+            yield head.tests[test].file, f"Its tests need {package}, which the old code's setup lacks."
+    for case in check.base.tests.values() if check.base else ():
+        if case.file in check.changed_source and case.doctest:
+            yield case.file, "Its doctests were run only in their new form."
+        elif case.file in check.changed_source and not case.file.endswith(".rs"):
+            yield case.file, "Its tests were run only in their new form. Add it to `test_paths`."
 
 
 def _bounded(findings: Iterable[Observation]) -> Iterator[Observation]:

@@ -86,9 +86,7 @@ class Probe:
             file, why = self.file_of(report), _message(report)
             self.report.write("case", name="(module)", status="skipped", file=file, message=why)
         elif report.failed and not self.is_worker:
-            errors = [line[1:].strip() for line in report.longreprtext.splitlines() if line.startswith("E ")]
-            message = "\n".join(errors)[:2000] or report.longreprtext[-500:]
-            self.report.write("broken", file=self.file_of(report), message=message)
+            self.report.write("broken", file=self.file_of(report), message=_errors(report))
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
@@ -164,4 +162,9 @@ def _message(report: Any) -> str:
     if isinstance(report.longrepr, tuple):
         return str(report.longrepr[2])
     crash = getattr(report.longrepr, "reprcrash", None)
-    return str(crash.message[:2000] if crash else report.longreprtext[-500:])
+    return str(crash.message[:2000] if crash else _errors(report))
+
+
+def _errors(report: Any) -> str:
+    lines = [line[1:].strip() for line in report.longreprtext.splitlines() if line.startswith("E ")]
+    return "\n".join(lines)[:2000] or str(report.longreprtext[-500:])
