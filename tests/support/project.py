@@ -40,10 +40,9 @@ def system_path(folder):
     """A PATH with ordinary tools and no agent, whatever this machine has installed."""
     folder.mkdir(parents=True, exist_ok=True)
     agents = {"claude", "codex", "aider", "gemini", "opencode", "gh", "glab"}
-    for source in {Path("/usr/bin"), Path("/bin").resolve(), Path(shutil.which("git")).parent}:
-        for program in source.iterdir():
-            if program.name not in agents and not (folder / program.name).is_symlink():
-                (folder / program.name).symlink_to(program)
+    for program in (Path(shutil.which("git")), *Path("/usr/bin").iterdir(), *Path("/bin").iterdir()):
+        if program.name not in agents and not (folder / program.name).is_symlink():
+            (folder / program.name).symlink_to(program)
     return f"{BIN}:{folder}"
 
 
