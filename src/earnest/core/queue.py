@@ -18,6 +18,9 @@ COSTS_A_TRY: tuple[FailureKind, ...] = ("agent_error", "no_result", "timeout", "
 
 _FEWEST_TRIES = 2
 _NOT_EXECUTABLE_OR_NOT_FOUND = (126, 127)
+_NOT_STARTED = re.compile(
+    r"^sh: (?:[\w ]+: )?(\S+): (?:(?:command )?not found|Permission denied)$", re.MULTILINE
+)
 _SHELL_TOKEN = re.compile(r"""\{item\}|\$\(|\\["'\\$`()]|.""", re.DOTALL)
 _READ_AS_CODE = re.compile(
     r"""(?:\b(?:\w*sh|python[\d.]*|node|perl|ruby)\s+-\w*[ce]|\beval)\s+(['"])(?:(?!\1).)*\{item\}"""
@@ -111,6 +114,8 @@ def branch_of(name: str) -> str:
 def command_for(template: str, item: str) -> str:
     """The item as one literal word, also where the placeholder stands between quotes."""
     word = shlex.quote(f"./{item}" if item.startswith("-") else item)
+    if f"${PLACEHOLDER}" in template:
+        raise EarnestError("The predicate has ${item}, which is no variable.", "Write {item}, without the $.")
     if word.startswith("'") and _READ_AS_CODE.search(template):
         raise EarnestError(
             f"The predicate has {{item}} inside code, where {item!r} would not stay a name.",
@@ -137,6 +142,9 @@ def could_not_run(template: str, item: str, exit_code: int, complaint: str) -> b
     """A missing program is the predicate's fault, unless it is the item itself or something made from it."""
     module = re.search(r": No module named ([\w.]+)$", complaint, re.MULTILINE)
     if module and f"-m {module[1]}" in template:
+        return True
+    # A `!`, a pipe or `$(...)` hides the exit code.
+    if any(program in re.findall(r"[\w./+-]+", template) for program in _NOT_STARTED.findall(complaint)):
         return True
     names_item = re.search(rf"(?<![\w-]){re.escape(item)}(?![\w-])", complaint)
     return exit_code in _NOT_EXECUTABLE_OR_NOT_FOUND and not names_item

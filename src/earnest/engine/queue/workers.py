@@ -93,8 +93,6 @@ def predicate_of(engine: Engine, job: QueueJob) -> Predicate:
         ended = await engine.launcher.run(
             Command(["sh", "-c", script], task.folder, log, timeout, variables, writable=[task.folder])
         )
-        if ended.exit_code == 0:
-            return None
         ending = f"did not end within {timeout} s" if ended.timed_out else f"exits {ended.exit_code}"
         problem = f"`{script}` {ending}.\n{ended.tail[-_SHOWN_OUTPUT:]}".rstrip()
         if task.round == 0 and (
@@ -105,7 +103,7 @@ def predicate_of(engine: Engine, job: QueueJob) -> Predicate:
                 f"The predicate cannot run: {printable(problem)}",
                 "It runs in a fresh worktree: commit its script, or install its program or make it in setup.",
             )
-        return problem
+        return None if ended.exit_code == 0 else problem
 
     return why_not_done
 
