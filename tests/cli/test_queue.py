@@ -166,10 +166,25 @@ def test_an_item_that_a_later_one_undoes_is_not_done(project):
     project.script({"a.in:work": [PORT], "b.in:work": [PORT | {"write": {"a.in.out": None}}]})
     code, result = project.json(*queue("--max-rounds", 1, "--name", "once"))
     assert (code, result["done"], result["pending"]) == (1, ["b.in"], ["a.in"])
-    assert result["problems"]["a.in"].startswith("Other items have undone it.")
+    assert result["problems"]["a.in"].startswith("It passed in its shard, but not in a fresh checkout")
     code, result = project.json(*queue("--name", "twice"))
     assert (code, result["done"], result["rounds"]) == (0, ["a.in", "b.in"], 2)
     assert {"a.in.out", "b.in.out"} <= set(project.files(result["branch"]))
+
+
+@pytest.mark.parametrize("also", ["true", "echo more >> a.in"])
+def test_what_an_agent_adds_to_the_folders_of_setup_makes_no_item_done(project, also):
+    project.configure(workspace={"setup": "mkdir node_modules; touch node_modules/tool"})
+    project.script({"work": [{"sh": f"touch node_modules/a.in; {also}"}]})
+    code, result = project.json(*queue("--max-rounds", 1, items="a.in", done="test -f node_modules/{item}"))
+    assert (code, result["done"], result["pending"]) == (1, [], ["a.in"])
+
+
+def test_work_that_breaks_setup_stops_the_queue_and_is_kept(project):
+    project.configure(workspace={"setup": "test ! -f a.in.out"})
+    code, result = project.json(*queue())
+    assert (code, result["reason"], result["verdict"]) == (1, "setup", "failed")
+    assert "a.in.out" in project.files(result["branch"])
 
 
 def test_a_branch_that_is_checked_out_is_left_alone(project):

@@ -4,10 +4,11 @@ import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from typing import cast
 
 import anyio
 
-from earnest.core.errors import EarnestError
+from earnest.core.errors import EarnestError, first_cause
 from earnest.core.inert import without_closing
 from earnest.core.printable import printable
 from earnest.core.queue import QueueAttempt, another_round, round_graph
@@ -57,7 +58,7 @@ class Rounds:
             await self._branch.open(start)
             for item in set(self._items) - self.pending:
                 await self._branch.let_go(item)
-            await self._rounds(start)
+            await self._rounds()
         finally:
             with anyio.CancelScope(shield=True):
                 await self._shards.remove()
@@ -77,7 +78,7 @@ class Rounds:
         await schedule(dict.fromkeys(items, ()), self._job.shards, look_at)
         return problems
 
-    async def _rounds(self, surveyed: str) -> None:
+    async def _rounds(self) -> None:
         progressed = True
         while self._goes_on(progressed):
             self.number += 1
@@ -85,24 +86,24 @@ class Rounds:
             pending = [item for item in self._items if item in self.pending]
             await schedule(round_graph(pending, self._conflicted), self._job.shards, self._take)
             progressed = len(self.pending) < len(pending)
-            if not (self._goes_on(progressed) or self.patience.stopped):
-                surveyed = await self._look_again(surveyed)
+            if self.done and not (self._goes_on(progressed) or self.patience.stopped):
+                await self._look_again()
 
     def _goes_on(self, progressed: bool) -> bool:
         may = another_round(self.number, self._job.max_rounds, progressed)
         return may and bool(self.pending) and not self.patience.stopped
 
-    async def _look_again(self, surveyed: str) -> str:
-        """Each item was judged without those that landed later, and they may have undone it."""
+    async def _look_again(self) -> None:
+        """Later items may have undone one, or it may rest on what an agent put among the files of setup."""
         try:
             head = await self._branch.head()
-            finished = [item for item in self._items if item not in self.pending and head != surveyed]
+            await self._shards.remove()
+            finished = [item for item in self._items if item not in self.pending]
             for item, problem in (await self._survey(finished, head, "Judging the items together")).items():
-                self._record(item, _Outcome(f"Other items have undone it. {problem}"), time.monotonic())
-        except EarnestError as error:
-            self._stop(error)
-            return surveyed
-        return head
+                note = f"It passed in its shard, but not in a fresh checkout of all items' work. {problem}"
+                self._record(item, _Outcome(note), time.monotonic())
+        except* EarnestError as errors:
+            self._stop(cast(EarnestError, first_cause(errors)))
 
     async def _take(self, item: str) -> None:
         if self.patience.stopped:

@@ -64,6 +64,7 @@ class Shards:
         """Those of a run that was killed too. All work worth keeping is in the branch's refs."""
         repository = self._engine.repository
         git = repository.git
+        self._free.clear()
         await anyio.to_thread.run_sync(remove_scratch, self._folder)
         listed = await git.text("for-each-ref", "--format=%(refname)", f"refs/heads/{self._prefix}")
         async with locked(repository.state_dir / "worktrees.lock"):
