@@ -187,6 +187,16 @@ def test_work_that_breaks_setup_stops_the_queue_and_is_kept(project):
     assert "a.in.out" in project.files(result["branch"])
 
 
+def test_a_sparse_checkout_hides_no_item_from_the_predicate(project):
+    project.commit({"away/c.in": "TODO"})
+    project.git("sparse-checkout", "set", "--sparse-index", "here")
+    config = (project.repo / ".git/config").read_text()
+    project.script({"work": [{"write": {"away/c.in": ""}}]})
+    code, result = project.json(*queue(items="away/*", done="! grep TODO {item}"))
+    assert (code, result["done"]) == (0, ["away/c.in"])
+    assert not (project.repo / "away").exists() and (project.repo / ".git/config").read_text() == config
+
+
 def test_a_branch_that_is_checked_out_is_left_alone(project):
     project.git("switch", "-qc", "queue/port")
     done = project.earnest(*queue("--name", "port", "--base", "main"))
