@@ -197,6 +197,23 @@ def test_a_sparse_checkout_hides_no_item_from_the_predicate(project):
     assert not (project.repo / "away").exists() and (project.repo / ".git/config").read_text() == config
 
 
+def test_a_lock_that_an_agents_git_left_costs_no_work(project, monkeypatch):
+    monkeypatch.setattr("earnest.git.worktree._LOCK_PATIENCE", 0)
+    lock = {"sh": 'touch "$EARNEST_ITEM.out" "$(git rev-parse --git-dir)/index.lock"'}
+    project.configure({"id": "first"}, {"id": "second", "priority": 2})
+    project.script({"first:work": [lock | error("usage_limit")], "work": [lock]})
+    code, result = project.json(*queue("--max-rounds", 1))
+    assert (code, result["done"]) == (0, ["a.in", "b.in"])
+
+
+@pytest.mark.parametrize("wreck", ["rm .git", "rm .git; git init", 'rm -r "$PWD"'])
+def test_an_agent_that_wrecks_its_shard_costs_one_try(project, wreck):
+    project.script({"a.in:work": [{"sh": wreck}, PORT], "work": [PORT]})
+    code, result = project.json(*queue())
+    assert (code, tries(result)) == (0, [("a.in", 1, "failed"), ("b.in", 1, "done"), ("a.in", 2, "done")])
+    assert len(project.git("worktree", "list").splitlines()) == 1
+
+
 def test_a_branch_that_is_checked_out_is_left_alone(project):
     project.git("switch", "-qc", "queue/port")
     done = project.earnest(*queue("--name", "port", "--base", "main"))

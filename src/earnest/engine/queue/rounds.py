@@ -142,6 +142,7 @@ class Rounds:
         message = redact(without_closing(printable(f"{self._job.title(task.item)}\n\n{worked.summary}")))
         with anyio.CancelScope(shield=True):
             try:
+                await shard.reclaim()
                 commit = await shard.worktree.commit_files(message.strip(), start)
             except EarnestError as error:
                 return _Outcome(f"Its files cannot be committed. {error}")

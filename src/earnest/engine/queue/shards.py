@@ -9,6 +9,7 @@ from pathlib import Path
 
 import anyio
 
+from earnest.core.errors import EarnestError
 from earnest.engine.engine import Base, Engine
 from earnest.engine.steps.provisioning import prepare
 from earnest.git.excludes import literal
@@ -26,8 +27,15 @@ class Shard:
     def folder(self) -> Path:
         return self.worktree.path
 
+    async def reclaim(self) -> None:
+        """From an agent or a predicate, which may have been killed in the middle of a git command."""
+        if not self.worktree.exists:
+            raise EarnestError(f"{self.folder} is no longer a git worktree.", kind="git")
+        await self.worktree.remove_stale_locks()
+
     async def show(self, commit: str) -> None:
         """Leaves the commit's files and what setup made. Ignored files go too: they are in no commit."""
+        await self.reclaim()
         await self.worktree.discard(commit)
         spared = [f"--exclude={literal(path)}" for path in self.from_setup]
         await self.worktree.git.run("clean", "--quiet", "--force", "--force", "-d", "-x", *spared)
@@ -50,7 +58,8 @@ class Shards:
         try:
             yield shard
         finally:
-            self._free.append(shard)
+            if shard.worktree.exists:
+                self._free.append(shard)
 
     async def _new(self, commit: str) -> Shard:
         engine, number = self._engine, next(self._numbers)
