@@ -278,6 +278,15 @@ def test_after_a_squashed_merge_the_same_command_starts_from_the_base(project, g
     assert (code, result["reason"], gitlab.head(result["branch"])) == (1, "push_rejected", theirs)
 
 
+def test_a_squashed_branch_is_left_behind_also_when_its_lines_have_changed_since(project, gitlab):
+    project.json(*queue("--pr"))
+    gitlab.merge(gitlab.pulls()[0].number, squash=True)
+    gitlab.push("main", {"a.in.out": "Edited since\n", "c.in": ""})
+    code, result = project.json(*queue("--pr"))
+    assert (code, result["done"], result["pr"]) == (0, ["c.in"], gitlab.pulls()[-1].url)
+    assert project.git("show", f"{result['branch']}:a.in.out") == "Edited since"
+
+
 def test_nothing_is_pushed_while_the_evidence_fails(project, gitlab):
     project.script({"work": [PORT | BAD]})
     code, result = project.json(*queue("--pr", items="a.in"))

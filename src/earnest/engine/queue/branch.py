@@ -4,16 +4,30 @@ import anyio
 
 from earnest.core.errors import EarnestError
 from earnest.core.queue import branch_of, key_of
-from earnest.git.merging import commit_tree, merge_trees, tree_of
+from earnest.git.contents import changed_paths
+from earnest.git.merging import commit_tree, merge_base, merge_trees, tree_of
 from earnest.git.repository import Repository
 from earnest.git.worktree import remove_stale_lock
 from earnest.system.locks import Lock, holder, try_lock
 
+_MOST_CANDIDATES = 20
+
 
 async def holds(repository: Repository, commit: str, other: str) -> bool:
     """Whether the commit has all of the other's changes, also after a squash or a rebase."""
-    merged = await merge_trees(repository.git, commit, other)
-    return not merged.conflicts and merged.tree == await tree_of(repository.git, commit)
+    git = repository.git
+    fork = await merge_base(git, commit, other)
+    if not (changed := await changed_paths(git, fork, other)):
+        return True
+    # Later commits may have changed the same lines again, so those before them are asked too.
+    since = await git.text(
+        "rev-list", "--first-parent", "--reverse", f"{fork}..{commit}", "--", f":(literal){changed[0]}"
+    )
+    for candidate in [commit, *since.split()[:_MOST_CANDIDATES]]:
+        merged = await merge_trees(git, candidate, other)
+        if not merged.conflicts and merged.tree == await tree_of(git, candidate):
+            return True
+    return False
 
 
 class QueueBranch:
