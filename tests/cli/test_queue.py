@@ -79,6 +79,12 @@ def test_odd_file_names_stay_file_names(project):
     assert set(project.files(result["branch"])) - set(project.files("main")) == {f"{n}.out" for n in names}
 
 
+def test_a_prompt_that_is_not_utf_8_reaches_the_agent(project):
+    prompt = os.fsdecode("Größe of {item}".encode("latin-1"))
+    code, _ = project.json(*queue("--prompt", prompt, items="a.in"))
+    assert code == 0 and "e of a.in" in project.calls()[0]["prompt"]
+
+
 def test_setup_runs_once_and_ignored_files_neither_count_nor_reach_the_next_item(project):
     project.commit({".gitignore": "*.out\ntool\n"})
     project.configure(workspace={"setup": f"touch tool; echo ran >> {project.root}/setups"})

@@ -56,7 +56,7 @@ def work_of(engine: Engine, base: Base, job: QueueJob, patience: Patience) -> Wo
 
         item = printable(task.item)
         facts = {
-            "job": prompt.replace(PLACEHOLDER, item),
+            "job": printable(prompt).replace(PLACEHOLDER, item),
             "item": item,
             "done_when": printable(command_for(job.done, task.item)) if isinstance(job.done, str) else None,
             "last_try": task.problem,
