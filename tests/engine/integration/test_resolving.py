@@ -79,6 +79,18 @@ def test_a_resolution_that_drops_one_side_with_its_tests_needs_a_person(project)
     assert (finding["kind"], finding["subject"]) == ("test_changed", "tests/test_discount.py::test_discount")
 
 
+def test_a_binary_conflict_that_the_agent_passes_over_needs_a_person(project):
+    deliver(project, {i: {"greeting.txt": f"Hello, {i}\n", "logo.png": f"\0{i}"} for i in "12"})
+    project.script({"merger": [BOTH]})
+    code, document = project.json("merge", "--resolve")
+    finding = document["integration"]["evidence"]["findings"][0]
+    assert (code, document["verdict"], finding["subject"]) == (1, "needs_review", "logo.png")
+
+    project.git("switch", "-q", document["integration"]["branch"])
+    project.commit({"logo.png": "\0both"})
+    assert project.json("merge", "--resolve")[1]["verdict"] == "resolved"
+
+
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_a_signal_keeps_the_agents_edits_and_the_next_run_goes_on(project, rivals, ending):
     working = project.root / "working"
