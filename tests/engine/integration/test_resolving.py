@@ -91,6 +91,12 @@ def test_a_binary_conflict_that_the_agent_passes_over_needs_a_person(project):
     assert project.json("merge", "--resolve")[1]["verdict"] == "resolved"
 
 
+def test_a_lock_that_the_agents_git_left_costs_no_resolution(project, rivals, monkeypatch):
+    monkeypatch.setattr("earnest.git.worktree._LOCK_PATIENCE", 0)
+    project.script({"merger": [BOTH | {"sh": 'touch "$(git rev-parse --git-dir)/index.lock"'}]})
+    assert project.json("merge", "--resolve")[1]["verdict"] == "resolved"
+
+
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])
 def test_a_signal_keeps_the_agents_edits_and_the_next_run_goes_on(project, rivals, ending):
     working = project.root / "working"

@@ -68,6 +68,7 @@ class _Merger:
         await prepare(engine, worktree, self.base, head, worktree.branch)
         shown = await lay_out_conflict(worktree, head, conflict)
         answer = await Patience(engine).ask(self._errand(conflict, member, earlier))
+        await worktree.remove_stale_locks()
         if answer.failure or answer.result.gave_up:
             why = answer.failure.message if answer.failure else f"The agent gave up: {answer.result.gave_up}"
         else:
