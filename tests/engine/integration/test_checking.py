@@ -131,6 +131,7 @@ def test_what_cannot_be_checked_is_refused_with_the_reason(project):
     deliver(project, {"2": {"b.txt": ""}}, "--base", "develop")
     project.run("--phases", "spec", issue=project.issue("3.md"))
     assert "#3 is not delivered: it is planned" in refusal(1, 3)
+    assert all("is not one issue" in refusal(several) for several in ("1,2", "#1 #2", "1-3"))
     assert "different branches: develop, main" in refusal()
     assert project.json("merge", "--base", "develop")[1]["order"] == ["2"]
     assert "Leave out --post" in refusal(1, "--post")
