@@ -8,11 +8,9 @@ from earnest.core.steps import Ending
 from earnest.core.summary import Summary
 from earnest.engine.engine import Engine
 from earnest.forges.forge import Pull
-from earnest.git.merging import merge_trees, tree_of
+from earnest.git.merging import has_taken_in
 from earnest.journal.summaries import issue_lock
 from earnest.system.locks import try_lock
-
-_MOST_CANDIDATES = 20
 
 
 async def reconcile(engine: Engine, issue: str) -> Summary | None:
@@ -76,7 +74,6 @@ async def _is_closed_on_forge(engine: Engine, state: State) -> bool:
 
 
 async def _is_in_base(engine: Engine, state: State) -> bool:
-    """Also after a squash or a rebase: merging it would change nothing."""
     if state.ending is None or state.revision is None:
         return False
     at, repository = state.at, engine.repository
@@ -85,16 +82,5 @@ async def _is_in_base(engine: Engine, state: State) -> bool:
     tip = await repository.newest(state.job.base, engine.remote.name)
     if tip == at.base or not await repository.commit_of(at.head):
         return False
-    if await repository.is_ancestor(at.head, tip):
-        return True
-    # Later commits may have changed the same lines again, so those since are asked, and not only the tip.
-    changed = await repository.git.run("diff-tree", "-r", "--name-only", "-z", at.base, at.head)
-    path = f":(literal){changed.paths[0]}"
-    since = await repository.git.text(
-        "rev-list", "--first-parent", "--reverse", f"{at.base}..{tip}", "--", path
-    )
-    for commit in [tip, *since.split()[:_MOST_CANDIDATES]] if since else ():
-        merged = await merge_trees(repository.git, commit, at.head, at.base)
-        if not merged.conflicts and merged.tree == await tree_of(repository.git, commit):
-            return True
-    return False
+    is_ancestor = await repository.is_ancestor(at.head, tip)
+    return is_ancestor or await has_taken_in(repository.git, tip, at.head, at.base)

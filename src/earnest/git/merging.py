@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from earnest.core.errors import EarnestError
 from earnest.core.job import Revision
 from earnest.core.record import Record
+from earnest.git.contents import changed_paths
 from earnest.git.program import Git
 
 # With a fixed author and date, merging the same commits again gives the same commit.
@@ -16,6 +17,7 @@ _REPRODUCIBLE = {
 
 SIGN = "commit.gpgSign=true"
 """As one of `Git.settings`, since commit-tree does not read the user's."""
+_MOST_CANDIDATES = 20
 _MOST_REMEMBERED = 4096
 _trees: dict[str, str] = {}
 
@@ -34,11 +36,28 @@ async def merge_trees(git: Git, ours: str, theirs: str, since: str | None = None
         "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs
     )
     if merged.code not in (0, 1) or not merged.raw:
+        await merge_base(git, ours, theirs)  # Names the cause if that is a lack of common history.
         raise EarnestError(
             f"git merge-tree failed: {merged.error}", "It needs git 2.38 or later.", kind="git"
         )
     tree, *conflicts = merged.paths
     return Merge(tree, tuple(conflicts))
+
+
+async def has_taken_in(git: Git, tip: str, head: str, since: str | None = None) -> bool:
+    """Whether `tip` has the changes of `head`, also by a squash or a rebase: a merge would add nothing."""
+    fork = since or await merge_base(git, tip, head)
+    if not (changed := await changed_paths(git, fork, head)):
+        return True
+    # Later commits may have changed the same lines again, so those before them are asked too.
+    touching = await git.text(
+        "rev-list", "--first-parent", "--reverse", f"{fork}..{tip}", "--", f":(literal){changed[0]}"
+    )
+    for commit in [tip, *touching.split()[:_MOST_CANDIDATES]] if touching else ():
+        merged = await merge_trees(git, commit, head, since)
+        if not merged.conflicts and merged.tree == await tree_of(git, commit):
+            return True
+    return False
 
 
 async def _on_top_of(git: Git, parent: str, commit: str) -> str:

@@ -4,30 +4,10 @@ import anyio
 
 from earnest.core.errors import EarnestError
 from earnest.core.queue import branch_of, key_of
-from earnest.git.contents import changed_paths
-from earnest.git.merging import commit_tree, merge_base, merge_trees, tree_of
+from earnest.git.merging import commit_tree, has_taken_in, merge_trees, tree_of
 from earnest.git.repository import Repository
 from earnest.git.worktree import remove_stale_lock
 from earnest.system.locks import Lock, holder, try_lock
-
-_MOST_CANDIDATES = 20
-
-
-async def holds(repository: Repository, commit: str, other: str) -> bool:
-    """Whether the commit has all of the other's changes, also after a squash or a rebase."""
-    git = repository.git
-    fork = await merge_base(git, commit, other)
-    if not (changed := await changed_paths(git, fork, other)):
-        return True
-    # Later commits may have changed the same lines again, so those before them are asked too.
-    since = await git.text(
-        "rev-list", "--first-parent", "--reverse", f"{fork}..{commit}", "--", f":(literal){changed[0]}"
-    )
-    for candidate in [commit, *since.split()[:_MOST_CANDIDATES]]:
-        merged = await merge_trees(git, candidate, other)
-        if not merged.conflicts and merged.tree == await tree_of(git, candidate):
-            return True
-    return False
 
 
 class QueueBranch:
@@ -53,7 +33,7 @@ class QueueBranch:
                 f"Git cannot have {self.name} beside your branch queue.", "Rename that branch."
             )
         head = self._found = await self._head()
-        return head if head and not await holds(self.repository, base, head) else base
+        return head if head and not await has_taken_in(self.repository.git, base, head) else base
 
     async def open(self, start: str) -> None:
         """Call only while owning it, so that no lock of git's here has an owner."""

@@ -6,8 +6,8 @@ from earnest.core.inert import code_span, fenced, inert, without_closing
 from earnest.core.printable import printable
 from earnest.core.queue import QueueResult
 from earnest.engine.engine import Base, Engine
-from earnest.engine.queue.branch import holds
 from earnest.engine.queue.job import QueueJob
+from earnest.git.merging import has_taken_in
 from earnest.reports.evidence import evidence_markdown
 from earnest.system.redaction import redact
 
@@ -18,7 +18,7 @@ async def publish(engine: Engine, base: Base, job: QueueJob, result: QueueResult
     """Gives its URL."""
     remote, branch = engine.remote, result.branch
     pushed = (await remote.fetch(branch)).get(branch)
-    if pushed and not await holds(engine.repository, result.head, pushed):
+    if pushed and not await has_taken_in(engine.repository.git, result.head, pushed):
         raise EarnestError(
             f"{branch} on {remote.name} has commits that the queue's branch lacks.",
             "Merge them into it, and run the same command again.",
