@@ -1,6 +1,9 @@
 """What Earnest found by running a change's checks itself."""
 
+from collections.abc import Sequence
 from typing import Literal
+
+from msgspec.structs import replace
 
 from earnest.core.record import Record
 
@@ -76,6 +79,12 @@ class Evidence(Record, frozen=True):
     """How many more there were than the record has room for, by kind of finding and for `fixed_tests`."""
     reproduce: str = ""
     """The command that gives this evidence."""
+
+    def needing_review(self, findings: Sequence[Observation]) -> "Evidence":
+        """With more for a person to look at, which one change judged alone does not show."""
+        if not findings or self.verdict == "failed":
+            return self
+        return replace(self, verdict="needs_review", findings=(*findings, *self.findings))
 
     def of_kind(self, kind: str) -> tuple[Observation, ...]:
         return tuple(finding for finding in self.findings if finding.kind == kind)

@@ -1,6 +1,7 @@
 """Puts a conflict before an agent as plain files, so that it needs no git and leaves no merge half done."""
 
 from earnest.core.job import Conflict
+from earnest.git.contents import binary_paths, changed_paths
 from earnest.git.merging import merge_trees
 from earnest.git.worktree import Worktree
 
@@ -15,12 +16,16 @@ async def lay_out_conflict(worktree: Worktree, head: str, conflict: Conflict) ->
 async def commit_resolution(
     worktree: Worktree, head: str, conflict: Conflict, shown: str, message: str
 ) -> str | None:
-    """The merge commit, or None if the files were left as shown or still hold markers."""
+    """The merge commit, or None if all files or a binary one were left as shown, or markers remain."""
     tree = await worktree.snapshot(shown)
     # Asked of git again, because the journal cannot spell every file's name.
     merged = await merge_trees(worktree.git, head, conflict.commit, conflict.since)
     files = [f":(literal){path}" for path in merged.conflicts]
     markers = await worktree.git.attempt("grep", "-qE", "^(<{7}|>{7}) [0-9a-f]{40}", tree, "--", *files)
     if tree == shown or markers.ok:
+        return None
+    # A binary file shows only our side, so to leave it is to drop theirs unseen.
+    untouched = {*merged.conflicts} - {*await changed_paths(worktree.git, shown, tree)}
+    if untouched & {*await binary_paths(worktree.git, head, conflict.commit)}:
         return None
     return await worktree.commit_tree(tree, message, head, conflict.commit)

@@ -34,6 +34,12 @@ async def changed_paths(git: Git, old: str, new: str) -> list[str]:
     return (await git.run("diff-tree", "-r", "--name-only", "-z", old, new)).paths
 
 
+async def binary_paths(git: Git, old: str, new: str) -> list[str]:
+    """Those that differ, and that git cannot compare by lines."""
+    counts = await git.run("diff-tree", "-r", "--numstat", "-z", old, new)
+    return [entry.removeprefix("-\t-\t") for entry in counts.paths if entry.startswith("-\t-\t")]
+
+
 async def edit_to(git: Git, path: str, old: str, new: str) -> Edit:
     signs = ("--output-indicator-old=<", "--output-indicator-new=>")  # Headers start with - and + too.
     patch = await git.text("diff-tree", "-r", "--unified=0", *signs, old, new, "--", f":(literal){path}")

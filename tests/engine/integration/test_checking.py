@@ -3,6 +3,7 @@
 import re
 import shlex
 
+import pytest
 import tomli_w
 
 from tests.support.delivering import all_that_the_user_has, deliver
@@ -41,6 +42,21 @@ def test_two_branches_that_pass_alone_and_fail_together_are_caught(project):
     text = project.earnest("merge", 1, 2).stdout
     assert all(part in text for part in ("UNSAFE", "#1 + #2 fail together", "test_one", "Without #2"))
     assert (all_that_the_user_has(project), project.calls()) == (before, calls)
+
+
+@pytest.mark.parametrize("renamed_by", ["a branch", "the base"])
+def test_a_branchs_new_test_that_is_skipped_in_the_whole_needs_review(project, renamed_by):
+    check_with(project, PYTEST, {**FILES, "tax.py": ""})
+    optional = "import pytest\ndef test_tax():\n    pytest.importorskip('tax')\n"
+    deliver(project, {"1": {"tests/test_tax.py": optional}})
+    assert project.json("merge")[1]["verdict"] == "safe"
+    renaming = {"tax.py": None, "duty.py": ""}
+    deliver(project, {"2": renaming}) if renamed_by == "a branch" else project.commit(renaming)
+
+    code, document = project.json("merge")
+
+    assert (code, document["verdict"]) == (1, "needs_review")
+    assert document["evidence"]["findings"][0]["subject"] == "tests/test_tax.py::test_tax"
 
 
 def test_the_smallest_failing_group_is_found_and_no_tree_runs_twice(project):

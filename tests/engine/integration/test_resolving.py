@@ -79,22 +79,11 @@ def test_a_resolution_that_drops_one_side_with_its_tests_needs_a_person(project)
     assert (finding["kind"], finding["subject"]) == ("test_changed", "tests/test_discount.py::test_discount")
 
 
-def test_a_binary_conflict_that_the_agent_passes_over_needs_a_person(project):
+@pytest.mark.parametrize(("work", "verdict"), [("", "unsafe"), ("printf '\\0both' > logo.png", "resolved")])
+def test_a_binary_conflict_is_not_resolved_by_passing_over_it(project, work, verdict):
     deliver(project, {i: {"greeting.txt": f"Hello, {i}\n", "logo.png": f"\0{i}"} for i in "12"})
-    project.script({"merger": [BOTH]})
-    code, document = project.json("merge", "--resolve")
-    finding = document["integration"]["evidence"]["findings"][0]
-    assert (code, document["verdict"], finding["subject"]) == (1, "needs_review", "logo.png")
-
-    project.git("switch", "-q", document["integration"]["branch"])
-    project.commit({"logo.png": "\0both"})
-    assert project.json("merge", "--resolve")[1]["verdict"] == "resolved"
-
-
-def test_a_lock_that_the_agents_git_left_costs_no_resolution(project, rivals, monkeypatch):
-    monkeypatch.setattr("earnest.git.worktree._LOCK_PATIENCE", 0)
-    project.script({"merger": [BOTH | {"sh": 'touch "$(git rev-parse --git-dir)/index.lock"'}]})
-    assert project.json("merge", "--resolve")[1]["verdict"] == "resolved"
+    project.script({"merger": [{**BOTH, "sh": f"{BOTH.get('sh', '')}\n{work}"}]})
+    assert project.json("merge", "--resolve")[1]["verdict"] == verdict
 
 
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGKILL])

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from earnest.config.phases import registry
 from earnest.core.errors import EarnestError
-from earnest.core.evidence import Evidence
+from earnest.core.evidence import CHANGED_TEST, Evidence, Observation
 from earnest.core.graph import in_order
 from earnest.core.integration import Group, Member, MergeCheck, Overlap, Problem, smallest_failing, without
 from earnest.engine.engine import Base, Engine
@@ -15,6 +15,9 @@ from earnest.engine.integration.comparing import leftovers_of, overlaps_among
 from earnest.engine.integration.members import Selection
 from earnest.engine.integration.resolving import integrate
 from earnest.evidence.test_side import Sides
+from earnest.git.merging import independent, merge_base
+
+_MOST_LOST = 200
 
 
 async def check_merge(engine: Engine, selection: Selection, *, scan: bool, resolve: bool) -> MergeCheck:
@@ -30,7 +33,7 @@ async def check_merge(engine: Engine, selection: Selection, *, scan: bool, resol
     while order and (problem := await trial.problem_in(order)):
         problems.append(problem)
         order = without(combiner.graph, order, problem.issues[-1])
-    evidence = await trial.evidence_for(order) if order else None
+    evidence = await trial.final_evidence(order) if order else None
     check = MergeCheck(base.name, base.commit, members, order, evidence, tuple(problems), tuple(overlaps))
 
     everything = await combiner.combined(tuple(combiner.members))
@@ -74,6 +77,22 @@ class _Trial:
 
     async def evidence_for(self, group: Group) -> Evidence:
         return await self.base.verifier.verify(self.base.commit, (await self.combiner.combined(group)).commit)
+
+    async def final_evidence(self, group: Group) -> Evidence:
+        """The base lacks the members' new tests, so judging against it misses one that no longer runs."""
+        evidence, git = await self.evidence_for(group), self.engine.repository.git
+        statuses, lost = self.base.verifier.test_statuses, []
+        together = await statuses(evidence.head)
+        issues = {self.combiner.members[issue].head: issue for issue in group}
+        for head in await independent(git, list(issues)) if together else ():
+            before = await statuses(await merge_base(git, self.base.commit, head))
+            detail = f"It passes on the branch of #{issues[head]}, but not once that is merged."
+            lost += [
+                Observation(CHANGED_TEST, "review", test, detail)
+                for test, status in (await statuses(head)).items()
+                if status == "passed" and status not in (before.get(test), together.get(test))
+            ]
+        return evidence.needing_review(lost[:_MOST_LOST])
 
     async def _conflicts(self, group: Group) -> bool:
         return bool((await self.combiner.combined(group)).conflicts)

@@ -4,11 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import anyio
-from msgspec.structs import replace
 
 from earnest.config.phases import registry
 from earnest.core.errors import EarnestError
-from earnest.core.evidence import CHANGED_TEST, UNCHECKED, Evidence, Observation
+from earnest.core.evidence import CHANGED_TEST, Evidence, Observation
 from earnest.core.integration import Integration, Member
 from earnest.core.job import Conflict
 from earnest.core.record import digest
@@ -19,7 +18,6 @@ from earnest.engine.integration.combining import Combiner, merge_message
 from earnest.engine.retrying import Patience
 from earnest.engine.scratch import scratch_worktree, set_aside
 from earnest.engine.steps.provisioning import prepare
-from earnest.git.contents import changed_paths
 from earnest.git.merging import merge_base, merge_trees
 from earnest.git.worktree import Worktree
 
@@ -108,17 +106,4 @@ async def _judged(base: Base, combiner: Combiner, head: str) -> Evidence:
         since_member = await base.verifier.verify(member.head if alone.conflicts else alone.commit, head)
         changes |= {change.subject: change for change in since_member.of_kind(CHANGED_TEST)}
     known = {change.subject for change in evidence.of_kind(CHANGED_TEST)}
-    lost = tuple(change for subject, change in changes.items() if subject not in known)
-    lost += await _left_as_shown(base, head)
-    return replace(evidence, verdict="needs_review", findings=lost + evidence.findings) if lost else evidence
-
-
-async def _left_as_shown(base: Base, head: str) -> tuple[Observation, ...]:
-    """Git shows one side of a binary or deleted file, so no marker tells that it was passed over."""
-    git, paths = base.repository.git, set[str]()
-    merges = await git.text("rev-list", "--first-parent", "--merges", f"{base.commit}..{head}")
-    for merge in merges.split():
-        shown = await merge_trees(git, f"{merge}^1", f"{merge}^2")
-        paths |= {*shown.conflicts} - {*await changed_paths(git, shown.tree, head)}
-    detail = "It conflicts, and the resolution keeps only one side's change."
-    return tuple(Observation(UNCHECKED, "review", path, detail) for path in sorted(paths))
+    return evidence.needing_review([change for subject, change in changes.items() if subject not in known])
