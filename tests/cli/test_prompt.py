@@ -90,6 +90,16 @@ def test_an_agent_that_cannot_be_steered_gets_the_message_at_its_next_call(at_ho
     assert ["Countess" in call["prompt"] for call in at_home.calls()] == [False, True, True]
 
 
+@pytest.mark.parametrize(("phase", "step"), [("spec", PLAN), ("exec", GOOD)])
+def test_the_report_names_a_directive_that_only_the_reviewer_got(at_home, phase, step):
+    at_home.script({phase: [{**step, "sh": gate(at_home)}]})
+    run = run_to_gate(at_home)
+    output_of(at_home, "prompt", 1, "Call her Countess.", "--type", "directive")
+    (at_home.root / "open").touch()
+    assert state_at_end(run) == "ready"
+    assert ("reached no coder: Call her Countess." in output_of(at_home, "report", 1)) == (phase == "exec")
+
+
 def test_abort_stops_the_issue_and_keeps_its_edits(at_home, journal):
     at_home.script({"exec": [{**GOOD, "sh": gate(at_home)}]})
     run = run_to_gate(at_home)

@@ -107,6 +107,12 @@ def _engaged(state: State, event: ev.Engaged) -> None:
     state.engaged = event
     if state.progress.unfinished and event.executor not in state.coders:
         state.coders.append(event.executor)
+    _note_who_hears(state)
+
+
+def _note_who_hears(state: State) -> None:
+    if state.progress.unfinished:
+        state.directives_coded = len(state.directives)
 
 
 def _called(state: State, event: ev.Called) -> None:
@@ -220,6 +226,7 @@ def _steered(state: State, event: ev.Steered) -> None:
 def _relayed(state: State, event: ev.Relayed) -> None:
     state.directives += [m for m in state.messages if m.id == event.id and m.type == "directive"]
     state.messages = [message for message in state.messages if message.id != event.id]
+    _note_who_hears(state)
 
 
 _EFFECTS: dict[type[ev.Event], Callable[[State, Any], None]] = {

@@ -114,6 +114,8 @@ class State(Struct):
     """Not passed to an agent yet."""
     directives: list[Steered] = []
     """Passed on already, and repeated to each later agent."""
+    directives_coded: int = 0
+    """How many of them a coder has had."""
     aborted: bool = False
 
     ending: Ending | None = None

@@ -158,6 +158,8 @@ def _not_checked(state: State) -> Iterator[str]:
     for phase, report in _reports(state).items():
         if report == Report():
             yield f"The {phase} phase reported nothing."
+    for message in state.directives[state.directives_coded :]:
+        yield f"Your directive reached no coder: {inert(message.message)}"
     for message in state.messages:
         yield f"Your {message.type} came after the last agent call: {inert(message.message)}"
     yield "Whether the change is right: statuses are a model's judgement, and tests only narrow the doubt."

@@ -79,10 +79,12 @@ def test_a_resolution_that_drops_one_side_with_its_tests_needs_a_person(project)
     assert (finding["kind"], finding["subject"]) == ("test_changed", "tests/test_discount.py::test_discount")
 
 
-@pytest.mark.parametrize(("work", "verdict"), [("", "unsafe"), ("printf '\\0both' > logo.png", "resolved")])
+@pytest.mark.parametrize(
+    ("work", "verdict"), [("true", "unsafe"), ("printf '\\0both' > logo.png", "resolved")]
+)
 def test_a_binary_conflict_is_not_resolved_by_passing_over_it(project, work, verdict):
     deliver(project, {i: {"greeting.txt": f"Hello, {i}\n", "logo.png": f"\0{i}"} for i in "12"})
-    project.script({"merger": [{**BOTH, "sh": f"{BOTH.get('sh', '')}\n{work}"}]})
+    project.script({"merger": [{**BOTH, "sh": work}]})
     assert project.json("merge", "--resolve")[1]["verdict"] == verdict
 
 
