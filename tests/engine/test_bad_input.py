@@ -85,3 +85,11 @@ def test_an_issue_in_two_batches_is_refused(project):
     one, two = project.issue(), project.issue("2.md")
     done = project.earnest("run", "--batch", f"{one} {two}", "--batch", two)
     assert (done.returncode, "#2 is in two batches" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize("command", ["status", "abort"])
+@pytest.mark.parametrize(("name", "cause"), [("1,2", "is not one issue"), ("caf\udce9.md", "has not run")])
+def test_a_name_that_is_no_issues_is_refused(project, command, name, cause):
+    project.run("--phases", "spec")
+    done = project.earnest(command, name)
+    assert (done.returncode, cause in done.stderr) == (2, True)

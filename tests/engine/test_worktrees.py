@@ -191,6 +191,14 @@ def test_a_conflict_that_a_person_resolves_goes_on(project):
     assert project.phases() == ["spec", "exec", "loop", "qa"]
 
 
+def test_work_in_a_worktree_that_lost_its_git_file_goes_on_after_the_advised_repair(project):
+    project.script({"exec": [{**GOOD, "sh": "echo Kept > first.txt; rm .git"}, GOOD]})
+    assert "`git worktree repair`" in project.run()["detail"]
+    project.git("worktree", "repair")
+    issue = project.run()
+    assert (issue["state"], "first.txt" in project.files(issue["branch"])) == ("ready", True)
+
+
 def test_a_deleted_worktree_is_made_again_from_its_branch(project):
     first = project.run()
     project.git("worktree", "remove", first["worktree"])

@@ -61,7 +61,10 @@ def status(*issues: int | PathName, repository: PathName = ".") -> list[Summary]
 def _known(summaries: Summaries, reference: str) -> Summary:
     if summary := summaries.of(reference) or summaries.of(issue_id(reference)):
         return summary
-    raise EarnestError(f"Earnest has not run {reference} here.", "`status()` lists the issues that it has.")
+    raise EarnestError(
+        f"Earnest has not run {reference} here.",
+        "Ask for the status with no issue named, to list those that it has.",
+    )
 
 
 async def verify_async(

@@ -1,6 +1,5 @@
 """`earnest merge`."""
 
-import re
 import sys
 from dataclasses import replace
 from typing import Any
@@ -59,12 +58,6 @@ def command(issues: tuple[str, ...], as_json: bool, **flags: Any) -> None:
 
 
 async def _selected(engine: Engine, references: tuple[str, ...], flags: dict[str, Any]) -> Selection:
-    for reference in references:
-        # Else it would pass for a file's name, and the verdict would be that of the first issue alone.
-        if re.fullmatch(r"\W*\d+([^\w/]+\d+)+\W*", reference):
-            raise EarnestError(
-                f"{reference!r} is not one issue.", "Name each by itself: `earnest merge 1 2`."
-            )
     named = [known_summary(engine.journal.summaries, reference).id for reference in references]
     selection = await select_members(engine, named, flags["only_base"])
     for flag in ("post", "watch"):

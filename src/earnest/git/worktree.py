@@ -11,6 +11,7 @@ from pathlib import Path
 
 import anyio
 
+from earnest.core.errors import EarnestError
 from earnest.core.record import Record
 from earnest.git.excludes import literal
 from earnest.git.merging import commit_tree, tree_of
@@ -45,8 +46,14 @@ class Worktree:
     @property
     def git_dir(self) -> Path:
         """Its own folder within the common git directory."""
-        pointer = (self.path / ".git").read_text().removeprefix("gitdir:").strip()
-        return self.path / pointer
+        try:
+            return self.path / (self.path / ".git").read_text().removeprefix("gitdir:").strip()
+        except OSError as error:
+            raise EarnestError(
+                f"{self.path} is no longer a git worktree: its .git file is gone.",
+                "`git worktree repair`, in your own checkout, writes it again.",
+                kind="git",
+            ) from error
 
     @property
     def git(self) -> Git:

@@ -28,7 +28,8 @@ class Summaries:
         return self._select("ORDER BY seq DESC LIMIT ?", -1 if limit is None else limit)
 
     def of(self, issue: str) -> Summary | None:
-        return next(iter(self._select("WHERE issue = ?", issue)), None)
+        storable = issue.encode(errors="replace").decode()  # It may be a file's name, in any encoding.
+        return next(iter(self._select("WHERE issue = ?", storable)), None)
 
     def in_states(self, states: Iterable[str]) -> list[Summary]:
         """Oldest first. An interrupted issue is found under the active state that it was cut in."""

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import anyio
 
-from earnest.core.errors import EarnestError
 from earnest.engine.engine import Base, Engine
 from earnest.engine.steps.provisioning import prepare
 from earnest.git.excludes import literal
@@ -29,8 +28,6 @@ class Shard:
 
     async def reclaim(self) -> None:
         """From an agent or a predicate, which may have been killed in the middle of a git command."""
-        if not self.worktree.exists:
-            raise EarnestError(f"{self.folder} is no longer a git worktree.", kind="git")
         await self.worktree.remove_stale_locks()
 
     async def show(self, commit: str) -> None:
