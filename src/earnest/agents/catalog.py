@@ -9,7 +9,7 @@ from typing import cast
 from earnest.agents.harness import Harness
 from earnest.agents.variables import own_variables
 from earnest.config.schema import Executor, HarnessName
-from earnest.core.errors import EarnestError
+from earnest.core.errors import INSTALL_EXTRAS, EarnestError
 from earnest.core.record import Record
 from earnest.system.environment import withheld
 
@@ -131,10 +131,7 @@ def require_startable(executor: Executor) -> None:
             raise EarnestError("It names no model.", 'Add `model = "..."`: an HTTP API has no default.')
         return
     if executor.harness == "acp" and not importlib.util.find_spec("acp"):
-        raise EarnestError(
-            "It needs the Agent Client Protocol library, which is not installed.",
-            "Install Earnest with its `acp` extra: from its folder, `pip install '.[acp]'`.",
-        )
+        raise EarnestError("It needs Earnest's `acp` extra, which is not installed.", INSTALL_EXTRAS)
     program = program_of(executor)[0]
     is_in_worktree = "/" in program and not program.startswith("/")
     if not is_in_worktree and not shutil.which(program, path=search_path):

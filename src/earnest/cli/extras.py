@@ -3,14 +3,11 @@
 from importlib.util import find_spec
 from typing import Literal
 
-from earnest.core.errors import EarnestError
+from earnest.core.errors import INSTALL_EXTRAS, EarnestError
 
 _MODULES = {"fleet": ("temporalio",), "mcp": ("mcp",), "web": ("starlette", "uvicorn")}
 
 
 def require_extra(name: Literal["fleet", "mcp", "web"]) -> None:
     if not all(map(find_spec, _MODULES[name])):
-        raise EarnestError(
-            f"This needs Earnest's `{name}` extra, which is not installed.",
-            f"In Earnest's folder, run `pip install '.[{name}]'` or `uv tool install '.[{name}]'`.",
-        )
+        raise EarnestError(f"This needs Earnest's `{name}` extra, which is not installed.", INSTALL_EXTRAS)

@@ -2,6 +2,9 @@
 
 from typing import Literal
 
+INSTALL_EXTRAS = "In Earnest's folder, run `pipx install --force '.[all]'`, or the like with uv or pip."
+"""All of them, since a new install can drop an extra that is not named again."""
+
 FailureKind = Literal[
     "usage_limit",
     "rate_limit",
