@@ -1,8 +1,8 @@
 """Which variables agents, setup and checks are given."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
 from functools import cache
 
 from earnest.system.redaction import is_secret_name, redact
@@ -71,4 +71,5 @@ def _is_ordinary(name: str) -> bool:
 
 
 def _matches(name: str, patterns: Sequence[str]) -> bool:
-    return any(fnmatchcase(name, pattern) for pattern in patterns)
+    # As one expression: compiling each by itself would hold up the first agent.
+    return bool(re.fullmatch("|".join(map(re.escape, patterns)).replace(r"\*", ".*"), name))
