@@ -110,6 +110,15 @@ CASES = {
         "pnpm install --no-lockfile",
         ["pnpm -r --no-bail run test"],
     ),
+    "yarn 4 workspaces, which have no node_modules for npm to look in": (
+        {
+            "package.json": package(scripts={}, workspaces=["app"]),
+            "yarn.lock": "# Generated\n\n__metadata:\n",
+            "app/package.json": package(),
+        },
+        "yarn install --immutable",
+        ["yarn workspaces foreach --all --parallel run test"],
+    ),
     "yarn 1": ({"package.json": package(), "yarn.lock": ""}, "yarn install --frozen-lockfile", ["yarn test"]),
     "yarn 4": (
         {"package.json": package(), "yarn.lock": "# Generated\n\n__metadata:\n"},

@@ -39,9 +39,7 @@ def node(folder: Folder) -> Detected:
         if _has_script(package, name)
     )
     if not _has_script(package, "test") and _workspaces_have_tests(folder, package):
-        # npm also runs the scripts of Yarn's and bun's workspaces, and goes on past one that fails.
-        each = "pnpm -r --no-bail run test" if manager == "pnpm" else "npm test --workspaces --if-present"
-        checks = (Check(f"{manager}-test", each), *checks)
+        checks = (Check(f"{manager}-test", _testing_workspaces(folder, manager)), *checks)
     return Detected(_setup(folder, package, manager), checks)
 
 
@@ -56,6 +54,17 @@ def _workspaces_have_tests(folder: Folder, package: Document) -> bool:
     return any('"test"' in folder.text(path) for path in folder.paths if path.endswith("/package.json"))
 
 
+def _testing_workspaces(folder: Folder, manager: str) -> str:
+    """Each of these goes on past a workspace that fails. npm serves for Yarn 1 and bun too."""
+    if _is_modern_yarn(folder, manager):
+        return "yarn workspaces foreach --all --parallel run test"
+    return "pnpm -r --no-bail run test" if manager == "pnpm" else "npm test --workspaces --if-present"
+
+
+def _is_modern_yarn(folder: Folder, manager: str) -> bool:
+    return manager == "yarn" and "\n__metadata:" in folder.text("yarn.lock")
+
+
 def _manager(folder: Folder, package: Document) -> str:
     declared = str(package.at("packageManager")).partition("@")[0]
     locked = [manager for manager, names in _LOCK_FILES.items() if folder.has(*names)]
@@ -68,7 +77,7 @@ def _manager(folder: Folder, package: Document) -> str:
 
 
 def _setup(folder: Folder, package: Document, manager: str) -> str | None:
-    if manager == "yarn" and "\n__metadata:" in folder.text("yarn.lock"):
+    if _is_modern_yarn(folder, manager):
         return "yarn install --immutable"
     if folder.has(*_LOCK_FILES[manager]):
         return _FROM_THE_LOCK[manager]
