@@ -117,7 +117,7 @@ CASES = {
             "app/package.json": package(),
         },
         "yarn install --immutable",
-        ["yarn workspaces foreach --all --parallel run test"],
+        ["yarn workspaces foreach --all --parallel --jobs 2 run test"],
     ),
     "yarn 1": ({"package.json": package(), "yarn.lock": ""}, "yarn install --frozen-lockfile", ["yarn test"]),
     "yarn 4": (

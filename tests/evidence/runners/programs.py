@@ -39,6 +39,26 @@ def node():
     return [node_modules() / ".bin", Path(machines).parent]
 
 
+def modern_yarn():
+    return [tools.npm("@yarnpkg/cli-dist@4.19.0") / ".bin", *node()]
+
+
+def yarn_install(folder):
+    """From npm's registry, into a cache from which a later install needs no network. Gives its variables."""
+    registry = subprocess.run(
+        ["npm", "config", "get", "registry"], env=_MACHINE, capture_output=True, text=True
+    )
+    variables = {
+        "YARN_GLOBAL_FOLDER": str(tools.ROOT / "yarn-cache"),
+        "YARN_NPM_REGISTRY_SERVER": registry.stdout.strip(),
+        "YARN_UNSAFE_HTTP_WHITELIST": "*",
+        "YARN_ENABLE_TELEMETRY": "0",
+    }
+    env = {**_MACHINE, **variables, "PATH": os.environ["PATH"]}
+    subprocess.run(["yarn", "install", "--no-immutable"], cwd=folder, env=env, check=True)
+    return variables
+
+
 def python():
     """The oldest Python that the probes support, with no Earnest in it."""
     return [tools.conda("python=3.8.20", "pytest=8.3.4", "pytest-xdist=3.6.1", "coverage=7.6.1")]

@@ -188,3 +188,25 @@ def test_workspaces_are_all_tested_and_their_namesakes_told_apart(root, at_home,
     _, evidence = at_home.json("verify", "--base", "HEAD~1", "--setup", "")
     assert evidence["fixed_tests"] == ["libs/b/one.test.js::one"]
     assert "libs/a/one.test.js::one" in [finding["subject"] for finding in evidence["findings"]]
+
+
+def test_jest_in_yarns_plug_n_play_workspaces_is_judged_past_one_that_fails(at_home, monkeypatch):
+    def workspace(name, value, expected):
+        return {
+            f"libs/{name}/value.js": f"module.exports = {value};",
+            f"libs/{name}/one.test.js": f'it("one", () => expect(require("./value")).toBe({expected}));',
+        }
+
+    programs.use(monkeypatch, programs.modern_yarn)
+    root = {"package.json": '{"workspaces": ["libs/*"]}', ".gitignore": ".yarn\n.pnp.*\n", "earnest.toml": ""}
+    for name in "ab":
+        root[f"libs/{name}/package.json"] = package("jest", name=name, devDependencies={"jest": "29.7.0"})
+    at_home.commit({**root, **workspace("a", 0, 1), **workspace("b", 1, 1)})
+    at_home.env |= {**programs.yarn_install(at_home.repo), "PATH": os.environ["PATH"]}
+    at_home.commit({})
+    at_home.commit(workspace("b", 2, 2))
+
+    _, evidence = at_home.json("verify", "--base", "HEAD~1")
+
+    [changed] = [finding for finding in evidence["findings"] if finding["severity"] != "note"]
+    assert (changed["subject"], "old form fails" in changed["detail"]) == ("libs/b/one.test.js::one", True)

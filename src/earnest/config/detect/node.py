@@ -57,7 +57,7 @@ def _workspaces_have_tests(folder: Folder, package: Document) -> bool:
 def _testing_workspaces(folder: Folder, manager: str) -> str:
     """Each of these goes on past a workspace that fails. npm serves for Yarn 1 and bun too."""
     if _is_modern_yarn(folder, manager):
-        return "yarn workspaces foreach --all --parallel run test"
+        return "yarn workspaces foreach --all --parallel --jobs 2 run test"  # With one job it would stop.
     return "pnpm -r --no-bail run test" if manager == "pnpm" else "npm test --workspaces --if-present"
 
 
