@@ -190,6 +190,7 @@ def test_workspaces_are_all_tested_and_their_namesakes_told_apart(root, at_home,
     assert "libs/a/one.test.js::one" in [finding["subject"] for finding in evidence["findings"]]
 
 
+@pytest.mark.slow
 def test_jest_in_yarns_plug_n_play_workspaces_is_judged_past_one_that_fails(at_home, monkeypatch):
     def workspace(name, value, expected):
         return {
