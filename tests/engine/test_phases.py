@@ -8,7 +8,7 @@ import tomli_w
 
 from tests.support.agents import CLAUDE
 from tests.support.model_server import ModelServer
-from tests.support.project import BAD, CHECK, GOOD, ISSUE, review
+from tests.support.project import BAD, CHECK, GOOD, ISSUE, error, review
 
 ANOTHER_LINE = {"sh": "echo Hello again >> greeting.txt"}
 FINDING = {"description": "The name is not escaped.", "evidence": "greeting.txt:1"}
@@ -123,6 +123,16 @@ def test_a_phase_and_a_prompt_of_the_users_own(project):
     assert project.calls("tone")[0]["prompt"].startswith("Mind the tone of Greet by name.")
     assert project.calls("exec")[0]["prompt"].startswith("Our way.")
     assert "AC-1" in project.calls("exec")[0]["prompt"]
+
+
+@pytest.mark.parametrize(("stage", "cut"), [("build", "own"), ("inspect", "own"), ("build", "qa")])
+def test_an_issue_goes_on_when_a_phase_of_the_users_own_is_removed(project, stage, cut):
+    project.configure(phases={"own": {"stage": stage, "prompt": project.issue("own.md"), "labels": ["own"]}})
+    project.script({cut: [error("billing"), review()]})
+    assert project.run(issue=labelled(project, "own"))["state"] == "halted"
+    project.configure()
+    assert project.json("resume", 1)[1]["issues"][0]["state"] == "ready"
+    assert [len(project.calls(phase)) for phase in ("exec", "own")] == [1, 1]
 
 
 def test_the_judge_must_agree_too_and_is_not_an_earlier_voice(project):

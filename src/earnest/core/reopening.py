@@ -1,5 +1,7 @@
 """What asking again, or a change around the work, undoes of an issue's state. Part of the fold."""
 
+from msgspec.structs import replace
+
 from earnest.core.endings import CLOSED, DELIVERED
 from earnest.core.events import Submitted
 from earnest.core.evidence import INCOMPLETE, OUTSIDE_IMPORT, SETUP_FAILED
@@ -36,6 +38,7 @@ def resubmit(state: State, event: Submitted) -> None:
         _forget_pull(state, merged=state.ending.state == "merged")
     _clear_last_run(state, event.unattended)
     state.job = new
+    _forget_removed_phases(state)
     if new.adopt not in (None, old.adopt):
         _forget_branch(state)
     if starts_over:
@@ -68,6 +71,16 @@ def _forget_branch(state: State) -> None:
     state.published = state.shared = False
     state.progress.fixes, state.requests, state.requests_worked = [], [], 0
     reopen(state)
+
+
+def _forget_removed_phases(state: State) -> None:
+    """The user may remove or rename a phase of their own while an issue that has it is under way."""
+    progress, known = state.progress, state.job.registry
+    progress.done = {name: called for name, called in progress.done.items() if name in known}
+    if route := progress.route:
+        progress.route = replace(route, phases=tuple(name for name in route.phases if name in known))
+    if progress.unfinished and progress.unfinished.phase not in known:
+        progress.unfinished = state.engaged = None
 
 
 def _clear_last_run(state: State, unattended: bool) -> None:
