@@ -130,7 +130,7 @@ def test_resume_keeps_the_order_and_the_stop_of_a_sequential_run(project):
     process = start_until_busy(project, project.issue("2.md"), "--sequential")
     process.terminate()
     process.wait()
-    assert sorted(issue["id"] for issue in project.json("resume", "--dry-run")[1]["issues"]) == ["1", "2"]
+    assert [issue["id"] for issue in project.json("resume", "--dry-run")[1]["issues"]] == ["1", "2"]
     reasons = {issue["id"]: issue["reason"] for issue in project.json("resume")[1]["issues"]}
     assert reasons == {"1": "NO_IMPLEMENTATION", "2": "DEPENDENCY"}
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.project import BAD, GOOD, PLAN, error, eventually
+from tests.support.project import BAD, GOOD, ISSUE, PLAN, error, eventually
 
 
 def ending(issue):
@@ -72,6 +72,26 @@ def test_resume_takes_along_the_issues_that_waited_for_the_halted_one(project):
     assert project.json("run", project.issue(), project.issue("2.md"), "--chain")[0] == 1
     code, result = project.json("resume")
     assert (code, [issue["state"] for issue in result["issues"]]) == (0, ["ready", "ready"])
+
+
+def test_resume_takes_along_an_issue_when_the_last_that_it_waited_for_goes_on(project):
+    project.script({f"{n}:exec": [error("billing"), {"write": {f"{n}.txt": "x"}}] for n in (1, 2)})
+    last = project.issue("3.md", f"{ISSUE}\nDepends on #1, #2\n")
+    project.earnest("run", project.issue(), project.issue("2.md"), last)
+    resumed = [[(i["id"], i["state"]) for i in project.json("resume", n)[1]["issues"]] for n in (1, 2)]
+    assert resumed == [[("1", "ready")], [("2", "ready"), ("3", "ready")]]
+
+
+def test_flags_that_have_gone_stale_stop_only_the_issues_that_had_them(project):
+    project.configure({"id": "a"}, {"id": "b"})
+    project.script({"spec": [window(-100), window(-100), PLAN]})
+    project.run("--executors", "a")
+    project.run("--executors", "b", issue=project.issue("2.md"))
+    project.configure({"id": "b"})
+    code, result = project.json("resume")
+    assert (code, [issue["reason"] for issue in result["issues"]]) == (1, ["config", "READY_FOR_MERGE"])
+    assert "unknown executor 'a'" in result["issues"][0]["detail"]
+    assert project.earnest("resume").returncode == 2
 
 
 def test_waiting_for_a_window_costs_no_iteration_and_happens_at_most_twice(project):

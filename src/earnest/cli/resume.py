@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 import click
 
@@ -13,6 +13,7 @@ from earnest.cli.display import display_flags
 from earnest.cli.fleet import attached, named_or_all, runner_at, temporal_option, with_runner
 from earnest.cli.session import conclude, session
 from earnest.cli.signals import run_until_signal
+from earnest.core.errors import EarnestError, first_cause
 from earnest.core.job import Job
 from earnest.core.summary import Summary
 from earnest.engine.batches import run_batch
@@ -48,18 +49,32 @@ def command(issues: tuple[str, ...], dry_run: bool, temporal: str | None, as_jso
             )
         return
 
+    async def go_on(group: list[Job]) -> list[Summary]:
+        async with session(repository, group[0].overrides, needs_agent=temporal is None) as engine:
+            batch = batch_again(engine, group)
+            if temporal is not None:
+                async with attached(runner := await runner_at(temporal, engine)):
+                    return await runner.run(engine, batch, unattended=not issues)
+            for job in group:
+                await reconcile(engine, job.issue.id)
+            return await run_batch(engine, batch, unattended=not issues)
+
     async def work() -> list[Summary]:
-        summaries = []
-        for group in by_options(jobs):
-            async with session(repository, group[0].overrides, needs_agent=temporal is None) as engine:
-                batch = batch_again(engine, group)
-                if temporal is None:
-                    for job in group:
-                        await reconcile(engine, job.issue.id)
-                    summaries += await run_batch(engine, batch, unattended=not issues)
-                else:
-                    async with attached(runner := await runner_at(temporal, engine)):
-                        summaries += await runner.run(engine, batch, unattended=not issues)
+        """Flags that have gone stale, as by naming a removed executor, stop only the issues that had them."""
+        summaries, groups = [], by_options(jobs)
+        for group in groups:
+            try:
+                summaries += await go_on(group)
+            except* EarnestError as errors:
+                if len(groups) == 1:
+                    raise
+                error = cast(EarnestError, first_cause(errors))
+                summaries += [
+                    known_summary(summaries_of(repository), job.issue.id)._replace(
+                        state="failed", reason=error.kind, detail=str(error), resume_at=None
+                    )
+                    for job in group
+                ]
         return summaries
 
     conclude(run_until_signal(work), as_json)

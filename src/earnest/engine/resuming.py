@@ -6,28 +6,35 @@ from collections.abc import Iterable
 from msgspec.structs import replace
 
 from earnest.config.phases import registry
-from earnest.core.endings import ACTIVE
+from earnest.core.endings import ACTIVE, SUCCESSFUL
 from earnest.core.job import Job
 from earnest.core.record import digest
 from earnest.core.recovery import is_due
+from earnest.core.state import State
 from earnest.engine.engine import Engine
 from earnest.engine.planning import Batch
 from earnest.journal.journal import Journal
 
 
 def due_issues(journal: Journal) -> list[str]:
-    """Those that were interrupted, and those whose halt is over."""
-    unfinished = journal.summaries.in_states([*ACTIVE, "halted"])
+    """Those that were interrupted, and those whose halt is over, in the order in which they were given."""
+    unfinished = sorted(journal.summaries.in_states([*ACTIVE, "halted"]), key=lambda s: s.submitted_at)
     idle = [s.id for s in unfinished if s.state not in ACTIVE and not s.fleet]
     return [issue for issue in idle if is_due(journal.history(issue).state, time.time())]
 
 
 def with_dependants(journal: Journal, issues: Iterable[str]) -> list[Job]:
-    """Their jobs, and those of the issues that were blocked only by them."""
+    """Their jobs, and those of the issues that are blocked by them and by nothing else any more."""
     jobs = {issue: journal.history(issue).state.job for issue in issues}
     held_up = [s.id for s in journal.summaries.in_states(["blocked"]) if s.reason == "DEPENDENCY"]
     waiting = {issue: journal.history(issue).state for issue in held_up if issue not in jobs}
-    while freed := [issue for issue, state in waiting.items() if jobs.keys() >= set(state.blocked_by)]:
+
+    def is_freed(state: State) -> bool:
+        others = map(journal.summaries.of, set(state.blocked_by) - jobs.keys())
+        are_through = all(other and other.state in SUCCESSFUL for other in others)
+        return are_through and not jobs.keys().isdisjoint(state.blocked_by)
+
+    while freed := [issue for issue, state in waiting.items() if is_freed(state)]:
         jobs |= {issue: waiting.pop(issue).job for issue in freed}
     return list(jobs.values())
 
