@@ -65,6 +65,19 @@ async def test_a_reading_phase_cannot_write_its_tree_even_inside_a_writable_fold
     assert await written(launcher, shell, paths, writable=[]) == paths[1:]
 
 
+async def test_a_relative_path_starts_at_the_trees_root_wherever_the_command_runs(confined, shell, tree):
+    for name in (".git/HEAD", ".env", "web/index.html"):
+        put(tree / name)
+    command = replace(shell("cat ../.env; echo done", writable=[tree]), cwd=tree / "web")
+    assert (await replace(confined, hidden=[".env"]).run(command)).tail == "done\n"
+
+
+@pytest.mark.parametrize("name", ["~Documents", "$HOME/Documents", "*.pem"])
+async def test_what_would_hide_nothing_is_refused(confined, shell, name):
+    with pytest.raises(EarnestError, match="is not a path"):
+        await replace(confined, hidden=[name]).run(shell("true"))
+
+
 async def test_git_can_be_read_but_not_changed(confined, shell, tree, tmp_path):
     repo = tmp_path / "repo"
     commit = "git -c user.name=T -c user.email=t@example.com commit -q --allow-empty -m First"

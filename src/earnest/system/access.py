@@ -8,6 +8,7 @@ from pathlib import Path
 from string import Template
 from typing import Literal
 
+from earnest.core.errors import EarnestError
 from earnest.system.command import Command
 from earnest.system.files import writing
 
@@ -87,15 +88,15 @@ def plan_access(
     command: Command, env: Mapping[str, str], *, writable: Sequence[str], hidden: Sequence[str]
 ) -> dict[Path, Access]:
     """A rule for a path wins over one for its parent. Missing writable folders are created."""
-    tree = command.cwd.resolve()
-    own = [path.resolve() for path in command.writable]
+    cwd, own = command.cwd.resolve(), [path.resolve() for path in command.writable]
+    tree = next((folder for folder in own if folder in cwd.parents and (folder / ".git").exists()), cwd)
     granted = [path for name in writable if (path := _granted(name, tree))]
     for path in (*own, *granted):
         if not path.suffix:  # Such as `.claude`, but not the file `.claude.json`.
             with writing(path):
                 _create(path)
     credentials = _credentials(env)
-    unwanted = {(tree / Path(name).expanduser()).resolve() for name in hidden}
+    unwanted = {(tree / _path(name)).resolve() for name in hidden}
     guarded = [*_installed_pythons(env), *(path for folder in {tree, *own} for path in _git_paths(folder))]
     # Agents can plant links among the guarded paths, so guarding must never uncover a secret.
     secrets = (credentials | unwanted) - set(tree.parents)
@@ -130,8 +131,19 @@ def _git_paths(tree: Path) -> Iterator[Path]:
             yield (directory / pointer.read_text(errors="replace").strip()).resolve()
 
 
+def _path(name: str) -> Path:
+    """A pattern or a variable would name nothing, and so hide nothing."""
+    path = os.path.expanduser(name)  # noqa: PTH111 (Path's raises for an unknown user)
+    if path.startswith(("~", "$")) or "*" in path:
+        raise EarnestError(
+            f"{name!r} under [sandbox] is not a path.",
+            "Name each file or folder, with `~/` for your home. Patterns and variables are not expanded.",
+        )
+    return Path(path)
+
+
 def _granted(name: str, tree: Path) -> Path | None:
-    path = Path(name).expanduser()
+    path = _path(name)
     resolved = (tree / path).resolve()
     # An agent could have made a name in its tree a link to anywhere.
     return resolved if path.is_absolute() or resolved.is_relative_to(tree) else None
