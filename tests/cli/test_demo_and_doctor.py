@@ -104,6 +104,14 @@ def test_doctor_gives_a_fix_for_each_problem(project, gitlab):
     assert "Install one" in found["agent"]["fix"] and "GITLAB_TOKEN" in found["forge"]["fix"]
 
 
+def test_doctor_finds_a_missing_role_and_a_broken_prompt_as_run_would(project):
+    project.configure({"id": "a", "roles": ["planner", "coder"]})
+    code, found = diagnoses(project, "--quick")
+    assert (code, found["agent"]["detail"]) == (1, "No executor has the role reviewer.")
+    project.configure(phases={"qa": {"prompt": project.issue("qa.md", "{% if %}")}})
+    assert "qa.md, line 1" in diagnoses(project, "--quick")[1]["agent"]["detail"]
+
+
 def test_doctor_names_broken_configuration(project):
     project.commit({"earnest.toml": "[run]\nconcurency = 2\n"})
     code, found = diagnoses(project, "--quick")

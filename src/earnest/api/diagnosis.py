@@ -2,12 +2,16 @@
 
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
 from earnest.api.settings import settled
+from earnest.config.phases import registry
 from earnest.core.errors import EarnestError
+from earnest.core.issue import Issue
+from earnest.core.job import Job
+from earnest.engine.batches import require_servable
 from earnest.engine.engine import Engine, open_engine
 from earnest.evidence.verifier import Verifier
 from earnest.git.program import Git
@@ -35,7 +39,7 @@ async def diagnose(folder: Path, run_checks: bool, notify: Callable[[str], None]
     async with open_engine(repository, settings, notify) as engine:
         for name, examination in (
             ("journal", _journal(engine)),
-            ("agent", _agent(repository)),
+            ("agent", _agent(engine)),
             ("sandbox", _sandbox(engine)),
             ("forge", _forge(engine)),
             ("checks", _checks(engine, run_checks, notify)),
@@ -75,11 +79,12 @@ async def _journal(engine: Engine) -> str:
     return "sound" if database.path.exists() else "none yet"
 
 
-async def _agent(repository: Repository) -> str:
-    executors = settled(repository, {}, lambda _: None).executors
-    return (
-        ", ".join(f"{executor.id} ({executor.harness})" for executor in executors) + "; sign-in was not tried"
-    )
+async def _agent(engine: Engine) -> str:
+    settings = settled(engine.repository, {}, lambda _: None)
+    any_job = Job(Issue("", ""), "", settings.run, registry(settings).phases)
+    require_servable(replace(engine, settings=settings), any_job)
+    named = ", ".join(f"{executor.id} ({executor.harness})" for executor in settings.executors)
+    return f"{named}; sign-in was not tried"
 
 
 async def _sandbox(engine: Engine) -> str | _Warning:
