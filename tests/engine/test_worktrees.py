@@ -230,6 +230,23 @@ def test_clean_removes_merged_worktrees_and_never_unsaved_work(project):
     assert project.json("status", 1)[1]["issues"][0]["state"] == "merged"
 
 
+def test_clean_goes_on_past_an_issue_that_it_cannot_ask_about(project, gitlab):
+    merged = project.run(issue=project.issue("77.md"))
+    project.run(issue=gitlab.issue())
+    project.git("merge", merged["branch"])
+    del project.env["GITLAB_TOKEN"]
+    done = project.earnest("clean")
+    assert (done.returncode, Path(merged["worktree"]).exists()) == (1, False)
+    assert "GITLAB_TOKEN" in done.stderr and "#1  left as it is" in done.stdout
+
+
+def test_clean_can_remove_the_worktree_that_it_is_run_in(project):
+    merged = project.run()
+    project.git("merge", merged["branch"])
+    project.repo = Path(merged["worktree"])
+    assert (project.earnest("clean", "--checks").returncode, project.repo.exists()) == (0, False)
+
+
 def test_clean_frees_the_check_trees_only_when_asked(project):
     checks = Path(project.run()["worktree"]).parents[1] / "checks"
     for flags, is_kept in (([], True), (["--checks", "--dry-run"], True), (["--checks"], False)):

@@ -1,10 +1,13 @@
 """`earnest clean`."""
 
+import sys
+
 import click
 
 from earnest.cli.common import here, json_option, print_json
 from earnest.cli.session import session
 from earnest.cli.signals import run_until_signal
+from earnest.core.errors import EarnestError
 from earnest.engine.cleaning import Cleaning, clean
 from earnest.evidence.pool import remove_idle_trees
 
@@ -18,15 +21,21 @@ def command(dry_run: bool, checks: bool, as_json: bool) -> None:
 
     Branches stay, and so does any worktree with uncommitted or unpushed work.
     """
+    repository, cleanings, failures = here(), list[Cleaning](), list[str]()
 
-    async def work() -> list[Cleaning]:
-        async with session(here(), needs_agent=False) as engine:
-            issues = [summary.id for summary in engine.journal.summaries.recent()]
-            return [done for issue in issues if (done := await clean(engine, issue, dry_run=dry_run))]
+    async def work() -> None:
+        async with session(repository, needs_agent=False) as engine:
+            for summary in engine.journal.summaries.recent():
+                try:
+                    if done := await clean(engine, summary.id, dry_run=dry_run):
+                        cleanings.append(done)
+                except EarnestError as error:
+                    failures.append(summary.id)
+                    engine.say_once(f"error: {error}")
 
-    cleanings = run_until_signal(work)
+    run_until_signal(work)
     if checks and not dry_run:
-        remove_idle_trees(here())
+        remove_idle_trees(repository)
     removed = [c for c in cleanings if not c.kept_because]
     kept = [c for c in cleanings if c.kept_because]
     if as_json:
@@ -37,9 +46,12 @@ def command(dry_run: bool, checks: bool, as_json: bool) -> None:
                 "dry_run": dry_run,
             }
         )
-        return
-    lines = [f"#{c.issue}  {'would remove' if dry_run else 'removed'} {c.worktree}" for c in removed]
-    lines += [f"#{c.issue}  kept {c.worktree}: {c.kept_because}" for c in kept]
-    click.echo("\n".join(lines) or "No merged or abandoned issue has a worktree.")
-    if checks:
-        click.echo(f"{'Would remove' if dry_run else 'Removed'} the dependencies that no check is using.")
+    else:
+        lines = [f"#{c.issue}  {'would remove' if dry_run else 'removed'} {c.worktree}" for c in removed]
+        lines += [f"#{c.issue}  kept {c.worktree}: {c.kept_because}" for c in kept]
+        lines += [f"#{issue}  left as it is, because of an error" for issue in failures]
+        click.echo("\n".join(lines) or "No merged or abandoned issue has a worktree.")
+        if checks:
+            click.echo(f"{'Would remove' if dry_run else 'Removed'} the dependencies that no check is using.")
+    if failures:
+        sys.exit(1)
