@@ -1,6 +1,8 @@
 """Signals, kills, aborts and timeouts: the work stays, and no process does."""
 
+import json
 import signal
+import subprocess
 from pathlib import Path
 
 import psutil
@@ -108,6 +110,15 @@ def test_abort_stops_the_named_issues_and_then_the_whole_run(project):
     assert project.earnest("abort").returncode == 0
     assert process.wait() == 128 + signal.SIGINT
     assert not any(is_alive(call["pid"]) for call in project.calls())
+
+
+def test_abort_reaches_a_run_in_a_container_without_signalling_its_pid_here(project):
+    project.script({"exec": [stalling(project)]})
+    start_until_busy(project)
+    lock = project.repo / ".git/earnest/locks/1.lock"
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as stranger:
+        lock.write_text(json.dumps(json.loads(lock.read_text()) | {"pid": stranger.pid, "host": "container"}))
+        assert (project.earnest("abort").returncode, stranger.poll()) == (0, None)
 
 
 def test_a_timeout_fails_the_phase_and_keeps_its_work(project):

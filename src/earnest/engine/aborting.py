@@ -1,5 +1,6 @@
 """Stops issues that another process is running. Their work is kept, and they can be resumed."""
 
+import os
 import signal
 import time
 import uuid
@@ -25,7 +26,9 @@ def abort(journal: Journal, issues: Sequence[str], grace: float) -> list[str]:
 
     owners = {s.id: holder(issue_lock(state_dir, s.id)) for s in journal.summaries.in_states(ACTIVE)}
     busy_elsewhere = {owner.pid for issue, owner in owners.items() if owner and issue not in issues}
-    pids = {owner.pid for owner in owners.values() if owner and owner.purpose == "run"} - busy_elsewhere
+    # The pid of a run in a container that shares this checkout is some other process's here.
+    local = [owner for owner in owners.values() if owner and owner.host == os.uname().nodename]
+    pids = {owner.pid for owner in local if owner.purpose == "run"} - busy_elsewhere
     # A Process remembers its start time, and will not signal a stranger that got the same pid.
     processes = [psutil.Process(pid) for pid in pids if pid and psutil.pid_exists(pid)]
 
