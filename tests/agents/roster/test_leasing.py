@@ -157,6 +157,14 @@ async def test_a_usage_limit_holds_for_every_run_until_it_resets(clock, failure,
     assert await leased(clock.roster(a, B)) == "a"
 
 
+async def test_another_takes_over_from_a_limit_that_should_just_have_lifted(clock):
+    roster = clock.roster(A, B)
+    assert roster.report(A, "coder", Failure("usage_limit", resets_at=NOW - 20)).replaceable
+    assert [await leased(roster), await leased(clock.roster(A))] == ["b", "a"]
+    clock.now += 60
+    assert await leased(roster) == "a"
+
+
 @pytest.mark.parametrize(
     "last", [Failure("usage_limit", resets_at=NOW + 900), Failure("billing", "no credit")]
 )

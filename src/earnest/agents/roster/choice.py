@@ -12,6 +12,7 @@ from earnest.core.durations import parse_duration
 from earnest.core.failures import Failure
 from earnest.core.phases import Role
 from earnest.core.record import Record
+from earnest.core.recovery import WAKE_MARGIN
 
 Cause = Literal["paused", "usage_limit", "rate_limit", "outage", "billing", "auth"]
 
@@ -47,6 +48,9 @@ def understood(failure: Failure, executor: Executor, now: float) -> Failure:
 def exclusion_after(failure: Failure, executor: Executor, now: float, rate_limits: int) -> Exclusion | None:
     """Only what is wrong with the service counts: never poor work, a timeout or a crash."""
     match failure.kind:
+        case "usage_limit" if (failure.resets_at or now) <= now:
+            # Its clock lags behind ours, or it gave the time to the minute.
+            return Exclusion(executor.id, "rate_limit", now + WAKE_MARGIN, failure.message)
         case "usage_limit":
             until = failure.resets_at
         case "billing" | "auth":
