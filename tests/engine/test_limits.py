@@ -111,6 +111,13 @@ def test_status_shows_a_wait_with_its_wake_time(project):
     assert datetime.fromisoformat(waiting["resume_at"]).timestamp() > time.time() + 500
 
 
+def test_a_wait_for_a_slot_is_said_once(project):
+    project.configure({"id": "a", "slots": 1})
+    project.script({"spec": [{"sh": "sleep 1", **PLAN}, PLAN]})
+    done = project.earnest("run", project.issue(), project.issue("2.md"), "--phases", "spec")
+    assert done.stderr.count("Waiting for a free slot of a.") == 1
+
+
 def test_a_crash_is_retried_unless_no_retry(project):
     project.script(
         {"1:exec": [{"exit": 1}, GOOD], "2:exec": [{"sh": "echo out of cheese >&2", "exit": 1}, GOOD]}

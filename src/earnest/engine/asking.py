@@ -77,8 +77,9 @@ class Answer:
 async def ask(engine: Engine, errand: Errand) -> Answer:
     """A failure is part of the answer, since even a failed call has a cost."""
     role, earlier, options = errand.phase.role, errand.earlier, engine.settings.run
+    prefer = earlier.executor if earlier else None
     try:
-        async with engine.roster.lease(role, errand.avoid, earlier.executor if earlier else None) as executor:
+        async with engine.roster.lease(role, errand.avoid, prefer, engine.say_once) as executor:
             if spent := over_budget(engine.spent, options.run_budget, options.run_max_cost, "This run"):
                 return Answer(failure=spent)
             started = time.monotonic()

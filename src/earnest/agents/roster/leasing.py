@@ -64,18 +64,24 @@ class Roster:
 
     @asynccontextmanager
     async def lease(
-        self, role: Role, avoid: Collection[str] = (), prefer: str | None = None
+        self,
+        role: Role,
+        avoid: Collection[str] = (),
+        prefer: str | None = None,
+        notify: Callable[[str], None] = lambda _: None,
     ) -> AsyncIterator[Executor]:
         """Waits for a slot, and raises once everyone in the role is out. `prefer` only breaks ties."""
         self.require([role])
         while True:
-            available = await self.available(role)
-            for executor in choice.in_order(available, role, avoid, prefer, self._last_leased):
+            wanted = choice.in_order(await self.available(role), role, avoid, prefer, self._last_leased)
+            for executor in wanted:
                 with self._store.slot(executor.id, self._pools(executor, role)) as taken:
                     if taken:
                         self._last_leased[executor.id] = next(self._leases)
                         yield executor
                         return
+            busy = " or ".join(sorted(executor.id for executor in wanted))
+            notify(f"Waiting for a free slot of {busy}. All of your runs share an executor's `slots`.")
             await anyio.sleep(_POLL_SECONDS)
 
     def report(self, executor: Executor, role: Role, failure: Failure) -> Setback:
