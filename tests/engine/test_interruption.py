@@ -87,6 +87,19 @@ def test_a_killed_reviewers_edits_stale_locks_and_half_done_rebase_are_cleared_a
     assert "Extra" in project.git("log", "--glob=refs/earnest/set-aside")
 
 
+@pytest.mark.parametrize("command", ["resume", "clean"])
+def test_an_orphaned_agent_is_ended_though_its_issue_was_closed_meanwhile(project, gitlab, command):
+    project.script({"exec": [stalling(project)]})
+    process = project.start("run", number := gitlab.issue())
+    eventually((project.root / f"busy-{number}").exists)
+    process.kill()
+    process.wait()
+    gitlab.close(number)
+    project.earnest(command)
+    assert list(states(project).values()) == ["abandoned"]
+    assert not is_alive(project.calls("exec")[0]["pid"])
+
+
 def test_an_issue_has_one_owner_while_others_run_beside_it(project):
     project.script({"1:exec": [stalling(project)]})
     process = start_until_busy(project)

@@ -55,6 +55,7 @@ def command(issues: tuple[str, ...], dry_run: bool, temporal: str | None, as_jso
             if temporal is not None:
                 async with attached(runner := await runner_at(temporal, engine)):
                     return await runner.run(engine, batch, unattended=not issues)
+            await engine.launcher.end_orphans()  # Also those of an issue that turns out to be closed.
             for job in group:
                 await reconcile(engine, job.issue.id)
             return await run_batch(engine, batch, unattended=not issues)

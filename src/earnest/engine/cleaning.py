@@ -39,6 +39,8 @@ async def clean(engine: Engine, issue: str, *, dry_run: bool = False) -> Cleanin
             ending = news.ending
             if not dry_run:
                 history.append(news)
+        if not dry_run:
+            await engine.launcher.end_orphans()  # One may still be writing there.
         reason = await _work_at_risk(engine, worktree, _last_safe_commit(state, ending))
         if reason is None and not dry_run:
             await worktree.remove()
