@@ -108,8 +108,9 @@ def test_a_silent_run_gets_a_heartbeat_and_then_a_stall_warning(tmp_path, capsys
     assert stall.startswith("#1 has been silent for 5m")
 
 
-def test_a_reader_that_leaves_does_not_end_the_work():
-    reader, writer = os.pipe()
+@pytest.mark.parametrize("channel", [os.pipe, pty.openpty])
+def test_a_reader_that_leaves_does_not_end_the_work(channel):
+    reader, writer = channel()
     os.close(reader)
     code = "from earnest.views.progress import say; say('One.'); say('Two.'); print('Done.')"
     assert subprocess.check_output([sys.executable, "-c", code], stderr=writer) == b"Done.\n"

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import logging
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -115,4 +114,4 @@ def _contained() -> Iterator[None]:
     try:
         yield
     except (OSError, EarnestError) as error:
-        logging.getLogger(__name__).warning("Progress cannot be shown: %s", error)
+        say(f"Progress cannot be shown: {error}")
