@@ -118,6 +118,21 @@ def test_it_outlasts_a_long_issue_an_abort_and_an_outage_and_stops_on_sigterm(gi
     assert standing(project, 4) == "interrupted"
 
 
+def test_an_issue_with_two_notices_is_told_of_once_for_each(gitlab, project):
+    project.script({"exec": [{"say": {"gave_up": "Whose name?"}}]})
+    number = gitlab.issue(by="stranger")
+    gitlab.label(number, "earnest")
+    daemon = serve(project)
+    eventually(lambda: said(gitlab, number, "needs a person"))
+    gitlab.edit(number, text="Ada's.", by="stranger")
+    eventually(lambda: said(gitlab, number, "take the label off"))
+    await_whole_look(gitlab)
+
+    log = stop(daemon)
+
+    assert (log.count("needs a person"), log.count("is not run")) == (1, 1)
+
+
 @pytest.mark.anyio
 @pytest.mark.parametrize(("kind", "is_retried"), [("git", True), ("store", False)])
 async def test_a_run_that_breaks_off_unrecorded_is_not_started_again(gitlab, at_home, kind, is_retried):

@@ -14,11 +14,11 @@ from earnest.system.redaction import redact
 class Notices:
     def __init__(self, engine: Engine, charter: Charter) -> None:
         self._engine, self._charter = engine, charter
-        self._latest: dict[str, str] = {}
-        """Each issue's last key, which saves asking the forge at every look whether it was posted."""
+        self._posted: set[tuple[str, str]] = set()
+        """Issues and keys, which saves asking the forge at every look."""
 
     def forget_all_but(self, issues: Collection[str]) -> None:
-        self._latest = {issue: key for issue, key in self._latest.items() if issue in issues}
+        self._posted = {(issue, key) for issue, key in self._posted if issue in issues}
 
     async def refuse(self, issue: str) -> None:
         why = "is not run: someone without write access labelled it, or edited it since"
@@ -37,8 +37,8 @@ class Notices:
             await self._post(issue.id, key, limit_comment(state, ending, tell), why, state.pr.number)
 
     async def _post(self, issue: str, key: str, text: str, why: str, pull: int | None = None) -> None:
-        if self._latest.get(issue) != key:
+        if (issue, key) not in self._posted:
             forge = await self._engine.forge()
             await forge.upsert_comment(pull or int(issue), key, redact(text), on_pull=pull is not None)
-            self._latest[issue] = key
+            self._posted.add((issue, key))
             self._engine.notify(f"#{issue} {why}")
