@@ -55,3 +55,9 @@ async def test_jobs_that_may_fail_do_not_count(site, forge):
     site.status(COMMIT, "failed", "section_start:1:script\r\x1b[0K$ make\nBoom", name="job")
     site.status(COMMIT, "failed", name="jenkins", description="2 tests failed")
     assert [each.log for each in (await forge.ci(COMMIT)).failures] == ["$ make\nBoom", "2 tests failed"]
+
+
+async def test_a_log_loses_the_runners_timestamps(site, forge):
+    lines = ["00O+section_start:1:script\r\x1b[0K", "01O $ make", "01E   Bo", "01E+om"]
+    site.status(COMMIT, "failed", "".join(f"2026-10-04T18:01:47.651168Z {line}\n" for line in lines))
+    assert (await forge.ci(COMMIT)).failures[0].log == "$ make\n  Boom"

@@ -14,6 +14,9 @@ from earnest.forges.wording import is_marked, titled
 _DEVELOPER = 30
 _EDIT_NOTE = re.compile(r"(<\w+>)?changed (the description|title)")
 _SECTION_MARK = re.compile(r"section_(?:start|end):\d+:[^\r\n]*\r")
+_STAMP = r"\d{4}-\d\d-\d\dT[\d:.]+Z [0-9a-f]{2}[OE]"
+# A runner starts each line with its time and stream, and then `+` if it continues the line before.
+_LINE_HEAD = re.compile(rf"\n?^{_STAMP}\+|^{_STAMP} ", re.MULTILINE)
 
 
 class _User(Struct):
@@ -246,7 +249,7 @@ class GitLab(HostedForge):
         )
 
     def _tidy_log(self, log: str) -> str:
-        return _SECTION_MARK.sub("", log)
+        return _SECTION_MARK.sub("", _LINE_HEAD.sub("", log))
 
 
 def _is_settled(note: _Note) -> bool:
