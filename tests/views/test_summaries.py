@@ -38,6 +38,14 @@ def test_many_issues_are_a_table_with_the_next_action():
     ]
 
 
+@pytest.mark.parametrize(
+    ("state", "reason"),
+    [("failed", "agent_error"), ("failed", "timeout"), ("blocked", "CONFLICT"), ("halted", "USAGE_LIMIT")],
+)
+def test_the_way_on_keeps_the_issues_flags_and_works_whether_it_is_due_or_not(state, reason):
+    assert "`earnest resume 7`" in next_action(Summary("7", "Seven", state, reason))
+
+
 def test_one_issue_is_shown_in_full():
     assert lines_of(MANY[4:]) == [
         "#5 Five running (exec)",

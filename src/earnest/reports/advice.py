@@ -7,30 +7,34 @@ from pathlib import Path
 from earnest.core.endings import CLOSED, DELIVERED
 from earnest.core.summary import Summary
 
-# Each is the subcommand to type first, and the advice in full.
+# Each is the subcommand to type first, and the advice in full. Only `resume` keeps flags such as --no-pr;
+# only `run` reads the issue's text again.
 _BY_REASON = {
-    "USAGE_LIMIT": ("resume", "`earnest resume{where}` goes on from {due}."),
+    "USAGE_LIMIT": ("resume", "`{resume}` goes on from {due}."),
     "BILLING": ("status", "Add credit, then `{resume}`."),
     "TURN_CAP": ("resume", "`{resume}` goes on from the work so far."),
     "TOKEN_BUDGET": ("status", "`{run}` with a higher --budget or --run-budget."),
     "COST_BUDGET": ("status", "`{run}` with a higher --max-cost or --run-max-cost."),
-    "DEPENDENCY": ("status", "Get the issue before it delivered, then `{run}`."),
-    "CONFLICT": ("status", "Rebase by hand in {worktree}, then `{run}`."),
-    "GAVE_UP": ("status", "Answer the coder in the issue's text, then `{run}`."),
+    "DEPENDENCY": ("status", "Get the issue before it delivered, then `{resume}`."),
+    "CONFLICT": ("status", "Rebase by hand in {worktree}, then `{resume}`."),
+    "GAVE_UP": ("status", "Answer the coder in the issue's text, then `{run}` with the same flags."),
     "NO_IMPLEMENTATION": ("status", "Say more in the issue, or `{run} --force`."),
     "UNCOMMITTED_ONLY": ("status", "Commit your work, then run this again."),
     "NO_VERDICT": ("status", "`{run} --force`, perhaps with another reviewer."),
     "locked": ("status", "`earnest locks` shows who has it."),
     "auth": ("status", "Sign the agent in, or choose a model that it may use; then `{resume}`."),
-    "timeout": ("status", "`{run}` goes on from the work so far; --timeout gives it longer."),
+    "timeout": ("status", "`{resume}` goes on from the work so far; `{run} --timeout N` gives it longer."),
 }
 _BY_STATE = {
     "ready": ("report", "Read {report}, and merge {result} if you agree."),
     "needs_review": ("report", "Read {report}: it starts with what a person must check."),
     "planned": ("report", "Read the plan with `earnest report {id}`; `{run}` implements it."),
-    "blocked": ("report", "Read `earnest report {id}`. Edit the issue or {worktree}, then `{run}`."),
+    "blocked": (
+        "report",
+        "Read `earnest report {id}`. Edit the issue or {worktree}, then `{run}` with the same flags.",
+    ),
     "halted": ("resume", "`{resume}` tries again."),
-    "failed": ("status", "Mend the cause, then `{run}` retries that step."),
+    "failed": ("status", "Mend the cause, then `{resume}` retries that step."),
     "interrupted": ("resume", "`{resume}` goes on where it stopped."),
     "queued": ("", "It starts when its turn comes."),
     "running": ("logs -f", "`earnest logs {id} --follow` shows its progress."),
@@ -46,7 +50,6 @@ def next_action(summary: Summary) -> str:
         id=summary.id,
         run=f"earnest run {shlex.quote(summary.file or summary.id)}{where}",
         resume=f"earnest resume {summary.id}{where}",
-        where=where,
         report=summary.pr or f"`earnest report {summary.id}`",
         result="it" if summary.pr else f"`{summary.branch}`",
         worktree=f"its worktree (`earnest worktree {summary.id}`)",
