@@ -109,4 +109,4 @@ class Graph:
         cause = "GitHub refused: " + "; ".join(problem.message for problem in reply.errors)
         if any(problem.type.startswith("RATE_LIMIT") for problem in reply.errors):
             raise Refusal(cause, "Try again in an hour.", 429, time.time() + 3600)
-        raise Refusal(cause, "Check that the token may write to issues and pull requests.", 422)
+        raise Refusal(cause, "Check that the token may write to contents and pull requests.", 422)
