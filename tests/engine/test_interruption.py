@@ -149,6 +149,18 @@ def test_agents_that_work_at_once_have_ports_of_their_own(project):
     assert len({call["env"]["EARNEST_PORT"] for call in project.calls()}) == 2
 
 
+def test_resume_pays_nothing_for_an_issue_that_was_closed_before_its_turn(project, gitlab):
+    first, queued = gitlab.issue(), gitlab.issue()
+    project.script({"exec": [stalling(project), GOOD]})
+    process = project.start("run", first, queued, "--concurrency", 1)
+    eventually((project.root / f"busy-{first}").exists)
+    process.terminate()
+    process.wait()
+    gitlab.close(queued)
+    assert [issue["state"] for issue in project.json("resume")[1]["issues"]] == ["ready", "abandoned"]
+    assert {call["subject"] for call in project.calls()} == {str(first)}
+
+
 def test_resume_keeps_the_order_and_the_stop_of_a_sequential_run(project):
     project.script({"1:exec": [stalling(project), {}]})
     process = start_until_busy(project, project.issue("2.md"), "--sequential")

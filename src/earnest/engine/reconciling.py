@@ -17,7 +17,9 @@ async def reconcile(engine: Engine, issue: str) -> Summary | None:
     """Records any news, and gives how the issue stands. One that another process holds is left alone."""
     summaries = engine.journal.summaries
     known = summaries.of(issue)
-    if known is None or known.state in CLOSED or not (known.head or known.pr) or known.fleet:
+    if known is None or known.state in CLOSED or known.fleet:
+        return known
+    if known.imported_from and not (known.head or known.pr):
         return known
     if lock := try_lock(issue_lock(engine.repository.state_dir, issue), "reconcile"):
         with lock:
