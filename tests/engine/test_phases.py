@@ -145,6 +145,13 @@ def test_the_judge_must_agree_too_and_is_not_an_earlier_voice(project):
     ]
 
 
+def test_the_gate_goes_to_the_first_reviewer_sooner_than_to_the_coder(project):
+    project.configure(*({"id": name, "priority": n} for n, name in enumerate("abc")))
+    project.earnest("roster", "pause", "c")
+    project.run("--ready-gate")
+    assert [call["executor"] for call in project.calls("qa")] == ["b", "b"]
+
+
 def gate(project, script, *flags):
     """Runs the issue to `ready`, then `earnest ready` with this script for the second reviewer."""
     project.script({**script, "qa": [review(), *script["qa"]]})

@@ -1,7 +1,7 @@
 """One call to one agent: lease an executor, write the prompt, run it, check the result."""
 
 import time
-from collections.abc import AsyncIterator, Collection, Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -56,7 +56,8 @@ class Errand:
     shape: type | None = None
     """The result's type, where that is not the phase's own."""
     escalate: bool = False
-    avoid: Collection[str] = ()
+    avoid: Sequence[Set[str]] = ()
+    """Groups of executors to pass over while another can serve, the least wanted first."""
     earlier: Engaged | None = None
     """An attempt at the same call, whose conversation goes on if the same executor takes it."""
     dollars_left: float | None = None

@@ -101,11 +101,11 @@ async def test_coder_slots_keep_a_place_for_other_roles(clock):
 
 async def test_a_reviewer_waits_for_another_and_is_the_coder_only_as_a_last_resort(clock):
     roster = clock.roster(A, B)
-    async with roster.lease("reviewer", avoid={"a"}) as reviewer:
+    async with roster.lease("reviewer", avoid=[{"a"}]) as reviewer:
         assert reviewer == B
-        assert await waits(roster, "reviewer", avoid={"a"})
+        assert await waits(roster, "reviewer", avoid=[{"a"}])
     roster.report(B, "reviewer", Failure("auth"))
-    assert await leased(roster, "reviewer", avoid={"a"}) == "a"
+    assert await leased(roster, "reviewer", avoid=[{"a"}]) == "a"
 
 
 async def test_a_slot_holds_across_processes_and_a_crash_frees_it(clock):

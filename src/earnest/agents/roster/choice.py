@@ -1,6 +1,6 @@
 """The roster's rules, as pure functions."""
 
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from datetime import datetime
 from typing import Literal
 
@@ -84,13 +84,14 @@ def standing(recorded: Sequence[Exclusion], executor: Executor, now: float) -> E
 def in_order(
     available: Sequence[Executor],
     role: Role,
-    avoid: Collection[str],
+    avoid: Sequence[Set[str]],
     prefer: str | None,
     last_leased: Mapping[str, int],
 ) -> list[Executor]:
     """Whom to ask for a slot. A busy executor is worth waiting for; an avoided one is the last resort."""
-    wanted = [executor for executor in available if executor.id not in avoid] or available
-    return sorted(wanted, key=lambda e: (priority_for(e, role), e.id != prefer, last_leased.get(e.id, 0)))
+    for group in avoid:
+        available = [executor for executor in available if executor.id not in group] or available
+    return sorted(available, key=lambda e: (priority_for(e, role), e.id != prefer, last_leased.get(e.id, 0)))
 
 
 def exhaustion(role: Role, exclusions: Sequence[Exclusion]) -> Failure:

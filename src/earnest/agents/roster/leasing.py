@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable, Collection, Iterable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence, Set
 from contextlib import asynccontextmanager
 from itertools import count
 
@@ -66,7 +66,7 @@ class Roster:
     async def lease(
         self,
         role: Role,
-        avoid: Collection[str] = (),
+        avoid: Sequence[Set[str]] = (),
         prefer: str | None = None,
         notify: Callable[[str], None] = lambda _: None,
     ) -> AsyncIterator[Executor]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import anyio
 
-from earnest.agents.roster import roles_of
 from earnest.core.errors import EarnestError
 from earnest.core.events import Called, Engaged, Failed
 from earnest.core.evidence import SETUP_FAILED, TestStatus
@@ -104,14 +103,10 @@ async def _errand(turn: Turn, step: Call, phase: Phase, relay: Relay) -> Errand:
     )
 
 
-def _to_avoid(turn: Turn, phase: Phase) -> set[str]:
-    """Those who wrote the code, and for a second opinion those who gave the first, if that leaves anyone."""
-    if phase.role not in REVIEWING_ROLES:
-        return set()
-    coders = set(turn.state.coders)
-    involved = coders | {c.executor for c in turn.state.judged.values() if isinstance(c.result, Review)}
-    able = {e.id for e in turn.engine.roster.executors if phase.role in roles_of(e)}
-    return involved if able - involved else coders
+def _to_avoid(turn: Turn, phase: Phase) -> tuple[set[str], ...]:
+    """Above all those who wrote the code; then, for a second opinion, those who gave the first."""
+    reviewers = {c.executor for c in turn.state.judged.values() if isinstance(c.result, Review)}
+    return (set(turn.state.coders), reviewers) if phase.role in REVIEWING_ROLES else ()
 
 
 def _to_go_on_with(turn: Turn, step: Call, phase: Phase) -> Engaged | None:
