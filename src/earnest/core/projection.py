@@ -1,6 +1,9 @@
 """From an issue's whole state to its summary."""
 
+import math
+
 from earnest.core.endings import IssueState
+from earnest.core.recovery import is_due
 from earnest.core.state import State
 from earnest.core.steps import Call, Step, Wait
 from earnest.core.summary import Summary
@@ -27,7 +30,7 @@ def summarize(state: State) -> Summary:
         worktree=state.worktree,
         report=state.report,
         pr=state.pr.url if state.pr else None,
-        resume_at=ending.resume_at if ending else wakes_at,
+        resume_at=(ending.resume_at if is_due(state, math.inf) else None) if ending else wakes_at,
         file=issue.path,
         step=step_name(step) if step else None,
         executor=state.engaged.executor if state.engaged and isinstance(step, Call) else None,

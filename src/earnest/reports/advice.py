@@ -76,6 +76,8 @@ def _advice(summary: Summary) -> tuple[str, str]:
         return "run", "`{run}` starts it on a branch of Earnest's own."
     if summary.state == "merged" and not has_worktree(summary):
         return "", "Nothing."
+    if summary.reason == "USAGE_LIMIT" and not summary.resume_at:
+        return _BY_STATE[summary.state]
     if summary.state in ("blocked", "halted", "failed") and summary.reason in _BY_REASON:
         return _BY_REASON[summary.reason]
     return _BY_STATE[summary.state]
