@@ -113,6 +113,19 @@ def test_a_persons_push_that_ends_blocked_makes_the_pull_request_a_draft(project
     assert pull.draft and "## Blocked" in pull.body and theirs in pull.body
 
 
+def test_a_red_push_is_not_left_ready_when_its_fix_fails(project, gitlab):
+    number = gitlab.issue()
+    gitlab.push(project.run(issue=number)["branch"], BAD["write"])
+    project.script({"loop": [{"say": {"error": {"kind": "auth", "message": "/home/private"}}, "exit": 1}]})
+    issue = project.run("--no-retry", issue=number)
+    [pull] = gitlab.pulls()
+    assert (issue["state"], pull.draft, "## Failed" in pull.body) == ("failed", True, True)
+    assert "/home/private" in issue["detail"] and "/home/private" not in pull.body
+
+    project.script({"loop": [GOOD]})
+    assert (project.run(issue=number)["state"], gitlab.pulls()[0].draft) == ("ready", False)
+
+
 @pytest.mark.programs
 def test_an_issue_that_was_closed_is_neither_resumed_nor_forced_until_it_is_reopened(project, github):
     number = github.issue()

@@ -1,6 +1,7 @@
 """What goes out: the plan's comment, the report, the push and the pull request. Each looks before it acts."""
 
 from earnest.core.endings import DELIVERED
+from earnest.core.errors import EarnestError
 from earnest.core.events import Announced, Ended
 from earnest.core.inert import without_closing
 from earnest.core.job import PullRequest
@@ -25,10 +26,13 @@ async def finish(turn: Turn, step: Finish) -> Ended:
     report = redact(issue_report(state, ending))
     path = turn.engine.repository.state_dir / "reports" / f"{turn.history.issue}.md"
     write_atomically(path, report, durable=False)
-    # A failure or a halt is not the last word, and the forge may be what failed.
+    if step.repeat or not state.job.issue.on_forge or state.blocked_by:
+        return Ended(ending, str(path))
+    # A failure or a halt is not the last word.
     is_gates_end = state.progress.gating and ending.reason in ("TOKEN_BUDGET", "COST_BUDGET")
-    goes_on = ending.state in ("failed", "halted") and not is_gates_end
-    if step.repeat or not state.job.issue.on_forge or goes_on or state.blocked_by:
+    if ending.state in ("failed", "halted") and not is_gates_end:
+        if state.pr and state.pr_outdated:
+            await _withdraw(turn, ending)
         return Ended(ending, str(path))
 
     forge = await turn.engine.forge()
@@ -45,6 +49,16 @@ async def finish(turn: Turn, step: Finish) -> Ended:
         reply = redact(reply_comment(state, ending, asked))
         await forge.upsert_comment(state.pr.number, f"reply-{asked[0].key}", reply, on_pull=True)
     return Ended(ending, str(path), pull, state.at.head if pull else None)
+
+
+async def _withdraw(turn: Turn, ending: Ending) -> None:
+    """Keeps an outdated pull request from saying that it is ready, unless the forge is what failed."""
+    public = Ending(ending.state, ending.reason)  # The detail may describe the user's machine.
+    try:
+        if not isinstance(await news_of(turn.engine, turn.state), Ended):
+            await _describe(turn, public, redact(issue_report(turn.state, public)))
+    except EarnestError as error:
+        turn.engine.notify(f"The pull request of #{turn.history.issue} still shows its old report. {error}")
 
 
 async def _deliver(turn: Turn, ending: Ending, report: str) -> PullRequest:
