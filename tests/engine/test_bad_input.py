@@ -1,6 +1,7 @@
 """What cannot work is refused at once: exit code 2, the cause and the fix, no call and no trace."""
 
 import shutil
+import subprocess
 
 import pytest
 
@@ -17,6 +18,12 @@ def refusal(project, *args):
 def test_not_a_repository(project):
     shutil.rmtree(project.repo / ".git")
     assert "not in a git repository" in refusal(project, "run", project.issue())
+
+
+def test_a_deleted_current_folder(project):
+    script = "mkdir gone; cd gone; rmdir ../gone; earnest status"
+    done = subprocess.run(["sh", "-c", script], cwd=project.repo, env=project.env, capture_output=True)
+    assert (done.returncode, b"has been deleted" in done.stderr) == (2, True)
 
 
 def test_no_commits(project):

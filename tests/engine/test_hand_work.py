@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.project import BAD, GOOD, eventually, review
+from tests.support.project import BAD, GOOD, error, eventually, review
 
 
 def set_aside(project, name):
@@ -116,7 +116,7 @@ def test_a_persons_push_that_ends_blocked_makes_the_pull_request_a_draft(project
 def test_a_red_push_is_not_left_ready_when_its_fix_fails(project, gitlab):
     number = gitlab.issue()
     gitlab.push(project.run(issue=number)["branch"], BAD["write"])
-    project.script({"loop": [{"say": {"error": {"kind": "auth", "message": "/home/private"}}, "exit": 1}]})
+    project.script({"loop": [error("auth", message="/home/private")]})
     issue = project.run("--no-retry", issue=number)
     [pull] = gitlab.pulls()
     assert (issue["state"], pull.draft, "## Failed" in pull.body) == ("failed", True, True)

@@ -32,6 +32,14 @@ def states(project):
     return {issue["id"]: issue["state"] for issue in project.json("status")[1]["issues"]}
 
 
+@pytest.mark.parametrize(("wrapper", "code"), [("env", 128 + signal.SIGHUP), ("nohup", 0)])
+def test_a_hangup_stops_a_run_unless_it_is_under_nohup(project, wrapper, code):
+    pid = project.root / "pid"
+    project.script({"exec": [{**GOOD, "sh": f"kill -HUP $(cat {pid}); sleep 0.5"}]})
+    script = f"echo $$ > {pid}; exec {wrapper} earnest run {project.issue()}"
+    assert subprocess.run(["sh", "-c", script], cwd=project.repo, env=project.env).returncode == code
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_after_a_signal_only_the_cut_step_is_redone(project, number):
     project.script({"exec": [stalling(project, "echo x > half.txt"), GOOD]})

@@ -3,6 +3,7 @@
 import importlib
 import os
 import sys
+from pathlib import Path
 
 import click
 
@@ -51,6 +52,10 @@ class LazyGroup(click.Group):
 @click.pass_context
 def earnest(context: click.Context, no_color: bool) -> None:
     """Take issues to pull requests with coding agents, with evidence that Earnest gathers itself."""
+    try:
+        Path.cwd()
+    except FileNotFoundError as error:  # As after `clean`, in the worktree that it removed.
+        raise EarnestError("The current folder has been deleted.", "`cd` to your repository.") from error
     if no_color:
         os.environ["NO_COLOR"] = "1"
     if os.environ.get("NO_COLOR"):

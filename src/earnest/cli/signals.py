@@ -15,13 +15,19 @@ T = TypeVar("T")
 _SECONDS_TO_STOP = 5
 
 
+def stopping_signals() -> list[signal.Signals]:
+    """Under `nohup`, a hangup is none of them."""
+    is_detached = signal.getsignal(signal.SIGHUP) is signal.SIG_IGN
+    return [signal.SIGINT, signal.SIGTERM, *([] if is_detached else [signal.SIGHUP])]
+
+
 def run_until_signal(work: Callable[[], Awaitable[T]]) -> T:
     """A signal cancels `work`, which ends its children and keeps their edits; then we exit with 128 + it."""
     received: list[int] = []
     results: list[T] = []
 
     async def supervise() -> None:
-        with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
+        with anyio.open_signal_receiver(*stopping_signals()) as signals:
             async with anyio.create_task_group() as tasks:
                 working = anyio.CancelScope()
 

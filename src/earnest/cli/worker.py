@@ -1,6 +1,5 @@
 """`earnest worker`."""
 
-import signal
 import sys
 from functools import partial
 from typing import Any
@@ -13,6 +12,7 @@ from earnest.cli.common import here, sole_process
 from earnest.cli.extras import require_extra
 from earnest.cli.fleet import fleet_at, temporal_option
 from earnest.cli.settings import option_flags, overrides_from, settings_for
+from earnest.cli.signals import stopping_signals
 from earnest.core.errors import EarnestError, first_cause
 from earnest.fleet.messages import OWN_OPTIONS
 from earnest.git.repository import Repository
@@ -45,7 +45,7 @@ async def _serve(temporal: str | None, repository: Repository, overrides: dict[s
     settings = partial(settled, repository, overrides, lambda already_said: None)
     worker = FleetWorker(Host(fleet, name, repository, settings, say, print_progress))
     await worker.check()
-    with anyio.open_signal_receiver(signal.SIGINT, signal.SIGTERM, signal.SIGHUP) as signals:
+    with anyio.open_signal_receiver(*stopping_signals()) as signals:
         received: list[int] = []
 
         async def listen() -> None:

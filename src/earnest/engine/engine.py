@@ -109,7 +109,10 @@ class Engine:
             return named.removeprefix(f"{self.remote.name}/")
         current = await self.repository.git.attempt("symbolic-ref", "-q", "--short", "HEAD")
         if not current.ok:
-            raise EarnestError("No branch is checked out to start from.", "Name one with --base.")
+            raise EarnestError(
+                "No branch is checked out to start from.",
+                "Check one out, or name it with --base or as `base` under [run].",
+            )
         return current.text
 
     async def tip(self, branch: str, on_forge: bool) -> str:

@@ -13,8 +13,14 @@ _BY_REASON = {
     "USAGE_LIMIT": ("resume", "`{resume}` goes on from {due}."),
     "BILLING": ("status", "Add credit, then `{resume}`."),
     "TURN_CAP": ("resume", "`{resume}` goes on from the work so far."),
-    "TOKEN_BUDGET": ("status", "`{run}` with a higher --budget or --run-budget."),
-    "COST_BUDGET": ("status", "`{run}` with a higher --max-cost or --run-max-cost."),
+    "TOKEN_BUDGET": (
+        "status",
+        "`{run}`, or the `ready` that halted, with a higher --budget or --run-budget.",
+    ),
+    "COST_BUDGET": (
+        "status",
+        "`{run}`, or the `ready` that halted, with a higher --max-cost or --run-max-cost.",
+    ),
     "DEPENDENCY": ("status", "Get the issue before it delivered, then `{resume}`."),
     "CONFLICT": ("status", "Rebase by hand in {worktree}, then `{resume}`."),
     "GAVE_UP": ("status", "Answer the coder in the issue's text, then `{run}` with the same flags."),
