@@ -81,7 +81,7 @@ def test_the_demo_works_when_installed_outside_the_checkout(project, tmp_path, s
         (["worker", "--temporal", "127.0.0.1:1"], "fleet"),
     ):
         done = installed(*command)
-        assert (done.returncode, f".[{extra}]" in done.stderr) == (2, True)
+        assert (done.returncode, f"`{extra}` extra" in done.stderr) == (2, True)
 
 
 def diagnoses(project, *flags):
