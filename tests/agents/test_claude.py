@@ -35,6 +35,13 @@ def test_the_cost_budget_is_for_this_call_even_in_a_resumed_conversation(bench):
 
 
 @real
+def test_a_result_is_kept_when_its_own_request_crosses_the_cost_budget(bench):
+    reply = bench.call(CLAUDE, CLAUDE.result(DONE), max_cost=0.001)
+    assert (reply.failure, reply.result) == (None, DONE)
+    assert reply.usage.cost_usd > 0.001
+
+
+@real
 def test_a_call_that_is_cut_short_reports_the_tokens_so_far_and_can_be_resumed(bench):
     cut = bench.call(CLAUDE, CLAUDE.shell("kill $PPID; sleep 300"))
     assert (cut.failure.kind, tokens_in(cut)) == ("agent_error", tokens_of(1))

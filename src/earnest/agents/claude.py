@@ -70,7 +70,9 @@ async def _follow(child: Child, conversation: Conversation) -> None:
             leave_by = min(tasks.cancel_scope.deadline, anyio.current_time() + _SECONDS_TO_LEAVE)
             tasks.cancel_scope.deadline = leave_by if conversation.concluded else math.inf
         relaying.cancel()
-        conversation.end(await child.wait())
+        finished = await child.wait()
+        if not conversation.concluded:  # Else its result says more than its exit code.
+            conversation.end(finished)
 
 
 async def _relay(inbox: AsyncIterator[str], child: Child, relaying: anyio.CancelScope) -> None:

@@ -11,10 +11,11 @@ from earnest.core.errors import FailureKind
 from earnest.core.failures import Failure
 from earnest.core.usage import Usage
 
+_RESULT_TOOL = "StructuredOutput"
+_OUT_OF_DOLLARS = "error_max_budget_usd"
 # Values of a result's `subtype` and `terminal_reason`, and of a message's `error`.
 _KINDS: dict[str | None, FailureKind] = {
     "error_max_turns": "turn_cap",
-    "error_max_budget_usd": "cost_budget",
     "prompt_too_long": "context_overflow",
     "billing_error": "billing",
     "authentication_failed": "auth",
@@ -95,6 +96,9 @@ class Events:
         self._billed = Usage()
         self._unbilled: dict[str, Usage] = {}
         """By message, since the last result: all that is known if the program is cut short."""
+        self._last_id = ""
+        self._last_uses: list[Block] = []
+        """The tools that the last message called. Each comes in an event of its own."""
 
     def read(self, line: str) -> None:
         event = json_line(line, _Event)
@@ -126,10 +130,13 @@ class Events:
         is_subagent = event.parent_tool_use_id is not None
         if not is_subagent:
             self._api_error = event.error
+            earlier = self._last_uses if message.id == self._last_id else []
+            self._last_uses = earlier + [block for block in message.content if block.type == "tool_use"]
+            self._last_id = message.id
         for block in message.content:
             if block.type == "text" and not is_subagent:
                 self._conversation.say(block.text)
-            elif block.type == "tool_use" and block.name != "StructuredOutput":
+            elif block.type == "tool_use" and block.name != _RESULT_TOOL:
                 self._conversation.do(block.name, block.input or "")
 
     def _read_result(self, event: _Event) -> None:
@@ -142,6 +149,9 @@ class Events:
         conversation.failure = self._failure(event) if event.is_error or self._api_error else None
         if event.structured_output is not None:
             conversation.result = event.structured_output
+        elif event.subtype == _OUT_OF_DOLLARS and [use.name for use in self._last_uses] == [_RESULT_TOOL]:
+            # The program drops a result whose own request crossed the budget, though it is paid for.
+            conversation.result, conversation.failure = self._last_uses[0].input, None
 
     def _usage_of_turn(self, event: _Event) -> Usage:
         if (by_model := event.model_usage_since_last_result) is not None:
@@ -150,6 +160,9 @@ class Events:
         return (event.usage or Tokens()).usage(max(event.total_cost_usd - self._billed.cost_usd, 0))
 
     def _failure(self, event: _Event) -> Failure:
+        if event.subtype == _OUT_OF_DOLLARS:
+            # Its own message gives what was left for this call as if that were the budget.
+            return Failure("cost_budget", "Claude Code stopped in mid-call, because the budget is spent.")
         message = "\n".join(event.errors) or event.result or self._conversation.text
         for sign in (event.subtype, event.terminal_reason, self._api_error):
             if sign in _KINDS:
