@@ -43,6 +43,8 @@ async def test_uv(build, tree):
     """
     script = "uv sync --offline && uv run --offline python -c 'import dep; print(\"built\", dep.answer)'"
     await build({"pyproject.toml": project}, script, ".cache/uv")
+    tool = "uvx --offline --from ./dep-1-py3-none-any.whl python -c 'import dep' && echo built 42"
+    await build({}, f"{tool} && ! mkdir ~/.local/share/uv/tools/planted", ".cache/uv")
 
 
 @pytest.mark.parametrize(

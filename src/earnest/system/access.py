@@ -22,6 +22,7 @@ _DEFAULTS = {
     "XDG_STATE_HOME": "$HOME/.local/state",
     "UV_CACHE_DIR": "$XDG_CACHE_HOME/uv",
     "UV_PYTHON_INSTALL_DIR": "$XDG_DATA_HOME/uv/python",
+    "UV_TOOL_DIR": "$XDG_DATA_HOME/uv/tools",
     "PIP_CACHE_DIR": "$XDG_CACHE_HOME/pip",
     "POETRY_CACHE_DIR": "$XDG_CACHE_HOME/pypoetry",
     "NPM_CONFIG_CACHE": "$HOME/.npm",
@@ -40,7 +41,8 @@ _DEFAULTS = {
 
 # By the program whose presence makes it worth creating them. A name that ends in "/" is a folder.
 _CACHES = {
-    "uv": ("$UV_CACHE_DIR/", "$UV_PYTHON_INSTALL_DIR/"),
+    # uvx builds in the cache, but first locks the folder of installed tools, which itself stays read-only.
+    "uv": ("$UV_CACHE_DIR/", "$UV_PYTHON_INSTALL_DIR/", "$UV_TOOL_DIR/.lock", "$UV_TOOL_DIR/.gitignore"),
     "python3": ("$PIP_CACHE_DIR/", "$UV_CACHE_DIR/", "$POETRY_CACHE_DIR/"),
     "poetry": ("$POETRY_CACHE_DIR/",),
     "node": ("$NPM_CONFIG_CACHE/", "$COREPACK_HOME/", "$XDG_CACHE_HOME/node-gyp/"),
