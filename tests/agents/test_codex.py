@@ -1,5 +1,8 @@
+import resource
+
 import pytest
 
+from earnest.core.errors import EarnestError
 from tests.agents.bench import DONE
 from tests.support.agents import CODEX
 
@@ -36,3 +39,13 @@ def test_a_server_that_is_down_is_an_outage_and_not_a_timeout(bench):
     table = CODEX.executor(bench.project, bench.model)
     bench.model.close()
     assert bench.run(table, timeout=60).failure.kind == "outage"
+
+
+def test_a_temporary_file_that_cannot_be_written_is_named(bench):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (16, limits[1]))
+    try:
+        with pytest.raises(EarnestError, match=r"Cannot write .*schema\.json"):
+            bench.run({"id": "codex", "harness": "codex", "command": ["true"]})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)

@@ -16,6 +16,7 @@ from earnest.agents.variables import PROVIDER_VARIABLES
 from earnest.core.failures import Failure
 from earnest.core.usage import Usage
 from earnest.git.program import Git
+from earnest.system.files import write_atomically
 
 _UNATTENDED = (
     *("--yes-always", "--no-pretty", "--no-stream", "--no-fancy-input", "--no-check-update"),
@@ -48,7 +49,8 @@ async def call(request: Request) -> Reply:
     state = program.state_folder(env, "HOME", "", inside=".aider")
     conversation = Conversation(request, concluded=True)
     with program.scratch_folder() as scratch:
-        (scratch / "prompt").write_bytes(asking_for(request.schema, request.prompt).encode(errors="replace"))
+        prompt = asking_for(request.schema, request.prompt).encode(errors="replace")
+        write_atomically(scratch / "prompt", prompt, durable=False)
         if request.writes:
             env |= await _private_git(request.tree, scratch)
         command = program.command(

@@ -14,6 +14,7 @@ from earnest.agents.harness import Reply, Request
 from earnest.agents.variables import CarriedServer, carried, carriers_of
 from earnest.core.usage import Usage
 from earnest.system.access import plan_access
+from earnest.system.files import write_atomically
 
 _VARIABLES = ("OPENAI_*", "AZURE_OPENAI_*", "CODEX_API_KEY", "CODEX_HOME", "CODEX_CA_CERTIFICATE")
 
@@ -108,7 +109,7 @@ async def _converse(request: Request) -> Conversation:
     events = _Events(conversation)
     with program.scratch_folder() as scratch:
         schema = scratch / "schema.json"
-        schema.write_text(json.dumps(strict(request.schema)))
+        write_atomically(schema, json.dumps(strict(request.schema)), durable=False)
         argv = _argv(request, schema, servers)
         command = program.command(
             request, argv, env, state=[home, scratch], stdin=request.prompt, on_line=events.read
