@@ -1,4 +1,6 @@
 import os
+import shutil
+from types import SimpleNamespace
 
 import anyio
 import pytest
@@ -194,3 +196,22 @@ def test_a_manifest_with_a_byte_order_mark_is_read(at_home):
     settings = parse_settings(b"", "earnest.toml")
     rules = anyio.run(rules_for, settings, Repository.containing(at_home.repo), commit)
     assert [check.run for check in rules.checks] == ["npm test"]
+
+
+@pytest.mark.parametrize("where", ["setup", "check"])
+def test_a_full_disk_is_no_verdict_and_is_not_remembered(at_home, monkeypatch, where):
+    full = at_home.root / "full"
+    full.touch()
+    writes = f"! test -e {full} || ! echo 'x: No space left on device'"
+    check, setup = (writes, "true") if where == "check" else ("true", writes)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+    with pytest.raises(EarnestError, match="ran out of disk space") as raised:
+        verify(at_home, check, setup=setup)
+    assert raised.value.kind == "store"
+    full.unlink()
+    assert green(verify(at_home, check, setup=setup))
+
+
+def test_a_check_that_only_speaks_of_a_full_disk_is_red(at_home, monkeypatch):
+    monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=1 << 40))
+    assert verify(at_home, "grep Hello greeting.txt || ! echo No space left on device").verdict == "failed"

@@ -10,7 +10,7 @@ import anyio.to_thread
 from earnest.core.errors import EarnestError
 from earnest.evidence.rules import Rules
 from earnest.git.repository import Repository
-from earnest.system.files import writing
+from earnest.system.files import require_space, writing
 from earnest.system.launcher import Command, Launcher
 from earnest.system.redaction import keep_secrets_in
 
@@ -27,6 +27,7 @@ async def prepare_tree(
         return
     done = await launcher.run(Command(["sh", "-c", rules.setup], tree, log, _SETUP_SECONDS, writable=[tree]))
     if done.exit_code != 0:
+        require_space("Setup", done.tail, tree)
         ending = f"did not end within {_SETUP_SECONDS} s" if done.timed_out else f"exits {done.exit_code}"
         raise EarnestError(
             f"Setup (`{rules.setup}`) {ending}.\n{done.tail[-_SHOWN_OUTPUT:]}".rstrip(),

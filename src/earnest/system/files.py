@@ -8,6 +8,9 @@ from pathlib import Path
 
 from earnest.core.errors import EarnestError
 
+# Not none, because a program that runs out of space often removes what it wrote.
+_LITTLE_SPACE = 2 << 30
+
 
 @contextmanager
 def writing(path: Path) -> Iterator[None]:
@@ -20,6 +23,21 @@ def writing(path: Path) -> Iterator[None]:
             "Free some space or mend the permissions, then run the same command again.",
             kind="store",
         ) from error
+
+
+def require_space(what: str, output: str, tree: Path) -> None:
+    """A full disk must not pass for the fault of the code. The words alone could be a test's own."""
+    import shutil  # Deferred, as below.
+    import tempfile
+
+    if "no space left on device" in output.lower():
+        for folder in (tree, Path(tempfile.gettempdir()), Path.home()):
+            if folder.exists() and shutil.disk_usage(folder).free < _LITTLE_SPACE:
+                raise EarnestError(
+                    f"{what} ran out of disk space.",
+                    f"Free some on the disk of {folder}, then run the same command again.",
+                    kind="store",
+                )
 
 
 def open_creating(path: Path, mode: str) -> FileIO:

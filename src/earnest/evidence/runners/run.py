@@ -11,6 +11,7 @@ from earnest.evidence.runners.junit import JunitReports
 from earnest.evidence.runners.outside import node_from_outside, python_from_outside
 from earnest.evidence.runners.tally import Tally
 from earnest.evidence.runners.tap import TapReader
+from earnest.system.files import require_space
 from earnest.system.launcher import Command, Finished, Launcher
 
 _NODE_RUNNERS = {"node", "jest", "vitest", "tap"}
@@ -28,7 +29,7 @@ _NOT_INSTALLED = re.compile(
 async def run_check(
     check: Check, tree: Path, launcher: Launcher, scratch: Path, only: tuple[str, ...] | None = None
 ) -> Outcome:
-    """Runs the check in the tree. A red, missing or hanging runner is an outcome, not an error.
+    """Runs the check in the tree. A red, missing or hanging runner is an outcome; a full disk is an error.
 
     `scratch` is a folder outside the tree, which runs may share; the output goes to its `output.log`.
     `only` holds test files from the tree's root. A runner that cannot select them safely runs everything.
@@ -62,6 +63,9 @@ async def run_check(
     elif is_probed and check.runner and not tally.runners:
         tally.runners.add(check.runner)
         tally.problems.append(f"{check.runner} reported nothing")
+    if finished.exit_code:
+        said = [finished.tail, *tally.broken.values(), *(test.message for test in tally.tests.values())]
+        require_space(f"`{check.run}`", "\n".join(said), tree)
     outside = python_from_outside(tally.imported, tree, folder)
     if tally.runners & _NODE_RUNNERS:
         outside |= node_from_outside(tree)
