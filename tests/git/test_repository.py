@@ -1,5 +1,10 @@
+import resource
+import tempfile
+
 import pytest
 
+from earnest.core.errors import EarnestError
+from earnest.git.program import Git
 from earnest.git.repository import Repository
 
 pytestmark = pytest.mark.anyio
@@ -16,3 +21,13 @@ async def test_a_branchs_newest_commit_is_never_a_remembered_one(at_home):
     ahead = at_home.git("commit-tree", "HEAD^{tree}", "-p", "HEAD", "-m", "Fetched")
     at_home.git("update-ref", "refs/remotes/origin/main", ahead)
     assert await repository.newest("main", "origin") == ahead
+
+
+async def test_input_that_cannot_be_stored_names_the_temporary_folder(at_home):
+    folder, limits = tempfile.gettempdir(), resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (16, limits[1]))
+    try:
+        with pytest.raises(EarnestError, match=f"Cannot write {folder}"):
+            await Git(at_home.repo).run("hash-object", "--stdin", stdin=bytes(100))
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from earnest.core.errors import EarnestError
+from earnest.system.files import writing
 
 NETWORK_PATIENCE = 900
 _READ_SIZE = 1 << 16
@@ -120,10 +121,16 @@ async def _read_to_end(process: subprocess.Popen[bytes], *pipes: IO[bytes]) -> l
 def _as_file(content: bytes) -> AbstractContextManager[File]:
     if not content:
         return nullcontext(subprocess.DEVNULL)
-    from tempfile import TemporaryFile
+    from tempfile import TemporaryFile, gettempdir
 
-    file = TemporaryFile()  # noqa: SIM115 (the caller closes it)
-    file.write(content)
+    with writing(Path(gettempdir())):
+        file = TemporaryFile()  # noqa: SIM115 (the caller closes it)
+        try:
+            file.write(content)
+            file.flush()
+        except OSError:
+            file.close()
+            raise
     file.seek(0)
     return file
 
