@@ -276,10 +276,13 @@ def test_the_files_of_a_repository_that_the_agent_made_are_committed(project, th
     assert "lib/a.txt" in project.files(project.run()["branch"])
 
 
-def test_files_outside_a_sparse_checkout_are_committed(project):
-    project.git("sparse-checkout", "set", "src")
-    project.script({"exec": [{"write": {**GOOD["write"], "docs/new.md": "x"}}]})
-    assert "docs/new.md" in project.files(project.run()["branch"])
+@pytest.mark.parametrize("form", ["--cone", "--no-cone", "--sparse-index"])
+def test_a_sparse_checkout_hides_no_file_from_the_coder(project, form):
+    project.commit({"docs/old.md": "x"})
+    project.git("sparse-checkout", "set", "--skip-checks", form, "earnest.toml")
+    project.script({"exec": [{**GOOD, "sh": "cp docs/old.md docs/new.md"}]})
+    assert {"docs/old.md", "docs/new.md"} < {*project.files(project.run()["branch"])}
+    assert not (project.repo / "docs").exists()
 
 
 def test_a_commit_that_fails_keeps_the_files_and_the_cost_and_buys_no_second_call(project):

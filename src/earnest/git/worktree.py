@@ -92,6 +92,9 @@ class Worktree:
                 await git.attempt("branch", "--no-track", self.branch, start)
                 await git.run(*add, str(self.path), self.branch)
                 start = await git.text("rev-parse", f"refs/heads/{self.branch}")
+        if (sparse := self.git_dir / "info/sparse-checkout").exists():
+            # Inherited from the user's checkout. Setup, agents and conflicts need what the checks see.
+            sparse.write_text("/*\n")
         await Git(self.path).run("reset", "--quiet", "--hard")
         self.exclude(excludes)
         return start

@@ -62,10 +62,6 @@ class Shards:
         engine, number = self._engine, next(self._numbers)
         worktree = Worktree(engine.repository, self._folder / str(number), f"{self._prefix}/{number}")
         await worktree.create(commit, engine.excludes)
-        if (sparse := worktree.git_dir / "info/sparse-checkout").exists():
-            # Inherited from the user's checkout. `! grep` passes for a file that is not there.
-            sparse.write_text("/*\n")
-            await worktree.git.run("sparse-checkout", "reapply")
         await prepare(engine, worktree, self._base, commit, f"queue-{self._queue}")
         made = await worktree.git.run("ls-files", "--others", "--directory", "-z")
         return Shard(worktree, tuple(made.paths))
