@@ -126,6 +126,15 @@ def test_a_submodule_is_there_at_each_trees_commit(at_home, submodule):
     assert at_home.git("status", "--porcelain") == ""
 
 
+def test_a_submodule_that_only_a_linked_worktree_fetched_is_there(at_home, submodule):
+    at_home.git("worktree", "add", "-q", linked := at_home.root / "linked")
+    at_home.git("-C", "../library", "pull", "-q", at_home.repo / "lib")
+    at_home.git("-c", "protocol.file.allow=always", "submodule", "update", "--init", cwd=linked)
+    (at_home.repo / ".git/modules").rename(at_home.root / "modules")
+    at_home.repo = linked
+    assert verify(at_home, "grep 2 lib/version").verdict == "confirmed"
+
+
 def test_a_change_to_a_submodule_that_was_never_fetched_needs_review(at_home, submodule):
     (at_home.repo / ".git/modules").rename(at_home.root / "modules")
     assert found(verify(at_home, "true"), "review") == {("unchecked", "lib")}

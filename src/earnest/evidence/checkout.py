@@ -22,10 +22,10 @@ class Snapshot:
     """What HEAD is there. For a mixed tree, the commit that gave the source."""
 
 
-async def check_out(git_dir: Path, snapshot: Snapshot, folder: Path) -> list[str]:
+async def check_out(git_dir: Path, checkout: Path, snapshot: Snapshot, folder: Path) -> list[str]:
     """Writes every file afresh, so that no cache that goes by modification times is fooled.
 
-    Gives the submodules that had to stay empty, because `git_dir` does not hold their commits.
+    Gives the submodules that had to stay empty, because the user's `checkout` lacks their commits.
     """
     own = folder / ".git"
     (own / "objects/info").mkdir(parents=True)
@@ -39,7 +39,7 @@ async def check_out(git_dir: Path, snapshot: Snapshot, folder: Path) -> list[str
     await _borrow_history(git_dir, own, snapshot.commit)
     if not (folder / ".gitmodules").is_file():
         return []
-    return await _check_out_submodules(git_dir, snapshot, folder)
+    return await _check_out_submodules(git_dir, checkout, snapshot, folder)
 
 
 def remove(path: Path) -> None:
@@ -79,7 +79,7 @@ def _may_have_tags(git_dir: Path) -> bool:
     return is_packed or any((git_dir / "refs/tags").glob("*")) or (git_dir / "reftable").exists()
 
 
-async def _check_out_submodules(git_dir: Path, snapshot: Snapshot, folder: Path) -> list[str]:
+async def _check_out_submodules(git_dir: Path, checkout: Path, snapshot: Snapshot, folder: Path) -> list[str]:
     git, place = Git(folder), _place(git_dir, folder)
     declared = await git.attempt("config", "-z", "-f", ".gitmodules", "--get-regexp", r"\.path$", env=place)
     names = {}
@@ -95,8 +95,12 @@ async def _check_out_submodules(git_dir: Path, snapshot: Snapshot, folder: Path)
         modules = (git_dir / "modules").resolve()
         module = (modules / names.get(path, path)).resolve()
         held = module.is_relative_to(modules) and await _holds(module, commit, folder)
+        if not held and (pointer := checkout / path / ".git").exists():
+            # A linked worktree has modules of its own, and a clone that was added in place keeps its .git.
+            found = await git.attempt("rev-parse", "--resolve-git-dir", str(pointer))
+            held = found.ok and await _holds(module := Path(found.text), commit, folder)
         if held:
-            nested = await check_out(module, Snapshot(commit, commit), folder / path)
+            nested = await check_out(module, checkout / path, Snapshot(commit, commit), folder / path)
             missing += [f"{path}/{inner}" for inner in nested]
         else:
             missing.append(path)

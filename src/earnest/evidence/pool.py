@@ -38,7 +38,7 @@ class Pool:
                     await self.launcher.end_orphans()
                     await run_sync(remove, tree.parent)
                 tree.mkdir(parents=True)
-                missing = await check_out(self.repository.common_dir, snapshot, tree)
+                missing = await check_out(self.repository.common_dir, self.repository.root, snapshot, tree)
             dependencies = await self._set_up(tree, slot / "dependencies", setup_log)
             yield tree, missing
             with writing(slot):
