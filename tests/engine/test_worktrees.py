@@ -328,6 +328,20 @@ def test_a_submodule_that_the_base_moved_is_not_moved_back(project, landed):
     assert project.git("rev-parse", f"{issue['head']}:lib") == newer
 
 
+def test_fetching_a_submodule_that_the_checks_lacked_has_them_run_again(project):
+    project.git("init", "-q", library := project.root / "library")
+    project.commit({"a.txt": "1"}, cwd=library)
+    project.git("config", "--global", "protocol.file.allow", "always")
+    project.git("submodule", "add", library, "lib")
+    project.commit({"earnest.toml": '[[checks]]\nname = "lib"\nrun = "cat lib/a.txt"'})
+    project.git("submodule", "deinit", "lib")
+    shutil.rmtree(project.repo / ".git/modules")
+    assert [project.run()["reason"] for _ in range(2)] == ["CHECKS_UNCLEAR"] * 2
+    assert project.phases() == ["spec", "exec", "qa"]
+    project.git("submodule", "update", "--init")
+    assert project.run()["state"] == "ready"
+
+
 @pytest.mark.skipif(sys.platform == "darwin", reason="its file systems take only UTF-8")
 @pytest.mark.parametrize(("resolution", "state"), [("echo both > $f", "ready"), ("echo x >> $f", "blocked")])
 def test_a_conflict_in_a_file_whose_name_is_not_utf8(project, resolution, state):

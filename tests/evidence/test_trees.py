@@ -137,7 +137,7 @@ def test_a_submodule_that_only_a_linked_worktree_fetched_is_there(at_home, submo
 
 def test_a_change_to_a_submodule_that_was_never_fetched_needs_review(at_home, submodule):
     (at_home.repo / ".git/modules").rename(at_home.root / "modules")
-    assert found(verify(at_home, "true"), "review") == {("unchecked", "lib")}
+    assert found(verify(at_home, "true"), "review") == {("empty_submodule", "lib")}
 
 
 class TestDependencies:

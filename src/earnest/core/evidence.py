@@ -53,6 +53,7 @@ ALREADY_FAILING = "already_failing"
 FLAKY = "flaky"
 REMOVED_TEST = "test_removed"
 SKIPPED_TESTS = "tests_skipped"
+EMPTY_SUBMODULE = "empty_submodule"
 UNCHECKED = "unchecked"
 
 

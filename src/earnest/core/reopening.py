@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from earnest.core.endings import CLOSED, DELIVERED
 from earnest.core.events import Submitted
-from earnest.core.evidence import INCOMPLETE, OUTSIDE_IMPORT, SETUP_FAILED
+from earnest.core.evidence import EMPTY_SUBMODULE, INCOMPLETE, OUTSIDE_IMPORT, SETUP_FAILED
 from earnest.core.issue import Issue
 from earnest.core.job import Job, Revision
 from earnest.core.state import Attempts, Progress, State
@@ -47,7 +47,8 @@ def resubmit(state: State, event: Submitted) -> None:
         reopen(state)
     found = state.current_evidence.findings if state.current_evidence else ()
     alarms = [finding.kind for finding in found if finding.severity != "note"]
-    state.evidence_in_doubt = any(event.force or kind in _MACHINE_TROUBLE for kind in alarms)
+    doubts_all = event.force or any(finding.kind == EMPTY_SUBMODULE for finding in found)
+    state.evidence_in_doubt = any(doubts_all or kind in _MACHINE_TROUBLE for kind in alarms)
     _take_demands(state, old)
 
 

@@ -186,7 +186,8 @@ class Verifier:
             )
         for path in on_head.missing_submodules:
             detail = "This submodule was left empty. Run `git submodule update --init --recursive` to get it."
-            yield Observation(kinds.UNCHECKED, "review" if path in change.paths else "note", path, detail)
+            severity: kinds.Severity = "review" if path in change.paths else "note"
+            yield Observation(kinds.EMPTY_SUBMODULE, severity, path, detail)
         for entry in self._rules.copy:
             if not files_to_copy(entry, self._repository.root):
                 yield Observation(

@@ -26,6 +26,7 @@ _TITLES = {
     kinds.ALLOWED_SECRET: "Secrets marked as harmless",
     kinds.PROTECTED_PATH: "Protected files changed",
     kinds.NO_CHECKS: "No checks",
+    kinds.EMPTY_SUBMODULE: "Empty submodules",
     kinds.UNCHECKED: "Not checked",
 }
 _NAMES_ONLY = {
