@@ -188,3 +188,10 @@ def test_a_link_that_was_merged_into_the_one_below_still_carries_the_one_above(p
     third = github.pulls()[2]
     own = project.git("diff", "--name-only", f"{github.head(first.branch)}...{third.head}").split()
     assert (third.base, own, project.calls("loop")) == (first.branch, [f"{stack[2]}.txt", "same.txt"], [])
+
+
+def test_the_base_is_the_remotes_default_branch_of_today(project, github, number):
+    github.push("develop", {"develop.txt": "x"}, start="main")
+    github.git("-C", github.git_url, "symbolic-ref", "HEAD", "refs/heads/develop")
+    project.run(issue=number)
+    assert [pull.base for pull in github.pulls()] == ["develop"]

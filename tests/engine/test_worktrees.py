@@ -376,3 +376,8 @@ def test_the_coders_file_in_a_folder_that_setup_made_is_committed(project):
     project.configure(workspace={"setup": "mkdir -p data env; touch data/app.db $(seq -f env/%g 300)"})
     project.script({"exec": [{"write": {**GOOD["write"], "data/schema.sql": "x", "env/301": "x"}}]})
     assert project.files(project.run()["head"]) == ["data/schema.sql", "earnest.toml", "greeting.txt"]
+
+
+def test_a_tag_with_the_name_of_the_current_branch_does_not_become_the_base(project):
+    project.git("tag", "main")
+    assert project.json("run", project.issue(), "--dry-run")[1]["issues"][0]["base"] == "main"

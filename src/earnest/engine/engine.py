@@ -107,13 +107,13 @@ class Engine:
             named = await self.remote.default_branch(ask=on_forge)
         if named and named != "HEAD":
             return named.removeprefix(f"{self.remote.name}/")
-        current = await self.repository.git.attempt("symbolic-ref", "-q", "--short", "HEAD")
+        current = await self.repository.git.attempt("symbolic-ref", "-q", "HEAD")
         if not current.ok:
             raise EarnestError(
                 "No branch is checked out to start from.",
                 "Check one out, or name it with --base or as `base` under [run].",
             )
-        return current.text
+        return current.text.removeprefix("refs/heads/")
 
     async def tip(self, branch: str, on_forge: bool) -> str:
         """Where the branch is now: on the remote for a forge's issue, and without the network for a file."""

@@ -31,12 +31,12 @@ class Remote(Record, frozen=True):
         return heads
 
     async def default_branch(self, ask: bool) -> str | None:
-        """As noted when it was cloned; else, with `ask`, as the remote says now."""
-        noted = await self.git.attempt("symbolic-ref", "-q", f"refs/remotes/{self.name}/HEAD")
-        if noted.ok:
-            return noted.text.removeprefix(f"refs/remotes/{self.name}/")
+        """With `ask`, as the remote says now; else as noted when it was cloned, which no fetch updates."""
         said = await self.ask("ls-remote", "--symref", "--", self.name, "HEAD") if ask else ""
-        return said.split()[1].removeprefix(_HEADS) if said.startswith("ref: ") else None
+        if said.startswith("ref: "):
+            return said.split()[1].removeprefix(_HEADS)
+        noted = await self.git.attempt("symbolic-ref", "-q", f"refs/remotes/{self.name}/HEAD")
+        return noted.text.removeprefix(f"refs/remotes/{self.name}/") if noted.ok else None
 
     async def push(self, commit: str, branch: str, expected: str | None) -> None:
         """Only if the branch is still where we last saw it, so that nobody's commits are overwritten."""
