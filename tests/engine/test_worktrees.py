@@ -296,6 +296,12 @@ def test_a_commit_that_fails_keeps_the_files_and_the_cost_and_buys_no_second_cal
     assert project.run()["state"] == "ready"
 
 
+def test_a_merge_into_a_base_that_has_no_local_branch_is_noticed(project):
+    project.git("update-ref", "refs/remotes/origin/develop", "main")
+    project.git("update-ref", "refs/remotes/origin/develop", project.run("--base", "develop")["head"])
+    assert project.run()["state"] == "merged"
+
+
 def test_a_squash_is_noticed_though_the_same_lines_changed_again(project):
     project.git("merge", "--squash", project.run()["branch"])
     project.commit({})

@@ -1,6 +1,7 @@
 """Learns what people did with delivered work: merged it, closed it or its issue, or pushed to it."""
 
 from earnest.core.endings import CLOSED
+from earnest.core.errors import EarnestError
 from earnest.core.events import Ended, Requested
 from earnest.core.placement import INTO_STACK
 from earnest.core.state import State
@@ -79,9 +80,12 @@ async def _is_in_base(engine: Engine, state: State) -> bool:
     if state.ending is None or state.revision is None:
         return False
     at, repository = state.at, engine.repository
-    if at.tree == at.base_tree or not await repository.commit_of(state.job.base):
+    if at.tree == at.base_tree:
         return False
-    tip = await repository.newest(state.job.base, engine.remote.name)
+    try:
+        tip = await repository.newest(state.job.base, engine.remote.name)
+    except EarnestError:  # The base has been deleted.
+        return False
     if tip == at.base or not await repository.commit_of(at.head):
         return False
     is_ancestor = await repository.is_ancestor(at.head, tip)
