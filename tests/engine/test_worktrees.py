@@ -285,6 +285,19 @@ def test_a_sparse_checkout_hides_no_file_from_the_coder(project, form):
     assert not (project.repo / "docs").exists()
 
 
+@pytest.mark.parametrize(
+    ("turn", "changed"),
+    [({}, []), (GOOD, ["greeting.txt"]), ({"write": {"dos file.txt": "b\n"}}, ["dos file.txt"])],
+)
+def test_a_file_committed_with_other_line_ends_than_its_attributes_is_no_change(project, turn, changed):
+    project.commit({"dos file.txt": "a\r\n"})
+    (project.repo / ".git/info/attributes").write_text("*.txt text\n")
+    project.script({"exec": [{"sh": "touch -t 200001010000 dos*", **turn}]})
+    first = project.run()
+    assert project.git("diff", "--name-only", "main", first["head"]).splitlines() == changed
+    assert project.run()["head"] == first["head"]
+
+
 def test_a_commit_that_fails_keeps_the_files_and_the_cost_and_buys_no_second_call(project):
     project.git("config", "commit.gpgSign", "true")
     project.git("config", "gpg.program", "false")

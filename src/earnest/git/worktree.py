@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
 import shutil
 import time
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractAsyncContextManager
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -20,6 +22,7 @@ from earnest.git.repository import MARK, Repository
 from earnest.system.locks import locked
 
 _FEW_FILES = 200
+_SHA1_LENGTH = 40
 _LOCK_PATIENCE = 3
 """Seconds in which a git process that outlived its parent will have finished."""
 
@@ -31,6 +34,8 @@ class Status(Record, frozen=True):
     """Tracked files differ from the commit."""
     staged: bool
     untracked: tuple[str, ...]
+    unnormalised: tuple[str, ...]
+    """Untouched, but changed in git's eyes: committed against the line ends or filter now set for them."""
 
     @property
     def dirty(self) -> bool:
@@ -112,13 +117,27 @@ class Worktree:
             "status", "--porcelain=v2", "--branch", "--no-renames", "--no-ahead-behind", "-unormal", "-z"
         )
         facts = dict(line[2:].split(" ", 1) for line in listing.paths if line.startswith("# "))
+        entries = [line for line in listing.paths if line[0] in "1u"]
+        unnormalised = tuple(filter(None, map(self._path_if_untouched, entries)))
         return Status(
             head=facts["branch.oid"],
             branch=facts["branch.head"],
-            changed=any(line[0] in "1u" for line in listing.paths),
-            staged=any(line[0] in "1u" and line[2] != "." for line in listing.paths),
+            changed=len(entries) > len(unnormalised),
+            staged=any(entry[2] != "." for entry in entries),
             untracked=tuple(line[2:] for line in listing.paths if line.startswith("? ")),
+            unnormalised=unnormalised,
         )
+
+    def _path_if_untouched(self, entry: str) -> str | None:
+        _, change, _, mode, _, new_mode, blob, _, path = entry.split(" ", 8)
+        if change != ".M" or mode != new_mode or not mode.startswith("100"):
+            return None
+        with suppress(OSError), (self.path / path).open("rb") as file:
+            header = b"blob %d\0" % os.fstat(file.fileno()).st_size
+            digest = hashlib.new("sha1" if len(blob) == _SHA1_LENGTH else "sha256", header)
+            if hashlib.file_digest(file, lambda: digest).hexdigest() == blob:
+                return path
+        return None
 
     async def overlook_leftovers(self) -> None:
         """Makes what setup has just produced no part of anyone's change."""
@@ -149,7 +168,7 @@ class Worktree:
             return await self.commit_files(message, status.head if keep or since is None else since)
         if any(path.endswith("/") for path in status.untracked):
             await self._unnest()
-        return await self._commit_staged(await self._stage_all(), message, status.head)
+        return await self._commit_staged(await self._stage_all(status.unnormalised), message, status.head)
 
     async def commit_files(self, message: str, *parents: str) -> str:
         """Puts the files as they are on top of `parents`, as one commit if they differ."""
@@ -190,8 +209,13 @@ class Worktree:
         kept.parent.mkdir(parents=True, exist_ok=True)
         await anyio.to_thread.run_sync(shutil.move, path, kept)
 
-    async def _stage_all(self) -> str:
+    async def _stage_all(self, but: Sequence[str] = ()) -> str:
         await self.git.run("add", "--all", "--sparse")
+        if but:
+            paths = os.fsencode("\0".join(f":(literal){path}" for path in but))
+            await self.git.run(
+                "reset", "--quiet", "--pathspec-from-file=-", "--pathspec-file-nul", stdin=paths
+            )
         return await self.git.text("write-tree")
 
     async def _commit_staged(self, tree: str, message: str, *parents: str) -> str:
