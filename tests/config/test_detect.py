@@ -105,7 +105,16 @@ CASES = {
         "npm install --no-package-lock",
         ["npm test --workspaces --if-present", "npm run lint"],
     ),
-    "pnpm workspaces likewise": (
+    "workspaces with only the test script of npm init": (
+        {
+            "package.json": package(scripts={"lint": "x"}, workspaces=["a", "b"]),
+            "a/package.json": package(scripts={"test": 'echo "Error: no test specified" && exit 1'}),
+            "b/package.json": package(scripts={}, keywords=["test"]),
+        },
+        "npm install --no-package-lock",
+        ["npm run lint"],
+    ),
+    "pnpm workspaces with no test script at the root": (
         {"package.json": "{}", "pnpm-workspace.yaml": "", "app/package.json": package()},
         "pnpm install --no-lockfile",
         ["pnpm -r --no-bail run test"],

@@ -1,6 +1,7 @@
 """Node projects: npm, pnpm, yarn and bun."""
 
 import json
+import re
 
 from earnest.config.detect.documents import Document
 from earnest.config.detect.folder import Detected, Folder
@@ -51,7 +52,9 @@ def _has_script(package: Document, name: str) -> bool:
 def _workspaces_have_tests(folder: Folder, package: Document) -> bool:
     if not (package.at("workspaces") or folder.has("pnpm-workspace.yaml")):
         return False
-    return any('"test"' in folder.text(path) for path in folder.paths if path.endswith("/package.json"))
+    # As text, since that of a template or a fixture need not be valid.
+    texts = (folder.text(path) for path in folder.paths if path.endswith("/package.json"))
+    return any(re.search(r'"test"\s*:\s*"', text) and _PLACEHOLDER not in text for text in texts)
 
 
 def _testing_workspaces(folder: Folder, manager: str) -> str:
