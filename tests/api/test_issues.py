@@ -65,6 +65,11 @@ def test_what_cannot_start_is_a_plain_earnest_error(at_home, arguments, message)
         earnest.run("missing.md", **{"repository": at_home.repo, **arguments})
 
 
+def test_a_summary_is_immutable_throughout(at_home):
+    issue = at_home.issue(text="---\nlabels: [bug]\n---\n# Greet by name")
+    assert earnest.run(issue, repository=at_home.repo)[0].labels == ("bug",)
+
+
 def test_the_status_of_an_unknown_issue_is_an_error(at_home):
     assert earnest.status(repository=at_home.repo) == []
     with pytest.raises(earnest.EarnestError, match="has not run 7"):
