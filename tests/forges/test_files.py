@@ -57,6 +57,20 @@ def test_front_matter_gives_labels(tmp_path, labels):
     assert issue.body == TEXT.strip()
 
 
+@pytest.mark.parametrize(
+    "fields",
+    [
+        "title: >-\n  Log\n  in\nlabels: [ui, auth]  # from triage",
+        "title: Log in\ndate created: 2024-05-01\nlabels:\n  - ui # new\n  - auth",
+        "title: Log in\nlabels: [\n  ui,\n  auth,\n]",
+    ],
+)
+def test_front_matter_may_have_comments_long_values_and_keys_of_two_words(tmp_path, fields):
+    (tmp_path / "7.md").write_text(f"---\n{fields}\n---\nText")
+    issue = read_issue_file(tmp_path / "7.md")
+    assert (issue.title, issue.labels, issue.body) == ("Log in", ("ui", "auth"), "Text")
+
+
 def test_front_matter_may_give_the_title(tmp_path):
     (tmp_path / "7.md").write_text('---\ntitle: "Fix: totals"\n---\n## Why\nThey are wrong.')
     assert read_issue_file(tmp_path / "7.md").title == "Fix: totals"

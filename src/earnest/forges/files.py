@@ -10,7 +10,9 @@ from earnest.core.issue_text import MAX_BYTES, parse_issue, refuse_oversize
 from earnest.core.record import digest
 
 _LONGEST_ID = 60
-_FRONT_MATTER = re.compile(r"\s*---[ \t]*\n([\w-]+:.*\n(?:(?:[\w-]+:|[ \t#]|- ).*\n|\n)*)---[ \t]*(?:\n|$)")
+_FRONT_MATTER = re.compile(
+    r"\s*---[ \t]*\n([\w-]+:.*\n(?:(?:[\w-]+(?: [\w-]+)?:|[ \t#\]]|- ).*\n|\n)*)---[ \t]*(?:\n|$)"
+)
 
 
 def read_issue_file(path: Path | str) -> Issue:
@@ -60,9 +62,10 @@ def _read(path: Path) -> bytes:
 
 
 def _field(name: str, front_matter: str) -> str:
-    """The value on the key's line, with the list items below it."""
-    found = re.search(rf"^{name}:(.*(?:\n[ \t]*- .*)*)", front_matter, re.MULTILINE | re.IGNORECASE)
-    return found[1] if found else ""
+    """The value on the key's line and in the lines that go on with it, less comments."""
+    key = rf"^{name}:(?:[ \t]*[>|]-?$)?"
+    found = re.search(rf"{key}(.*(?:\n(?:[ \t\]]|- ).*)*)", front_matter, re.MULTILINE | re.IGNORECASE)
+    return re.sub(r"""\s# [^"'\n]*$""", "", found[1], flags=re.MULTILINE) if found else ""
 
 
 def _unquoted(value: str) -> str:
