@@ -400,3 +400,10 @@ def test_the_coders_file_in_a_folder_that_setup_made_is_committed(project):
 def test_a_tag_with_the_name_of_the_current_branch_does_not_become_the_base(project):
     project.git("tag", "main")
     assert project.json("run", project.issue(), "--dry-run")[1]["issues"][0]["base"] == "main"
+
+
+@pytest.mark.parametrize("base", ["HEAD~0", "@"])
+def test_a_base_named_from_head_does_not_follow_the_user_to_the_issues_commit(project, base):
+    issue = project.run("--base", base)
+    project.git("switch", "-qc", "look", issue["head"])
+    assert project.run()["state"] == "ready"

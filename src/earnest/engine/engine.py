@@ -101,11 +101,13 @@ class Engine:
         return self._forge
 
     async def default_base(self, on_forge: bool) -> str:
-        """Always a branch's own name, since it stays with the issue and HEAD moves."""
+        """Always a branch's own name or a commit, since it stays with the issue and HEAD moves."""
         named = self.settings.run.base
         if not named or named == f"{self.remote.name}/HEAD":
             named = await self.remote.default_branch(ask=on_forge)
-        if named and named != "HEAD":
+        if named and named.startswith(("HEAD~", "HEAD^", "@~", "@^")):
+            return await self.repository.commit_of(named) or named
+        if named and named not in ("HEAD", "@"):
             return named.removeprefix(f"{self.remote.name}/")
         current = await self.repository.git.attempt("symbolic-ref", "-q", "HEAD")
         if not current.ok:
