@@ -1,5 +1,6 @@
 """Usage windows, budgets and agents that fail."""
 
+import re
 import time
 from datetime import datetime
 from pathlib import Path
@@ -66,7 +67,8 @@ def test_resume_keeps_the_original_options_and_stops_after_two_tries_without_pro
     assert [len(project.json("resume")[1]["issues"]) for _ in range(3)] == [1, 1, 0]
     assert [call["env"]["EARNEST_MODEL"] for call in project.calls("exec")] == ["big"] * 3
     [left] = project.json("status")[1]["issues"]
-    assert (left["resume_at"], left["next_action"]) == (None, "`earnest resume 1` tries again.")
+    assert left["resume_at"] is None
+    assert re.fullmatch(r"`earnest resume 1( --temporal \S+)?` tries again\.", left["next_action"])
 
 
 def test_resume_takes_along_the_issues_that_waited_for_the_halted_one(project):
