@@ -1,4 +1,4 @@
-"""What happened to an issue. These records are the journal's format: add to them, never rename."""
+"""What happened to an issue. These records are the journal's format: tags and field names never change."""
 
 from typing import Literal
 
@@ -15,25 +15,25 @@ RouteSource = Literal["flag", "spec", "marker", "comment-prose", "chat", "labels
 MessageType = Literal["query", "directive", "abort"]
 
 
-class _Event(Record, frozen=True, tag=str.lower, tag_field="event"):
-    pass
+class _Event(Record, frozen=True, tag_field="event"):
+    """The tag is the stored name, so a class can be renamed and its tag cannot."""
 
 
-class Submitted(_Event, frozen=True):
+class Submitted(_Event, frozen=True, tag="submitted"):
     job: Job
     force: bool = False
     unattended: bool = False
     """By `resume` or the daemon, without a person naming the issue."""
 
 
-class Placed(_Event, frozen=True):
+class Placed(_Event, frozen=True, tag="placed"):
     """Its turn came, and this is how the issues that it builds on stood."""
 
     parents: tuple[Parent, ...] = ()
     blocked_by: tuple[str, ...] = ()
 
 
-class Assigned(_Event, frozen=True):
+class Assigned(_Event, frozen=True, tag="assigned"):
     """One of a fleet's workers took the issue."""
 
     worker: str
@@ -41,15 +41,15 @@ class Assigned(_Event, frozen=True):
     """Its commits never reached the remote, so the work starts again."""
 
 
-class Started(_Event, frozen=True):
+class Started(_Event, frozen=True, tag="started"):
     step: Step
 
 
-class Claimed(_Event, frozen=True):
+class Claimed(_Event, frozen=True, tag="claimed"):
     branch: str
 
 
-class Provisioned(_Event, frozen=True):
+class Provisioned(_Event, frozen=True, tag="provisioned"):
     worktree: str
     revision: Revision
     uncommitted: tuple[str, ...] = ()
@@ -60,7 +60,7 @@ class Provisioned(_Event, frozen=True):
     """Where the adopted branch stands, if it lives elsewhere: in a person's checkout, or on the remote."""
 
 
-class Tidied(_Event, frozen=True):
+class Tidied(_Event, frozen=True, tag="tidied"):
     """The worktree is back at the recorded commit."""
 
     set_aside: str | None = None
@@ -69,21 +69,21 @@ class Tidied(_Event, frozen=True):
     """The step is over, so whatever appears there next is a person's."""
 
 
-class Routed(_Event, frozen=True):
+class Routed(_Event, frozen=True, tag="routed"):
     phases: tuple[str, ...]
     source: RouteSource
     warnings: tuple[str, ...] = ()
 
 
-class Announced(_Event, frozen=True):
+class Announced(_Event, frozen=True, tag="announced"):
     pass
 
 
-class Surveyed(_Event, frozen=True):
+class Surveyed(_Event, frozen=True, tag="surveyed"):
     baseline: Baseline
 
 
-class Engaged(_Event, frozen=True):
+class Engaged(_Event, frozen=True, tag="engaged"):
     """An executor took the call. Recorded again when its conversation has an id."""
 
     phase: str
@@ -98,7 +98,7 @@ class Engaged(_Event, frozen=True):
     """It only adds the conversation's id to the one before."""
 
 
-class Called(_Event, frozen=True):
+class Called(_Event, frozen=True, tag="called"):
     phase: str
     executor: str
     result: Result
@@ -109,13 +109,13 @@ class Called(_Event, frozen=True):
     """The end of the agent's prose."""
 
 
-class Checked(_Event, frozen=True):
+class Checked(_Event, frozen=True, tag="checked"):
     evidence: Evidence
     seconds: float = 0.0
     tests_first: bool = False
 
 
-class Synced(_Event, frozen=True):
+class Synced(_Event, frozen=True, tag="synced"):
     moment: Moment
     revision: Revision
     remote_head: str | None = None
@@ -124,7 +124,7 @@ class Synced(_Event, frozen=True):
     conflict: Conflict | None = None
 
 
-class Failed(_Event, frozen=True):
+class Failed(_Event, frozen=True, tag="failed"):
     failure: Failure
     phase: str | None = None
     executor: str | None = None
@@ -138,18 +138,18 @@ class Failed(_Event, frozen=True):
     """What a review found unmet, though it was not complete."""
 
 
-class Waited(_Event, frozen=True):
+class Waited(_Event, frozen=True, tag="waited"):
     pass
 
 
-class Ended(_Event, frozen=True):
+class Ended(_Event, frozen=True, tag="ended"):
     ending: Ending
     report: str | None = None
     pr: PullRequest | None = None
     pushed: str | None = None
 
 
-class Requested(_Event, frozen=True):
+class Requested(_Event, frozen=True, tag="requested"):
     """Something on the open pull request calls for another round."""
 
     key: str
@@ -157,20 +157,20 @@ class Requested(_Event, frozen=True):
     text: str = ""
 
 
-class Steered(_Event, frozen=True):
+class Steered(_Event, frozen=True, tag="steered"):
     id: str
     type: MessageType
     message: str = ""
 
 
-class Relayed(_Event, frozen=True):
+class Relayed(_Event, frozen=True, tag="relayed"):
     """A user's message reached an agent."""
 
     id: str
     mid_call: bool = False
 
 
-class Answered(_Event, frozen=True):
+class Answered(_Event, frozen=True, tag="answered"):
     id: str
     text: str
 

@@ -3,6 +3,7 @@
 import math
 
 from earnest.core.endings import IssueState
+from earnest.core.record import tag_of
 from earnest.core.recovery import is_due
 from earnest.core.state import State
 from earnest.core.steps import Call, Step, Wait
@@ -10,7 +11,7 @@ from earnest.core.summary import Summary
 
 
 def step_name(step: Step) -> str:
-    return step.phase if isinstance(step, Call) else type(step).__name__.lower()
+    return step.phase if isinstance(step, Call) else tag_of(step)
 
 
 def summarize(state: State) -> Summary:

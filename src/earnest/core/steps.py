@@ -26,34 +26,34 @@ class Gap(Record, frozen=True):
     detail: str = ""
 
 
-class _Step(Record, frozen=True, tag=str.lower, tag_field="step"):
-    pass
+class _Step(Record, frozen=True, tag_field="step"):
+    """The tag is the stored name, so a class can be renamed and its tag cannot."""
 
 
-class Claim(_Step, frozen=True):
+class Claim(_Step, frozen=True, tag="claim"):
     """Choose the branch's name. It is recorded before the branch exists, so a kill cannot orphan one."""
 
 
-class Provision(_Step, frozen=True):
+class Provision(_Step, frozen=True, tag="provision"):
     """Make sure of the worktree, and commit what was left in it."""
 
     leftovers: Leftovers | None = None
     """None where no step was cut short, so that any edits are a person's."""
 
 
-class Route(_Step, frozen=True):
+class Route(_Step, frozen=True, tag="route"):
     """Choose the phases."""
 
 
-class Announce(_Step, frozen=True):
+class Announce(_Step, frozen=True, tag="announce"):
     """Put the plan on the issue."""
 
 
-class Survey(_Step, frozen=True):
+class Survey(_Step, frozen=True, tag="survey"):
     """Learn what is red before the change."""
 
 
-class Call(_Step, frozen=True):
+class Call(_Step, frozen=True, tag="call"):
     phase: str
     iteration: int = 1
     escalate: bool = False
@@ -65,25 +65,25 @@ class Call(_Step, frozen=True):
     """Fold the unpushed commits into one, since one of them holds a secret."""
 
 
-class Check(_Step, frozen=True):
+class Check(_Step, frozen=True, tag="check"):
     tests_first: bool = False
     """The change is only tests so far, and is expected to fail."""
     afresh: bool = False
     """Reuse no earlier result."""
 
 
-class Sync(_Step, frozen=True):
+class Sync(_Step, frozen=True, tag="sync"):
     """Take in what people pushed to the branch, and move onto the newest base."""
 
     moment: Moment
 
 
-class Wait(_Step, frozen=True):
+class Wait(_Step, frozen=True, tag="wait"):
     until: float
     for_window: bool = False
 
 
-class Finish(_Step, frozen=True):
+class Finish(_Step, frozen=True, tag="finish"):
     """Write the report, and deliver where the ending calls for it."""
 
     ending: Ending

@@ -59,7 +59,7 @@ class IssueWorkflow:
                     return
                 self._renew_if_long()
 
-    @workflow.update
+    @workflow.update(name="submit")
     async def submit(self, submission: Submission) -> bool:
         """False if it was under way already, in which case the submitter has joined it."""
         await workflow.wait_condition(lambda: not (self._driver and self._driver.is_over))
@@ -69,7 +69,7 @@ class IssueWorkflow:
         self._driver, self._closing = Driver(self._names, self._ledger, submission), False
         return True
 
-    @workflow.update
+    @workflow.update(name="record")
     def record(self, news: News) -> bool:
         if self._driver or not self._ledger.entries or self._ledger.state.updated_at != news.seen_at:
             return False
@@ -78,32 +78,32 @@ class IssueWorkflow:
         self._come_to_rest()
         return True
 
-    @workflow.query
+    @workflow.query(name="entries")
     def entries(self, after: int) -> list[Entry]:
         return self._ledger.page(after)
 
-    @workflow.signal
+    @workflow.signal(name="abort")
     def abort(self) -> None:
         if self._driver:
             self._driver.aborting = True
 
-    @workflow.signal
+    @workflow.signal(name="seated")
     def seated(self, seated: Seated) -> None:
         if self._driver:
             self._driver.seated(seated)
 
-    @workflow.signal
+    @workflow.signal(name="noted")
     def noted(self, noted: Noted) -> None:
         if self._driver:
             self._driver.noted(noted)
 
-    @workflow.signal
+    @workflow.signal(name="ask")
     def ask(self, issue: str) -> None:
         """That issue wants to be told how this one stands, once it is at rest."""
         if issue not in self._askers:
             self._askers.append(issue)
 
-    @workflow.signal
+    @workflow.signal(name="told")
     def told(self, fields: Fields) -> None:
         self._answers[fields["id"]] = summary_from(fields)
 

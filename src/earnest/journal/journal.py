@@ -15,6 +15,7 @@ import msgspec
 from earnest.core.events import Answered, Entry, Event, Relayed, Steered
 from earnest.core.fold import apply, fold
 from earnest.core.projection import summarize
+from earnest.core.record import tag_of
 from earnest.core.state import State
 from earnest.journal.database import FILE_NAME, Database
 from earnest.journal.summaries import Summaries
@@ -114,7 +115,7 @@ class History:
         stored, at = _decoder.decode(body), at or time.time()
         with self.journal.database.writing() as db:
             self.refresh()
-            row = (self.issue, at, type(event).__name__.lower(), body)
+            row = (self.issue, at, tag_of(event), body)
             seq = db.execute("INSERT INTO events (issue, at, kind, body) VALUES (?, ?, ?, ?)", row).lastrowid
             assert seq
             self._state, self._seq = apply(self._state, stored, at), seq
