@@ -7,24 +7,22 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 _HOMES = {
-    "api.issues": ("run", "run_async", "status", "verify", "verify_async"),
-    "api.queue": ("work_queue", "work_queue_async"),
-    "core.errors": ("EarnestError",),
+    "api": ("run", "run_async", "status", "verify", "verify_async", "work_queue", "work_queue_async"),
+    "errors": ("EarnestError",),
     "core.evidence": ("CheckResult", "Evidence", "Observation"),
-    "core.queue": ("QueueAttempt", "QueueResult", "QueueStop"),
+    "queue.model": ("QueueAttempt", "QueueResult", "QueueStop"),
     "core.summary": ("Summary",),
-    "engine.queue.job": ("QueueTask",),
+    "queue.job": ("QueueTask",),
     "views.events": ("Event",),
 }
 
 if TYPE_CHECKING:
-    from earnest.api.issues import run, run_async, status, verify, verify_async
-    from earnest.api.queue import work_queue, work_queue_async
-    from earnest.core.errors import EarnestError
+    from earnest.api import run, run_async, status, verify, verify_async, work_queue, work_queue_async
     from earnest.core.evidence import CheckResult, Evidence, Observation
-    from earnest.core.queue import QueueAttempt, QueueResult, QueueStop
     from earnest.core.summary import Summary
-    from earnest.engine.queue.job import QueueTask
+    from earnest.errors import EarnestError
+    from earnest.queue.job import QueueTask
+    from earnest.queue.model import QueueAttempt, QueueResult, QueueStop
     from earnest.views.events import Event
 else:
     # Loaded on first use: every command imports this file, and `earnest status` must answer at once.

@@ -5,7 +5,7 @@ import pytest
 
 from earnest.agents.catalog import CATALOG, harness_for, installed_harness, require_startable
 from earnest.config.schema import Executor, HarnessName
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 
 
 @pytest.mark.parametrize("name", get_args(HarnessName))

@@ -16,13 +16,13 @@ import pytest
 from click.testing import CliRunner
 
 from earnest.cli.display import display_flags, displaying
-from earnest.core.errors import EarnestError
 from earnest.core.events import Relayed, Steered
+from earnest.errors import EarnestError
+from earnest.journal.agent_stream import add_to_stream
 from earnest.journal.journal import Journal
-from earnest.journal.stream import add_to_stream
 from earnest.views import heartbeat
-from earnest.views.display import Display
-from earnest.views.progress import say
+from earnest.views.progress import Display
+from earnest.views.stderr import say
 from tests.support.project import BIN, GOOD, ISSUE
 from tests.support.stories import Story
 
@@ -112,7 +112,7 @@ def test_a_silent_run_gets_a_heartbeat_and_then_a_stall_warning(tmp_path, capsys
 def test_a_reader_that_leaves_does_not_end_the_work(channel):
     reader, writer = channel()
     os.close(reader)
-    code = "from earnest.views.progress import say; say('One.'); say('Two.'); print('Done.')"
+    code = "from earnest.views.stderr import say; say('One.'); say('Two.'); print('Done.')"
     assert subprocess.check_output([sys.executable, "-c", code], stderr=writer) == b"Done.\n"
     os.close(writer)
 

@@ -10,9 +10,9 @@ from click.shell_completion import ShellComplete
 from click.testing import CliRunner
 
 from earnest.cli.main import earnest
-from earnest.core.errors import EarnestError
 from earnest.core.events import Submitted
-from earnest.journal.stream import add_to_stream
+from earnest.errors import EarnestError
+from earnest.journal.agent_stream import add_to_stream
 from tests.support.commands import output_of
 from tests.support.stories import HOSTILE, Story, journal_of
 

@@ -4,7 +4,7 @@ from earnest.cli.init import Checkout
 from earnest.config.detect import detect
 from earnest.config.load import parse_settings
 from earnest.config.schema import Settings
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 from earnest.git.repository import Repository
 from tests.support.commands import output_of
 

@@ -8,8 +8,8 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 
 from earnest.cli.main import earnest
-from earnest.core.errors import EarnestError
 from earnest.core.events import Answered, Relayed, Steered, Submitted
+from earnest.errors import EarnestError
 from tests.support.agents import CLAUDE
 from tests.support.commands import output_of
 from tests.support.model_server import ModelServer, Say

@@ -4,7 +4,7 @@ from datetime import datetime
 
 import pytest
 
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 from tests.support.commands import output_of
 
 

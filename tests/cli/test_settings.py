@@ -6,7 +6,7 @@ from click.testing import CliRunner
 
 from earnest.cli.settings import option_flags, overrides_from, phase_flags, settings_for
 from earnest.config.schema import Executor
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 from earnest.git.repository import Repository
 
 

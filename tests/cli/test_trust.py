@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from earnest.cli.settings import settings_for
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 from earnest.git.repository import Repository
 from tests.support.commands import output_of
 

@@ -5,7 +5,7 @@ import pytest
 from click.testing import CliRunner
 
 from earnest.cli.verify import command
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 from tests.support.verifying import BROKEN, FILES, FIXED, NEW_TEST, OLD_TESTS, PYTEST
 
 

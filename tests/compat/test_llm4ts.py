@@ -3,8 +3,8 @@ import json
 import pytest
 
 from earnest.compat.llm4ts import read_roster
+from earnest.config.constraints import problems_within
 from earnest.config.layers import settings_of
-from earnest.config.rules import problems_within
 from earnest.config.schema import Cooldown, Executor
 
 

@@ -8,7 +8,7 @@ import pytest
 from earnest.cli.init import Checkout
 from earnest.config.detect import Detected, detect
 from earnest.config.schema import Check
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 from earnest.git.repository import Repository
 from tests.support.tools import unavailable
 

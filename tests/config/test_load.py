@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from earnest.config.constraints import problems_within
 from earnest.config.layers import layer_of
 from earnest.config.load import load_settings, parse_settings
-from earnest.config.rules import problems_within
 from earnest.config.schema import Check, Executor, Settings
-from earnest.config.shape import fields_of
-from earnest.core.errors import EarnestError
+from earnest.config.validation import fields_of
+from earnest.errors import EarnestError
 
 
 def problems(root, overrides=None):

@@ -2,21 +2,21 @@
 
 import pytest
 
+from earnest.core.agent_results import Finding, Judged, Plan, Review, Work
 from earnest.core.effort import escalated
-from earnest.core.errors import EarnestError
 from earnest.core.events import Failed
 from earnest.core.failures import Failure
 from earnest.core.issue import Comment, Criterion, Issue
 from earnest.core.job import Job
 from earnest.core.options import Options
+from earnest.core.phase_selection import choose_route
 from earnest.core.phases import BUILT_IN, Phase, Registry
-from earnest.core.recovery import recover
-from earnest.core.replies import parse_result, schema_of
-from earnest.core.results import Finding, Judged, Plan, Review, Work
-from earnest.core.routing import choose_route
+from earnest.core.result_schema import parse_result, schema_of
+from earnest.core.retry import recover
+from earnest.core.review_verdict import aligned, is_non_goal, verdict, with_citations_checked
 from earnest.core.state import Attempts
 from earnest.core.steps import Ending, Wait
-from earnest.core.verdicts import aligned, is_non_goal, verdict, with_citations_checked
+from earnest.errors import EarnestError
 
 
 def test_the_registry_refuses_duplicates_and_lists_what_it_knows():

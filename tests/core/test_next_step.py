@@ -12,17 +12,17 @@ from hypothesis import strategies as st
 
 from earnest.core import events as ev
 from earnest.core import steps
-from earnest.core.errors import FailureKind
+from earnest.core.agent_results import AcceptedChange, Finding, Judged, Plan, Report, Review, Work
 from earnest.core.evidence import CHANGED_TEST, Baseline, Evidence, Observation
 from earnest.core.failures import REMEDIES, Failure
-from earnest.core.fold import apply
 from earnest.core.issue import Criterion, Issue
 from earnest.core.job import Conflict, Job, Revision
 from earnest.core.next_step import next_step
 from earnest.core.options import Options
-from earnest.core.results import AcceptedChange, Finding, Judged, Plan, Report, Review, Work
-from earnest.core.routing import choose_route
+from earnest.core.phase_selection import choose_route
+from earnest.core.reducer import apply
 from earnest.core.usage import Usage
+from earnest.errors import FailureKind
 
 OPTIONS = st.builds(
     Options,

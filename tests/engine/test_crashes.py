@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from earnest.core.events import Called, Engaged, Started
-from earnest.core.projection import step_name
+from earnest.core.summarize import step_name
 from earnest.journal.journal import Journal
 from tests.support.project import BAD, GOOD, eventually
 

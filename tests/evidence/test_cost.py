@@ -8,8 +8,8 @@ import anyio
 import pytest
 
 from earnest.config.schema import Check
-from earnest.git.merging import revision
-from earnest.git.program import Git
+from earnest.git.cli import Git
+from earnest.git.merge import revision
 from tests.support.project import eventually
 from tests.support.verifying import FILES, FIXED, NEW_TEST, OLD_TESTS, PYTEST, found, verifier, verify
 

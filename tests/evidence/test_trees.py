@@ -6,8 +6,8 @@ import anyio
 import pytest
 
 from earnest.config.load import parse_settings
-from earnest.core.errors import EarnestError
-from earnest.evidence.rules import rules_for
+from earnest.errors import EarnestError
+from earnest.evidence.config import rules_for
 from earnest.git.repository import Repository
 from tests.support import tools
 from tests.support.verifying import FILES, FIXED, NEW_TEST, PYTEST, found, verify

@@ -12,7 +12,7 @@ import psutil
 import pytest
 from temporalio.api.enums.v1 import EventType
 
-from earnest.fleet.driving import MOST_SETBACKS
+from earnest.fleet.driver import MOST_SETBACKS
 from tests.support.project import GOOD, ISSUE, PLAN, error, eventually
 from tests.support.temporal import held, release, until_held
 

@@ -38,12 +38,12 @@ def replay(*texts):
 
 def test_recorded_histories_replay_even_if_the_core_now_decides_otherwise(recorded, monkeypatch):
     replay(*recorded)
-    monkeypatch.setattr("earnest.fleet.driving.next_step", lambda state: Wait(0))
+    monkeypatch.setattr("earnest.fleet.driver.next_step", lambda state: Wait(0))
     replay(*recorded)
 
 
 def test_a_change_that_would_strand_them_is_noticed(recorded, monkeypatch):
-    monkeypatch.setattr("earnest.fleet.driving.VACATE", "renamed")
+    monkeypatch.setattr("earnest.fleet.driver.VACATE", "renamed")
     with pytest.raises(NondeterminismError):
         replay(*recorded)
 

@@ -1,11 +1,11 @@
 import pytest
 
-from earnest.forges import api
+from earnest.forges import http
 
 
 @pytest.fixture(autouse=True)
 def no_pauses(monkeypatch):
-    monkeypatch.setattr(api, "PAUSES", (0, 0))
+    monkeypatch.setattr(http, "PAUSES", (0, 0))
 
 
 @pytest.fixture

@@ -1,7 +1,7 @@
 import pytest
 
 from earnest.config.schema import ForgeSettings
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 from earnest.forges.address import Address, locate, parse_reference
 
 GITHUB = Address("github", "https://api.github.com", "acme/shop")

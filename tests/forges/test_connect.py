@@ -4,7 +4,7 @@ import sys
 import pytest
 
 from earnest.config.schema import ForgeSettings
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 from earnest.forges.connect import open_forge
 from earnest.git.repository import Repository
 from earnest.system.redaction import redact
@@ -66,6 +66,7 @@ async def test_what_is_missing_is_said_before_any_request(
 
 
 def test_heavy_libraries_wait_until_they_are_needed():
-    code = "import sys, earnest.forges.connect, earnest.forges.files, earnest.core.inert; print(*sys.modules)"
+    light = "earnest.forges.connect, earnest.trackers.files, earnest.text.markdown_escaping"
+    code = f"import sys, {light}; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"httpx", "markdown_it"} & set(loaded.split())

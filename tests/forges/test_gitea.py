@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from earnest.core.inert import code_span, fenced, inert, inert_block
 from earnest.forges.forge import Access
+from earnest.text.markdown_escaping import code_span, fenced, inert, inert_block
 from tests.support.forges.gitea import GiteaSite
 from tests.support.forges.site import Said
 

@@ -1,6 +1,6 @@
 import pytest
 
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 from earnest.forges.forge import Access
 from tests.support.forges.fixtures import new_site
 from tests.support.forges.github import ACTIONS

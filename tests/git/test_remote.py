@@ -3,9 +3,9 @@ import socket
 import anyio
 import pytest
 
-from earnest.core.errors import EarnestError
-from earnest.git import program
-from earnest.git.program import Git
+from earnest.errors import EarnestError
+from earnest.git import cli
+from earnest.git.cli import Git
 from earnest.git.remote import Remote
 from tests.support import tools
 
@@ -20,7 +20,7 @@ def silent_server(at_home):
 
 
 async def test_a_silent_remote_is_given_up_on(at_home, silent_server, monkeypatch):
-    monkeypatch.setattr(program, "NETWORK_PATIENCE", 0.2)
+    monkeypatch.setattr(cli, "NETWORK_PATIENCE", 0.2)
     with pytest.raises(EarnestError, match="had not finished"):
         await Remote(Git(at_home.repo), "origin").fetch("main")
 

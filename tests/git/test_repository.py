@@ -3,8 +3,8 @@ import tempfile
 
 import pytest
 
-from earnest.core.errors import EarnestError
-from earnest.git.program import Git
+from earnest.errors import EarnestError
+from earnest.git.cli import Git
 from earnest.git.repository import Repository
 
 pytestmark = pytest.mark.anyio

@@ -8,11 +8,11 @@ from pathlib import Path
 
 import pytest
 
-from earnest.core.errors import EarnestError
 from earnest.core.events import Claimed, Steered, Submitted
 from earnest.core.issue import Issue
 from earnest.core.job import Job
-from earnest.core.projection import summarize
+from earnest.core.summarize import summarize
+from earnest.errors import EarnestError
 from earnest.journal.database import MIGRATIONS
 from earnest.journal.journal import Journal
 from tests.support.project import BIN, GOOD

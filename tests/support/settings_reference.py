@@ -7,7 +7,7 @@ from pathlib import Path
 from msgspec import NODEFAULT, inspect
 
 from earnest.config.schema import Settings
-from earnest.config.shape import description_of, expectation, fields_of, forms_of
+from earnest.config.validation import description_of, expectation, fields_of, forms_of
 
 PAGES = [Path(__file__).parents[2] / "docs" / name for name in ("configuration.md", "roster.md")]
 TABLE = re.compile(r"<!-- settings: (\w+) -->\n(?:\|.*\n)*")

@@ -3,11 +3,11 @@
 import time
 
 from earnest.core import events as ev
+from earnest.core.agent_results import Judged, Plan, Review, Work
 from earnest.core.evidence import CheckResult, Evidence
 from earnest.core.failures import Failure
 from earnest.core.issue import Issue
 from earnest.core.job import Job, PullRequest, Revision
-from earnest.core.results import Judged, Plan, Review, Work
 from earnest.core.steps import Call, Check, Ending, Finish, Wait
 from earnest.core.usage import Usage
 from earnest.journal.journal import Journal

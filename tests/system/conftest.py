@@ -3,14 +3,14 @@ import shutil
 
 import pytest
 
-from earnest.system import family, redaction
+from earnest.system import process_tree, redaction
 from earnest.system.launcher import Command, Launcher
 from tests.support import tools
 
 
 @pytest.fixture(autouse=True)
 def fresh_state(monkeypatch):
-    monkeypatch.setattr(family, "GRACE_SECONDS", 0.4)
+    monkeypatch.setattr(process_tree, "GRACE_SECONDS", 0.4)
     monkeypatch.setattr(redaction, "_kept", set())
 
 

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 from earnest.system.files import remove_scratch, write_atomically
 
 

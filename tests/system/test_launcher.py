@@ -12,8 +12,8 @@ import anyio
 import psutil
 import pytest
 
-from earnest.core.errors import EarnestError
-from earnest.system import family, output, processes
+from earnest.errors import EarnestError
+from earnest.system import output, process_tree, processes
 from earnest.system.launcher import Launcher
 from tests.support.project import eventually
 
@@ -93,7 +93,7 @@ async def test_a_timeout_ends_a_family_that_ignores_term(launcher, shell, runnin
 async def test_cancelling_gives_time_to_save_work_and_then_ends_everything(
     launcher, shell, tree, running, monkeypatch
 ):
-    monkeypatch.setattr(family, "GRACE_SECONDS", 60)
+    monkeypatch.setattr(process_tree, "GRACE_SECONDS", 60)
     farewell = "head -c 200000 /dev/zero; sleep 0.05; echo saved | tee work; exit"
     command = shell(f"trap '{farewell}' TERM; {SETSID} sh -c 'touch ready; exec sleep 300' & wait")
     async with anyio.create_task_group() as tasks:
@@ -234,7 +234,7 @@ OWNER = """
 import anyio, os, sys
 from pathlib import Path
 from earnest.system import processes
-from earnest.system.family import Family
+from earnest.system.process_tree import Family
 from earnest.system.launcher import Command, Launcher
 table, sandbox, root, script, moment = sys.argv[1:]
 processes.table = getattr(processes, table)()
@@ -256,7 +256,7 @@ async def test_a_successor_ends_what_outlived_a_kill(launcher, tmp_path, tree, r
         assert await successor.end_orphans() == 0
     owner.kill()
     owner.wait()
-    [orphan] = family.Ledger(successor.ledger).orphans()
+    [orphan] = process_tree.Ledger(successor.ledger).orphans()
     assert await successor.end_orphans() >= 5
     assert not running() and not orphan.scratch.exists()
     assert not list(successor.ledger.iterdir())
@@ -264,13 +264,13 @@ async def test_a_successor_ends_what_outlived_a_kill(launcher, tmp_path, tree, r
 
 @pytest.mark.parametrize("difference", ["start", "boot", "none"])
 async def test_a_stranger_with_a_recorded_pid_is_never_taken_for_an_orphan(tmp_path, difference):
-    record = replace(family.Family.new(), owner=None)
+    record = replace(process_tree.Family.new(), owner=None)
     stranger = subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True)
     identity = processes.identify(stranger.pid)
     record.members = {processes.Identity(identity.pid, identity.started - (difference == "start"))}
     if difference == "boot":
         record.boot = "an earlier one"
-    family.Ledger(tmp_path).record(record)
+    process_tree.Ledger(tmp_path).record(record)
     with (tmp_path / f"{record.tag}.json").open("a") as file:
         file.write('{"tag": "cut short')
     (tmp_path / "being-written.json").touch()

@@ -7,7 +7,7 @@ import time
 import anyio
 import pytest
 
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 from earnest.system.locks import holder, locked, try_lock
 
 

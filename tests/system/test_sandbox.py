@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 from earnest.system.launcher import Launcher
 from tests.support import tools
 

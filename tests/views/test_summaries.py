@@ -6,8 +6,7 @@ from typing import get_args
 import click
 import pytest
 
-from earnest.core.endings import ACTIVE, EndState
-from earnest.core.summary import Summary
+from earnest.core.summary import ACTIVE, EndState, Summary
 from earnest.reports.advice import local_time, next_action, next_in_short
 from earnest.views.summaries import summaries_text
 from tests.support.stories import HOSTILE, HOSTILE_AS_SHOWN, Story, journal_of

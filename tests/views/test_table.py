@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from earnest.views.amounts import count, dollars, duration
+from earnest.views.format import count, dollars, duration
 from earnest.views.table import Cell, Column, paint, table, width_of
 from tests.support.stories import HOSTILE, HOSTILE_AS_SHOWN
 

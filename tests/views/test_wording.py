@@ -1,8 +1,8 @@
 from earnest.core import events as ev
-from earnest.core.triage import Triage
 from earnest.core.usage import Usage
+from earnest.triage.model import Triage
+from earnest.triage.report import triage_json
 from earnest.views.lines import describe
-from earnest.views.triage import triage_json
 
 
 def test_phases_are_not_put_down_to_a_flag_since_ready_and_the_settings_also_name_them():

@@ -6,11 +6,11 @@ import os
 import shutil
 from typing import cast
 
+from earnest.agents.environment import own_variables
 from earnest.agents.harness import Harness
-from earnest.agents.variables import own_variables
 from earnest.config.schema import Executor, HarnessName
-from earnest.core.errors import INSTALL_EXTRAS, EarnestError
 from earnest.core.record import Record
+from earnest.errors import INSTALL_EXTRAS, EarnestError
 from earnest.system.environment import withheld
 
 
@@ -107,7 +107,7 @@ CATALOG: dict[HarnessName, Traits] = {
 
 def harness_for(name: HarnessName) -> Harness:
     """The harness is its module: all that the protocol asks for is a function `call`."""
-    return cast(Harness, importlib.import_module(f"earnest.agents.{name}"))
+    return cast(Harness, importlib.import_module(f"earnest.agents.harnesses.{name}"))
 
 
 def installed_harness() -> HarnessName | None:

@@ -4,8 +4,8 @@ import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, field, replace
 
-from earnest.agents.answers import Json, last_object
 from earnest.agents.harness import Reply, Request
+from earnest.agents.json_output import Json, last_object
 from earnest.core.failures import Failure
 from earnest.core.usage import Usage
 from earnest.system.launcher import Finished

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from earnest.agents.catalog import program_of
+from earnest.agents.environment import inherited, own_variables
 from earnest.agents.harness import Request
-from earnest.agents.variables import inherited, own_variables
 from earnest.system.files import writing
 from earnest.system.launcher import Command
 

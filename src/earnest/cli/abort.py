@@ -12,17 +12,16 @@ import click
 from earnest.cli.common import here, json_option, known_summary, print_json
 from earnest.cli.completion import complete_issue
 from earnest.cli.fleet import named_or_all, temporal_option, with_runner
-from earnest.core.endings import ACTIVE
-from earnest.core.errors import EarnestError
-from earnest.core.summary import Summary
-from earnest.engine.aborting import abort
-from earnest.engine.engine import process_ledger
+from earnest.core.summary import ACTIVE, Summary
+from earnest.engine.abort import abort
+from earnest.engine.context import process_ledger
+from earnest.errors import EarnestError
 from earnest.journal.journal import Journal
 from earnest.system.launcher import Launcher
 from earnest.views.summaries import summaries_json, summaries_text
 
 if TYPE_CHECKING:
-    from earnest.fleet.runner import FleetRunner
+    from earnest.fleet.client import FleetRunner
 
 _ROUND_TRIP = 10
 """Seconds more for a fleet, in which the request reaches a worker and its answer comes back."""

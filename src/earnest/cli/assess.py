@@ -10,13 +10,13 @@ from earnest.cli.completion import complete_file
 from earnest.cli.session import session
 from earnest.cli.settings import option_flags, overrides_from, phase_flags
 from earnest.cli.signals import run_until_signal
-from earnest.core.errors import EarnestError
-from earnest.core.triage import Triage
-from earnest.engine.intake import read_issues, select
-from earnest.engine.posting import post_comments
-from earnest.engine.triage import assess
-from earnest.views.progress import say
-from earnest.views.triage import triage_comment, triage_json, triage_text
+from earnest.engine.comments import post_comments
+from earnest.engine.issues import read_issues, select
+from earnest.errors import EarnestError
+from earnest.triage.assess import assess
+from earnest.triage.model import Triage
+from earnest.triage.report import triage_comment, triage_json, triage_text
+from earnest.views.stderr import say
 
 
 @click.command("assess")

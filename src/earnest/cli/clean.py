@@ -7,9 +7,9 @@ import click
 from earnest.cli.common import here, json_option, print_json
 from earnest.cli.session import session
 from earnest.cli.signals import run_until_signal
-from earnest.core.errors import EarnestError
-from earnest.engine.cleaning import Cleaning, clean
-from earnest.evidence.pool import remove_idle_trees
+from earnest.engine.clean import Cleaning, clean
+from earnest.errors import EarnestError
+from earnest.evidence.tree_pool import remove_idle_trees
 
 
 @click.command("clean")

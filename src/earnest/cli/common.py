@@ -5,8 +5,8 @@ from pathlib import Path
 
 import click
 
-from earnest.core.errors import EarnestError
 from earnest.core.summary import Summary
+from earnest.errors import EarnestError
 from earnest.git.repository import Repository
 from earnest.journal.database import FILE_NAME, Database
 from earnest.journal.summaries import Summaries
@@ -41,7 +41,7 @@ def known_summary(summaries: Summaries, reference: str) -> Summary:
     """The issue that an id, number, URL or file name stands for."""
     if summary := summaries.of(reference.removeprefix("#")):
         return summary
-    from earnest.forges.references import issue_id  # Deferred: a bare id needs no parsing.
+    from earnest.trackers.references import issue_id  # Deferred: a bare id needs no parsing.
 
     if summary := summaries.of(issue_id(reference)):
         return summary

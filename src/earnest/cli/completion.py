@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from earnest.cli.common import here, summaries_of
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 from earnest.views.table import one_line
 
 if TYPE_CHECKING:

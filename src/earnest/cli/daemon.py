@@ -12,16 +12,16 @@ from earnest.cli.common import here, json_option, print_json, sole_process
 from earnest.cli.fleet import runner_at, temporal_option
 from earnest.cli.settings import option_flags, overrides_from, phase_flags, settings_for
 from earnest.cli.signals import run_until_signal
-from earnest.core.durations import parse_duration
-from earnest.core.endings import CLOSED, SUCCESSFUL
-from earnest.core.errors import EarnestError
 from earnest.core.options import Options
-from earnest.engine.daemon import Charter, Daemon, Outcome
-from earnest.engine.daemon.rounds import Overrides
-from earnest.engine.engine import Engine, open_engine
-from earnest.engine.runners import LocalRunner
+from earnest.core.summary import CLOSED, SUCCESSFUL
+from earnest.daemon.launcher import Charter, Overrides
+from earnest.daemon.loop import Daemon, Outcome
+from earnest.engine.context import Engine, open_engine
+from earnest.engine.runner import LocalRunner
+from earnest.errors import EarnestError
 from earnest.git.repository import Repository
-from earnest.views.progress import print_progress, say
+from earnest.text.durations import parse_duration
+from earnest.views.stderr import print_progress, say
 from earnest.views.summaries import summaries_json, summaries_text
 
 # Each round is a run of one issue, so a limit for a whole run would only repeat the issue's.

@@ -10,17 +10,17 @@ from earnest.cli.session import conclude
 from earnest.cli.settings import settings_for
 from earnest.cli.signals import run_until_signal
 from earnest.core.events import Checked, Entry
-from earnest.core.printable import printable
 from earnest.core.state import State
 from earnest.core.summary import Summary
-from earnest.demo.stage import SCRIPTED, set_up
-from earnest.engine.batches import run_batch
-from earnest.engine.engine import open_engine
-from earnest.engine.intake import read_issues
-from earnest.engine.planning import plan_batch
+from earnest.demo.setup import SCRIPTED, set_up
+from earnest.engine.batch import plan_batch
+from earnest.engine.context import open_engine
+from earnest.engine.issues import read_issues
+from earnest.engine.local_runner import run_batch
 from earnest.reports.evidence import evidence_text
+from earnest.text.terminal import printable
 from earnest.views.lines import describe
-from earnest.views.progress import say
+from earnest.views.stderr import say
 
 _SCRIPT = """\
 The agent here is SCRIPTED: no model is called. Git, the checks and the verdicts are real.

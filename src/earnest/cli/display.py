@@ -14,8 +14,8 @@ import click
 
 from earnest.cli.settings import Command
 from earnest.journal.journal import Journal
-from earnest.journal.rotation import keep_rotating
-from earnest.views.display import Display
+from earnest.journal.log_rotation import keep_rotating
+from earnest.views.progress import Display
 
 if TYPE_CHECKING:
     from earnest.views.live import LiveGrid

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import click
 
-from earnest.api.diagnosis import diagnose
+from earnest.app.doctor import diagnose
 from earnest.cli.common import json_option, print_json
 from earnest.cli.signals import run_until_signal
-from earnest.core.printable import printable
 from earnest.system.redaction import redact
-from earnest.views.progress import say
+from earnest.text.terminal import printable
+from earnest.views.stderr import say
 
 _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 

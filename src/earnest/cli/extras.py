@@ -3,7 +3,7 @@
 from importlib.util import find_spec
 from typing import Literal
 
-from earnest.core.errors import INSTALL_EXTRAS, EarnestError
+from earnest.errors import INSTALL_EXTRAS, EarnestError
 
 _MODULES = {"fleet": ("temporalio",), "mcp": ("mcp",), "web": ("starlette", "uvicorn")}
 

@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING, TypeVar
 
 import click
 
-from earnest.core.errors import EarnestError
 from earnest.core.summary import Summary
+from earnest.errors import EarnestError
 
 if TYPE_CHECKING:
     from earnest.config.schema import Settings
-    from earnest.engine.engine import Engine
+    from earnest.engine.context import Engine
+    from earnest.fleet.client import FleetRunner
     from earnest.fleet.connection import Fleet
-    from earnest.fleet.runner import FleetRunner
     from earnest.git.repository import Repository
 
 T = TypeVar("T")
@@ -55,7 +55,7 @@ async def fleet_at(flag: str | None, repository: Repository, settings: Settings,
 
 async def runner_at(flag: str, engine: Engine) -> FleetRunner:
     fleet = await fleet_at(flag, engine.repository, engine.settings)
-    from earnest.fleet.runner import FleetRunner
+    from earnest.fleet.client import FleetRunner
 
     return FleetRunner(fleet, engine)
 
@@ -64,8 +64,8 @@ def with_runner(flag: str, repository: Repository, work: Callable[[FleetRunner],
     """For a command that starts no issue."""
     from earnest.cli.settings import settings_for
     from earnest.cli.signals import run_until_signal
-    from earnest.engine.engine import open_engine
-    from earnest.views.progress import say
+    from earnest.engine.context import open_engine
+    from earnest.views.stderr import say
 
     async def connected() -> T:
         async with open_engine(repository, settings_for(repository, needs_agent=False), say) as engine:
@@ -75,7 +75,7 @@ def with_runner(flag: str, repository: Repository, work: Callable[[FleetRunner],
 
 
 async def named_or_all(runner: FleetRunner, references: Sequence[str]) -> list[Summary]:
-    from earnest.forges.references import issue_id
+    from earnest.trackers.references import issue_id
 
     issues = [issue_id(reference) for reference in references]
     found = await runner.summaries(issues or None)

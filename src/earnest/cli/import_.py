@@ -9,14 +9,14 @@ from pathlib import Path
 import click
 import msgspec
 
-from earnest.api.trust import require_trust
+from earnest.app.trust import require_trust
 from earnest.cli.common import here, json_option, print_json
-from earnest.compat.importing import Importer, Outcome
+from earnest.compat.importer import Importer, Outcome
 from earnest.config.load import read_sources
 from earnest.config.problems import Problem
-from earnest.core.errors import EarnestError
-from earnest.core.printable import printable
+from earnest.errors import EarnestError
 from earnest.git.repository import Repository
+from earnest.text.terminal import printable
 from earnest.views.table import one_line
 
 _MOST_ISSUES = 20

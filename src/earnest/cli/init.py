@@ -11,10 +11,10 @@ from earnest.agents.catalog import installed_harness
 from earnest.cli.common import here
 from earnest.config.detect import Detected, detect
 from earnest.config.load import FILE_NAME
-from earnest.core.decoding import decode_text
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 from earnest.git.repository import Repository
 from earnest.system.files import write_atomically
+from earnest.text.encoding import decode_text
 
 
 @dataclass(frozen=True)

@@ -8,12 +8,12 @@ import msgspec
 from earnest.cli.common import here, json_option, known_summary, print_json
 from earnest.cli.completion import complete_issue
 from earnest.core.events import Entry
-from earnest.core.printable import printable
 from earnest.core.summary import iso_time
-from earnest.journal.following import follow
+from earnest.journal.agent_stream import StreamReader
+from earnest.journal.follow import follow
 from earnest.journal.journal import Journal
-from earnest.journal.logs import LogFile, log_files, matching, none_such, read_log
-from earnest.journal.stream import StreamReader
+from earnest.journal.log_files import LogFile, log_files, matching, none_such, read_log
+from earnest.text.terminal import printable
 from earnest.views.events import public_event
 from earnest.views.summaries import NOTHING_YET
 from earnest.views.table import one_line, paint

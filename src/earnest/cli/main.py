@@ -7,7 +7,7 @@ from pathlib import Path
 
 import click
 
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 
 SECTIONS = {
     "Start here": ("demo", "init", "doctor", "trust"),

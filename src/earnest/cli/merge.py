@@ -11,13 +11,13 @@ from earnest.cli.completion import complete_issue
 from earnest.cli.session import session
 from earnest.cli.settings import option_flags, overrides_from, phase_flags
 from earnest.cli.signals import run_until_signal
-from earnest.core.errors import EarnestError
-from earnest.engine.engine import Engine
-from earnest.engine.integration.checking import check_merge
-from earnest.engine.integration.members import Selection, select_members
-from earnest.engine.integration.watching import with_ci
-from earnest.engine.posting import post_comments
-from earnest.views.merge import merge_json, merge_markdown, merge_text
+from earnest.engine.comments import post_comments
+from earnest.engine.context import Engine
+from earnest.errors import EarnestError
+from earnest.merge_check.branches import Selection, select_members
+from earnest.merge_check.check import check_merge
+from earnest.merge_check.ci import with_ci
+from earnest.merge_check.report import merge_json, merge_markdown, merge_text
 
 _SECONDS: dict[str, Any] = {"metavar": "SECONDS", "show_default": True}
 

@@ -8,10 +8,10 @@ import click
 from earnest.cli.common import here, json_option, known_summary, print_json
 from earnest.cli.completion import complete_issue
 from earnest.core.events import MessageType
-from earnest.core.printable import printable
-from earnest.engine.steering import MOST_BYTES, Exchange, send, wait_for
-from earnest.journal.following import is_active
+from earnest.engine.messages import MOST_BYTES, Exchange, send, wait_for
+from earnest.journal.follow import is_active
 from earnest.journal.journal import Journal
+from earnest.text.terminal import printable
 from earnest.views.messages import exchange_json
 
 _SECONDS_TO_ACT = 5

@@ -14,11 +14,11 @@ from earnest.cli.display import display_flags
 from earnest.cli.session import session
 from earnest.cli.settings import option_flags, overrides_from, phase_flags
 from earnest.cli.signals import run_until_signal
-from earnest.core.queue import MAX_ROUNDS, SHARDS, QueueResult, name_for
-from earnest.engine.queue.job import Files, QueueJob, ignore
-from earnest.engine.queue.running import run_queue
-from earnest.views.progress import say
-from earnest.views.queue import queue_json, queue_text
+from earnest.queue.job import Files, QueueJob, ignore
+from earnest.queue.model import MAX_ROUNDS, SHARDS, QueueResult, name_for
+from earnest.queue.report import queue_json, queue_text
+from earnest.queue.run import run_queue
+from earnest.views.stderr import say
 from earnest.views.timeline import clock
 
 _COUNT = click.IntRange(1)

@@ -11,9 +11,9 @@ from earnest.cli.session import conclude, session
 from earnest.cli.settings import option_flags, overrides_from, phase_flags
 from earnest.cli.signals import run_until_signal
 from earnest.core.summary import Summary
-from earnest.engine.batches import run_batch
-from earnest.engine.intake import read_issues
-from earnest.engine.planning import plan_gate
+from earnest.engine.batch import plan_gate
+from earnest.engine.issues import read_issues
+from earnest.engine.local_runner import run_batch
 
 
 @click.command("ready")

@@ -4,9 +4,9 @@ import click
 
 from earnest.cli.common import here, json_option, known_summary, print_json, summaries_of
 from earnest.cli.completion import complete_issue
-from earnest.core.endings import ACTIVE
-from earnest.core.printable import printable
-from earnest.journal.logs import read_report
+from earnest.core.summary import ACTIVE
+from earnest.journal.log_files import read_report
+from earnest.text.terminal import printable
 
 
 @click.command("report")

@@ -13,19 +13,19 @@ from earnest.cli.display import display_flags
 from earnest.cli.fleet import attached, named_or_all, runner_at, temporal_option, with_runner
 from earnest.cli.session import conclude, session
 from earnest.cli.signals import run_until_signal
-from earnest.core.errors import EarnestError, first_cause
 from earnest.core.job import Job
 from earnest.core.summary import Summary
-from earnest.engine.batches import run_batch
-from earnest.engine.reconciling import reconcile
-from earnest.engine.resuming import batch_again, by_options, due_issues, with_dependants
+from earnest.engine.local_runner import run_batch
+from earnest.engine.reconcile import reconcile
+from earnest.engine.resume import batch_again, by_options, due_issues, with_dependants
+from earnest.errors import EarnestError, first_cause
 from earnest.git.repository import Repository
 from earnest.journal.journal import Journal
-from earnest.views.progress import say
+from earnest.views.stderr import say
 from earnest.views.summaries import summaries_json
 
 if TYPE_CHECKING:
-    from earnest.fleet.runner import FleetRunner
+    from earnest.fleet.client import FleetRunner
 
 
 @click.command("resume")

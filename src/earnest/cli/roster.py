@@ -6,18 +6,17 @@ from typing import Any
 import click
 
 from earnest.agents.roster import Roster, effort_for, roles_of
-from earnest.agents.roster.choice import Exclusion
+from earnest.agents.roster.policy import Exclusion
 from earnest.agents.roster.store import Store
-from earnest.api.lineup import or_first_installed
+from earnest.app.roster import or_first_installed
 from earnest.cli.common import here, json_option, print_json
 from earnest.cli.settings import option_flags, overrides_from, settings_for
-from earnest.config.executors import priority_for
 from earnest.config.problems import unknown
-from earnest.config.schema import Executor
-from earnest.core.durations import parse_duration
-from earnest.core.errors import EarnestError
+from earnest.config.schema import Executor, priority_for
 from earnest.core.phases import ROLES
 from earnest.core.summary import iso_time
+from earnest.errors import EarnestError
+from earnest.text.durations import parse_duration
 from earnest.views.table import Column, table
 
 

@@ -13,13 +13,12 @@ from earnest.cli.session import conclude, session
 from earnest.cli.settings import option_flags, overrides_from, phase_flags
 from earnest.cli.signals import run_until_signal
 from earnest.core.summary import Summary
-from earnest.engine.batches import run_batch
-from earnest.engine.intake import read_issues, select
-from earnest.engine.planning import Arrangement, plan_batch
-from earnest.engine.vouching import require_vouched
-from earnest.forges.references import issue_id
+from earnest.engine.batch import Arrangement, plan_batch
+from earnest.engine.issues import read_issues, require_vouched, select
+from earnest.engine.local_runner import run_batch
+from earnest.trackers.references import issue_id
 from earnest.views.preview import preview_json, preview_text
-from earnest.views.progress import say
+from earnest.views.stderr import say
 from earnest.views.summaries import summaries_json, summaries_text
 
 

@@ -13,10 +13,10 @@ import click
 
 from earnest.cli.display import flags_given, kept_flag
 from earnest.cli.settings import Command
-from earnest.core.errors import EarnestError
-from earnest.engine.engine import Engine
-from earnest.forges.references import issue_id
-from earnest.views.progress import say
+from earnest.engine.context import Engine
+from earnest.errors import EarnestError
+from earnest.trackers.references import issue_id
+from earnest.views.stderr import say
 
 if TYPE_CHECKING:
     from earnest.compat.sequant.run_log import RunLog
@@ -59,7 +59,7 @@ def follow_sequant_flags(engine: Engine) -> None:
     if flags["dry_run"]:
         return
     if flags.get("signal_other"):
-        from earnest.engine.aborting import abort
+        from earnest.engine.abort import abort
 
         named = [*flags["issues"], *" ".join(flags["batches"]).replace(",", " ").split()]
         # One that will not let go is then reported as locked.

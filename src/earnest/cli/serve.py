@@ -21,8 +21,8 @@ from earnest.cli.signals import run_until_signal
 def command(repository: Path | None) -> None:
     """Offer run, status, logs and verify to an MCP client, over standard input and output."""
     require_extra("mcp")
-    from earnest.api.mcp_server.server import server_for
-    from earnest.api.mcp_server.stdio import serve
+    from earnest.mcp_server.server import server_for
+    from earnest.mcp_server.stdio import serve
 
     if repository:
         os.chdir(repository)  # Issue files are named from here.

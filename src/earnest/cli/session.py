@@ -11,11 +11,10 @@ from earnest.cli.common import print_json
 from earnest.cli.display import displaying
 from earnest.cli.sequant import follow_sequant_flags
 from earnest.cli.settings import settings_for
-from earnest.core.endings import SUCCESSFUL
-from earnest.core.summary import Summary
-from earnest.engine.engine import Engine, open_engine
+from earnest.core.summary import SUCCESSFUL, Summary
+from earnest.engine.context import Engine, open_engine
 from earnest.git.repository import Repository
-from earnest.views.progress import say
+from earnest.views.stderr import say
 from earnest.views.summaries import summaries_json, summaries_text
 
 

@@ -7,12 +7,12 @@ from typing import Any, TypeVar
 import click
 from msgspec import inspect
 
-from earnest.api.settings import settled, with_variables
+from earnest.app.settings import settled, with_variables
 from earnest.cli.completion import complete_file
 from earnest.config.schema import EVERY_PHASE, Settings
-from earnest.config.shape import Table, description_of, fields_of, forms_of, from_text
-from earnest.core.errors import EarnestError
+from earnest.config.validation import Table, description_of, fields_of, forms_of, from_text
 from earnest.core.options import Options
+from earnest.errors import EarnestError
 from earnest.git.repository import Repository
 
 Command = TypeVar("Command", bound=Callable[..., Any])

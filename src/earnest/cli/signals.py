@@ -7,9 +7,9 @@ from typing import TypeVar
 
 import anyio
 
-from earnest.core.errors import first_cause
-from earnest.git.program import cut_git_short
-from earnest.views.progress import say
+from earnest.errors import first_cause
+from earnest.git.cli import cut_git_short
+from earnest.views.stderr import say
 
 T = TypeVar("T")
 _SECONDS_TO_STOP = 5

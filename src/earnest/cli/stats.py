@@ -8,10 +8,10 @@ import click
 import msgspec
 
 from earnest.cli.common import here, json_option, print_json
-from earnest.core.durations import parse_duration
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 from earnest.journal.journal import Journal
 from earnest.journal.stats import stats
+from earnest.text.durations import parse_duration
 from earnest.views.stats import stats_csv, stats_text
 from earnest.views.summaries import NOTHING_YET
 

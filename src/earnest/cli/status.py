@@ -5,7 +5,7 @@ import click
 from earnest.cli.common import here, json_option, known_summary, print_json, summaries_of
 from earnest.cli.completion import complete_issue
 from earnest.cli.fleet import named_or_all, temporal_option, with_runner
-from earnest.core.endings import ACTIVE
+from earnest.core.summary import ACTIVE
 from earnest.views.summaries import NOTHING_YET, summaries_json, summaries_text
 
 _RECENT = 50

@@ -2,7 +2,7 @@
 
 import click
 
-from earnest.api.trust import give_trust, listed, revoke_trust
+from earnest.app.trust import give_trust, listed, revoke_trust
 from earnest.cli.common import here
 from earnest.config.load import FILE_NAME, read_sources
 from earnest.config.problems import refuse

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import click
 
-from earnest.api.verifying import verify_change
+from earnest.app.verify import verify_change
 from earnest.cli.common import here, json_option, print_json
 from earnest.cli.settings import option_flags, overrides_from, settings_for
 from earnest.cli.signals import run_until_signal

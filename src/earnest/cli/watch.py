@@ -4,9 +4,9 @@ import click
 
 from earnest.cli.common import here, json_option, known_summary, print_json
 from earnest.cli.completion import complete_issue
-from earnest.core.endings import ACTIVE
-from earnest.engine.steering import exchanges
-from earnest.journal.following import follow
+from earnest.core.summary import ACTIVE
+from earnest.engine.messages import exchanges
+from earnest.journal.follow import follow
 from earnest.journal.journal import Journal
 from earnest.views.messages import exchange_json, message_text
 from earnest.views.summaries import standing

@@ -7,17 +7,17 @@ from typing import Any
 import anyio
 import click
 
-from earnest.api.settings import settled
+from earnest.app.settings import settled
 from earnest.cli.common import here, sole_process
 from earnest.cli.extras import require_extra
 from earnest.cli.fleet import fleet_at, temporal_option
 from earnest.cli.settings import option_flags, overrides_from, settings_for
 from earnest.cli.signals import stopping_signals
-from earnest.core.errors import EarnestError, first_cause
+from earnest.errors import EarnestError, first_cause
 from earnest.fleet.messages import OWN_OPTIONS
 from earnest.git.repository import Repository
-from earnest.journal.rotation import keep_rotating
-from earnest.views.progress import print_progress, say
+from earnest.journal.log_rotation import keep_rotating
+from earnest.views.stderr import print_progress, say
 
 
 @click.command("worker")
@@ -37,7 +37,7 @@ def command(temporal: str | None, **flags: Any) -> None:
 
 async def _serve(temporal: str | None, repository: Repository, overrides: dict[str, Any]) -> int:
     """Gives the signal that ended it."""
-    from earnest.fleet.seat import Host
+    from earnest.fleet.assignment import Host
     from earnest.fleet.worker import FleetWorker, worker_name
 
     name = worker_name(repository)

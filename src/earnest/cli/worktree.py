@@ -6,7 +6,7 @@ import click
 
 from earnest.cli.common import here, json_option, known_summary, print_json, summaries_of
 from earnest.cli.completion import complete_issue
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 
 
 @click.command("worktree")

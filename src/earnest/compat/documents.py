@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import Any
 
 from earnest.config.layers import bytes_of
-from earnest.core.decoding import decode_text
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
+from earnest.text.encoding import decode_text
 
 _MOST_BY_HAND = 100_000
 """Characters. A longer file is a program's, and json5 would take minutes to find it damaged."""

@@ -8,8 +8,8 @@ from typing import get_args
 from earnest.compat.documents import read_json
 from earnest.config.layers import Layer, layer_of, unreadable
 from earnest.config.schema import HarnessName
-from earnest.config.shape import Table
-from earnest.core.errors import EarnestError
+from earnest.config.validation import Table
+from earnest.errors import EarnestError
 
 _CANNOT_DRIVE = ("pi", "antigravity", "agy", "grok", "cursor", "mock")
 # Each of these also speaks OpenAI's API.

@@ -15,10 +15,10 @@ import msgspec
 
 from earnest.config.problems import Problem
 from earnest.config.schema import EVERY_PHASE, Settings
-from earnest.config.shape import Sieve, Table, fields_of, from_text, item_key
-from earnest.core.decoding import decode_text
-from earnest.core.errors import EarnestError
+from earnest.config.validation import Sieve, Table, fields_of, from_text, item_key
 from earnest.core.options import Options
+from earnest.errors import EarnestError
+from earnest.text.encoding import decode_text
 
 NO_ROSTER = "none"
 # These lists grow, so that a repository can neither drop a user's proxy nor reveal what the user hid.

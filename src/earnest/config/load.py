@@ -7,9 +7,9 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from earnest.config.constraints import problems_between, problems_within
 from earnest.config.layers import Layer, file_layer, layer_of, settings_of, toml_layer, variable_layers
 from earnest.config.problems import Problem, refuse
-from earnest.config.rules import problems_between, problems_within
 from earnest.config.schema import Settings
 
 FILE_NAME = "earnest.toml"

@@ -3,8 +3,8 @@
 from msgspec.structs import replace
 
 from earnest.config.schema import EVERY_PHASE, PhaseSettings, Settings
+from earnest.core.agent_results import ResultKind
 from earnest.core.phases import BUILT_IN, Phase, Registry, Role, Stage
-from earnest.core.results import ResultKind
 
 BUILT_IN_NAMES = tuple(phase.name for phase in BUILT_IN)
 _USUAL_ROLE: dict[Stage, Role] = {

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from earnest.core.errors import EarnestError
 from earnest.core.record import Record
+from earnest.errors import EarnestError
 
 
 class Problem(Record, frozen=True):

@@ -8,8 +8,8 @@ from urllib.parse import urlsplit
 
 from msgspec.structs import replace
 
+from earnest.config.constraints import templates_of
 from earnest.config.layers import NO_ROSTER, Layer, settings_of
-from earnest.config.rules import templates_of
 from earnest.config.schema import Executor, ForgeSettings, Settings
 from earnest.core.options import SandboxMode
 from earnest.core.record import Record

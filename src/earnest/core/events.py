@@ -2,12 +2,12 @@
 
 from typing import Literal
 
+from earnest.core.agent_results import Judged, Result
 from earnest.core.effort import Effort
 from earnest.core.evidence import Baseline, Evidence
 from earnest.core.failures import Failure
 from earnest.core.job import Conflict, Job, Parent, PullRequest, Revision
 from earnest.core.record import Record
-from earnest.core.results import Judged, Result
 from earnest.core.steps import Ending, Moment, Step
 from earnest.core.usage import Usage
 

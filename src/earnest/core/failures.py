@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from earnest.core.endings import EndState
-from earnest.core.errors import EarnestError, FailureKind
 from earnest.core.record import Record
+from earnest.core.summary import EndState
+from earnest.errors import EarnestError, FailureKind
 
 
 class Failure(Record, frozen=True):

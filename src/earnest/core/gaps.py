@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
+from earnest.core.agent_results import Finding, Report, Review
 from earnest.core.evidence import Evidence
-from earnest.core.results import Finding, Report, Review
+from earnest.core.review_verdict import to_fix, unaccepted_changes
 from earnest.core.state import State
 from earnest.core.steps import Gap
-from earnest.core.verdicts import to_fix, unaccepted_changes
 
 _REQUEST_SUBJECTS = {
     "ci": "CI failed on the pull request",

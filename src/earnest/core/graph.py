@@ -1,10 +1,11 @@
 """Which of many jobs goes next: one whose prerequisites have ended, with the longest path after it."""
 
 import heapq
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from graphlib import CycleError, TopologicalSorter
+from itertools import combinations
 
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 
 Graph = Mapping[str, Collection[str]]
 """Each node, in the order given, and the nodes that it waits for."""
@@ -62,3 +63,26 @@ def longest_path_first(graph: Graph, durations: Mapping[str, float] | None = Non
             if earlier in graph:
                 after[earlier] = max(after[earlier], remaining[node])
     return Frontier(graph, {node: -length for node, length in remaining.items()})
+
+
+def with_prerequisites(graph: Graph, issues: Collection[str]) -> tuple[str, ...]:
+    """`graph` lists each issue after those that it builds on, and so does the result."""
+    needed = set(issues)
+    for issue in reversed(list(graph)):
+        if issue in needed:
+            needed.update(graph[issue])
+    return tuple(issue for issue in graph if issue in needed)
+
+
+def unrelated_pairs(graph: Graph, issues: Iterable[str]) -> list[tuple[str, str]]:
+    """An issue that builds on another is expected to change its files."""
+    ordered = {issue: graph[issue] for issue in in_order(graph)}
+    below = {issue: with_prerequisites(ordered, [issue]) for issue in issues}
+    return [(a, b) for a, b in combinations(below, 2) if a not in below[b] and b not in below[a]]
+
+
+def shared_files(graph: Graph, files: Mapping[str, Collection[str]]) -> dict[str, list[str]]:
+    """Each path that unrelated issues change, with all issues that change it."""
+    pairs = unrelated_pairs(graph, files)
+    paths = sorted({path for one, other in pairs for path in {*files[one]} & {*files[other]}})
+    return {path: [issue for issue in files if path in files[issue]] for path in paths}

@@ -3,14 +3,14 @@
 from msgspec.structs import replace
 
 from earnest.core import gaps
-from earnest.core.delivery import delivery_ending, gate_fallback
+from earnest.core.agent_results import Review
 from earnest.core.evidence import SECRET
 from earnest.core.failures import REMEDIES
 from earnest.core.job import Conflict
+from earnest.core.phase_selection import phases_before_plan
 from earnest.core.phases import Phase, Stage
-from earnest.core.recovery import over_budget, recover
-from earnest.core.results import Review
-from earnest.core.routing import phases_before_plan
+from earnest.core.readiness import delivery_ending, gate_fallback
+from earnest.core.retry import over_budget, recover
 from earnest.core.state import State
 from earnest.core.steps import (
     Announce,

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from typing import Literal, get_args
 
+from earnest.core.agent_results import ResultKind
 from earnest.core.effort import Effort
-from earnest.core.errors import EarnestError
 from earnest.core.record import Record
-from earnest.core.results import ResultKind
+from earnest.errors import EarnestError
 
 Role = Literal["planner", "coder", "reviewer", "judge", "verifier"]
 ROLES: tuple[Role, ...] = get_args(Role)

@@ -1,16 +1,16 @@
-"""All that an issue's events add up to. `core.fold` builds it; everything else only reads it."""
+"""All that an issue's events add up to. `core.reducer` builds it; everything else only reads it."""
 
 from msgspec import Struct, field
 
-from earnest.core.errors import FailureKind
+from earnest.core.agent_results import Judged, Plan
 from earnest.core.events import Called, Engaged, Failed, Requested, Routed, Steered
 from earnest.core.evidence import Baseline, Evidence
 from earnest.core.issue import Criterion
 from earnest.core.job import Conflict, Job, Parent, PullRequest, Revision
 from earnest.core.record import digest
-from earnest.core.results import Judged, Plan
 from earnest.core.steps import Call, Ending, Leftovers, Moment, Step
 from earnest.core.usage import Usage
+from earnest.errors import FailureKind
 
 
 class Progress(Struct):

@@ -2,9 +2,9 @@
 
 from typing import Literal
 
-from earnest.core.endings import EndState
 from earnest.core.job import Conflict
 from earnest.core.record import Record
+from earnest.core.summary import EndState
 
 Moment = Literal["start", "review", "delivery"]
 """When the branch is brought up to date: on reopening, before the first review, and before delivery."""

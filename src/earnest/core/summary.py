@@ -1,9 +1,15 @@
 """One issue at a glance. Light on imports, since `status` must answer at once."""
 
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
-from earnest.core.endings import IssueState
+EndState = Literal["ready", "needs_review", "planned", "blocked", "halted", "failed", "merged", "abandoned"]
+IssueState = EndState | Literal["queued", "running", "waiting", "interrupted"]
+
+DELIVERED = frozenset({"ready", "needs_review"})
+CLOSED = frozenset({"merged", "abandoned"})
+ACTIVE = frozenset({"queued", "running", "waiting"})
+SUCCESSFUL = DELIVERED | {"planned", "merged"}
 
 
 class Summary(NamedTuple):

@@ -1,8 +1,8 @@
 """Puts a conflict before an agent as plain files, so that it needs no git and leaves no merge half done."""
 
 from earnest.core.job import Conflict
-from earnest.git.contents import binary_paths, changed_paths
-from earnest.git.merging import merge_trees
+from earnest.git.diff import binary_paths, changed_paths
+from earnest.git.merge import merge_trees
 from earnest.git.worktree import Worktree
 
 

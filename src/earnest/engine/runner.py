@@ -1,35 +1,66 @@
-"""The local runner: ask the core for the next step, perform it, record what happened."""
+"""Where issues run and their events are kept: on this machine, or on a fleet. The daemon asks no more."""
 
-import anyio
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
 
-from earnest.core.errors import EarnestError
-from earnest.core.events import Started
-from earnest.core.next_step import next_step
-from earnest.engine.engine import Engine
-from earnest.engine.steps import Turn, perform
-from earnest.journal.journal import History
+from earnest.core.events import Event
+from earnest.core.state import State
+from earnest.core.summary import Summary
+from earnest.engine.batch import Batch
+from earnest.engine.clean import Cleaning, clean
+from earnest.engine.context import Engine
+from earnest.engine.local_runner import run_batch
+from earnest.journal.summaries import issue_lock
+from earnest.system.locks import try_lock
 
-LOOK_EVERY = 0.25
-
-
-async def drive(engine: Engine, history: History) -> None:
-    """Takes an issue to its ending, unless it is aborted. The caller holds its lock."""
-    turn = Turn(engine, history)
-    async with anyio.create_task_group() as tasks:
-        tasks.start_soon(_watch, history, tasks.cancel_scope)
-        while not history.state.aborted and (step := next_step(history.state)):
-            try:
-                history.append(Started(step))
-                history.append(await perform(turn, step))
-            except EarnestError as unrecordable:
-                unrecordable.exit_code = 1  # 2 would say that nothing has changed.
-                raise
-        tasks.cancel_scope.cancel()
+# Not "run": `earnest abort` signals a process that holds issues for that purpose.
+_PURPOSE = "daemon"
 
 
-async def _watch(history: History, scope: anyio.CancelScope) -> None:
-    """Other processes speak to a running issue through its journal."""
-    while not history.state.aborted:
-        await anyio.sleep(LOOK_EVERY)
-        history.refresh()
-    scope.cancel()
+class Runner(Protocol):
+    async def run(self, engine: Engine, batch: Batch) -> list[Summary]:
+        """Submits the jobs as unattended, and waits for them. `engine` is the one that planned them."""
+
+    async def summaries(self) -> list[Summary]:
+        """Of every issue of the repository."""
+
+    async def state(self, issue: str) -> State | None: ...
+
+    async def record(self, seen: State, events: Sequence[Event]) -> bool:
+        """Appends to an idle issue. False, with nothing appended, if it is busy or no longer as `seen`."""
+
+    async def clean(self, issue: str) -> Cleaning | None:
+        """Removes the worktree of a merged or abandoned issue. None if there is none."""
+
+
+@dataclass(frozen=True)
+class LocalRunner:
+    engine: Engine
+    """Outlives the engines that run batches."""
+
+    async def run(self, engine: Engine, batch: Batch) -> list[Summary]:
+        return await run_batch(engine, batch, unattended=True, purpose=_PURPOSE)
+
+    async def summaries(self) -> list[Summary]:
+        return self.engine.journal.summaries.recent()
+
+    async def state(self, issue: str) -> State | None:
+        history = self.engine.journal.history(issue)
+        return None if history.is_empty else history.state
+
+    async def record(self, seen: State, events: Sequence[Event]) -> bool:
+        issue = seen.job.issue.id
+        lock = try_lock(issue_lock(self.engine.repository.state_dir, issue), _PURPOSE)
+        if lock is None:
+            return False
+        with lock:
+            history = self.engine.journal.history(issue)
+            if history.state.updated_at != seen.updated_at:
+                return False
+            for event in events:
+                history.append(event)
+        return True
+
+    async def clean(self, issue: str) -> Cleaning | None:
+        return await clean(self.engine, issue)

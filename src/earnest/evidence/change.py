@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earnest.evidence.checkout import WHOLE_INDEX, Snapshot
-from earnest.evidence.test_side import Sides
-from earnest.git.program import Git
+from earnest.evidence.test_files import Sides
+from earnest.git.cli import Git
 
 _ABSENT = "000000"
 _REGULAR = ("100644", "100755")

@@ -6,8 +6,8 @@ import stat
 from dataclasses import dataclass
 from pathlib import Path
 
-from earnest.core.errors import EarnestError
-from earnest.git.program import Git
+from earnest.errors import EarnestError
+from earnest.git.cli import Git
 
 # The user's own settings must not thin out a check tree, or put a shared index into their repository.
 WHOLE_INDEX = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false")

@@ -12,23 +12,23 @@ from pathspec import GitIgnoreSpec
 from earnest.config.schema import Check
 from earnest.core import evidence as kinds
 from earnest.core.evidence import Baseline, CheckResult, Evidence, Observation, TestStatus
-from earnest.core.evidence_rule.facts import CheckFacts
-from earnest.core.evidence_rule.outcome import Outcome
-from earnest.core.evidence_rule.rows import with_rows_followed
-from earnest.core.evidence_rule.verdict import has_failed, judge
 from earnest.core.record import digest
 from earnest.evidence.change import Change, change_between
+from earnest.evidence.check_run import Task, TreeRun, TreeRunner
 from earnest.evidence.checkout import Snapshot
-from earnest.evidence.forms import FormFinder
-from earnest.evidence.memory import Memory
-from earnest.evidence.pool import Pool
-from earnest.evidence.preparation import copied_contents, files_to_copy
-from earnest.evidence.rules import Rules
-from earnest.evidence.secrets import secrets_added
-from earnest.evidence.selection import files_with_tests, mixed_tasks, shared_files
-from earnest.evidence.test_side import Sides
-from earnest.evidence.tree_run import Task, TreeRun, TreeRunner
-from earnest.git.merging import tree_of
+from earnest.evidence.config import Rules
+from earnest.evidence.rule.check_outcome import Outcome
+from earnest.evidence.rule.inputs import CheckFacts
+from earnest.evidence.rule.test_ids import with_rows_followed
+from earnest.evidence.rule.verdict import has_failed, judge
+from earnest.evidence.run_cache import Memory
+from earnest.evidence.secret_scan import secrets_added
+from earnest.evidence.setup import copied_contents, files_to_copy
+from earnest.evidence.test_diff import FormFinder
+from earnest.evidence.test_files import Sides
+from earnest.evidence.test_selection import files_with_tests, mixed_tasks, shared_files
+from earnest.evidence.tree_pool import Pool
+from earnest.git.merge import tree_of
 from earnest.git.repository import Repository
 from earnest.system.environment import child_environment
 from earnest.system.launcher import Launcher

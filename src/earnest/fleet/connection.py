@@ -30,9 +30,9 @@ from temporalio.common import WorkflowIDConflictPolicy
 from temporalio.service import RPCError, RPCStatusCode, TLSConfig
 
 from earnest.config.schema import FleetSettings, ForgeSettings, Settings
-from earnest.core.errors import EarnestError
 from earnest.core.events import Entry
 from earnest.core.record import digest
+from earnest.errors import EarnestError
 from earnest.fleet import messages
 from earnest.fleet.messages import WORKFLOW, Names, News, Start, Submission
 from earnest.fleet.payloads import CONVERTER

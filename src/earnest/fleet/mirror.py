@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from earnest.core.errors import EarnestError
 from earnest.core.events import Ended, Entry
 from earnest.core.state import State
-from earnest.engine.engine import Engine
+from earnest.engine.context import Engine
+from earnest.errors import EarnestError
 from earnest.fleet.connection import Fleet
 from earnest.fleet.private_refs import PrivateRefs
 from earnest.journal.journal import Journal

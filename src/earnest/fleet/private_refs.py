@@ -8,10 +8,10 @@ from collections.abc import Collection
 from dataclasses import dataclass
 from urllib.parse import quote
 
-from earnest.core.errors import EarnestError
 from earnest.core.evidence import SECRET
 from earnest.core.job import Revision
-from earnest.evidence.secrets import secrets_added
+from earnest.errors import EarnestError
+from earnest.evidence.secret_scan import secrets_added
 from earnest.git.remote import Remote
 
 _ROOT = "refs/earnest/fleet"

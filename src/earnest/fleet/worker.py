@@ -12,13 +12,13 @@ import anyio
 from temporalio import activity
 from temporalio.worker import Worker
 
-from earnest.core.errors import EarnestError, first_cause
 from earnest.core.failures import Failure
-from earnest.engine.engine import launcher_for
+from earnest.engine.context import launcher_for
+from earnest.errors import EarnestError, first_cause
+from earnest.fleet.assignment import Host, Reluctance, Seat, open_seat
 from earnest.fleet.connection import mismatch_among
 from earnest.fleet.messages import HOLD, PERFORM, SWEEP, VACATE, Offer, Order, Trouble
 from earnest.fleet.private_refs import PrivateRefs
-from earnest.fleet.seat import Host, Reluctance, Seat, open_seat
 from earnest.fleet.workflow import IssueWorkflow
 from earnest.git.remote import Remote
 from earnest.git.repository import Repository

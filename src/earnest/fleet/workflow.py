@@ -6,12 +6,11 @@ from datetime import timedelta
 from temporalio import workflow
 from temporalio.exceptions import ActivityError, FailureError
 
-from earnest.core.endings import ACTIVE, CLOSED
+from earnest.core.dependencies import placement
 from earnest.core.events import Entry, Placed, Submitted
-from earnest.core.placement import placement
-from earnest.core.summary import Summary
-from earnest.fleet.driving import Driver
-from earnest.fleet.ledger import Ledger, standing_of
+from earnest.core.summary import ACTIVE, CLOSED, Summary
+from earnest.fleet.driver import Driver
+from earnest.fleet.event_log import Ledger, standing_of
 from earnest.fleet.messages import (
     STANDING,
     SWEEP,

@@ -4,8 +4,8 @@ import re
 from urllib.parse import unquote, urlsplit
 
 from earnest.config.schema import ForgeSettings
-from earnest.core.errors import EarnestError
 from earnest.core.record import Record
+from earnest.errors import EarnestError
 from earnest.forges.forge import ForgeKind, Reference
 
 _SCP_LIKE = re.compile(r"(?:[^@/]+@)?(\[[^/\]]+\]|[^:/]+):(?!//)(.+)")

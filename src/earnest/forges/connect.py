@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager
 from urllib.parse import urlsplit
 
 from earnest.config.schema import ForgeSettings
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 from earnest.forges.address import Address, locate, parse_reference
 from earnest.forges.forge import Forge
 from earnest.git.repository import Repository
@@ -29,7 +29,7 @@ async def open_forge(repository: Repository, settings: ForgeSettings) -> AsyncIt
     token = await _token(address)
     keep_secret(token)
 
-    from earnest.forges.clients import client_for  # Deferred: httpx is slow to import.
+    from earnest.forges.factory import client_for  # Deferred: httpx is slow to import.
 
     async with client_for(address, token) as forge:
         yield forge

@@ -8,10 +8,8 @@ from urllib.parse import quote, urlsplit
 from msgspec import Struct
 from msgspec.structs import replace
 
-from earnest.forges.api import Query
-from earnest.forges.facts import History, Job, JobState, Note, OpenPull, Person, Ticket, Touch, same_name
 from earnest.forges.forge import Pull
-from earnest.forges.github_style import (
+from earnest.forges.github_common import (
     WRITE_LEVELS,
     CommentReply,
     GitHubStyleForge,
@@ -23,7 +21,9 @@ from earnest.forges.github_style import (
     person,
     requests_among,
 )
-from earnest.forges.wording import titled
+from earnest.forges.http import Query
+from earnest.forges.markers import titled
+from earnest.forges.records import History, Job, JobState, Note, OpenPull, Person, Ticket, Touch, same_name
 
 _LIMIT: Query = {"limit": 50}
 _STATES: dict[str, JobState] = {"failure": "failed", "error": "failed", "pending": "pending"}

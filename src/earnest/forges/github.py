@@ -2,11 +2,8 @@
 
 from msgspec import Struct
 
-from earnest.forges.api import PAGE_SIZE
-from earnest.forges.facts import History, Job, Note, OpenPull, Person, Ticket, same_name
 from earnest.forges.forge import Pull
-from earnest.forges.github_graph import Graph
-from earnest.forges.github_style import (
+from earnest.forges.github_common import (
     CommentReply,
     GitHubStyleForge,
     IssueReply,
@@ -18,8 +15,11 @@ from earnest.forges.github_style import (
     person,
     requests_among,
 )
-from earnest.forges.refusals import Refusal
-from earnest.forges.wording import titled
+from earnest.forges.github_graphql import Graph
+from earnest.forges.http import PAGE_SIZE
+from earnest.forges.http_errors import Refusal
+from earnest.forges.markers import titled
+from earnest.forges.records import History, Job, Note, OpenPull, Person, Ticket, same_name
 
 
 class _InlineComment(CommentReply):

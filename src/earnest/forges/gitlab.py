@@ -6,10 +6,10 @@ from urllib.parse import quote
 
 from msgspec import Struct
 
-from earnest.forges.facts import NOBODY, History, Job, Note, OpenPull, Person, Ticket, Touch
+from earnest.forges.base import HostedForge
 from earnest.forges.forge import Pull
-from earnest.forges.hosted import HostedForge
-from earnest.forges.wording import is_marked, titled
+from earnest.forges.markers import is_marked, titled
+from earnest.forges.records import NOBODY, History, Job, Note, OpenPull, Person, Ticket, Touch
 
 _DEVELOPER = 30
 _EDIT_NOTE = re.compile(r"(<\w+>)?changed (the description|title)")

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from earnest.core.errors import EarnestError
 from earnest.core.record import Record
-from earnest.git.program import Git
+from earnest.errors import EarnestError
+from earnest.git.cli import Git
 
 _HEADS = "refs/heads/"
 _CHECK_ACCESS = "Check that `git fetch` and `git push` work in this checkout without a prompt."

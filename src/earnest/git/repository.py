@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from earnest.core.errors import EarnestError
-from earnest.git.program import Git
+from earnest.errors import EarnestError
+from earnest.git.cli import Git
 
 MARK = "earnest-excludes"
 """A file in the git folder of each worktree that Earnest made."""

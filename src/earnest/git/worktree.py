@@ -13,11 +13,11 @@ from pathlib import Path
 
 import anyio
 
-from earnest.core.errors import EarnestError
 from earnest.core.record import Record
+from earnest.errors import EarnestError
+from earnest.git.cli import Git
 from earnest.git.excludes import literal
-from earnest.git.merging import commit_tree, tree_of
-from earnest.git.program import Git
+from earnest.git.merge import commit_tree, tree_of
 from earnest.git.repository import MARK, Repository
 from earnest.system.locks import locked
 

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 
 FILE_NAME = "journal.db"
 _BUSY_SECONDS = 30

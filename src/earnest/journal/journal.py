@@ -13,10 +13,10 @@ from typing import Self
 import msgspec
 
 from earnest.core.events import Answered, Entry, Event, Relayed, Steered
-from earnest.core.fold import apply, fold
-from earnest.core.projection import summarize
 from earnest.core.record import tag_of
+from earnest.core.reducer import apply, fold
 from earnest.core.state import State
+from earnest.core.summarize import summarize
 from earnest.journal.database import FILE_NAME, Database
 from earnest.journal.summaries import Summaries
 from earnest.system.redaction import redact

@@ -8,8 +8,8 @@ from functools import lru_cache
 
 import msgspec
 
-from earnest.core.endings import ACTIVE, DELIVERED
 from earnest.core.record import Record
+from earnest.core.summary import ACTIVE, DELIVERED
 from earnest.core.usage import Usage
 from earnest.journal.journal import Journal
 

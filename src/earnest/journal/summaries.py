@@ -5,8 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from earnest.core.endings import ACTIVE
-from earnest.core.summary import Summary
+from earnest.core.summary import ACTIVE, Summary
 from earnest.journal.database import Database
 from earnest.system.locks import holder
 

@@ -4,8 +4,7 @@ import shlex
 import time
 from pathlib import Path
 
-from earnest.core.endings import CLOSED, DELIVERED
-from earnest.core.summary import Summary
+from earnest.core.summary import CLOSED, DELIVERED, Summary
 
 # Each is the subcommand to type first, and the advice in full. Only `resume` keeps flags such as --no-pr;
 # only `run` reads the text again.

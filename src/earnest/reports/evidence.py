@@ -9,9 +9,9 @@ from msgspec.structs import asdict
 
 from earnest.core import evidence as kinds
 from earnest.core.evidence import Evidence, Observation
-from earnest.core.inert import code_span, fenced, inert
-from earnest.core.printable import printable
 from earnest.core.record import Record
+from earnest.text.markdown_escaping import code_span, fenced, inert
+from earnest.text.terminal import printable
 
 _TITLES = {
     kinds.SECRET: "Secrets",

@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator
 
-from earnest.core.delivery import reviews_of_tree
+from earnest.core.agent_results import Finding, Report, Review, Work
 from earnest.core.evidence import CHANGED_TEST, FAILING_TEST
-from earnest.core.inert import code_span, fenced, inert, inert_block
-from earnest.core.results import Finding, Report, Review, Work
-from earnest.core.routing import ALWAYS
+from earnest.core.phase_selection import ALWAYS
+from earnest.core.readiness import reviews_of_tree
+from earnest.core.review_verdict import is_non_goal
 from earnest.core.state import State
 from earnest.core.steps import Ending
-from earnest.core.verdicts import is_non_goal
 from earnest.reports.evidence import evidence_markdown
+from earnest.text.markdown_escaping import code_span, fenced, inert, inert_block
 
 _HEADLINES = {
     "ready": "Ready for a person to merge",

@@ -9,10 +9,10 @@ from io import FileIO
 
 import anyio
 
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 from earnest.system.command import Command, Finished
-from earnest.system.family import Family
 from earnest.system.output import Backlog, Lines, Log, Stream, Tail
+from earnest.system.process_tree import Family
 
 # The most that a pipe can hold.
 _READ_SIZE = 1 << 20

@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 from io import BufferedWriter, FileIO
 from pathlib import Path
 
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 
 # Not none, because a program that runs out of space often removes what it wrote.
 _LITTLE_SPACE = 2 << 30

@@ -9,15 +9,15 @@ from pathlib import Path
 
 import anyio
 
-from earnest.core.errors import EarnestError, first_cause
 from earnest.core.options import SandboxMode
-from earnest.system.access import plan_access
+from earnest.errors import EarnestError, first_cause
 from earnest.system.child import Child
 from earnest.system.command import Command, Finished
 from earnest.system.environment import child_environment
-from earnest.system.family import Family, Ledger
+from earnest.system.process_tree import Family, Ledger
 from earnest.system.redaction import keep_secrets_in
 from earnest.system.sandbox import Unavailable, confine, find_bubblewrap, require_started
+from earnest.system.sandbox_paths import plan_access
 
 __all__ = ["Child", "Command", "Finished", "Launcher"]
 

@@ -4,7 +4,7 @@ import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 
 # Below the ranges from which Linux and macOS pick the ports of outgoing connections.
 _PORTS = range(21000, 24000)

@@ -10,11 +10,11 @@ from fnmatch import fnmatchcase
 from functools import cache
 from pathlib import Path
 
-from earnest.core.errors import EarnestError
 from earnest.core.record import Record
-from earnest.system.access import Access
+from earnest.errors import EarnestError
 from earnest.system.command import Command, Finished
 from earnest.system.files import writing
+from earnest.system.sandbox_paths import Access
 
 # No --die-with-parent: it would KILL the whole tree as soon as TERM reached bubblewrap, with no grace.
 _ISOLATION = (

@@ -2,19 +2,18 @@
 
 from dataclasses import dataclass
 
-from earnest.core.endings import ACTIVE
+from earnest.core.agent_results import Review
 from earnest.core.events import Entry, Started, Submitted
 from earnest.core.phases import Phase
-from earnest.core.projection import summarize
-from earnest.core.results import Review
+from earnest.core.review_verdict import verdict
 from earnest.core.state import State
 from earnest.core.steps import Call, Check
-from earnest.core.summary import Summary
-from earnest.core.verdicts import verdict
+from earnest.core.summarize import summarize
+from earnest.core.summary import ACTIVE, Summary
 from earnest.journal.journal import Journal
 from earnest.journal.summaries import Summaries
 from earnest.reports.advice import local_time
-from earnest.views.amounts import duration
+from earnest.views.format import duration
 from earnest.views.summaries import standing, tone_of
 from earnest.views.table import Tone, one_line
 

@@ -10,11 +10,11 @@ from typing import Any, Literal
 import msgspec
 
 from earnest.core import events as ev
+from earnest.core.agent_results import Review
 from earnest.core.record import Record
-from earnest.core.results import Review
+from earnest.core.review_verdict import verdict
 from earnest.core.steps import Call, Check, Step, Wait
 from earnest.core.summary import iso_time
-from earnest.core.verdicts import verdict
 from earnest.system.files import writing
 
 EventName = Literal[

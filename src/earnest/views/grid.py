@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from earnest.views.amounts import dollars, duration
 from earnest.views.board import Row
+from earnest.views.format import dollars, duration
 from earnest.views.summaries import tally, tone_of
 from earnest.views.table import Cell, Column, clipped, paint, table
 

@@ -1,7 +1,7 @@
 """What a run says when it has no news, so that it never looks like a hang."""
 
-from earnest.views.amounts import duration
 from earnest.views.board import Board
+from earnest.views.format import duration
 from earnest.views.summaries import tally
 from earnest.views.table import clipped
 

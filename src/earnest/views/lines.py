@@ -1,13 +1,13 @@
 """An event as one plain line."""
 
 from earnest.core import events as ev
+from earnest.core.agent_results import Report, Review, Work
 from earnest.core.evidence import Baseline, Evidence
-from earnest.core.results import Report, Review, Work
-from earnest.core.routing import ALWAYS
+from earnest.core.phase_selection import ALWAYS
+from earnest.core.review_verdict import verdict
 from earnest.core.steps import Call, Check, Finish, Provision, Step, Survey, Wait
-from earnest.core.verdicts import verdict
 from earnest.reports.advice import local_time
-from earnest.views.amounts import dollars, duration
+from earnest.views.format import dollars, duration
 
 
 def describe(event: ev.Event) -> str | None:

@@ -3,9 +3,9 @@
 import textwrap
 
 from earnest.core.events import Answered, Entry, Relayed, Steered
-from earnest.core.printable import printable
 from earnest.core.summary import iso_time
-from earnest.engine.steering import Exchange
+from earnest.engine.messages import Exchange
+from earnest.text.terminal import printable
 from earnest.views.table import paint
 from earnest.views.timeline import clock, timeline
 

@@ -2,10 +2,10 @@
 
 from earnest.core.graph import Graph, in_order
 from earnest.core.job import Job
-from earnest.core.printable import printable
-from earnest.core.routing import choose_route
+from earnest.core.phase_selection import choose_route
 from earnest.core.state import State
-from earnest.engine.planning import Batch
+from earnest.engine.batch import Batch
+from earnest.text.terminal import printable
 
 
 def preview_json(batch: Batch) -> dict[str, object]:

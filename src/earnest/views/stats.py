@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import asdict
 
 from earnest.journal.stats import Escalation, Group, Outcomes, Spending, Stats
-from earnest.views.amounts import count, dollars, duration
+from earnest.views.format import count, dollars, duration
 from earnest.views.table import Column, one_line, stdout_width, table
 
 _MOST_GROUPS = 15

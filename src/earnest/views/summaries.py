@@ -3,11 +3,10 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from earnest.core.endings import DELIVERED
-from earnest.core.printable import printable
-from earnest.core.summary import Summary
+from earnest.core.summary import DELIVERED, Summary
 from earnest.reports.advice import has_worktree, local_time, next_action, next_in_short
-from earnest.views.amounts import count, dollars
+from earnest.text.terminal import printable
+from earnest.views.format import count, dollars
 from earnest.views.table import Cell, Column, Tone, one_line, paint, stdout_width, table
 
 NOTHING_YET = "Nothing has run here yet. Start with `earnest run ISSUE`."

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import click
 
-from earnest.core.printable import printable
+from earnest.text.terminal import printable
 
 Tone = Literal["plain", "dim", "now", "good", "doubtful", "bad"]
 

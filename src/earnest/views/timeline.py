@@ -5,12 +5,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from earnest.core import events as ev
-from earnest.core.printable import printable
-from earnest.core.results import Review, Work
+from earnest.core.agent_results import Review, Work
+from earnest.core.review_verdict import verdict
 from earnest.core.steps import Wait
-from earnest.core.verdicts import verdict
-from earnest.journal.logs import LogFile, read_log
-from earnest.journal.stream import Utterance, utterances
+from earnest.journal.agent_stream import Utterance, utterances
+from earnest.journal.log_files import LogFile, read_log
+from earnest.text.terminal import printable
 from earnest.views.lines import describe
 from earnest.views.summaries import tone_of
 from earnest.views.table import Tone, one_line

@@ -12,7 +12,7 @@ from earnest.core.events import Failed, Started, Submitted, Waited
 from earnest.core.failures import Failure
 from earnest.core.issue import Comment, Issue
 from earnest.core.job import Job
-from earnest.core.routing import choose_route
+from earnest.core.phase_selection import choose_route
 from earnest.core.steps import Wait
 from earnest.journal.journal import Journal
 from tests.support.project import PLAN, error, eventually, review

@@ -7,7 +7,7 @@ import anyio
 import pytest
 
 from earnest.config.schema import Check
-from earnest.evidence.rules import Rules
+from earnest.evidence.config import Rules
 from earnest.evidence.verifier import Verifier
 from earnest.git.repository import Repository
 from earnest.system.launcher import Launcher

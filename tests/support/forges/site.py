@@ -126,7 +126,7 @@ class Site(ABC):
 
     def connect(self, by="robot", token=None):
         """An async context manager that gives Earnest's `Forge` for this repository."""
-        from earnest.forges.clients import client_for
+        from earnest.forges.factory import client_for
 
         return client_for(locate(self.remote, self.settings), token or self.token(by))
 

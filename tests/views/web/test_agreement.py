@@ -7,8 +7,8 @@ import anyio
 import httpx
 from mcp import Client
 
-from earnest.api.mcp_server.server import server_for
 from earnest.git.repository import Repository
+from earnest.mcp_server.server import server_for
 
 STATES = {"1": "ready", "2": "ready", "3": "blocked", "4": "halted"}
 COSTS = {"1": 0.8, "2": 1.05, "3": 0.6, "4": 0.1}

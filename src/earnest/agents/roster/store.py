@@ -16,9 +16,9 @@ from urllib.parse import quote
 import msgspec
 import platformdirs
 
-from earnest.agents.roster.choice import Cause, Exclusion
-from earnest.core.errors import EarnestError
+from earnest.agents.roster.policy import Cause, Exclusion
 from earnest.core.record import Record, digest
+from earnest.errors import EarnestError
 from earnest.system.files import write_atomically, writing
 from earnest.system.locks import try_lock
 

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
+from earnest.core.agent_results import Review, Work
 from earnest.core.events import Called, Event, Failed
-from earnest.core.results import Review, Work
+from earnest.core.review_verdict import verdict
 from earnest.core.state import State
-from earnest.core.verdicts import verdict
 
 
 @dataclass(frozen=True)

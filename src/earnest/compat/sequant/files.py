@@ -10,8 +10,8 @@ import msgspec
 from earnest.compat.documents import read_json
 from earnest.compat.sequant import formats
 from earnest.config.problems import Problem
-from earnest.config.shape import Table
-from earnest.core.errors import EarnestError
+from earnest.config.validation import Table
+from earnest.errors import EarnestError
 
 T = TypeVar("T")
 

@@ -4,13 +4,13 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from earnest.compat.sequant.stories import PastCall, Story
-from earnest.core.endings import CLOSED
+from earnest.core.agent_results import Finding, Judged, Result, Review, Work
 from earnest.core.events import Called, Claimed, Ended, Event, Failed, Submitted
 from earnest.core.issue import Issue
 from earnest.core.job import Job, Revision
-from earnest.core.results import Finding, Judged, Result, Review, Work
 from earnest.core.state import State
 from earnest.core.steps import Ending
+from earnest.core.summary import CLOSED
 
 TOOL = "sequant"
 REASON = "IMPORTED"

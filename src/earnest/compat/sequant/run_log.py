@@ -10,13 +10,13 @@ from typing import Any
 
 from earnest.compat.sequant.attempts import Attempt, attempt_of, issue_number
 from earnest.compat.sequant.formats import GENERATOR, LOG_FOLDER
-from earnest.core.endings import SUCCESSFUL
+from earnest.core.agent_results import Review
 from earnest.core.events import Called, Entry, Failed
 from earnest.core.job import Revision
 from earnest.core.options import Options
-from earnest.core.results import Review
-from earnest.core.routing import ALWAYS
+from earnest.core.phase_selection import ALWAYS
 from earnest.core.state import State
+from earnest.core.summary import SUCCESSFUL
 from earnest.git.repository import Repository
 from earnest.system.files import write_atomically, writing
 

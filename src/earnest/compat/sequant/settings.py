@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from earnest.compat.merging import Addition
+from earnest.compat.toml_merge import Addition
 from earnest.config.layers import layer_of
 from earnest.config.phases import BUILT_IN_NAMES
 from earnest.config.problems import Problem
-from earnest.config.shape import Table
+from earnest.config.validation import Table
 from earnest.core.options import Options
 
 _OPTIONS = {

@@ -8,12 +8,12 @@ from dataclasses import dataclass, field
 
 from earnest.compat.sequant import formats
 from earnest.compat.sequant.files import Files
-from earnest.core.endings import EndState
-from earnest.core.errors import FailureKind
 from earnest.core.failures import Failure
 from earnest.core.job import PullRequest
-from earnest.core.printable import printable
+from earnest.core.summary import EndState
 from earnest.core.usage import Usage
+from earnest.errors import FailureKind
+from earnest.text.terminal import printable
 
 WHOLE_RUN = "run"
 """Stands for the phases of a run of which only the metrics are left."""

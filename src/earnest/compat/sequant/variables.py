@@ -4,7 +4,7 @@ import os
 
 from earnest.config.layers import Layer, layer_of
 from earnest.config.problems import refuse
-from earnest.config.shape import fields_of, from_text
+from earnest.config.validation import fields_of, from_text
 from earnest.core.options import Options
 
 _OPTIONS = {

@@ -7,8 +7,8 @@ from typing import Any, Protocol
 
 from earnest.config.detect.documents import Document
 from earnest.config.schema import Check
-from earnest.core.errors import EarnestError
 from earnest.core.record import Record
+from earnest.errors import EarnestError
 
 
 class Files(Protocol):

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from earnest.config.detect.documents import Document, load_ini
 from earnest.config.detect.folder import Detected, Folder
 from earnest.config.schema import Check
-from earnest.core.errors import EarnestError
+from earnest.errors import EarnestError
 
 _FOR_TESTING = ("dev", "develop", "development", "test", "tests", "testing")
 _PURPOSE = f"({'|'.join(_FOR_TESTING)})"

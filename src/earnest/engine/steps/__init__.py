@@ -8,13 +8,13 @@ from typing import assert_never
 import anyio
 
 from earnest.core import steps
-from earnest.core.errors import EarnestError, first_cause
+from earnest.core.agent_results import Plan
 from earnest.core.events import Ended, Event, Failed, Routed, Waited
 from earnest.core.failures import Failure
-from earnest.core.results import Plan
-from earnest.core.routing import choose_route
-from earnest.engine.steps import calling, checking, delivering, provisioning, syncing
-from earnest.engine.steps.turn import Turn
+from earnest.core.phase_selection import choose_route
+from earnest.engine.steps import call, check, provision, publish, sync
+from earnest.engine.steps.context import Turn
+from earnest.errors import EarnestError, first_cause
 from earnest.system.files import write_atomically
 from earnest.system.redaction import redact
 
@@ -49,25 +49,25 @@ async def _leaving_no_scratch(turn: Turn, step: steps.Step) -> Event:
 async def _dispatch(turn: Turn, step: steps.Step) -> Event:
     match step:
         case steps.Claim():
-            return await provisioning.claim(turn)
+            return await provision.claim(turn)
         case steps.Provision():
-            return await provisioning.provision(turn, step)
+            return await provision.provision(turn, step)
         case steps.Route():
             return _route(turn)
         case steps.Announce():
-            return await delivering.announce(turn)
+            return await publish.announce(turn)
         case steps.Survey():
-            return await checking.survey(turn)
+            return await check.survey(turn)
         case steps.Call():
-            return await calling.call(turn, step)
+            return await call.call(turn, step)
         case steps.Check():
-            return await checking.check(turn, step)
+            return await check.check(turn, step)
         case steps.Sync():
-            return await syncing.sync(turn, step)
+            return await sync.sync(turn, step)
         case steps.Wait():
             return await wait(step)
         case steps.Finish():
-            return await delivering.finish(turn, step)
+            return await publish.finish(turn, step)
     assert_never(step)
 
 

@@ -10,8 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from earnest.core.evidence import TestStatus
-from earnest.core.evidence_rule.outcome import HowFailed
 from earnest.core.record import Record
+from earnest.evidence.rule.check_outcome import HowFailed
 from earnest.evidence.runners.events import Broken, Case, Cut, Ended, Event, Started
 from earnest.evidence.runners.recording import EXITED, Header, decoded, lines_of
 

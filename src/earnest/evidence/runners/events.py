@@ -6,8 +6,8 @@ from pathlib import Path
 import msgspec
 
 from earnest.core.evidence import TestStatus
-from earnest.core.evidence_rule.outcome import HowFailed
 from earnest.core.record import Record
+from earnest.evidence.rule.check_outcome import HowFailed
 
 
 class Started(Record, frozen=True, tag="started"):

@@ -5,11 +5,11 @@ import tempfile
 from pathlib import Path
 
 from earnest.config.schema import Check
-from earnest.core.evidence_rule.outcome import Outcome
-from earnest.evidence.runners.instruments import instrumented, reports_in
+from earnest.evidence.rule.check_outcome import Outcome
+from earnest.evidence.runners.foreign_imports import node_from_outside, python_from_outside
 from earnest.evidence.runners.junit import JunitReports
-from earnest.evidence.runners.outside import node_from_outside, python_from_outside
-from earnest.evidence.runners.tally import Tally
+from earnest.evidence.runners.probe_setup import instrumented, reports_in
+from earnest.evidence.runners.results import Tally
 from earnest.evidence.runners.tap import TapReader
 from earnest.system.files import require_space
 from earnest.system.launcher import Command, Finished, Launcher

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from earnest.core.evidence import TestStatus
-from earnest.core.evidence_rule.outcome import HowFailed
+from earnest.evidence.rule.check_outcome import HowFailed
 from earnest.evidence.runners.events import Case, Cut, Ended, Event, Started
 
 _POINT = re.compile(r"(?P<indent>(?:    )*)(?P<not>not )?ok(?: +(?P<number>\d+))?(?: +-)?(?: +(?P<text>.*))?")

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from datetime import date, timedelta
 
 from earnest.journal.stats import Group, Outcomes, Spending
-from earnest.views.amounts import count, dollars
+from earnest.views.format import count, dollars
 
 
 @dataclass(frozen=True)

@@ -11,13 +11,13 @@ import anyio.from_thread
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from earnest.core.endings import ACTIVE, CLOSED
-from earnest.core.errors import EarnestError
 from earnest.core.record import digest
-from earnest.git.diffs import bounded_diff
+from earnest.core.summary import ACTIVE, CLOSED
+from earnest.errors import EarnestError
+from earnest.git.diff import bounded_diff
 from earnest.git.repository import Repository
 from earnest.journal.journal import Journal
-from earnest.journal.logs import log_files, none_such, read_report
+from earnest.journal.log_files import log_files, none_such, read_report
 from earnest.journal.stats import Stats, stats
 from earnest.reports.evidence import evidence_markdown
 from earnest.views.board import Row, row_of

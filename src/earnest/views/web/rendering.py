@@ -10,10 +10,10 @@ from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markupsafe import Markup
 
-from earnest.core.printable import printable
 from earnest.git.repository import Repository
 from earnest.reports.advice import local_time, next_action
-from earnest.views.amounts import count, dollars, duration
+from earnest.text.terminal import printable
+from earnest.views.format import count, dollars, duration
 from earnest.views.summaries import tone_of
 from earnest.views.timeline import clock
 

@@ -17,9 +17,9 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from earnest.core.endings import ACTIVE
-from earnest.core.errors import EarnestError
 from earnest.core.record import digest
+from earnest.core.summary import ACTIVE
+from earnest.errors import EarnestError
 from earnest.git.repository import Repository
 from earnest.journal.journal import Journal
 from earnest.views.web import pages

@@ -1,0 +1,251 @@
+"""The functions that `import earnest` exports."""
+
+import inspect
+import logging
+import traceback
+from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
+from contextlib import closing
+from functools import partial, wraps
+from os import PathLike
+from pathlib import Path
+from typing import Any, ParamSpec, TypeVar, cast
+
+import anyio
+
+from earnest.app.settings import overrides_of, settled
+from earnest.app.verify import verify_change
+from earnest.core.events import Entry
+from earnest.core.evidence import Evidence
+from earnest.core.state import State
+from earnest.core.summary import Summary
+from earnest.engine.batch import plan_batch
+from earnest.engine.context import open_engine
+from earnest.engine.issues import read_issues
+from earnest.engine.local_runner import run_batch
+from earnest.errors import EarnestError, first_cause
+from earnest.git.repository import Repository
+from earnest.journal.database import FILE_NAME, Database
+from earnest.journal.log_rotation import rotate_if_due
+from earnest.journal.summaries import Summaries
+from earnest.queue.job import Files, Predicate, QueueJob, QueueTask, Work, Worked
+from earnest.queue.model import MAX_ROUNDS, SHARDS, QueueAttempt, QueueResult
+from earnest.queue.run import run_queue
+from earnest.trackers.references import issue_id
+from earnest.views.events import Event, public_event
+
+P = ParamSpec("P")
+T = TypeVar("T")
+PathName = str | PathLike[str]
+
+_log = logging.getLogger("earnest")
+
+
+def notify(text: str) -> None:
+    """What a command would say on standard error, such as that there is no sandbox."""
+    _log.warning("%s", text)
+
+
+def repository_at(folder: PathName, in_place: bool = False) -> Repository:
+    if not Path(folder).is_dir():
+        raise EarnestError(f"There is no folder {folder}.", "Give `repository` a folder of your checkout.")
+    return Repository.containing(Path(folder), in_place=in_place)
+
+
+def harmless(listener: Callable[[T], object] | None) -> Callable[[T], None]:
+    """The listener, with its failures logged instead of raised."""
+
+    def tell(news: T) -> None:
+        try:
+            if listener:
+                listener(news)
+        except (Exception, SystemExit):  # noqa: BLE001 (a listener is other people's code)
+            _log.exception("A listener failed; the work goes on.")
+
+    return tell
+
+
+async def supervised(work: Callable[[], Awaitable[T]]) -> T:
+    """Raises the error itself, not the groups in which tasks wrap it.
+
+    The work has a task of its own, since asyncio's cancellation of the caller's would cut through the
+    shields that end agents and record paid calls.
+    """
+    results: list[T] = []
+
+    async def run() -> None:
+        results.append(await work())
+
+    try:
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(run)
+    except BaseExceptionGroup as group:
+        error = first_cause(group)
+        raise error from error.__cause__
+    return results[0]
+
+
+def blocking(function: Callable[P, Coroutine[Any, Any, T]]) -> Callable[P, T]:
+    """The form of `function_async` for callers that have no event loop."""
+
+    @wraps(function)
+    def call(*args: P.args, **kwargs: P.kwargs) -> T:
+        return anyio.run(partial(function, *args, **kwargs))
+
+    call.__name__ = call.__qualname__ = function.__name__.removesuffix("_async")
+    return call
+
+
+async def run_async(
+    *issues: int | PathName,
+    repository: PathName = ".",
+    settings: Mapping[str, Any] | None = None,
+    force: bool = False,
+    on_event: Callable[[Event], object] | None = None,
+) -> list[Summary]:
+    """Takes issues (numbers, URLs or Markdown files) to pull requests, and tells how each ended.
+
+    `EarnestError` means that nothing could start. An issue that fails is a result, not an error.
+    """
+    checkout, overrides, tell = repository_at(repository), overrides_of(settings), harmless(on_event)
+
+    def publish(entry: Entry, _: State) -> None:
+        if event := public_event(entry):
+            tell(event)
+
+    async def work() -> list[Summary]:
+        async with open_engine(checkout, settled(checkout, overrides, notify), notify) as engine:
+            await rotate_if_due(checkout.state_dir)
+            engine.journal.subscribe(publish)
+            found = await read_issues(engine, [str(issue) for issue in issues])
+            batch = await plan_batch(engine, found, overrides)
+            return await run_batch(engine, batch, force=force, purpose="api")
+
+    return await supervised(work)
+
+
+def status(*issues: int | PathName, repository: PathName = ".") -> list[Summary]:
+    """Where the named issues stand; with none named, all of them, the most recent first."""
+    with closing(Database(repository_at(repository).state_dir / FILE_NAME)) as database:
+        summaries = Summaries(database)
+        return [_known(summaries, str(issue)) for issue in issues] or summaries.recent()
+
+
+def _known(summaries: Summaries, reference: str) -> Summary:
+    if summary := summaries.of(reference) or summaries.of(issue_id(reference)):
+        return summary
+    raise EarnestError(
+        f"Earnest has not run {reference} here.",
+        "Ask for the status with no issue named, to list those that it has.",
+    )
+
+
+async def verify_async(
+    base: str | None = None,
+    head: str = "HEAD",
+    *,
+    repository: PathName = ".",
+    settings: Mapping[str, Any] | None = None,
+    checks: Sequence[str] = (),
+    setup: str | None = None,
+    fresh: bool = False,
+    on_progress: Callable[[str], object] | None = None,
+) -> Evidence:
+    """Judges the committed change from `base` to `head` by its checks, with no model."""
+    checkout, overrides = repository_at(repository, in_place=True), overrides_of(settings)
+    if base is not None:
+        overrides.setdefault("run", {})["base"] = base
+    own = settled(checkout, overrides, notify, needs_agent=False)
+    commands, say = [checks] if isinstance(checks, str) else checks, harmless(on_progress)
+    return await supervised(lambda: verify_change(checkout, own, head, commands, setup, fresh, say))
+
+
+run = blocking(run_async)
+verify = blocking(verify_async)
+
+
+Callback = Callable[[QueueTask], T | Awaitable[T]]
+
+
+async def work_queue_async(
+    name: str,
+    items: str | Iterable[str],
+    *,
+    work: str | Callback[object],
+    done: str | Callback[bool],
+    shards: int = SHARDS,
+    max_rounds: int = MAX_ROUNDS,
+    ledger: PathName | None = None,
+    pr: bool = False,
+    repository: PathName = ".",
+    settings: Mapping[str, Any] | None = None,
+    on_attempt: Callable[[QueueAttempt], object] | None = None,
+    on_progress: Callable[[str], object] | None = None,
+) -> QueueResult:
+    """Does one job for each item, and collects the finished ones on the branch `queue/<name>`.
+
+    `items` is a glob of committed files, or any names. `work` is a prompt for the roster, or a function that
+    changes `task.folder`; if it raises, that try has failed. `done` is a shell command, or a function; if
+    it raises, the queue ends with that error.
+    """
+    job = QueueJob(
+        name=name,
+        items=Files([items]) if isinstance(items, str) else _names(items),
+        work=work if isinstance(work, str) else _work(work),
+        done=done if isinstance(done, str) else _predicate(done),
+        shards=shards,
+        max_rounds=max_rounds,
+        ledger=None if ledger is None else Path(ledger).absolute(),
+        pr=pr,
+        say=harmless(on_progress),
+        on_attempt=harmless(on_attempt),
+    )
+    checkout, overrides = repository_at(repository), overrides_of(settings)
+    overrides.setdefault("run", {})["concurrency"] = shards
+    chosen = settled(checkout, overrides, notify, needs_agent=isinstance(work, str))
+
+    async def run() -> QueueResult:
+        async with open_engine(checkout, chosen, notify) as engine:
+            await rotate_if_due(checkout.state_dir)
+            return await run_queue(engine, job)
+
+    return await supervised(run)
+
+
+def _names(items: Iterable[object]) -> list[str]:
+    names = []
+    for item in items:
+        if not isinstance(item, str) or not item or "\0" in item:
+            raise EarnestError(
+                f"{item!r} cannot be an item.", "Give each as text: a path, or any other name."
+            )
+        names.append(item)
+    return list(dict.fromkeys(names))
+
+
+def _work(callback: Callback[object]) -> Work:
+    async def work(task: QueueTask) -> Worked:
+        try:
+            summary = await _call(callback, task)
+        except Exception as error:  # noqa: BLE001 (recorded as the reason why the try failed)
+            what = "".join(traceback.format_exception_only(error))
+            where = "".join(traceback.format_tb(error.__traceback__, limit=-1))
+            return Worked(f"`work` raised {what}{where}", usable=False)
+        return Worked(summary if isinstance(summary, str) else "")
+
+    return work
+
+
+def _predicate(callback: Callback[bool]) -> Predicate:
+    async def why_not_done(task: QueueTask) -> str | None:
+        return None if await _call(callback, task) else "`done` does not hold."
+
+    return why_not_done
+
+
+async def _call(callback: Callback[T], task: QueueTask) -> T:
+    """In a thread, so that a plain function holds up no other shard; the shards are the only limit."""
+    result = await anyio.to_thread.run_sync(callback, task, limiter=anyio.CapacityLimiter(1))
+    return cast(T, await result if inspect.isawaitable(result) else result)
+
+
+work_queue = blocking(work_queue_async)

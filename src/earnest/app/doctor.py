@@ -1,0 +1,130 @@
+"""Whether a repository is ready for `earnest run`: each thing that it needs, with any fix."""
+
+import re
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from earnest.app.settings import settled
+from earnest.config.phases import registry
+from earnest.core.issue import Issue
+from earnest.core.job import Job
+from earnest.engine.context import Engine, open_engine
+from earnest.engine.local_runner import require_servable
+from earnest.errors import EarnestError
+from earnest.evidence.verifier import Verifier
+from earnest.git.cli import Git
+from earnest.git.repository import Repository
+
+_OLDEST_GIT = (2, 38)
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    name: str
+    status: Literal["ok", "warning", "problem"]
+    detail: str
+    fix: str = ""
+
+
+async def diagnose(folder: Path, run_checks: bool, notify: Callable[[str], None]) -> list[Diagnosis]:
+    """It calls no agent. What rests on something broken is left out."""
+    found = [await _examined("git", _git(folder))]
+    try:
+        repository = Repository.containing(folder)
+        settings = settled(repository, {}, notify, needs_agent=False)
+    except EarnestError as error:
+        return [*found, Diagnosis("repository", "problem", error.cause, error.fix)]
+    async with open_engine(repository, settings, notify) as engine:
+        for name, examination in (
+            ("journal", _journal(engine)),
+            ("agent", _agent(engine)),
+            ("sandbox", _sandbox(engine)),
+            ("forge", _forge(engine)),
+            ("checks", _checks(engine, run_checks, notify)),
+        ):
+            found.append(await _examined(name, examination))
+    return found
+
+
+@dataclass(frozen=True)
+class _Warning:
+    detail: str
+    fix: str
+
+
+async def _examined(name: str, examination: Awaitable[str | _Warning]) -> Diagnosis:
+    try:
+        outcome = await examination
+    except EarnestError as error:
+        return Diagnosis(name, "problem", error.cause, error.fix)
+    if isinstance(outcome, _Warning):
+        return Diagnosis(name, "warning", outcome.detail, outcome.fix)
+    return Diagnosis(name, "ok", outcome)
+
+
+async def _git(folder: Path) -> str:
+    version = await Git(folder).text("version")
+    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _OLDEST_GIT:
+        raise EarnestError(f"{version} is too old.", "Install git {}.{} or later.".format(*_OLDEST_GIT))
+    return version
+
+
+async def _journal(engine: Engine) -> str:
+    database = engine.journal.database
+    faults = [row[0] for row in database.rows("PRAGMA quick_check") if row[0] != "ok"]
+    if faults:
+        raise database.damaged(faults[0])
+    return "sound" if database.path.exists() else "none yet"
+
+
+async def _agent(engine: Engine) -> str:
+    settings = settled(engine.repository, {}, lambda _: None)
+    any_job = Job(Issue("", ""), "", settings.run, registry(settings).phases)
+    require_servable(replace(engine, settings=settings), any_job)
+    named = ", ".join(f"{executor.id} ({executor.harness})" for executor in settings.executors)
+    return f"{named}; sign-in was not tried"
+
+
+async def _sandbox(engine: Engine) -> str | _Warning:
+    if engine.settings.run.sandbox == "off":
+        return _Warning("It is switched off.", 'Take `sandbox = "off"` out of [run].')
+    unprotected = engine.launcher.protection()
+    return _Warning(unprotected, "On Linux, install bubblewrap.") if unprotected else "bubblewrap works"
+
+
+async def _forge(engine: Engine) -> str | _Warning:
+    remote = engine.remote
+    if not (await remote.git.attempt("remote", "get-url", "--", remote.name)).ok:
+        return _Warning(f"There is no remote `{remote.name}`.", "Issue files work without one.")
+    forge = await engine.forge()
+    access = await forge.access()
+    if access.may_push is False:
+        raise EarnestError(
+            f"{access.account} may not push to {access.project}.", "Use a token with write access."
+        )
+    await remote.heads(await engine.default_base(on_forge=True))
+    return f"{access.project} on {forge.kind}, as {access.account or 'an application'}"
+
+
+async def _checks(engine: Engine, run: bool, notify: Callable[[str], None]) -> str | _Warning:
+    base = await engine.base(await engine.default_base(on_forge=False), on_forge=False)
+    listed = "; ".join(f"{check.name}: {check.run}" for check in base.rules.checks)
+    if not listed:
+        return _Warning(
+            "None was found, so every pull request will be a draft.", "Add [[checks]] to earnest.toml."
+        )
+    if not run:
+        return f"{listed} (not run)"
+    notify(f"Running the checks on {base.name}; --quick leaves that out.")
+    # It is the machine that is in question, so no earlier result counts.
+    verifier = Verifier(engine.repository, base.rules, engine.launcher, fresh=True)
+    baseline = await verifier.baseline(base.commit)
+    if baseline.setup_failure:
+        raise EarnestError(baseline.setup_failure)
+    if baseline.red_checks:
+        red = ", ".join((*baseline.red_checks, *baseline.failing_tests[:5]))
+        logs = ", ".join(check.log for check in await verifier.check_results(base.commit) if check.log)
+        return _Warning(f"Red on a clean checkout of {base.name}: {red}.", f"The output is in {logs}")
+    return f"{listed} (green on {base.name})"

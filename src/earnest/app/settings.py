@@ -1,0 +1,58 @@
+"""The settings that a command or a call runs with."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+import msgspec
+from msgspec.structs import replace
+
+from earnest.app.roster import able_to_start, lineup_of
+from earnest.app.trust import require_trust
+from earnest.compat.sequant.variables import option_layers
+from earnest.config.layers import anchor_paths, layer_of, merged_tables, variable_layers
+from earnest.config.load import read_sources
+from earnest.config.problems import refuse
+from earnest.config.schema import Settings
+from earnest.config.validation import Table
+from earnest.errors import EarnestError
+from earnest.git.repository import Repository
+
+
+def with_variables(given: Table) -> Table:
+    """All that this invocation says, in a form that a later `resume` can use from any folder."""
+    tables = merged_tables([*(layer.table for layer in (*option_layers(), *variable_layers())), given])
+    overrides = {name: table for name, table in tables.items() if table != {}}
+    anchor_paths(overrides, Path.cwd())
+    return overrides
+
+
+def overrides_of(settings: Mapping[str, Any] | None) -> Table:
+    """A caller's `settings`, which have the shape of the TOML."""
+    given = msgspec.json.decode(msgspec.json.encode(settings or {}, enc_hook=_plain))
+    refuse(list(layer_of(given, "`settings`").problems))
+    return with_variables(given)
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, Mapping):
+        return dict(value)
+    if isinstance(value, Path):
+        return str(value)
+    raise EarnestError(f"`settings` holds {value!r}.", "Use only values that TOML could hold, and paths.")
+
+
+def settled(
+    repository: Repository,
+    overrides: Mapping[str, Any],
+    notify: Callable[[str], None],
+    *,
+    needs_agent: bool = True,
+) -> Settings:
+    """Checked and trusted. `executors` is the final roster; without `needs_agent` it may be empty."""
+    sources = read_sources(repository.root, overrides)
+    lineup = lineup_of(sources)
+    refuse([*sources.problems, *lineup.problems])
+    require_trust(repository, sources)
+    executors = able_to_start(lineup, notify) if needs_agent else lineup.executors
+    return replace(sources.settings, executors=executors)

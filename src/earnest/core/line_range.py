@@ -1,0 +1,13 @@
+"""A run of lines in a file."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Lines:
+    first: int
+    last: int
+
+    def touches(self, other: "Lines") -> bool:
+        """Git also takes changes to neighbouring lines for a conflict."""
+        return self.first <= other.last + 1 and other.first <= self.last + 1

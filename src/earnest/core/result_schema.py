@@ -1,0 +1,55 @@
+"""The schema that an agent is given for its result, and the check of what it gives back."""
+
+from functools import cache
+from typing import Any
+
+import msgspec
+
+from earnest.core.agent_results import Work
+from earnest.errors import EarnestError
+
+_TAG = "result"
+_PLAIN_KEYS = frozenset({"type", "enum", "description", "minLength"})
+
+
+@cache
+def schema_of(shape: type) -> dict[str, Any]:
+    """Self-contained and plain, since providers differ in how much of JSON Schema they take."""
+    document = msgspec.json.schema(shape)
+
+    def plain(node: dict[str, Any]) -> dict[str, Any]:
+        if "$ref" in node:
+            node = document["$defs"][node["$ref"].rpartition("/")[2]]
+        kept = {key: value for key, value in node.items() if key in _PLAIN_KEYS}
+        if "anyOf" in node:
+            kept["anyOf"] = [plain(choice) for choice in node["anyOf"]]
+        if "items" in node:
+            kept["items"] = plain(node["items"])
+        if "properties" in node:
+            kept["properties"] = {name: plain(p) for name, p in node["properties"].items() if name != _TAG}
+            kept["required"] = [name for name in node["required"] if name != _TAG]
+        return kept
+
+    return plain(document)
+
+
+def parse_result(shape: type, raw: dict[str, Any] | None) -> Any:
+    """An instance of `shape`. Whoever did work need not describe it well: git tells what was done."""
+    given = without_nulls({name: value for name, value in (raw or {}).items() if name != _TAG})
+    try:
+        return msgspec.convert(given, shape, strict=False)
+    except msgspec.ValidationError as error:
+        if shape is Work:
+            return Work(gave_up=str(given["gave_up"]) if given.get("gave_up") else None)
+        if raw is None:
+            raise EarnestError("The agent gave no result.", kind="no_result") from error
+        raise EarnestError(
+            f"The agent's result does not fit its schema: {error}.", kind="no_result"
+        ) from error
+
+
+def without_nulls(value: Any) -> Any:
+    """Under a strict schema, a null stands for a field that was left out."""
+    if isinstance(value, dict):
+        return {name: without_nulls(item) for name, item in value.items() if item is not None}
+    return [without_nulls(item) for item in value] if isinstance(value, list) else value

@@ -1,0 +1,46 @@
+"""From an issue's whole state to its summary."""
+
+import math
+
+from earnest.core.record import tag_of
+from earnest.core.retry import is_due
+from earnest.core.state import State
+from earnest.core.steps import Call, Step, Wait
+from earnest.core.summary import IssueState, Summary
+
+
+def step_name(step: Step) -> str:
+    return step.phase if isinstance(step, Call) else tag_of(step)
+
+
+def summarize(state: State) -> Summary:
+    issue, ending, step, failed = state.job.issue, state.ending, state.step, state.attempts.failed
+    wakes_at = step.until if isinstance(step, Wait) else None
+    under_way: IssueState = "queued" if step is None else "waiting" if wakes_at else "running"
+    if state.aborted and state.job.fleet:  # Elsewhere the issue's lock tells.
+        under_way, wakes_at = "interrupted", None
+    return Summary(
+        id=issue.id,
+        title=issue.title,
+        state=ending.state if ending else under_way,
+        reason=ending.reason if ending else None,
+        detail=ending.detail if ending else failed.failure.message if failed and wakes_at else "",
+        branch=state.branch,
+        head=state.revision.head if state.revision else None,
+        worktree=state.worktree,
+        report=state.report,
+        pr=state.pr.url if state.pr else None,
+        resume_at=(ending.resume_at if is_due(state, math.inf) else None) if ending else wakes_at,
+        file=issue.path,
+        step=step_name(step) if step else None,
+        executor=state.engaged.executor if state.engaged and isinstance(step, Call) else None,
+        iteration=state.iteration,
+        tokens=state.usage.tokens,
+        cost_usd=round(state.usage.cost_usd, 6),
+        labels=issue.labels,
+        submitted_at=state.submitted_at,
+        updated_at=state.updated_at,
+        fleet=state.job.fleet,
+        worker=state.worker,
+        imported_from=state.job.imported_from,
+    )

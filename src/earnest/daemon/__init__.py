@@ -1,0 +1,1 @@
+"""Takes labelled issues, and looks after their pull requests until a person merges or closes them."""

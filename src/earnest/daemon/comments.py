@@ -1,0 +1,35 @@
+"""The daemon's comments on issues and pull requests."""
+
+from earnest.core.state import State
+from earnest.core.steps import Ending
+from earnest.daemon.policy import Tell
+from earnest.reports.comments import state_line
+from earnest.text.markdown_escaping import code_span, inert
+
+
+def stop_comment(state: State, ending: Ending) -> str:
+    issue = state.job.issue.id
+    # What a program printed as it failed describes the user's machine, and stays there.
+    standing = state_line(ending if ending.state == "blocked" else Ending(ending.state, ending.reason))
+    return (
+        f"Earnest has stopped work on this issue, and needs a person.\n\n{standing}\n\n"
+        f"Where Earnest runs, `earnest status {issue}` says what to do next. "
+        "A change to the issue's text also has it tried again, while it has the label."
+    )
+
+
+def limit_comment(state: State, ending: Ending, tell: Tell) -> str:
+    run = f"`earnest run {state.job.issue.id}`"
+    if tell.why == "spend":
+        reached, way_on = inert(ending.detail), f"{run} with a higher limit goes on."
+    else:
+        reached, way_on = f"It has had its limit of rounds, {state.rounds}.", f"{run} allows as many again."
+    return f"Earnest has stopped work on this pull request, and needs a person. {reached} {way_on}"
+
+
+def refusal_comment(label: str) -> str:
+    return (
+        "Earnest does not work from this text: someone without write access put the label "
+        f"{code_span(label)} on, or may have edited the issue since. "
+        "To vouch for it, take the label off and put it back."
+    )

@@ -1,0 +1,44 @@
+"""Tells people on the forge when the daemon can do no more. A comment's key makes that happen once."""
+
+from collections.abc import Collection
+
+from earnest.core.record import digest
+from earnest.core.state import State
+from earnest.daemon.comments import limit_comment, refusal_comment, stop_comment
+from earnest.daemon.launcher import Charter
+from earnest.daemon.policy import Tell
+from earnest.engine.context import Engine
+from earnest.system.redaction import redact
+
+
+class Notices:
+    def __init__(self, engine: Engine, charter: Charter) -> None:
+        self._engine, self._charter = engine, charter
+        self._posted: set[tuple[str, str]] = set()
+        """Issues and keys, which saves asking the forge at every look."""
+
+    def forget_all_but(self, issues: Collection[str]) -> None:
+        self._posted = {(issue, key) for issue, key in self._posted if issue in issues}
+
+    async def refuse(self, issue: str) -> None:
+        why = "is not run: someone without write access labelled it, or edited it since"
+        await self._post(issue, "refused", refusal_comment(self._charter.label), why)
+
+    async def ask_for_person(self, state: State, tell: Tell) -> None:
+        issue, ending = state.job.issue, state.ending
+        if ending is None or not issue.on_forge:
+            return
+        if tell.why == "stopped":
+            key = f"stopped-{digest(state.calls, ending.state, ending.reason)}"
+            await self._post(issue.id, key, stop_comment(state, ending), "needs a person")
+        elif state.pr:
+            key = f"{tell.why}-{len(state.request_keys)}"
+            why = f"has reached its limit on {tell.why}, and needs a person"
+            await self._post(issue.id, key, limit_comment(state, ending, tell), why, state.pr.number)
+
+    async def _post(self, issue: str, key: str, text: str, why: str, pull: int | None = None) -> None:
+        if (issue, key) not in self._posted:
+            forge = await self._engine.forge()
+            await forge.upsert_comment(pull or int(issue), key, redact(text), on_pull=pull is not None)
+            self._posted.add((issue, key))
+            self._engine.notify(f"#{issue} {why}")

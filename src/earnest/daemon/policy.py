@@ -1,0 +1,146 @@
+"""What the daemon does about an issue, given its state and what the forge shows. Nobody is watching it,
+so whatever costs money needs either a person's act or a bounded count."""
+
+import math
+from collections.abc import Collection, Iterable, Mapping
+from typing import Any, Literal
+
+from earnest.core.events import Placed, Requested
+from earnest.core.issue import Issue
+from earnest.core.job import PullRequest
+from earnest.core.record import Record
+from earnest.core.retry import is_due
+from earnest.core.state import State
+from earnest.core.steps import Ending
+from earnest.core.summary import ACTIVE, CLOSED, DELIVERED, SUCCESSFUL, Summary
+
+RETRY_PAUSES = (0, 600, 3600)
+"""Seconds before each further try of a step that the forge or git failed."""
+_PASSING_FAILURES = ("forge", "git", "pr_creation", "push_rejected")
+_SPEND_LIMITS = ("TOKEN_BUDGET", "COST_BUDGET")
+
+
+class Sighting(Record, frozen=True):
+    """What one look at the forge showed of an issue that is still open."""
+
+    labelled: bool = False
+    issue: Issue | None = None
+    """Its text, where that `awaits_start` and the label vouches for it."""
+    requests: tuple[Requested, ...] = ()
+    """All that its pull request calls for, handled or not."""
+    pull_base: str | None = None
+    placed: Placed = Placed()
+
+
+class Start(Record, frozen=True):
+    """Run it with this text."""
+
+    issue: Issue
+    flags: dict[str, Any] = {}
+
+
+class GoOn(Record, frozen=True):
+    """Record these, and run it with the text that it had."""
+
+    requests: tuple[Requested, ...] = ()
+    new_base: str | None = None
+
+
+class Tell(Record, frozen=True):
+    """It needs a person."""
+
+    why: Literal["stopped", "rounds", "spend"]
+
+
+Move = Start | GoOn | Tell
+
+
+def is_tended(summary: Summary, label: str) -> bool:
+    """Whether an issue that was run here is any of the daemon's business."""
+    if summary.state in CLOSED:
+        return False
+    had_label = summary.file is None and label.casefold() in map(str.casefold, summary.labels)
+    return had_label or bool(summary.pr or summary.resume_at) or summary.state == "interrupted"
+
+
+def awaited(parents: Iterable[str], known: Mapping[str, Summary], labelled: Collection[str]) -> list[str]:
+    """Those of the issues that it builds on which are being worked on, or are meant to be."""
+
+    def is_pending(parent: str) -> bool:
+        standing = known[parent].state if parent in known else None
+        return standing in ACTIVE or (parent in labelled and standing not in SUCCESSFUL)
+
+    return [parent for parent in dict.fromkeys(parents) if is_pending(parent)]
+
+
+def awaits_start(state: State | None, reworded: bool) -> bool:
+    """Whether a label on the issue asks for a run from its text as that is now."""
+    if state is None:
+        return True
+    standing = state.ending.state if state.ending else None
+    if state.job.imported_from:
+        return state.pr is None and standing not in DELIVERED
+    return reworded or (standing == "planned" and not state.unattended)
+
+
+def tended_pull(state: State) -> PullRequest | None:
+    """Another tool's pull request is not ours to look after."""
+    return None if state.job.imported_from else state.pr
+
+
+def next_move(state: State | None, seen: Sighting, max_rounds: int, now: float) -> Move | None:
+    """For an issue that no process holds."""
+    if state is None or state.job.imported_from:
+        return Start(seen.issue) if seen.issue else None
+    ending = state.ending
+    if ending is None:
+        # A run that a person began and then stopped is theirs to resume.
+        return GoOn() if not state.aborted and (state.unattended or seen.labelled) else None
+    if _goes_on(state, ending, math.inf):
+        return GoOn() if _goes_on(state, ending, now) else None
+    if seen.issue:
+        # The flags that asked only for a plan would only give another.
+        return Start(seen.issue, {} if ending.state == "planned" else state.job.overrides)
+    if state.pr and ending.reason in _SPEND_LIMITS:
+        return Tell("spend")
+    return _follow_up(state, ending, seen, max_rounds)
+
+
+def _goes_on(state: State, ending: Ending, now: float) -> bool:
+    """By itself, by this time."""
+    if ending.state == "failed" and ending.reason in _PASSING_FAILURES:
+        tried = state.idle_resumes
+        return tried < len(RETRY_PAUSES) and now >= state.updated_at + RETRY_PAUSES[tried]
+    return is_due(state, now)
+
+
+def _follow_up(state: State, ending: Ending, seen: Sighting, max_rounds: int) -> Move | None:
+    if _was_retargeted(state, ending, seen.pull_base):
+        return GoOn(new_base=seen.pull_base)
+    news = tuple(request for request in seen.requests if request.key not in state.request_keys)
+    if news and state.rounds < max_rounds:
+        return GoOn(news)
+    if _was_never_worked_on(state, ending) or _parents_moved(state, ending, seen.placed):
+        return GoOn()
+    if news:
+        return Tell("rounds")
+    return None if ending.state in SUCCESSFUL else Tell("stopped")
+
+
+def _was_retargeted(state: State, ending: Ending, pull_base: str | None) -> bool:
+    """By a person, whose choice the next delivery would undo. In a stack, the parents decide the target."""
+    job = state.job
+    return ending.state in DELIVERED and job.pushes and not job.stack and pull_base not in (None, job.base)
+
+
+def _was_never_worked_on(state: State, ending: Ending) -> bool:
+    """These endings clear the requests, so any that are there were recorded since."""
+    return bool(state.requests) and ending.state in DELIVERED | {"blocked"} and not state.blocked_by
+
+
+def _parents_moved(state: State, ending: Ending, placed: Placed) -> bool:
+    if placed.blocked_by:
+        return False
+    # A pull request follows even while its issue is stopped, or it would show its parent's old commits.
+    is_out = ending.state in DELIVERED or state.pr is not None
+    return bool(state.blocked_by) or (is_out and placed.parents != state.parents)

@@ -1,0 +1,56 @@
+"""Reads from the forge what `daemon.policy` decides on."""
+
+import msgspec
+
+from earnest.core.events import Requested
+from earnest.core.issue import Issue
+from earnest.core.state import State
+from earnest.daemon.policy import Sighting, tended_pull
+from earnest.engine.context import Engine
+from earnest.engine.reconcile import shows_real_head
+from earnest.forges.forge import CiFailure, Feedback, Forge, Pull
+from earnest.git.merge import merge_trees
+from earnest.system.redaction import redact
+
+
+def is_reworded(issue: Issue, state: State | None) -> bool:
+    """Comments do not count: the issue's author may be an outsider."""
+    # The journal keeps text redacted, and an issue that quotes a token must not look new for ever.
+    as_stored = msgspec.json.decode(redact(msgspec.json.encode([issue.title, issue.body]).decode()))
+    return state is not None and as_stored != [state.job.issue.title, state.job.issue.body]
+
+
+async def sight_pull(engine: Engine, state: State) -> Sighting:
+    forge, tended = await engine.forge(), tended_pull(state)
+    pull = await forge.pull(tended.number) if tended else None
+    if pull is None or pull.state != "open" or not await shows_real_head(engine, state, pull):
+        return Sighting()
+    requests = [_from_ci(failure) for failure in (await forge.ci(pull.head)).failures]
+    requests += [_from_feedback(feedback) for feedback in await forge.feedback(pull.number)]
+    # Keyed by the head alone: a conflict that was given up on is not bought again as the base moves on.
+    conflict = Requested(f"conflict-{pull.head}", "conflict")
+    if conflict.key not in state.request_keys and await _conflicts(engine, forge, state, pull):
+        requests.append(conflict)
+    return Sighting(requests=tuple(requests), pull_base=pull.base)
+
+
+def _from_ci(failure: CiFailure) -> Requested:
+    log = f"Its output ends:\n{failure.log}" if failure.log else "The forge has no output for it."
+    return Requested(failure.id, "ci", f"The job {failure.name} failed. {log}")
+
+
+def _from_feedback(feedback: Feedback) -> Requested:
+    line = f", line {feedback.line}" if feedback.line else ""
+    place = f" on {feedback.path}{line}" if feedback.path else ""
+    return Requested(feedback.id, "feedback", f"{feedback.author} wrote{place}:\n{feedback.text}")
+
+
+async def _conflicts(engine: Engine, forge: Forge, state: State, pull: Pull) -> bool:
+    """The forge only hints, and Gitea not even that for a draft. Git decides."""
+    may_conflict = pull.conflicting or (pull.draft and forge.kind == "gitea")
+    # One that builds on an open pull request follows that, and not the base.
+    follows_base = state.job.rebases and all(parent.merged for parent in state.parents)
+    if not (may_conflict and follows_base):
+        return False
+    tip = await engine.tip(pull.base, on_forge=True)
+    return bool((await merge_trees(engine.repository.git, pull.head, tip)).conflicts)

@@ -1,0 +1,62 @@
+"""Stops issues that another process is running. Their work is kept, and they can be resumed."""
+
+import os
+import signal
+import time
+import uuid
+from collections.abc import Callable, Sequence
+
+import psutil
+
+from earnest.core.events import Steered
+from earnest.core.summary import ACTIVE
+from earnest.journal.journal import Journal
+from earnest.journal.summaries import issue_lock
+from earnest.system.locks import holder
+
+_BEFORE_KILL = 10
+
+
+def abort(journal: Journal, issues: Sequence[str], grace: float) -> list[str]:
+    """Gives those that are still held afterwards. A process is signalled only if it runs nothing else."""
+    state_dir = journal.database.path.parent
+
+    def held() -> list[str]:
+        return [issue for issue in issues if holder(issue_lock(state_dir, issue))]
+
+    owners = {s.id: holder(issue_lock(state_dir, s.id)) for s in journal.summaries.in_states(ACTIVE)}
+    busy_elsewhere = {owner.pid for issue, owner in owners.items() if owner and issue not in issues}
+    # The pid of a run in a container that shares this checkout is some other process's here.
+    local = [owner for owner in owners.values() if owner and owner.host == os.uname().nodename]
+    pids = {owner.pid for owner in local if owner.purpose == "run"} - busy_elsewhere
+    # A Process remembers its start time, and will not signal a stranger that got the same pid.
+    processes = [psutil.Process(pid) for pid in pids if pid and psutil.pid_exists(pid)]
+
+    for issue in held():
+        history = journal.history(issue)
+        if not history.is_empty:
+            history.append(Steered(uuid.uuid4().hex[:8], "abort"))
+    _signal(processes, signal.SIGINT)
+    for patience, then in ((grace, signal.SIGTERM), (_BEFORE_KILL, signal.SIGKILL)):
+        if _soon(lambda: not held(), patience):
+            return []
+        _signal(processes, then)
+    _soon(lambda: not held(), 2)
+    return held()
+
+
+def _signal(processes: list[psutil.Process], number: signal.Signals) -> None:
+    for process in processes:
+        try:
+            process.send_signal(number)
+        except psutil.NoSuchProcess:
+            continue  # It has stopped, as was wanted.
+
+
+def _soon(condition: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)
+    return True

@@ -1,0 +1,81 @@
+"""Agent calls that belong to no issue's journal, made again for as long as `core.retry` says."""
+
+import time
+from collections.abc import Awaitable, Callable, Collection
+from dataclasses import replace
+
+import anyio
+
+from earnest.core.events import Failed
+from earnest.core.failures import Failure
+from earnest.core.retry import recover
+from earnest.core.state import Attempts
+from earnest.core.steps import Ending, Wait
+from earnest.engine.agent_call import Answer, Errand, ask
+from earnest.engine.context import Engine
+from earnest.engine.steps import wait
+from earnest.errors import FailureKind
+from earnest.reports.advice import local_time
+
+
+class Patience:
+    """Calls that share one give up together, and use up one wait between them for each usage window."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self.stopped: Ending | None = None
+        self._stopping = anyio.Event()
+        self._waits: list[float] = []
+        self._waiting_until = 0.0
+
+    def stop(self, why: Ending) -> None:
+        """Calls under way may finish; none is made again."""
+        self.stopped = self.stopped or why
+        self._stopping.set()
+
+    async def ask(
+        self,
+        errand: Errand,
+        final: Collection[FailureKind] = (),
+        before_retry: Callable[[Failure], Awaitable[None]] | None = None,
+    ) -> Answer:
+        """The first answer that is no failure or a `final` one; or else the last."""
+        attempts = Attempts()
+        while failure := (answer := await ask(self._engine, errand)).failure:
+            if failure.kind in final and not answer.replaceable:
+                break
+            await self._bear(Failed(failure, replaceable=answer.replaceable), attempts)
+            if self.stopped:
+                break
+            if failure.kind == "no_result":
+                errand = replace(errand, facts={**errand.facts, "problem": failure.message})
+            if before_retry:
+                await before_retry(failure)
+        return answer
+
+    async def _bear(self, failed: Failed, attempts: Attempts) -> None:
+        """Returns when it is time to call again, or to give up."""
+        now = time.time()
+        attempts.note(failed, now)
+        others_wait = now < self._waiting_until
+        earlier = self._waits[:-1] if others_wait else self._waits
+        match recover(attempts, self._engine.settings.run, None, earlier):
+            case Ending() as ending:
+                self.stop(ending)
+            case Wait() as step:
+                if step.for_window:
+                    attempts.start_over()
+                    self._waits = [*earlier, max([step.until - now, *self._waits[len(earlier) :]])]
+                    self._waiting_until = max(self._waiting_until, step.until)
+                self._engine.say_once(f"Waiting until {local_time(step.until)} ({failed.failure.kind}).")
+                await self._wait(step)
+
+    async def _wait(self, step: Wait) -> None:
+        async def until_due() -> None:
+            await wait(step)
+            tasks.cancel_scope.cancel()
+
+        async with anyio.create_task_group() as tasks:
+            tasks.start_soon(until_due)
+            await self._stopping.wait()
+            tasks.cancel_scope.cancel()

@@ -1,0 +1,171 @@
+"""Turns issues into jobs, and settles which builds on which and which waits for which."""
+
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+from msgspec.structs import replace
+
+from earnest.config.phases import registry
+from earnest.core.graph import Graph, in_order
+from earnest.core.issue import Issue
+from earnest.core.job import Job
+from earnest.core.record import Record
+from earnest.core.summary import DELIVERED, IssueState
+from earnest.engine.context import Engine
+from earnest.errors import EarnestError
+
+
+class Arrangement(Record, frozen=True):
+    """How the user wants the issues of one run related, beyond what their text says."""
+
+    sequential: bool = False
+    batches: Sequence[Sequence[str]] = ()
+    chain: bool = False
+    stacked: bool = False
+    strict: bool = False
+
+
+class Batch(Record, frozen=True):
+    jobs: Sequence[Job]
+    warnings: Sequence[str] = ()
+
+    @property
+    def graph(self) -> Graph:
+        return {job.issue.id: job.follows for job in self.jobs}
+
+
+async def plan_batch(
+    engine: Engine,
+    issues: Sequence[Issue],
+    overrides: Mapping[str, Any],
+    arrangement: Arrangement | None = None,
+) -> Batch:
+    """Reads only. A cycle is refused, and so is any warning under `strict`."""
+    arrangement = arrangement or Arrangement()
+    order = in_order({issue.id: issue.depends_on for issue in issues})
+    previous = {later: earlier for earlier, later in pairwise(order)}
+    linked = arrangement.chain or arrangement.stacked
+    bases = {kind: await engine.default_base(kind) for kind in {issue.on_forge for issue in issues}}
+    template = Job(
+        Issue("", ""), "", engine.settings.run, registry(engine.settings).phases, overrides=dict(overrides)
+    )
+    in_run, waits, jobs = set(order), _waits(arrangement, previous), []
+    for issue in issues:
+        job = replace(template, issue=issue, base=bases[issue.on_forge])
+        job = replace(job, waits=tuple(waits.get(issue.id, ())), sequential=arrangement.sequential)
+        jobs.append(await _with_dependencies(engine, job, in_run))
+    if linked:
+        # Earlier links are in the previous one already.
+        jobs = [_after_link(job, previous.get(job.issue.id), in_run) for job in jobs]
+    if arrangement.stacked:
+        jobs = _stacked(engine, jobs, order)
+    jobs = [_as_before(engine, job, keep_links=not linked) for job in jobs]
+
+    warnings = [f"#{job.issue.id}: {caveat}" for job in jobs for caveat in job.caveats]
+    warnings += _preflight(issues, order) if linked or arrangement.strict else []
+    if warnings and arrangement.strict:
+        raise EarnestError("\n".join(warnings), "Mend these, or leave out --strict-preflight.")
+    batch = Batch(jobs, warnings)
+    in_order(batch.graph)
+    return batch
+
+
+async def plan_gate(engine: Engine, issue: Issue, overrides: Mapping[str, Any], branch: str | None) -> Batch:
+    """For `earnest ready`: of the issue's own branch, or of one that a person wrote."""
+    [job] = (await plan_batch(engine, [issue], overrides)).jobs
+    known = engine.journal.summaries.of(issue.id)
+    own = known.branch if known else None
+    if known and known.imported_from:
+        branch, own = branch or own, None
+    if branch is None and own is None:
+        raise EarnestError(
+            f"Earnest has no branch for issue {issue.id}.", "Run it first, or name your own with --branch."
+        )
+    branch = branch and branch.removeprefix(f"{engine.remote.name}/")
+    if branch and branch != own:
+        await engine.adopted_tip(branch, issue.on_forge)
+        if branch == job.base:
+            raise EarnestError(f"{branch} is the base branch.", "Name the branch with the work, or --base.")
+        job = replace(job, adopt=branch)
+    return Batch([replace(job, gate_only=True)])
+
+
+async def _with_dependencies(engine: Engine, job: Job, in_run: set[str]) -> Job:
+    """It builds on those in the run and those delivered before. Any other that is still open is named."""
+    after, caveats, old = [], [], _begun(engine, job.issue.id)
+    for other in job.issue.depends_on:
+        standing = _standing(engine, other)
+        # Letting go of one that is only being reworked would take its commits out from under this one.
+        is_built_on = old and other in old.after and standing != "abandoned"
+        if other in in_run or is_built_on or standing in DELIVERED | {"merged"}:
+            after.append(other)
+        elif not job.issue.on_forge or await _is_open(engine, other):
+            caveats.append(f"It depends on #{other}, which is not done and not part of this run.")
+    return replace(job, after=tuple(after), caveats=tuple(caveats))
+
+
+async def _is_open(engine: Engine, issue: str) -> bool:
+    return not issue.isdigit() or await (await engine.forge()).issue_is_open(int(issue))
+
+
+def _standing(engine: Engine, issue: str) -> IssueState | None:
+    known = engine.journal.summaries.of(issue)
+    return known.state if known else None
+
+
+def _begun(engine: Engine, issue: str) -> Job | None:
+    """The job that the issue's branch was last worked on under."""
+    history = engine.journal.history(issue)
+    is_begun = not history.is_empty and history.state.branch and not history.state.job.imported_from
+    return history.state.job if is_begun else None
+
+
+def _after_link(job: Job, link: str | None, in_run: set[str]) -> Job:
+    outside = tuple(parent for parent in job.after if parent not in in_run)
+    return replace(job, after=(link, *outside) if link else outside)
+
+
+def _stacked(engine: Engine, jobs: list[Job], order: list[str]) -> list[Job]:
+    """Merged dependencies enter at the lowest open link: higher up, they would show as that link's change."""
+    outside = dict.fromkeys(parent for job in jobs for parent in job.after if parent not in order)
+    merged = [parent for parent in outside if _standing(engine, parent) == "merged"]
+    lowest = next((issue for issue in order if _standing(engine, issue) != "merged"), None)
+
+    def link(job: Job) -> Job:
+        own = [parent for parent in job.after if parent not in merged]
+        return replace(job, after=(*own, *(merged if job.issue.id == lowest else ())), stack=tuple(order))
+
+    return [*map(link, jobs)]
+
+
+def _as_before(engine: Engine, job: Job, keep_links: bool) -> Job:
+    """An issue keeps its base and its place in a chain, unless this run says otherwise."""
+    if not (old := _begun(engine, job.issue.id)):
+        return job
+    job = replace(job, base=job.base if job.options.base else old.base, adopt=old.adopt)
+    if not keep_links:
+        return job
+    below = filter(None, (_begun(engine, link) for link in old.links_below))
+    held_below = {*old.links_below, *(parent for link in below for parent in link.after)}
+    links = [parent for parent in old.after if parent in old.stack or parent not in old.issue.depends_on]
+    own = [parent for parent in job.after if parent not in held_below]
+    return replace(job, after=tuple(dict.fromkeys((*own, *links))), stack=old.stack)
+
+
+def _waits(arrangement: Arrangement, previous: dict[str, str]) -> Graph:
+    grouped = [issue for group in arrangement.batches for issue in set(group)]
+    if twice := next((issue for issue in grouped if grouped.count(issue) > 1), None):
+        raise EarnestError(f"#{twice} is in two batches.", "Name each issue in one --batch.")
+    waits = {issue: list(earlier) for earlier, later in pairwise(arrangement.batches) for issue in later}
+    if arrangement.sequential:
+        for issue, earlier_issue in previous.items():
+            waits.setdefault(issue, []).append(earlier_issue)
+    return waits
+
+
+def _preflight(issues: Sequence[Issue], order: list[str]) -> list[str]:
+    warnings = [f"#{issue.id}: It states no acceptance criteria." for issue in issues if not issue.criteria]
+    if order != [issue.id for issue in issues]:
+        warnings.append(f"Their dependencies put the issues in another order: {', '.join(order)}.")
+    return warnings

@@ -1,0 +1,59 @@
+"""Which issues go on, and with what."""
+
+import time
+from collections.abc import Iterable
+
+from msgspec.structs import replace
+
+from earnest.config.phases import registry
+from earnest.core.job import Job
+from earnest.core.record import digest
+from earnest.core.retry import is_due
+from earnest.core.state import State
+from earnest.core.summary import ACTIVE, SUCCESSFUL
+from earnest.engine.batch import Batch
+from earnest.engine.context import Engine
+from earnest.journal.journal import Journal
+
+
+def due_issues(journal: Journal) -> list[str]:
+    """Those that were interrupted, and those whose halt is over, in the order in which they were given."""
+    unfinished = sorted(journal.summaries.in_states([*ACTIVE, "halted"]), key=lambda s: s.submitted_at)
+    idle = [s.id for s in unfinished if s.state not in ACTIVE and not s.fleet]
+    return [issue for issue in idle if is_due(journal.history(issue).state, time.time())]
+
+
+def with_dependants(journal: Journal, issues: Iterable[str]) -> list[Job]:
+    """Their jobs, and those of the issues that are blocked by them and by nothing else any more."""
+    jobs = {issue: journal.history(issue).state.job for issue in issues}
+    held_up = [s.id for s in journal.summaries.in_states(["blocked"]) if s.reason == "DEPENDENCY"]
+    waiting = {issue: journal.history(issue).state for issue in held_up if issue not in jobs}
+
+    def is_freed(state: State) -> bool:
+        others = map(journal.summaries.of, set(state.blocked_by) - jobs.keys())
+        are_through = all(other and other.state in SUCCESSFUL for other in others)
+        return are_through and not jobs.keys().isdisjoint(state.blocked_by)
+
+    while freed := [issue for issue, state in waiting.items() if is_freed(state)]:
+        jobs |= {issue: waiting.pop(issue).job for issue in freed}
+    return list(jobs.values())
+
+
+def by_options(jobs: Iterable[Job]) -> list[list[Job]]:
+    """Jobs that were started with the same flags go on together."""
+    groups: dict[str, list[Job]] = {}
+    for job in jobs:
+        groups.setdefault(digest(job.overrides), []).append(job)
+    return list(groups.values())
+
+
+def batch_again(engine: Engine, jobs: Iterable[Job]) -> Batch:
+    """With the issue's text and flags as they were, and the configuration as it is."""
+    phases = registry(engine.settings).phases
+
+    def again(job: Job) -> Job:
+        known = engine.journal.summaries.of(job.issue.id)
+        sequential = job.sequential and not (known and known.branch)  # Its turn has come already.
+        return replace(job, options=engine.settings.run, phases=phases, sequential=sequential)
+
+    return Batch([*map(again, jobs)])

@@ -1,0 +1,57 @@
+"""What an issue's agents are told: the values that prompt templates can use."""
+
+from typing import Any
+
+from earnest.core import gaps
+from earnest.core.agent_results import Report
+from earnest.core.events import Steered
+from earnest.core.evidence import CHANGED_TEST, FAILING_TEST
+from earnest.core.issue import Comment, Issue
+from earnest.core.issue_parser import without_comments
+from earnest.core.phases import Phase
+from earnest.core.state import State
+from earnest.core.steps import Call
+from earnest.engine.steps.context import Turn
+from earnest.git.diff import bounded_diff
+
+
+async def facts_for(turn: Turn, step: Call, phase: Phase, messages: list[Steered]) -> dict[str, Any]:
+    state, base, at = turn.state, await turn.base(), turn.state.at
+    judges = phase.stage in ("inspect", "review") or phase.result == "review"
+    evidence = state.current_evidence if judges else None
+    failed, written_first = state.attempts.failed, state.progress.tests_first
+    is_retry = phase.writes and state.engaged is not None and not step.conflict
+    git = turn.engine.repository.git
+    return {
+        "issue": state.job.issue,
+        "comments": visible_comments(state.job.issue),
+        "criteria": state.given_criteria if phase.stage == "plan" else state.criteria,
+        "plan": state.plan.plan if state.plan else "",
+        "instructions": base.instructions,
+        "checks": base.rules.checks,
+        "optional_phases": [
+            p.name for p in state.job.phases if p.stage in ("prepare", "inspect") and turn.can_serve(p)
+        ],
+        "baseline": state.progress.baseline if phase.writes else None,
+        "tests_first": [f.subject for f in written_first.of_kind(FAILING_TEST)] if written_first else [],
+        "gaps": step.gaps,
+        "conflict": step.conflict,
+        "evidence": evidence,
+        "changed_tests": evidence.of_kind(CHANGED_TEST) if evidence else (),
+        "diff": await bounded_diff(git, at.base, at.head) if judges else None,
+        "concerns": gaps.from_preparation(state) if judges else (),
+        "reports": _reports(state) if phase.result == "review" else {},
+        "left_so_far": await git.text("diff", "--stat", step.from_tree, at.tree) if is_retry else None,
+        "problem": failed.failure.message if failed and failed.failure.kind == "no_result" else "",
+        "messages": [*state.directives, *messages],
+    }
+
+
+def visible_comments(issue: Issue) -> list[Comment]:
+    visible = (Comment(comment.author, without_comments(comment.text).strip()) for comment in issue.comments)
+    return [comment for comment in visible if comment.text]
+
+
+def _reports(state: State) -> dict[str, Report]:
+    """Never another review: each reviewer comes to the tree without an opinion to lean on."""
+    return {name: called.result for name, called in state.judged.items() if isinstance(called.result, Report)}

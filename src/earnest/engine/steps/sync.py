@@ -1,0 +1,82 @@
+"""Brings a branch up to date: first with what people pushed to it, then with what it is meant for."""
+
+from earnest.core.events import Synced
+from earnest.core.job import Conflict
+from earnest.core.steps import Sync
+from earnest.engine.steps.context import Turn
+from earnest.git.merge import commit_tree, merge_base, merge_trees
+from earnest.git.repository import Repository
+from earnest.git.worktree import Worktree
+
+
+async def sync(turn: Turn, step: Sync) -> Synced:
+    state, at, branch = turn.state, turn.state.at, turn.worktree.branch
+    theirs = (await turn.engine.remote.fetch(branch)).get(branch) if state.published else None
+    upstream = await turn.upstream()
+    shared = theirs is not None and await is_news(turn.engine.repository, at.head, theirs, state.remote_head)
+    if shared or (upstream != at.base and state.job.rebases):
+        await turn.tidy()
+
+    head = await take_in(turn.worktree, at.head, theirs, state.remote_head) if theirs and shared else at.head
+    if isinstance(head, Conflict):
+        return Synced(step.moment, at, state.remote_head, shared=True, conflict=head)
+    is_unmoved = (head, upstream) == (at.head, at.base) and step.moment != "start"
+    base = at.base if is_unmoved else await _start_of_change(turn, head, upstream)
+    conflict = None
+    if base != upstream and state.job.rebases:
+        moved = await _move_onto(turn, head, base, upstream, rewrite=not (shared or state.shared))
+        if isinstance(moved, Conflict):
+            conflict = moved
+        else:
+            head, base = moved, upstream
+    return Synced(step.moment, await turn.revision(head, base), theirs, shared=shared, conflict=conflict)
+
+
+async def is_news(repository: Repository, head: str, theirs: str, seen: str | None) -> bool:
+    """Whether a person moved the branch: not if it is as last seen, or at a later commit of our own."""
+    holds = repository.is_ancestor
+    if theirs in (seen, head):
+        return False
+    return not await holds(theirs, head) or (seen is not None and await holds(theirs, seen))
+
+
+async def take_in(worktree: Worktree, head: str, theirs: str, seen: str | None) -> str | Conflict:
+    """Where a person rewrote or rewound the branch, theirs stands, and only our later changes are added."""
+    repository = worktree.repository
+    rewritten = seen if seen and not await repository.is_ancestor(seen, theirs) else None
+    since = rewritten or await merge_base(repository.git, head, theirs)
+    if since != head:
+        merged = await merge_trees(repository.git, head, theirs, rewritten)
+        if merged.conflicts:
+            return Conflict(theirs, since, merged.conflicts, with_base=False)
+        parents = [theirs] if rewritten else [head, theirs]
+        theirs = await commit_tree(
+            repository.git, merged.tree, parents, "Take in what was pushed to this branch"
+        )
+    await worktree.move_to(theirs)
+    return theirs
+
+
+async def _start_of_change(turn: Turn, head: str, upstream: str) -> str:
+    """The recorded base where it is later than the fork, as when a parent was squashed; else the fork."""
+    repository, recorded = turn.engine.repository, turn.state.at.base
+    fork = await merge_base(repository.git, upstream, head)
+    outdated = await repository.is_ancestor(recorded, fork) or not await repository.is_ancestor(
+        recorded, head
+    )
+    return fork if outdated else recorded
+
+
+async def _move_onto(turn: Turn, head: str, since: str, upstream: str, rewrite: bool) -> str | Conflict:
+    """A rebase where that gives the merged tree and rewrites nobody else's commits; else a merge."""
+    git, worktree = turn.engine.repository.git, turn.worktree
+    merged = await merge_trees(git, head, upstream, since)
+    if merged.conflicts:
+        return Conflict(upstream, since, merged.conflicts)
+    if rewrite and await worktree.rebase(since, upstream):
+        rebased, tree = (await worktree.git.text("rev-parse", "HEAD", "HEAD^{tree}")).split()
+        if tree == merged.tree:
+            return rebased
+    commit = await commit_tree(git, merged.tree, [head, upstream], f"Merge {turn.state.target}")
+    await worktree.move_to(commit)
+    return commit

@@ -1,0 +1,109 @@
+"""Runs checks in one tree. A failure is run again before it counts."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from msgspec.structs import replace
+
+from earnest.config.schema import Check
+from earnest.core.record import Record
+from earnest.errors import EarnestError
+from earnest.evidence.checkout import Snapshot
+from earnest.evidence.rule.check_outcome import Outcome
+from earnest.evidence.runners.run import run_check
+from earnest.evidence.tree_pool import Pool
+
+_NOT_INSTALLED = re.compile(r"No module named|Cannot find (module|package)|no required module provides")
+
+
+class Task(Record, frozen=True):
+    check: Check
+    files: tuple[str, ...] | None = None
+    """The test files that matter. None: all."""
+
+
+class TreeRun(Record, frozen=True):
+    checks: dict[str, Outcome] = {}
+    setup_failure: str = ""
+    missing_submodules: tuple[str, ...] = ()
+
+    @property
+    def lasting(self) -> bool:
+        """Whether it follows from the tree and the rules alone, and so may be remembered."""
+        doubtful = any(map(_may_be_the_machine, self.checks.values()))
+        return not (self.setup_failure or self.missing_submodules or doubtful)
+
+
+@dataclass(frozen=True)
+class TreeRunner:
+    pool: Pool
+    snapshot: Snapshot
+    tasks: Sequence[Task]
+    logs: Path
+
+    async def run(self, known: Mapping[str, Outcome]) -> TreeRun:
+        """What is red in `known` as well is not run again."""
+        first, wavering = await self._attempt("1", known)
+        if not wavering:
+            return first
+        # A pass on the second go may come from what the first left behind, or from running alone.
+        clean, _ = await self._attempt("2", None)
+        settled = {
+            name: _settled(name, first.checks[name], clean.checks[name])
+            for name in wavering & clean.checks.keys()
+        }
+        return replace(first, checks=first.checks | settled)
+
+    async def _attempt(self, label: str, known: Mapping[str, Outcome] | None) -> tuple[TreeRun, set[str]]:
+        """Also gives the checks in which a failure did not repeat. With no `known`, none is repeated."""
+        runs: dict[str, Outcome] = {}
+        wavering: set[str] = set()
+        try:
+            async with self.pool.tree(self.snapshot, self.logs / f"setup-{label}.log") as (tree, missing):
+                for number, task in enumerate(self.tasks, 1):
+                    name, scratch = task.check.name, self.logs / f"{number}-{label}"
+                    runs[name] = await run_check(task.check, tree, self.pool.launcher, scratch, task.files)
+                    if known is not None and await self._wavers(task, tree, runs[name], known.get(name)):
+                        wavering.add(name)
+        except EarnestError as error:
+            if error.kind != "setup":
+                raise
+            return TreeRun(setup_failure=str(error)), set()
+        return TreeRun(runs, missing_submodules=tuple(missing)), wavering
+
+    async def _wavers(self, task: Task, tree: Path, first: Outcome, known: Outcome | None) -> bool:
+        failed = {test for test in first.with_status("failed") if first.tests[test].how != "build"}
+        suspects = failed - set(known.with_status("failed")) if known else failed
+        newly_red = not first.explained and first.files is None and (not known or known.explained)
+        if first.trouble or first.outside or not (suspects or newly_red):
+            return False
+        files = {first.tests[test].file for test in suspects}
+        only = tuple(sorted(files)) if files and all(files) else task.files
+        scratch = Path(f"{Path(first.log).parent}-again")
+        again = await run_check(task.check, tree, self.pool.launcher, scratch, only)
+        return again.exit_code == 0 if newly_red else not suspects.isdisjoint(again.with_status("passed"))
+
+
+def _settled(name: str, first: Outcome, second: Outcome) -> Outcome:
+    """Of two runs in clean trees, what failed in both counts, and what failed in one is flaky."""
+    if second.trouble:
+        return first
+    if not first.explained:
+        return replace(second, flaky=(name,)) if second.exit_code == 0 else first
+    recovered = set(first.with_status("failed")) & set(second.with_status("passed"))
+    stumbled = set(first.with_status("passed")) & set(second.with_status("failed"))
+    standing = (set(first.with_status("failed")) - recovered) | stumbled
+    tests = second.tests | {test: first.tests[test] for test in sorted(standing)}
+    outcome = replace(second, tests=tests, flaky=tuple(sorted(recovered | stumbled)))
+    if stumbled and not outcome.with_status("failed") and not outcome.broken:
+        return replace(outcome, exit_code=0)
+    return outcome
+
+
+def _may_be_the_machine(outcome: Outcome) -> bool:
+    """Whether mending the machine could change the result."""
+    not_installed = any(map(_NOT_INSTALLED.search, outcome.broken.values()))
+    nothing_ran = not_installed and not outcome.tests and outcome.files is None
+    return bool(outcome.trouble or outcome.outside or nothing_ran)

@@ -1,0 +1,107 @@
+"""What a change is judged by. It never comes from the change itself."""
+
+import posixpath
+import re
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+import anyio.to_thread
+
+from earnest.config.detect import Detected, detect
+from earnest.config.schema import Check, Settings
+from earnest.core.record import Record
+from earnest.errors import EarnestError
+from earnest.git.cli import Git
+from earnest.git.repository import Repository
+
+_CI = """
+    /.github/workflows/ /.github/actions/ /.gitea/workflows/ /.forgejo/workflows/ /.gitlab-ci.yml /.gitlab/ci/
+    /.circleci/ /.buildkite/ /.woodpecker* /.drone.yml /.travis.yml /azure-pipelines.yml
+    /bitbucket-pipelines.yml Jenkinsfile CODEOWNERS
+"""
+_AGENTS = """
+    /earnest.toml AGENTS.md CLAUDE.md GEMINI.md .claude/ .codex/ .gemini/ .opencode/ .cursor/ .cursorrules
+    .aider.conf.yml opencode.json opencode.jsonc .mcp.json /.github/copilot-instructions.md
+"""
+_STARTS_A_SCRIPT = re.compile(r"(?:^|[;&|(])\s*(?:(?:ba)?sh\s+([\w.][\w./-]*)|([\w.][\w./-]*\.sh)\b)")
+_USES_VIRTUALENV = re.compile(r"(^|[\s=\"'(])([\w.-]+/)*\.venv\b|(^|[\s(])(uv|poetry)\s")
+_OF_PYTHON = re.compile(r"(\.py|\.txt|pyproject\.toml|setup\.cfg|(uv|poetry)\.lock)$")
+
+
+class Rules(Record, frozen=True):
+    setup: str = ""
+    copy: tuple[str, ...] = ()
+    checks: tuple[Check, ...] = ()
+    test_paths: tuple[str, ...] = ()
+    """Beyond the conventions."""
+    protected: tuple[str, ...] = ()
+    """Beyond the defaults."""
+
+    @property
+    def protected_paths(self) -> list[str]:
+        return [*_CI.split(), *_AGENTS.split(), *self.protected]
+
+    @property
+    def check_scripts(self) -> list[str]:
+        """Patterns for the shell scripts that checks start. A change to one is a change to the tests."""
+        return [
+            "/" + posixpath.normpath(f"{check.dir}/{script[1] or script[2]}")
+            for check in self.checks
+            for script in _STARTS_A_SCRIPT.finditer(check.run)
+        ]
+
+
+async def rules_for(settings: Settings, repository: Repository, commit: str) -> Rules:
+    """What the settings leave unset is detected in the files of `commit`."""
+    _require_valid_patterns(settings)
+    setup, checks = settings.workspace.setup, settings.checks
+    found = Detected()
+    if setup is None or checks is None:
+        paths = (await repository.git.run("ls-tree", "-r", "-z", "--name-only", commit)).paths
+        if checks is not None and not any(_USES_VIRTUALENV.search(check.run) for check in checks):
+            # These checks take their Python from PATH, so a virtualenv would be built for nothing.
+            paths = [path for path in paths if not _OF_PYTHON.search(path)]
+        found = await anyio.to_thread.run_sync(detect, _CommitFiles(repository.git, commit, paths))
+    return Rules(
+        setup=(found.setup or "") if setup is None else setup,
+        copy=settings.workspace.copy,
+        checks=found.checks if checks is None else checks,
+        test_paths=settings.evidence.test_paths,
+        protected=settings.evidence.protected,
+    )
+
+
+def _require_valid_patterns(settings: Settings) -> None:
+    evidence, junit = settings.evidence, [check.junit for check in settings.checks or () if check.junit]
+    for key, patterns in {"test_paths": evidence.test_paths, "protected": evidence.protected}.items():
+        if not patterns:
+            continue
+        from pathspec import GitIgnoreSpec  # Deferred: the planner starts without it.
+
+        try:
+            GitIgnoreSpec.from_lines(patterns)
+        except (ValueError, re.error) as error:
+            raise EarnestError(
+                f"`{key}` under [evidence] has a faulty pattern: {error}.", "Write it as in .gitignore."
+            ) from error
+    for key, globs in {"copy": settings.workspace.copy, "junit": junit}.items():
+        for glob in globs:
+            parts = PurePosixPath(glob).parts
+            if not parts or any("**" in part and part != "**" for part in parts):
+                raise EarnestError(
+                    f"`{key}` has the faulty pattern {glob!r}.",
+                    "Name files, with `**` only between slashes, as in `out/**/*.xml`.",
+                )
+
+
+@dataclass(frozen=True)
+class _CommitFiles:
+    git: Git
+    commit: str
+    listing: list[str]
+
+    def paths(self) -> list[str]:
+        return self.listing
+
+    def read(self, path: str) -> str:
+        return self.git.attempt_now("cat-file", "blob", f"{self.commit}:{path}").text.removeprefix("\ufeff")

@@ -1,0 +1,67 @@
+"""What makes a change `failed`, and what was red before it: all that the head and the base alone tell."""
+
+from collections.abc import Iterator
+
+from earnest.core import evidence as kinds
+from earnest.core.evidence import Observation, Severity
+from earnest.evidence.rule.check_outcome import Outcome
+from earnest.evidence.rule.inputs import CheckFacts
+
+
+def head_findings(check: CheckFacts) -> Iterator[Observation]:
+    head, base = check.head, check.base
+    if head.outside:
+        yield Observation(kinds.OUTSIDE_IMPORT, "failure", check.name, outside_advice(head))
+    if head.trouble:
+        inherited = base is not None and bool(base.trouble)
+        detail = f"{head.trouble} The base has trouble too." if inherited else head.trouble
+        yield Observation(kinds.INCOMPLETE, "review" if inherited else "failure", check.name, detail)
+    yield from _failing_tests(check)
+    if not head.trouble:
+        yield from _whole_check(check)
+
+
+def outside_advice(run: Outcome) -> str:
+    module, place = next(iter(run.outside.items()))
+    return (
+        f"The tests imported {module} from {place}, not from the tree under test. The usual cause is an "
+        "editable install of another checkout. Give each tree its own install with `setup` in earnest.toml "
+        "(such as `uv sync`, with `uv run pytest` as the check), or start the check with `PYTHONPATH=src`."
+    )
+
+
+def _failing_tests(check: CheckFacts) -> Iterator[Observation]:
+    head, base = check.head, check.base
+    for test in head.with_status("failed"):
+        yield _red(test, head.tests[test].message, already=bool(base and base.status(test) == "failed"))
+    for path, message in head.broken.items():
+        already = base is not None and base.build_error(path) is not None
+        yield _red(check.name if path == "." else path, message, already)
+
+
+def _red(subject: str, message: str, already: bool) -> Observation:
+    if already:
+        return Observation(kinds.ALREADY_FAILING, "note", subject, message)
+    return Observation(kinds.FAILING_TEST, "failure", subject, message)
+
+
+def _whole_check(check: CheckFacts) -> Iterator[Observation]:
+    head, base = check.head, check.base
+    if not head.explained:
+        red = f"`{check.command}` exits {head.exit_code}"
+        if base and not base.explained:
+            detail = f"{red}. It was red before the change too, so it shows nothing about it."
+            yield Observation(kinds.ALREADY_RED, "review", check.name, detail)
+        else:
+            detail = f"{red}, and no failing test explains that." if head.runner else f"{red}."
+            yield Observation(kinds.FAILING_CHECK, "failure", check.name, detail)
+    is_test_check = head.runner or (base and base.runner)
+    if is_test_check and not head.with_status("passed"):
+        passed_before = len(base.with_status("passed")) if base else 0
+        severity: Severity = "failure" if passed_before else "review"
+        detail = (
+            f"No test passes; {passed_before} did before the change."
+            if passed_before
+            else "No test passes, before or after the change, so this check shows nothing."
+        )
+        yield Observation(kinds.NO_PASSING_TEST, severity, check.name, detail)

@@ -1,0 +1,75 @@
+"""Remembers the runs of each tree, for every process that works on the repository."""
+
+import time
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+
+import msgspec
+from anyio.to_thread import run_sync
+
+from earnest.core.record import Record
+from earnest.evidence.check_run import TreeRun
+from earnest.evidence.checkout import remove
+from earnest.system.files import write_atomically, writing
+from earnest.system.locks import locked, try_lock
+
+_DAY = 24 * 60 * 60
+_KEPT_SECONDS = 14 * _DAY
+
+
+class _Entry(Record, frozen=True):
+    run: TreeRun
+    finished: float
+
+
+class Memory:
+    def __init__(self, folder: Path, *, fresh: bool) -> None:
+        """With `fresh`, nothing that ran before now counts."""
+        self._folder, self._fresh, self._since = folder, fresh, time.time()
+
+    async def recall_or(self, key: str, work: Callable[[Path], Awaitable[TreeRun]]) -> TreeRun:
+        """Of all who ask for a key at once, one does the work. It gets an empty folder for its logs."""
+        place = self._folder / "runs" / key
+        if known := self._read(place):
+            return known
+        async with locked(self._lock(key), None):
+            if known := self._read(place):
+                return known
+            with writing(place):
+                await run_sync(self._make_room, place)
+            run = await work(place)
+            write_atomically(place / "run.json", msgspec.json.encode(_Entry(run, time.time())), durable=False)
+            return run
+
+    def _lock(self, key: str) -> Path:
+        return self._folder / "locks" / key
+
+    def _read(self, place: Path) -> TreeRun | None:
+        try:
+            entry = msgspec.json.decode((place / "run.json").read_bytes(), type=_Entry)
+        except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
+            return None  # A damaged entry is as good as none.
+        # Trouble is shared with those who were waiting for it; whoever comes later may have mended it.
+        valid = entry.finished >= self._since or (entry.run.lasting and not self._fresh)
+        return entry.run if valid else None
+
+    def _make_room(self, place: Path) -> None:
+        remove(place)
+        place.mkdir(parents=True)
+        swept = self._folder / "swept"
+        if swept.exists() and _age(swept) < _DAY:
+            return
+        swept.touch()
+        for old in place.parent.iterdir():
+            if lock := _age(old) > _KEPT_SECONDS and try_lock(self._lock(old.name)):
+                with lock:
+                    remove(old)
+                    # At worst two later askers hold different locks, and both do the work.
+                    self._lock(old.name).unlink(missing_ok=True)
+
+
+def _age(path: Path) -> float:
+    try:
+        return time.time() - path.stat().st_mtime
+    except FileNotFoundError:
+        return 0

@@ -1,0 +1,149 @@
+"""Looks for private keys and well-known tokens in the lines that a change's commits add."""
+
+import re
+import tempfile
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+from anyio.to_thread import run_sync
+
+from earnest.core.evidence import ALLOWED_SECRET, SECRET, Observation
+from earnest.git.cli import Git
+
+# A finding stops delivery, so these are the shapes that are all but never anything else.
+_TOKENS = {
+    name: re.compile(shape, re.ASCII)
+    for name, shape in {
+        "An AWS access key": r"A[KS]IA(?<!\wA[KS]IA)[A-Z2-7]{16}\b",
+        "A GitHub token": r"gh[pousr]_[A-Za-z0-9]{36,}",
+        "A GitHub access token": r"github_pat_\w{60,}",
+        "A GitLab token": r"gl(?:pat|ptt|dt|rt|oas)-[\w-]{20,}",
+        "An Anthropic key": r"sk-ant-[a-z]+\d\d-[\w-]{40,}",
+        "An OpenAI key": r"sk-[\w-]{20,200}T3BlbkFJ[\w-]{20,}",
+        "An OpenRouter key": r"sk-or-v1-[0-9a-f]{64}",
+        "A Google API key": r"AIza(?<![\w+/]AIza)[\w-]{35}(?![\w+/-])",
+        "A Google OAuth secret": r"GOCSPX-[\w-]{28}",
+        "An Azure storage key": r"AccountKey=[A-Za-z0-9+/]{86}==",
+        "A Slack token": r"xox[abeprs]-\d[\w-]{30,}",
+        "A Slack webhook": r"hooks\.slack\.com/services/T\w{8,}/B\w{8,}/\w{24}",
+        "A Stripe live key": r"k_live_(?<=[sr]k_live_)[A-Za-z0-9]{24,}",
+        "A SendGrid key": r"SG\.[\w-]{22}\.[\w-]{43}",
+        "An npm token": r"npm_[A-Za-z0-9]{36}\b",
+        "A PyPI token": r"pypi-AgE[\w-]{50,}",
+        "A Hugging Face token": r"hf_[A-Za-z]{34}\b",
+        "A DigitalOcean token": r"do[opr]_v1_[0-9a-f]{64}",
+        "An age key": r"AGE-SECRET-KEY-1[A-Z0-9]{58}",
+    }.items()
+}
+_PRIVATE_KEY = "A private key"
+_KEY_HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----")
+_KEY_BODY = re.compile(r"[A-Za-z0-9+/]{60,}")
+# A header alone is code that handles keys. Encrypted and PGP keys have a few lines before the body.
+_LINES_TO_BODY = 5
+_PLACEHOLDER = re.compile(r"EXAMPLE|(.)\1{7}|12345678|abcdefgh", re.IGNORECASE)
+_MARKER = re.compile(r"earnest: ?allow-secret|gitleaks:allow|pragma: allowlist secret")
+_HUNK = re.compile(r"@@ -\S+ \+(\d+)")
+_LONGEST_LINE = 1 << 20
+_MOST_FINDINGS = 50
+
+# Spelled out, so that neither the user's settings nor the change's .gitattributes hide a line.
+_PATCHES = (
+    *("log", "--reverse", "--patch", "--unified=6", "--text", "--find-renames", "--diff-merges=remerge"),
+    *("--no-ext-diff", "--no-textconv", "--no-color", "--no-show-signature", "--no-notes", "--no-relative"),
+    *("--no-prefix", "--submodule=short", "--format=commit %H"),
+)
+
+
+@dataclass(frozen=True)
+class _Line:
+    commit: str
+    path: str
+    number: int
+    text: str
+    added: bool
+
+
+@dataclass(frozen=True)
+class _Hit:
+    what: str
+    value: str
+    line: _Line
+    allowed: bool
+
+
+async def secrets_added(git: Git, base: str, head: str) -> list[Observation]:
+    """Every commit counts, because every commit is pushed."""
+    with tempfile.TemporaryDirectory(prefix="earnest-") as folder:
+        patches = Path(folder, "patches")
+        await git.run(*_PATCHES, f"--output={patches}", f"{base}..{head}", "--")
+        hits = await run_sync(lambda: list(_hits(_lines(patches))))
+    allowed = {hit.value for hit in hits if hit.allowed}
+    first_seen = {hit.value: hit for hit in reversed(hits) if hit.line.added}
+    findings: list[Observation] = []
+    for value, hit in reversed(first_seen.items()):
+        if len(findings) < _MOST_FINDINGS and not await _holds(git, base, value):
+            findings.append(_allowed(hit) if value in allowed else _forbidden(hit))
+    return list(dict.fromkeys(findings))
+
+
+async def _holds(git: Git, commit: str, value: str) -> bool:
+    return (await git.attempt("grep", "-q", "-F", "-f", "-", commit, "--", stdin=value.encode())).ok
+
+
+def _forbidden(hit: _Hit) -> Observation:
+    detail = (
+        f"{hit.what} is added in commit {hit.line.commit[:12]}. Take it out of the branch's history, not "
+        "only out of the file, and revoke it. If it is made up for a test, put `earnest: allow-secret` on "
+        "that line or the one above."
+    )
+    return Observation(SECRET, "failure", f"{hit.line.path}:{hit.line.number}", detail)
+
+
+def _allowed(hit: _Hit) -> Observation:
+    # The change's author wrote the marker, so a person still has the last word.
+    detail = f"{hit.what} is added, and marked as harmless. Check that it is."
+    return Observation(ALLOWED_SECRET, "review", f"{hit.line.path}:{hit.line.number}", detail)
+
+
+def _lines(patches: Path) -> Iterator[_Line]:
+    """The lines of each commit's new side. A very long line comes in parts."""
+    commit, path, number, in_hunk, sign, whole = "", "", 0, False, "", True
+    with patches.open(encoding="utf-8", errors="replace", newline="\n") as file:
+        for text in iter(partial(file.readline, _LONGEST_LINE), ""):
+            starts_line, whole = whole, text.endswith("\n")
+            if starts_line:
+                sign = text[0]
+                if text.startswith(("commit ", "diff ")):
+                    in_hunk = False
+                    commit = text.split()[1] if sign == "c" else commit
+                elif hunk := _HUNK.match(text):
+                    in_hunk, number = True, int(hunk[1]) - 1
+                elif not in_hunk and text.startswith("+++ "):
+                    path = text.removeprefix("+++ ").rstrip("\t\n")
+            if in_hunk and sign in "+ ":
+                number += starts_line
+                yield _Line(commit, path, number, text[1:] if starts_line else text, added=sign == "+")
+
+
+def _hits(lines: Iterable[_Line]) -> Iterator[_Hit]:
+    above = ""
+    key: _Hit | None = None
+    for line in lines:
+        for what, shape in _TOKENS.items():
+            for token in shape.finditer(line.text):
+                if not _PLACEHOLDER.search(token[0]):
+                    yield _Hit(what, token[0], line, _is_marked(above, line))
+        if header := _KEY_HEADER.search(line.text):
+            key = _Hit(_PRIVATE_KEY, "", line, _is_marked(above, line))
+        if key and (key.line.path != line.path or not 0 <= line.number - key.line.number <= _LINES_TO_BODY):
+            key = None
+        if key and (body := _KEY_BODY.search(line.text, header.end() if header else 0)):
+            # Several lines of each key, because the first can be the same for all keys of a type.
+            yield _Hit(_PRIVATE_KEY, body[0], replace(key.line, added=line.added), key.allowed)
+        above = line.text
+
+
+def _is_marked(above: str, line: _Line) -> bool:
+    return bool(_MARKER.search(above) or _MARKER.search(line.text))

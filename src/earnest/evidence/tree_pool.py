@@ -1,0 +1,78 @@
+"""The folders in which checks run. Each has one user at a time, and its path stays the same."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from anyio.to_thread import run_sync
+
+from earnest.evidence.checkout import Snapshot, check_out, remove
+from earnest.evidence.config import Rules
+from earnest.evidence.dependency_cache import Dependencies
+from earnest.evidence.setup import prepare_tree
+from earnest.git.repository import Repository
+from earnest.system.files import writing
+from earnest.system.launcher import Launcher
+from earnest.system.locks import Lock, try_lock
+
+
+@dataclass(frozen=True)
+class Pool:
+    repository: Repository
+    rules: Rules
+    launcher: Launcher
+    fresh: bool = False
+    """Install everything anew."""
+
+    @asynccontextmanager
+    async def tree(self, snapshot: Snapshot, setup_log: Path) -> AsyncIterator[tuple[Path, list[str]]]:
+        """A clean checkout that is set up, and its empty submodules. Failed setup raises the kind `setup`."""
+        slot, lock = self._free_slot()
+        # Some projects expect their folder's usual name.
+        tree = slot / "tree" / self.repository.root.name
+        with lock:
+            with writing(slot):
+                if tree.parent.exists():
+                    # Its last user did not finish, and may have left a check running there.
+                    await self.launcher.end_orphans()
+                    await run_sync(remove, tree.parent)
+                tree.mkdir(parents=True)
+                missing = await check_out(self.repository.common_dir, self.repository.root, snapshot, tree)
+            dependencies = await self._set_up(tree, slot / "dependencies", setup_log)
+            yield tree, missing
+            with writing(slot):
+                if dependencies:
+                    await run_sync(dependencies.shelve)
+                await run_sync(remove, tree.parent)
+
+    def _free_slot(self) -> tuple[Path, Lock]:
+        number = 1
+        while not (lock := _take_slot(self.repository, str(number))):
+            number += 1
+        return self.repository.data_dir / "checks" / str(number), lock
+
+    async def _set_up(self, tree: Path, shelf: Path, log: Path) -> Dependencies | None:
+        dependencies = None
+        if self.rules.setup:
+            with writing(shelf):
+                dependencies = await run_sync(Dependencies, tree, shelf, self.rules.setup)
+                if not self.fresh:
+                    await run_sync(dependencies.restore)
+        await prepare_tree(tree, self.rules, self.repository, self.launcher, log)
+        if dependencies:
+            await run_sync(dependencies.seal)
+        return dependencies
+
+
+def remove_idle_trees(repository: Repository) -> None:
+    """Frees the dependencies that they keep. The next check installs them again."""
+    for slot in repository.data_dir.glob("checks/*"):
+        if lock := _take_slot(repository, slot.name):
+            with lock, writing(slot):
+                remove(slot)
+
+
+def _take_slot(repository: Repository, name: str) -> Lock | None:
+    # Beside the journal, so that removing the trees does not remove a lock that is held.
+    return try_lock(repository.state_dir / "evidence" / "slots" / name, "checks")

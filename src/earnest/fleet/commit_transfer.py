@@ -1,0 +1,66 @@
+"""What must be on a worker before it goes on with an issue, and what it leaves behind."""
+
+from earnest.core.job import Revision
+from earnest.core.state import State
+from earnest.core.summary import DELIVERED
+from earnest.engine.context import Engine
+from earnest.errors import EarnestError
+from earnest.fleet.private_refs import PrivateRefs
+
+
+class Luggage:
+    def __init__(self, engine: Engine, state: State) -> None:
+        self._engine, self._state = engine, state
+        self._refs = PrivateRefs(engine.remote, state.job.issue.id)
+        self._saved: str | None = None
+
+    async def collect(self) -> bool:
+        """Fetches the commits that the record speaks of. False if the issue's own are nowhere to be had."""
+        state, remote = self._state, self._engine.remote
+        if not state.job.issue.on_forge:
+            # The steps take a file issue's base from this clone, which nobody else keeps fresh.
+            tracking = f"+refs/heads/{state.job.base}:refs/remotes/{remote.name}/{state.job.base}"
+            await remote.ask("fetch", "--no-tags", "--no-write-fetch-head", remote.name, tracking)
+        parents = [parent for parent in state.parents if not parent.merged]
+        conflict = state.progress.conflict
+        wanted = [*self._own(), *(p.head for p in parents), *([conflict.commit] if conflict else [])]
+        if await self._lacks(wanted):
+            await remote.fetch(*filter(None, [state.job.base, state.branch, *(p.branch for p in parents)]))
+            for issue in (self._refs.issue, *(parent.id for parent in parents)):
+                await PrivateRefs(remote, issue).fetch()
+        return not await self._lacks(self._own())
+
+    async def save(self, revision: Revision | None) -> None:
+        """A failure costs nothing unless the issue moves before a later step's push succeeds."""
+        state = self._state
+        if revision is None or revision.head in (self._saved, state.remote_head):
+            return
+        if revision.head == revision.base and not state.parents:
+            return
+        try:
+            await self._refs.save(revision)
+            self._saved = revision.head
+        except EarnestError as error:
+            self._engine.say_once(f"#{self._refs.issue} Its commits stay on this worker for now. {error}")
+
+    async def tidy(self) -> None:
+        """Delivered work is on the remote, so no worker needs to keep a worktree for it."""
+        state = self._state
+        if not (state.ending and state.ending.state in DELIVERED and state.branch):
+            return
+        head, worktree = state.at.head, self._engine.worktree(state.branch)
+        if head == state.remote_head:
+            repository = self._engine.repository
+            await self._refs.remove(but=[c for c in self._own() if not await repository.is_ancestor(c, head)])
+        if head in (state.remote_head, self._saved) and worktree.exists:
+            status = await worktree.status()
+            if status.head == head and not status.dirty:
+                await worktree.remove()
+
+    def _own(self) -> list[str]:
+        """The branch's commit, and that of the tests written first, which a rebase leaves behind."""
+        return [each.head for each in (self._state.revision, self._state.progress.tests_first) if each]
+
+    async def _lacks(self, commits: list[str]) -> bool:
+        asked = "\n".join(commits).encode()
+        return " missing" in await self._engine.repository.git.text("cat-file", "--batch-check", stdin=asked)

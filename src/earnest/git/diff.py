@@ -1,0 +1,90 @@
+"""What a change touches: its files, its lines, and its text within a limit."""
+
+import os
+import re
+import tempfile
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from earnest.core.line_range import Lines
+from earnest.core.record import Record
+from earnest.errors import EarnestError
+from earnest.git.cli import Git
+
+_GENERATED = Path(__file__).with_name("generated.attributes")
+
+
+class Diff(Record, frozen=True):
+    files: str
+    """Every changed file with its counts, generated ones too."""
+    text: str
+    omitted_bytes: int
+
+
+async def bounded_diff(git: Git, base: str, head: str, limit: int = 120_000) -> Diff:
+    plain = ("--no-ext-diff", "--no-textconv", "--find-renames", "--patch")
+    stat = ("--stat=200", "--stat-graph-width=1", "--stat-count=300")
+    git = replace(git, settings=(*git.settings, f"core.attributesFile={_GENERATED}"))
+    # Through a file, since a diff can be far larger than memory should grow.
+    with tempfile.NamedTemporaryFile(prefix="earnest-") as whole:
+        await git.run("diff", *plain, *stat, f"--output={whole.name}", base, head)
+        start, size = whole.read(limit), whole.seek(0, os.SEEK_END)
+    files, _, text = start.decode(errors="replace").partition("\n\n")
+    return Diff(files, text, size - len(start))
+
+
+_HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? ", re.MULTILINE)
+_MATCH = re.compile(rb"[0-9a-f]+:([^\0]*)\0(\d+)\0([^\n]*)\n")
+
+
+@dataclass(frozen=True)
+class Edit:
+    """To one file. That of a binary file is empty."""
+
+    places: tuple[Lines, ...]
+    """In the old file. An insertion counts as the line above it."""
+    removed: tuple[str, ...]
+    added: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Match:
+    path: str
+    number: int
+    text: str
+
+
+async def changed_paths(git: Git, old: str, new: str) -> list[str]:
+    return (await git.run("diff-tree", "-r", "--name-only", "-z", old, new)).paths
+
+
+async def binary_paths(git: Git, old: str, new: str) -> list[str]:
+    """Those that differ, and that git cannot compare by lines."""
+    counts = await git.run("diff-tree", "-r", "--numstat", "-z", old, new)
+    return [entry.removeprefix("-\t-\t") for entry in counts.paths if entry.startswith("-\t-\t")]
+
+
+async def edit_to(git: Git, path: str, old: str, new: str) -> Edit:
+    signs = ("--output-indicator-old=<", "--output-indicator-new=>")  # Headers start with - and + too.
+    patch = await git.text("diff-tree", "-r", "--unified=0", *signs, old, new, "--", f":(literal){path}")
+    places = [
+        Lines(max(int(first), 1), max(int(first) + int(count or 1) - 1, int(first), 1))
+        for first, count in _HUNK.findall(patch)
+    ]
+    removed, added = (tuple(line[1:] for line in patch.split("\n") if line.startswith(s)) for s in "<>")
+    return Edit(tuple(places), removed, added)
+
+
+async def lines_holding(git: Git, commit: str, texts: Collection[str]) -> list[Match]:
+    """In text files, and only where a text does not start or end within a word."""
+    if not texts:
+        return []
+    flags = ("-I", "-F", "-w", "-n", "-z", "--no-column", "--no-color")
+    found = await git.attempt("grep", *flags, "-f", "-", commit, "--", stdin="\n".join(texts).encode())
+    if found.code > 1:
+        raise EarnestError(f"git grep failed: {found.error}", kind="git")
+    return [
+        Match(os.fsdecode(path), int(number), text.decode(errors="replace"))
+        for path, number, text in _MATCH.findall(found.raw)
+    ]

@@ -1,0 +1,126 @@
+"""Merges made in the object store alone, which leave no tree half done."""
+
+from collections.abc import Sequence
+
+from earnest.core.job import Revision
+from earnest.core.record import Record
+from earnest.errors import EarnestError
+from earnest.git.cli import Git
+from earnest.git.diff import changed_paths
+
+# With a fixed author and date, merging the same commits again gives the same commit.
+_REPRODUCIBLE = {
+    f"GIT_{who}_{field}": value
+    for who in ("AUTHOR", "COMMITTER")
+    for field, value in {"NAME": "Earnest", "EMAIL": "earnest@localhost", "DATE": "946684800 +0000"}.items()
+}
+
+SIGN = "commit.gpgSign=true"
+"""As one of `Git.settings`, since commit-tree does not read the user's."""
+_MOST_CANDIDATES = 20
+_MOST_REMEMBERED = 4096
+_trees: dict[str, str] = {}
+
+
+class Merge(Record, frozen=True):
+    tree: str
+    """With conflict markers in it, where there are conflicts."""
+    conflicts: tuple[str, ...]
+
+
+async def merge_trees(git: Git, ours: str, theirs: str, since: str | None = None) -> Merge:
+    """`since` names the common starting point where history does not, as after a squashed merge."""
+    if since:
+        ours, theirs = [await _on_top_of(git, since, commit) for commit in (ours, theirs)]
+    merged = await git.attempt(
+        "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs
+    )
+    if merged.code not in (0, 1) or not merged.raw:
+        await merge_base(git, ours, theirs)  # Names the cause if that is a lack of common history.
+        raise EarnestError(
+            f"git merge-tree failed: {merged.error}", "It needs git 2.38 or later.", kind="git"
+        )
+    tree, *conflicts = merged.paths
+    return Merge(tree, tuple(conflicts))
+
+
+async def has_taken_in(git: Git, tip: str, head: str, since: str | None = None) -> bool:
+    """Whether `tip` has the changes of `head`, also by a squash or a rebase: a merge would add nothing."""
+    fork = since or await merge_base(git, tip, head)
+    if not (changed := await changed_paths(git, fork, head)):
+        return True
+    # Later commits may have changed the same lines again, so those before them are asked too.
+    touching = await git.text(
+        "rev-list", "--first-parent", "--reverse", f"{fork}..{tip}", "--", f":(literal){changed[0]}"
+    )
+    for commit in [tip, *touching.split()[:_MOST_CANDIDATES]] if touching else ():
+        merged = await merge_trees(git, commit, head, since)
+        if not merged.conflicts and merged.tree == await tree_of(git, commit):
+            return True
+    return False
+
+
+async def _on_top_of(git: Git, parent: str, commit: str) -> str:
+    return await git.text("commit-tree", f"{commit}^{{tree}}", "-p", parent, "-m", commit, env=_REPRODUCIBLE)
+
+
+async def commit_tree(git: Git, tree: str, parents: Sequence[str], message: str) -> str:
+    links = [word for parent in parents for word in ("-p", parent)]
+    signed = ["--gpg-sign"] if SIGN in git.settings else []
+    commit = await git.text("commit-tree", tree, *links, *signed, stdin=message.encode())
+    _remembered(commit, tree)
+    return commit
+
+
+async def combine(git: Git, commits: Sequence[str]) -> str:
+    """One commit that holds them all. A conflict is an error of kind `conflict`."""
+    combined, *others = await independent(git, commits)
+    for other in others:
+        merged = await merge_trees(git, combined, other)
+        if merged.conflicts:
+            raise EarnestError(
+                f"The work that it builds on conflicts in {', '.join(merged.conflicts)}.",
+                "Merge those branches first, or make one depend on the other.",
+                kind="conflict",
+            )
+        links = ("-p", combined, "-p", other)
+        combined = await git.text(
+            "commit-tree", merged.tree, *links, "-m", "Merge dependencies", env=_REPRODUCIBLE
+        )
+    return combined
+
+
+async def independent(git: Git, commits: Sequence[str]) -> list[str]:
+    """Those that no other of them holds, in the order given."""
+    needed = (
+        (await git.text("merge-base", "--independent", *commits)).split() if len(commits) > 1 else commits
+    )
+    return [commit for commit in dict.fromkeys(commits) if commit in needed]
+
+
+async def merge_base(git: Git, one: str, other: str) -> str:
+    found = await git.attempt("merge-base", one, other)
+    if not found.ok:
+        raise EarnestError(
+            f"The commits {one[:10]} and {other[:10]} have no history in common.",
+            "If this is a shallow clone, run `git fetch --unshallow`.",
+            kind="git",
+        )
+    return found.text
+
+
+async def revision(git: Git, head: str, base: str) -> Revision:
+    return Revision(head, await tree_of(git, head), base, await tree_of(git, base))
+
+
+async def tree_of(git: Git, commit: str) -> str:
+    """`commit` is a whole id. Its tree can never change, so git is asked once."""
+    return _trees.get(commit) or _remembered(commit, await git.text("rev-parse", f"{commit}^{{tree}}"))
+
+
+def _remembered(commit: str, tree: str) -> str:
+    if len(_trees) >= _MOST_REMEMBERED:
+        _trees.clear()
+    if len(commit) == len(tree):
+        _trees[commit] = tree
+    return tree

@@ -1,0 +1,139 @@
+"""What the tools give back. This shape is public: add to it, never rename.
+
+A result goes into a model's context, so each is cut to size and says how much it left out.
+"""
+
+from collections.abc import Iterable, Sequence
+from typing import Annotated, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from earnest.core.evidence import Evidence, EvidenceVerdict, Severity
+from earnest.core.options import doc
+from earnest.core.summary import IssueState, Summary
+from earnest.reports.advice import next_action
+from earnest.text.terminal import printable
+
+T = TypeVar("T")
+
+MOST_BYTES = 40_000
+"""Of a result's lists and long texts together."""
+_LONGEST_TEXT = 500
+
+
+class Issue(Struct):
+    id: str
+    title: str
+    state: IssueState
+    reason: str | None
+    detail: str
+    next_action: str
+    branch: str | None
+    head: str | None
+    worktree: str | None
+    report: Annotated[str | None, doc("The path of the Markdown report.")]
+    pr: str | None
+    resume_at: str | None
+    step: str | None
+    executor: str | None
+    activity: str | None
+    iteration: int
+    tokens: int
+    cost_usd: float
+    updated_at: str | None
+
+
+class Issues(Struct):
+    issues: list[Issue]
+    omitted: int
+
+
+class Log(Struct):
+    issue: str
+    text: str
+    truncated: Annotated[bool, doc("There is more than `text` holds.")]
+    path: Annotated[str | None, doc("The file that holds all of it, if one does.")] = None
+
+
+class Check(Struct):
+    name: str
+    passed: bool
+    summary: str
+    output: Annotated[str, doc("The end of a red check's output.")]
+
+
+class Finding(Struct):
+    kind: str
+    severity: Severity
+    subject: str
+    detail: str
+
+
+class Verification(Struct):
+    verdict: EvidenceVerdict
+    base: str
+    head: str
+    checks: list[Check]
+    fixed_tests: Annotated[list[str], doc("They fail on the old code and pass on the new.")]
+    findings: Annotated[list[Finding], doc("Worst first.")]
+    omitted: Annotated[int, doc("Checks, tests and findings for which there was no room.")]
+    reproduce: str
+    log: Annotated[list[str], doc("What it said as it went, such as that uncommitted changes were left out.")]
+
+
+def issues_of(summaries: Sequence[Summary]) -> Issues:
+    shown = _fitting(map(_issue, summaries), MOST_BYTES)
+    return Issues(shown, len(summaries) - len(shown))
+
+
+def _issue(summary: Summary) -> Issue:
+    texts = {"title": _short(summary.title), "detail": _short(summary.detail)}
+    return msgspec.convert(summary.as_json() | texts | {"next_action": next_action(summary)}, Issue)
+
+
+def verification_of(evidence: Evidence, said: Sequence[str]) -> Verification:
+    red_first = sorted(evidence.checks, key=lambda check: check.passed)
+    checks = [
+        Check(_short(c.name), c.passed, _short(c.summary), printable(c.output[-2000:])) for c in red_first
+    ]
+    findings = [Finding(f.kind, f.severity, _short(f.subject), _short(f.detail)) for f in evidence.findings]
+    shown = Verification(
+        verdict=evidence.verdict,
+        base=evidence.base,
+        head=evidence.head,
+        checks=_fitting(checks, MOST_BYTES // 4),
+        fixed_tests=_fitting(map(_short, evidence.fixed_tests), MOST_BYTES // 4),
+        findings=_fitting(findings, MOST_BYTES // 2),
+        omitted=sum(evidence.omitted.values()),
+        reproduce=evidence.reproduce,
+        log=_fitting(map(_short, said), MOST_BYTES // 20),
+    )
+    shown.omitted += len(checks) - len(shown.checks) + len(findings) - len(shown.findings)
+    shown.omitted += len(evidence.fixed_tests) - len(shown.fixed_tests)
+    return shown
+
+
+def log_of(issue: str, text: str, lines: int, *, path: str | None = None, from_start: bool = False) -> Log:
+    """The last `lines` of it, unless what matters most comes first."""
+    step = 1 if from_start else -1
+    whole = printable(text).splitlines()
+    # One line of a transcript can be longer than the whole result may be.
+    cut = [_short(line, MOST_BYTES // 8) for line in whole[::step][:lines]]
+    shown = _fitting(cut, MOST_BYTES)[::step]
+    return Log(issue, "\n".join(shown), truncated=shown != whole, path=path)
+
+
+def _short(text: str, most: int = _LONGEST_TEXT) -> str:
+    text = printable(text)
+    return text if len(text) <= most else f"{text[:most]}…"
+
+
+def _fitting(items: Iterable[T], room: int) -> list[T]:
+    kept = []
+    for item in items:
+        room -= len(msgspec.json.encode(item)) + 1
+        if room < 0:
+            break
+        kept.append(item)
+    return kept

@@ -1,0 +1,52 @@
+"""The queue's pull request. A later run brings the same one up to date."""
+
+from earnest.core.evidence import Evidence
+from earnest.engine.context import Base, Engine
+from earnest.errors import EarnestError
+from earnest.git.merge import has_taken_in
+from earnest.queue.job import QueueJob
+from earnest.queue.model import QueueResult
+from earnest.reports.evidence import evidence_markdown
+from earnest.system.redaction import redact
+from earnest.text.markdown_escaping import code_span, fenced, inert, without_closing
+from earnest.text.terminal import printable
+
+_MOST_LISTED = 50
+
+
+async def publish(engine: Engine, base: Base, job: QueueJob, result: QueueResult, evidence: Evidence) -> str:
+    """Gives its URL."""
+    remote, branch = engine.remote, result.branch
+    pushed = (await remote.fetch(branch)).get(branch)
+    if pushed and not await has_taken_in(engine.repository.git, result.head, pushed):
+        raise EarnestError(
+            f"{branch} on {remote.name} has commits that the queue's branch lacks.",
+            "Merge them into it, and run the same command again.",
+            kind="push_rejected",
+        )
+    if pushed != result.head:
+        await remote.push(result.head, branch, expected=pushed)
+    total = len(result.done) + len(result.skipped) + len(result.pending)
+    title = redact(without_closing(printable(job.title(f"{total} item{'' if total == 1 else 's'}"))))
+    body = redact(_description(job, result, total, evidence))
+    draft = not result.ok or evidence.verdict == "needs_review"
+    return (await (await engine.forge()).ensure_pull(branch, base.name, title, body, draft)).url
+
+
+def _description(job: QueueJob, result: QueueResult, total: int, evidence: Evidence) -> str:
+    finished = total - len(result.pending)
+    parts = [f"Done: {finished} of {total}. A predicate decided each item; no model reviewed them."]
+    if isinstance(job.work, str):
+        parts += ["## The job", fenced(job.work)]
+    if isinstance(job.done, str):
+        parts += ["## Done means", fenced(job.done, "sh")]
+    if result.pending:
+        lines = [_pending(item, result) for item in result.pending[:_MOST_LISTED]]
+        more = len(result.pending) - len(lines)
+        parts += ["## Pending", "\n".join([*lines, f"- and {more} more"] if more else lines)]
+    return "\n\n".join([*parts, evidence_markdown(evidence)])
+
+
+def _pending(item: str, result: QueueResult) -> str:
+    problem, _, _ = result.problems.get(item, "Not tried.").partition("\n")
+    return f"- {code_span(item)}: {inert(problem[:200])}"

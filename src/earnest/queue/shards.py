@@ -1,0 +1,82 @@
+"""The worktrees in which items are worked on and judged, one item at a time."""
+
+from collections import deque
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from itertools import count
+from pathlib import Path
+
+import anyio
+
+from earnest.engine.context import Base, Engine
+from earnest.engine.steps.provision import prepare
+from earnest.git.excludes import literal
+from earnest.git.worktree import Worktree, remove_stale_lock
+from earnest.system.files import remove_scratch
+from earnest.system.locks import locked
+
+
+@dataclass(frozen=True)
+class Shard:
+    worktree: Worktree
+    from_setup: tuple[str, ...]
+
+    @property
+    def folder(self) -> Path:
+        return self.worktree.path
+
+    async def reclaim(self) -> None:
+        """From an agent or a predicate, which may have been killed in the middle of a git command."""
+        await self.worktree.remove_stale_locks()
+
+    async def show(self, commit: str) -> None:
+        """Leaves the commit's files and what setup made. Ignored files go too: they are in no commit."""
+        await self.reclaim()
+        await self.worktree.discard(commit)
+        spared = [f"--exclude={literal(path)}" for path in self.from_setup]
+        await self.worktree.git.run("clean", "--quiet", "--force", "--force", "-d", "-x", *spared)
+
+
+class Shards:
+    """Made as they are needed, so there are never more than the scheduler runs at once."""
+
+    def __init__(self, engine: Engine, base: Base, queue: str) -> None:
+        self._engine, self._base, self._queue = engine, base, queue
+        self._folder = engine.repository.data_dir / "queues" / queue
+        self._prefix = f"queue-shard/{queue}"
+        self._free: deque[Shard] = deque()
+        self._numbers = count(1)
+
+    @asynccontextmanager
+    async def lease(self, commit: str) -> AsyncIterator[Shard]:
+        """As its last item left it. A new one is set up at `commit`."""
+        shard = self._free.popleft() if self._free else await self._new(commit)
+        try:
+            yield shard
+        finally:
+            if shard.worktree.exists:
+                self._free.append(shard)
+
+    async def _new(self, commit: str) -> Shard:
+        engine, number = self._engine, next(self._numbers)
+        worktree = Worktree(engine.repository, self._folder / str(number), f"{self._prefix}/{number}")
+        await worktree.create(commit, engine.excludes)
+        await prepare(engine, worktree, self._base, commit, f"queue-{self._queue}")
+        made = await worktree.git.run("ls-files", "--others", "--directory", "-z")
+        return Shard(worktree, tuple(made.paths))
+
+    async def remove(self) -> None:
+        """Those of a run that was killed too. All work worth keeping is in the branch's refs."""
+        repository = self._engine.repository
+        git = repository.git
+        self._free.clear()
+        await anyio.to_thread.run_sync(remove_scratch, self._folder)
+        listed = await git.text("for-each-ref", "--format=%(refname)", f"refs/heads/{self._prefix}")
+        async with locked(repository.state_dir / "worktrees.lock"):
+            for ref in listed.splitlines():
+                # Git forgets a worktree whose folder is gone, and complains of one that it never knew.
+                own = self._folder / ref.rpartition("/")[2]
+                await git.attempt("worktree", "remove", "--force", "--force", str(own))
+                await remove_stale_lock(repository.common_dir / f"{ref}.lock")
+                await git.run("update-ref", "-d", ref)

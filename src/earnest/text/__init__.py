@@ -1,0 +1,1 @@
+"""Helpers for text: decoding, durations, Markdown and terminals."""

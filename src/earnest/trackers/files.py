@@ -1,0 +1,72 @@
+"""Issues that are Markdown files, and need no forge."""
+
+import re
+from pathlib import Path
+
+from earnest.core.issue import Issue
+from earnest.core.issue_parser import MAX_BYTES, parse_issue, refuse_oversize
+from earnest.core.record import digest
+from earnest.errors import EarnestError
+from earnest.text.encoding import decode_text
+
+_LONGEST_ID = 60
+_FRONT_MATTER = re.compile(
+    r"\s*---[ \t]*\n([\w-]+:.*\n(?:(?:[\w-]+(?: [\w-]+)?:|[ \t#\]]|- ).*\n|\n)*)---[ \t]*(?:\n|$)"
+)
+
+
+def read_issue_file(path: Path | str) -> Issue:
+    path = Path(path)
+    text = decode_text(_read(path), str(path))
+    front_matter = ""
+    if found := _FRONT_MATTER.match(text):
+        front_matter, text = found[1], text[found.end() :]
+    title = _unquoted(_field("title", front_matter))
+    if not (text.strip() or title):
+        raise EarnestError(f"{path} is empty.", "Give it a heading, and say what should change.")
+    labels = re.split(r",|(?:^|\n)\s*- ", _unquoted(_field("labels", front_matter)).strip("[]"))
+    return parse_issue(
+        id_of(path),
+        text,
+        title or None,
+        path=str(path.resolve()),
+        labels=[name for label in labels if (name := _unquoted(label))],
+    )
+
+
+def id_of(path: Path) -> str:
+    """The number that the name starts with, else its stem, made safe for branch and file names."""
+    stem = path.stem
+    if not stem.isascii():
+        from anyascii import anyascii
+
+        stem = anyascii(stem)
+    safe = re.sub(r"[^\w.-]+|\.{2,}|\.(?=lock\W*$)", "-", stem).strip(".-")
+    if number := re.match(r"\d{1,18}(?!\d)", safe):
+        return str(int(number[0]))
+    if safe and len(safe) <= _LONGEST_ID:
+        return safe
+    return f"{safe[: _LONGEST_ID - 9] or 'issue'}-{digest(ascii(path.stem))[:8]}"
+
+
+def _read(path: Path) -> bytes:
+    try:
+        refuse_oversize(path.stat().st_size, str(path))
+        with path.open("rb") as file:
+            return file.read(MAX_BYTES + 1)  # A pipe has no size to go by.
+    except OSError as error:
+        raise EarnestError(
+            f"Cannot read the issue file {path}: {error.strerror}.",
+            "Name a Markdown file, an issue's number or its URL.",
+        ) from error
+
+
+def _field(name: str, front_matter: str) -> str:
+    """The value on the key's line and in the lines that go on with it, less comments."""
+    key = rf"^{name}:(?:[ \t]*[>|]-?$)?"
+    found = re.search(rf"{key}(.*(?:\n(?:[ \t\]]|- ).*)*)", front_matter, re.MULTILINE | re.IGNORECASE)
+    return re.sub(r"""\s# [^"'\n]*$""", "", found[1], flags=re.MULTILINE) if found else ""
+
+
+def _unquoted(value: str) -> str:
+    return re.sub(r"""^(["'])((?:(?!\1).)*)\1$""", r"\2", value.strip())

@@ -1,0 +1,1 @@
+"""`earnest assess`: whether issues are fit to be worked on."""

@@ -1,0 +1,51 @@
+import resource
+
+import pytest
+
+from earnest.errors import EarnestError
+from tests.agents.bench import DONE
+from tests.support.agents import CODEX
+
+pytestmark = pytest.mark.programs
+
+
+def test_the_schema_goes_out_strict_and_its_nulls_do_not_come_back(bench):
+    answer = {"summary": None, "criteria": [{"id": "AC-1", "status": "met", "evidence": None}]}
+    reply = bench.call(CODEX, CODEX.result(answer), writes=False, effort="max")
+    assert reply.result == {"criteria": [{"id": "AC-1", "status": "met"}]}
+    body = bench.model.requests[0].body
+    assert body["text"]["format"]["schema"]["required"] == ["summary", "criteria"]
+    assert body["reasoning"]["effort"] == "xhigh"
+
+
+@pytest.mark.parametrize("sandboxed", [False, True])
+def test_a_reviewer_can_read_the_tree(bench, sandboxed):
+    if sandboxed:
+        bench.use_sandbox()
+    bench.call(CODEX, CODEX.shell("tr a-z A-Z < greeting.txt"), CODEX.result(DONE), writes=False)
+    assert "HELLO" in bench.model.requests[-1].text
+
+
+def test_its_own_sandbox_lets_builds_write_their_caches(bench):
+    # The test's home lies in the temporary folder, which Codex would leave writable.
+    flags = ["-c", "sandbox_workspace_write.exclude_slash_tmp=true"]
+    steps = [CODEX.shell("touch ~/.cache/pip/wheel ~/other"), CODEX.result(DONE)]
+    bench.call(CODEX, steps, executor={"flags": flags})
+    assert (bench.project.home / ".cache/pip/wheel").exists()
+    assert not (bench.project.home / "other").exists()
+
+
+def test_a_server_that_is_down_is_an_outage_and_not_a_timeout(bench):
+    table = CODEX.executor(bench.project, bench.model)
+    bench.model.close()
+    assert bench.run(table, timeout=60).failure.kind == "outage"
+
+
+def test_a_temporary_file_that_cannot_be_written_is_named(bench):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (16, limits[1]))
+    try:
+        with pytest.raises(EarnestError, match=r"Cannot write .*schema\.json"):
+            bench.run({"id": "codex", "harness": "codex", "command": ["true"]})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
