@@ -12,14 +12,14 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import anyio
 
-from earnest.app.settings import overrides_of, settled
+from earnest.app.settings import load_run_settings, overrides_of
 from earnest.app.verify import verify_change
 from earnest.core.events import Entry
 from earnest.core.evidence import Evidence
 from earnest.core.state import State
 from earnest.core.summary import Summary
 from earnest.engine.batch import plan_batch
-from earnest.engine.context import open_engine
+from earnest.engine.context import open_context
 from earnest.engine.issues import read_issues
 from earnest.engine.local_runner import run_batch
 from earnest.errors import EarnestError, first_cause
@@ -113,12 +113,12 @@ async def run_async(
             tell(event)
 
     async def work() -> list[Summary]:
-        async with open_engine(checkout, settled(checkout, overrides, notify), notify) as engine:
+        async with open_context(checkout, load_run_settings(checkout, overrides, notify), notify) as context:
             await rotate_if_due(checkout.state_dir)
-            engine.journal.subscribe(publish)
-            found = await read_issues(engine, [str(issue) for issue in issues])
-            batch = await plan_batch(engine, found, overrides)
-            return await run_batch(engine, batch, force=force, purpose="api")
+            context.journal.subscribe(publish)
+            found = await read_issues(context, [str(issue) for issue in issues])
+            batch = await plan_batch(context, found, overrides)
+            return await run_batch(context, batch, force=force, purpose="api")
 
     return await supervised(work)
 
@@ -154,7 +154,7 @@ async def verify_async(
     checkout, overrides = repository_at(repository, in_place=True), overrides_of(settings)
     if base is not None:
         overrides.setdefault("run", {})["base"] = base
-    own = settled(checkout, overrides, notify, needs_agent=False)
+    own = load_run_settings(checkout, overrides, notify, needs_agent=False)
     commands, say = [checks] if isinstance(checks, str) else checks, harmless(on_progress)
     return await supervised(lambda: verify_change(checkout, own, head, commands, setup, fresh, say))
 
@@ -201,12 +201,12 @@ async def work_queue_async(
     )
     checkout, overrides = repository_at(repository), overrides_of(settings)
     overrides.setdefault("run", {})["concurrency"] = shards
-    chosen = settled(checkout, overrides, notify, needs_agent=isinstance(work, str))
+    chosen = load_run_settings(checkout, overrides, notify, needs_agent=isinstance(work, str))
 
     async def run() -> QueueResult:
-        async with open_engine(checkout, chosen, notify) as engine:
+        async with open_context(checkout, chosen, notify) as context:
             await rotate_if_due(checkout.state_dir)
-            return await run_queue(engine, job)
+            return await run_queue(context, job)
 
     return await supervised(run)
 

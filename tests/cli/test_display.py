@@ -16,7 +16,7 @@ import pytest
 from click.testing import CliRunner
 
 from earnest.cli.display import display_flags, displaying
-from earnest.core.events import Relayed, Steered
+from earnest.core.events import MessageRelayed, MessageSent
 from earnest.errors import EarnestError
 from earnest.journal.agent_stream import add_to_stream
 from earnest.journal.journal import Journal
@@ -35,8 +35,8 @@ def invoke(folder, *flags):
             async with displaying(journal):
                 story = Story(journal).begin("exec")
                 add_to_stream(journal, "1", "Edit shop.py")
-                other.history("1").append(Steered("m1", "query", "Why?"))
-                story.add(Relayed("m1", mid_call=True)).end()
+                other.history("1").append(MessageSent("m1", "query", "Why?"))
+                story.add(MessageRelayed("m1", mid_call=True)).end()
 
     command = click.command(display_flags(lambda: anyio.run(work)))
     return CliRunner().invoke(command, list(map(str, flags)), catch_exceptions=False)

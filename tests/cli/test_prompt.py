@@ -8,7 +8,7 @@ from click.testing import CliRunner
 from msgspec.structs import replace
 
 from earnest.cli.main import earnest
-from earnest.core.events import Answered, Relayed, Steered, Submitted
+from earnest.core.events import MessageAnswered, MessageRelayed, MessageSent, Submitted
 from earnest.errors import EarnestError
 from tests.support.agents import CLAUDE
 from tests.support.commands import output_of
@@ -70,9 +70,9 @@ def test_waiting_in_vain_is_exit_code_one(at_home, journal):
 
 def test_watch_shows_whole_answers_and_what_no_agent_saw(at_home, journal):
     story = Story(journal).add(
-        Steered("a", "query", "Why?"), Relayed("a"), Answered("a", "One.\n\x1b[2JTwo.")
+        MessageSent("a", "query", "Why?"), MessageRelayed("a"), MessageAnswered("a", "One.\n\x1b[2JTwo.")
     )
-    story.add(Steered("b", "directive", "Too late.")).end()
+    story.add(MessageSent("b", "directive", "Too late.")).end()
     output = output_of(at_home, "watch", 1)
     assert "the agent answers\n  One.\n  Two.\n" in output
     assert output.endswith("Issue 1 is ready. Messages that no agent has seen, kept for its next call: 1.\n")

@@ -3,11 +3,11 @@ import pytest
 from earnest.config.load import load_settings
 from earnest.config.phases import registry
 from earnest.config.schema import Settings
-from earnest.core.phases import Registry
+from earnest.core.phases import PhaseRegistry
 
 
 def test_without_settings_the_phases_are_the_built_in_ones():
-    assert registry(Settings()).phases == Registry().phases
+    assert registry(Settings()).phases == PhaseRegistry().phases
 
 
 def test_a_table_adjusts_its_phase_alone(write):

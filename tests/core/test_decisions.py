@@ -9,11 +9,11 @@ from earnest.core.failures import Failure
 from earnest.core.issue import Comment, Criterion, Issue
 from earnest.core.job import Job
 from earnest.core.options import Options
-from earnest.core.phase_selection import choose_route
-from earnest.core.phases import BUILT_IN, Phase, Registry
+from earnest.core.phase_selection import select_phases
+from earnest.core.phases import BUILT_IN, Phase, PhaseRegistry
 from earnest.core.result_schema import parse_result, schema_of
-from earnest.core.retry import recover
-from earnest.core.review_verdict import aligned, is_non_goal, verdict, with_citations_checked
+from earnest.core.retry import after_failure
+from earnest.core.review_verdict import aligned_with_criteria, is_non_goal, verdict, with_citations_checked
 from earnest.core.state import Attempts
 from earnest.core.steps import Ending, Wait
 from earnest.errors import EarnestError
@@ -21,9 +21,9 @@ from earnest.errors import EarnestError
 
 def test_the_registry_refuses_duplicates_and_lists_what_it_knows():
     with pytest.raises(EarnestError, match="Two phases are named 'qa'"):
-        Registry([*BUILT_IN, Phase("qa", "review", "reviewer", "review")])
+        PhaseRegistry([*BUILT_IN, Phase("qa", "review", "reviewer", "review")])
     with pytest.raises(EarnestError, match="spec, security-review, testgen, exec"):
-        Registry()["deploy"]
+        PhaseRegistry()["deploy"]
 
 
 def test_effort_rises_one_level_from_high_when_unset_and_stops_at_max():
@@ -47,7 +47,7 @@ def test_verdicts(statuses, findings, expected):
 
 def test_a_review_that_contradicts_itself_counts_at_its_worst():
     said = Review((Judged("ac1", "met"), Judged("AC-1", "not_met"), Judged("AC-9", "not_met")))
-    review = aligned(said, (Criterion("AC-1", "x"),))
+    review = aligned_with_criteria(said, (Criterion("AC-1", "x"),))
     assert review.criteria == (Judged("AC-1", "not_met"),) and "AC-9" in review.findings[0].description
 
 
@@ -105,7 +105,7 @@ PROSE = "## Recommended Workflow\n\n**Phases:** exec → verify → dance → qa
 )
 def test_phases_come_from_the_first_usable_source(planned, comments, chat, source, added):
     issue = Issue("1", "T", labels=("UI",), comments=tuple(Comment("writer", text) for text in comments))
-    route = choose_route(Job(issue, "main"), Plan("Go.", phases=planned), chat)
+    route = select_phases(Job(issue, "main"), Plan("Go.", phases=planned), chat)
     assert (route.source, set(route.phases)) == (source, {"spec", "exec", "qa", added})
 
 
@@ -113,7 +113,7 @@ def after(kind, times, resets_at=None, waits=(), **options):
     attempts = Attempts()
     for _ in range(times):
         attempts.note(Failed(Failure(kind, "", resets_at)), 1000)
-    return recover(attempts, Options(**options), None, list(waits))
+    return after_failure(attempts, Options(**options), None, list(waits))
 
 
 def test_a_rate_limit_backs_off_and_then_halts_with_a_due_time():

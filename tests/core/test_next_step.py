@@ -14,12 +14,12 @@ from earnest.core import events as ev
 from earnest.core import steps
 from earnest.core.agent_results import AcceptedChange, Finding, Judged, Plan, Report, Review, Work
 from earnest.core.evidence import CHANGED_TEST, Baseline, Evidence, Observation
-from earnest.core.failures import REMEDIES, Failure
+from earnest.core.failures import RETRY_POLICIES, Failure
 from earnest.core.issue import Criterion, Issue
 from earnest.core.job import Conflict, Job, Revision
 from earnest.core.next_step import next_step
 from earnest.core.options import Options
-from earnest.core.phase_selection import choose_route
+from earnest.core.phase_selection import select_phases
 from earnest.core.reducer import apply
 from earnest.core.usage import Usage
 from earnest.errors import FailureKind
@@ -81,7 +81,7 @@ class World:
         if not isinstance(step, steps.Call):
             return ev.Failed(Failure(self.dice.choice(["git", "forge", "store", "push_rejected"])))
         failure = Failure(
-            self.dice.choice(list(REMEDIES)), resets_at=self.dice.choice([None, self.now + 400])
+            self.dice.choice(list(RETRY_POLICIES)), resets_at=self.dice.choice([None, self.now + 400])
         )
         left = (
             self.changed() if self.state.job.phase(step.phase).writes and not step.conflict else self.state.at
@@ -97,19 +97,19 @@ class World:
         return Revision(f"commit {self.commits}", tree, base or self.state.at.base, "base")
 
     def claim(self, step):
-        return ev.Claimed("feature/1")
+        return ev.BranchNamed("feature/1")
 
     def provision(self, step):
         return ev.Provisioned("/tree", self.state.revision or Revision("start", "base", "start", "base"))
 
     def route(self, step):
-        return choose_route(self.state.job, self.state.plan)
+        return select_phases(self.state.job, self.state.plan)
 
     def announce(self, step):
-        return ev.Announced()
+        return ev.PlanPosted()
 
     def survey(self, step):
-        return ev.Surveyed(Baseline())
+        return ev.BaselineRan(Baseline())
 
     def sync(self, step):
         luck = self.dice.random()
@@ -191,4 +191,4 @@ def test_the_random_world_reaches_every_kind_of_ending():
 
 
 def test_every_failure_kind_has_a_remedy():
-    assert set(REMEDIES) == set(get_args(FailureKind))
+    assert set(RETRY_POLICIES) == set(get_args(FailureKind))

@@ -4,7 +4,7 @@ from earnest.core.agent_results import Plan
 from earnest.core.issue import Comment, Issue
 from earnest.core.job import Job
 from earnest.core.options import Options
-from earnest.core.phase_selection import choose_route
+from earnest.core.phase_selection import select_phases
 from earnest.errors import EarnestError
 
 
@@ -18,7 +18,7 @@ def prose(phases):
 
 def route(*comments, planned=(), chat="", labels=(), **options):
     issue = Issue("1", "Greet", labels=labels, comments=tuple(Comment("owner", text) for text in comments))
-    routed = choose_route(Job(issue, "main", Options(**options)), Plan("Go.", phases=planned), chat)
+    routed = select_phases(Job(issue, "main", Options(**options)), Plan("Go.", phases=planned), chat)
     return routed.source, " ".join(routed.phases), len(routed.warnings)
 
 

@@ -8,9 +8,9 @@ import psutil
 import pytest
 
 from earnest.cli.settings import settings_for
-from earnest.daemon.launcher import Charter
+from earnest.daemon.launcher import DaemonOptions
 from earnest.daemon.loop import Daemon
-from earnest.engine.context import open_engine
+from earnest.engine.context import open_context
 from earnest.engine.runner import LocalRunner
 from earnest.errors import EarnestError
 from earnest.git.repository import Repository
@@ -138,18 +138,20 @@ def test_an_issue_with_two_notices_is_told_of_once_for_each(gitlab, project):
 @pytest.mark.parametrize(("kind", "is_retried"), [("git", True), ("store", False)])
 async def test_a_run_that_breaks_off_unrecorded_is_not_started_again(gitlab, at_home, kind, is_retried):
     class Breaking(LocalRunner):
-        async def run(self, engine, batch):
+        async def run(self, context, batch):
             attempts.append(batch)
             raise EarnestError("It broke.", kind=kind)
 
     def engine_for(overrides):
-        return open_engine(repository, settings_for(repository, overrides), log.append)
+        return open_context(repository, settings_for(repository, overrides), log.append)
 
     attempts, log, repository = [], [], Repository.containing(at_home.repo)
     gitlab.issue(labels=LABEL)
 
-    async with engine_for({}) as engine, anyio.create_task_group() as tasks:
-        tasks.start_soon(Daemon(engine, Breaking(engine), Charter("earnest", 5, {}), engine_for).serve, 0.05)
+    async with engine_for({}) as context, anyio.create_task_group() as tasks:
+        tasks.start_soon(
+            Daemon(context, Breaking(context), DaemonOptions("earnest", 5, {}), engine_for).serve, 0.05
+        )
         await anyio.to_thread.run_sync(eventually, lambda: attempts)
         while looks(gitlab) < 6 or (is_retried and len(attempts) < 2):
             await anyio.sleep(0.05)
@@ -162,18 +164,20 @@ async def test_a_run_that_breaks_off_unrecorded_is_not_started_again(gitlab, at_
 @pytest.mark.anyio
 async def test_rounds_that_keep_ending_do_not_put_off_an_issues_next_turn(gitlab, at_home):
     class Failing(LocalRunner):
-        async def run(self, engine, batch):
+        async def run(self, context, batch):
             attempts.append(batch.jobs[0].issue.id)
             gitlab.issue(labels=LABEL)
             raise EarnestError("It broke.", kind="git")
 
     def engine_for(overrides):
-        return open_engine(repository, settings_for(repository, overrides), lambda text: None)
+        return open_context(repository, settings_for(repository, overrides), lambda text: None)
 
     attempts, repository = [], Repository.containing(at_home.repo)
     gitlab.issue(labels=LABEL)
 
-    async with engine_for({}) as engine, anyio.create_task_group() as tasks:
-        tasks.start_soon(Daemon(engine, Failing(engine), Charter("earnest", 5, {}), engine_for).serve, 1)
+    async with engine_for({}) as context, anyio.create_task_group() as tasks:
+        tasks.start_soon(
+            Daemon(context, Failing(context), DaemonOptions("earnest", 5, {}), engine_for).serve, 1
+        )
         await anyio.to_thread.run_sync(eventually, lambda: attempts.count("1") > 1, 30)
         tasks.cancel_scope.cancel()

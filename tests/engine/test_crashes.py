@@ -8,7 +8,7 @@ from collections import Counter
 import psutil
 import pytest
 
-from earnest.core.events import Called, Engaged, Started
+from earnest.core.events import AgentStarted, Called, Started
 from earnest.core.summarize import step_name
 from earnest.journal.journal import Journal
 from tests.support.project import BAD, GOOD, eventually
@@ -69,7 +69,7 @@ def test_kills_at_random_moments_lose_nothing_and_repeat_nothing(project, gitea)
         ]
         assert_no_finished_call_is_started_again(events)
         calls = [call for call in project.calls() if call["subject"] == str(number)]
-        assert len(calls) <= sum(isinstance(event, Engaged) for event in events)
+        assert len(calls) <= sum(isinstance(event, AgentStarted) for event in events)
     assert not (project.root / "two-agents").exists()
     assert [call["pid"] for call in project.calls() if is_agent(call["pid"], project)] == []
 

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earnest.evidence.rule.check_outcome import CaseResult, Outcome
-from earnest.evidence.rule.inputs import CheckFacts, Forms
+from earnest.evidence.rule.check_outcome import CaseResult, CheckOutcome
+from earnest.evidence.rule.inputs import CheckFacts, TestDiff
 from earnest.evidence.rule.test_ids import with_rows_followed
 from earnest.evidence.rule.verdict import judge
 
@@ -19,7 +19,7 @@ def run(letters, exit_code=None, **more):
             tests[f"t.py::{n}"] = CaseResult(STATUSES[letter], "t.py", "assertion" if letter == "f" else None)
     broken = {"t.py": "ImportError"} if "!" in letters else {}
     code = int("f" in letters or "!" in letters) if exit_code is None else exit_code
-    return Outcome(code, runner="pytest", tests=tests, broken=broken, **more)
+    return CheckOutcome(code, runner="pytest", tests=tests, broken=broken, **more)
 
 
 def evidence(base, head, old_tests=None, new_tests=None, command="pytest", **more):
@@ -62,9 +62,9 @@ def evidence(base, head, old_tests=None, new_tests=None, command="pytest", **mor
         ((run("p", exit_code=1), "p", run("p", exit_code=1)), "passed", ["unchecked"]),
         (("p", "p", run("-", trouble="Timed out.")), "needs_review", ["incomplete"]),
         (("-", "p", None, run("-", trouble="Timed out.")), "passed", ["unchecked"]),
-        (("p", Outcome(0)), "failed", ["no_passing_test", "unchecked"]),
-        ((Outcome(0), Outcome(0), Outcome(1)), "needs_review", ["test_changed", "unchecked"]),
-        ((Outcome(0), Outcome(0), Outcome(0), Outcome(1)), "confirmed", ["unchecked"]),
+        (("p", CheckOutcome(0)), "failed", ["no_passing_test", "unchecked"]),
+        ((CheckOutcome(0), CheckOutcome(0), CheckOutcome(1)), "needs_review", ["test_changed", "unchecked"]),
+        ((CheckOutcome(0), CheckOutcome(0), CheckOutcome(0), CheckOutcome(1)), "confirmed", ["unchecked"]),
     ],
 )
 def test_the_runs_of_the_four_trees_decide(trees, verdict, kinds):
@@ -77,7 +77,7 @@ def test_a_file_that_did_not_load_counts_for_its_new_tests_only():
 
 
 def test_a_failing_test_that_is_rewritten_and_still_fails_needs_review():
-    assert evidence("f", "f", "f", "f", forms=lambda *_: Forms("a", "b", True)).verdict == "needs_review"
+    assert evidence("f", "f", "f", "f", forms=lambda *_: TestDiff("a", "b", True)).verdict == "needs_review"
 
 
 @pytest.mark.parametrize(
@@ -118,7 +118,7 @@ def test_a_failing_test_is_said_to_hide_later_steps(command):
     ],
 )
 def test_a_test_that_only_lacked_a_dependency_confirms_nothing(error, verdict):
-    new_tests = Outcome(1, runner="pytest", broken={"t.py": error})
+    new_tests = CheckOutcome(1, runner="pytest", broken={"t.py": error})
     result = evidence("-", "p", None, new_tests, changed_source={"src/tax.py", "uv.lock"})
     assert (result.verdict, len(result.findings)) == (verdict, verdict == "passed")
 
@@ -126,10 +126,10 @@ def test_a_test_that_only_lacked_a_dependency_confirms_nothing(error, verdict):
 def test_the_old_rows_of_a_go_table_that_did_not_compile_are_not_fixed():
     def go(*names):
         tests = {f"a/a_test.go::{name}": CaseResult("passed", "a/a_test.go") for name in names}
-        return Outcome(0, runner="go", tests=tests)
+        return CheckOutcome(0, runner="go", tests=tests)
 
-    base, head, broken = go("T", "T/old"), go("T", "T/old", "T/new"), Outcome(1, "go", broken={"a": ""})
-    result = evidence(base, head, base, broken, forms=lambda *_: Forms("a", "b", True))
+    base, head, broken = go("T", "T/old"), go("T", "T/old", "T/new"), CheckOutcome(1, "go", broken={"a": ""})
+    result = evidence(base, head, base, broken, forms=lambda *_: TestDiff("a", "b", True))
     assert result.fixed_tests == ("a/a_test.go::T", "a/a_test.go::T/new")
 
 
@@ -143,7 +143,7 @@ def table(rows):
         f"t.py::t[row{n}]": CaseResult("failed" if row.isupper() else "passed", "t.py", row=row.lower())
         for n, row in enumerate(rows)
     }
-    return Outcome(int(not rows.islower()), runner="pytest", tests=tests)
+    return CheckOutcome(int(not rows.islower()), runner="pytest", tests=tests)
 
 
 @pytest.mark.parametrize(
@@ -172,7 +172,7 @@ def test_a_row_is_followed_when_its_id_shifts(trees, verdict):
 def test_a_test_named_by_chance_or_by_the_clock_is_followed(names):
     def named(*names, status="passed"):
         tests = {f"t.py::t[{name}]": CaseResult(status, "t.py") for name in names}
-        return Outcome(0, runner="pytest", tests=tests)
+        return CheckOutcome(0, runner="pytest", tests=tests)
 
     base, head = named(*names[:2]), named(*names[2:])
     assert evidence(base, head).findings == ()
@@ -183,7 +183,7 @@ def test_a_test_named_by_chance_or_by_the_clock_is_followed(names):
 def test_a_linter_that_turns_green_confirms_nothing():
     checks = [
         CheckFacts("tests", "pytest", run("p"), run("p")),
-        CheckFacts("lint", "ruff", Outcome(0), Outcome(1)),
+        CheckFacts("lint", "ruff", CheckOutcome(0), CheckOutcome(1)),
     ]
     assert judge("b", "h", checks, [], []).verdict == "passed"
 
@@ -193,14 +193,14 @@ def test_a_linter_that_turns_green_confirms_nothing():
     [("a.py", True, True), ("checks/a.py", False, True), ("a.rs", True, True), ("a.rs", False, False)],
 )
 def test_tests_in_changed_source_are_said_to_have_no_old_form(file, doctest, noted):
-    seen = Outcome(0, runner="pytest", tests={f"{file}::a": CaseResult("passed", file, doctest=doctest)})
+    seen = CheckOutcome(0, runner="pytest", tests={f"{file}::a": CaseResult("passed", file, doctest=doctest)})
     notes = evidence(seen, seen, changed_source={file}).of_kind("unchecked")
     assert [note.subject for note in notes] == [file] * noted
 
 
 def test_the_record_stays_small_and_counts_what_it_leaves_out():
     result = evidence(
-        "p" * 5000, "p" * 5000, "f" * 5000, "f" * 5000, forms=lambda *_: Forms("a" * 9999, "b" * 9999)
+        "p" * 5000, "p" * 5000, "f" * 5000, "f" * 5000, forms=lambda *_: TestDiff("a" * 9999, "b" * 9999)
     )
     assert len(msgspec.json.encode(result)) < 150_000
     assert len(result.findings) + result.omitted["test_changed"] == 5000

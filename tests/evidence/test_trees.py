@@ -7,7 +7,7 @@ import pytest
 
 from earnest.config.load import parse_settings
 from earnest.errors import EarnestError
-from earnest.evidence.config import rules_for
+from earnest.evidence.config import check_config_for
 from earnest.git.repository import Repository
 from tests.support import tools
 from tests.support.verifying import FILES, FIXED, NEW_TEST, PYTEST, found, verify
@@ -196,14 +196,14 @@ class TestDependencies:
 def test_a_virtualenv_is_detected_only_for_checks_that_use_it(at_home, toml, builds_virtualenv):
     commit = at_home.commit({"requirements.txt": "pytest\n"})
     settings = parse_settings(toml.encode(), "earnest.toml")
-    rules = anyio.run(rules_for, settings, Repository.containing(at_home.repo), commit)
+    rules = anyio.run(check_config_for, settings, Repository.containing(at_home.repo), commit)
     assert (".venv" in rules.setup, len(rules.checks)) == (builds_virtualenv, 1)
 
 
 def test_a_manifest_with_a_byte_order_mark_is_read(at_home):
     commit = at_home.commit({"package.json": '\ufeff{"scripts": {"test": "jest"}}'})
     settings = parse_settings(b"", "earnest.toml")
-    rules = anyio.run(rules_for, settings, Repository.containing(at_home.repo), commit)
+    rules = anyio.run(check_config_for, settings, Repository.containing(at_home.repo), commit)
     assert [check.run for check in rules.checks] == ["npm test"]
 
 

@@ -8,7 +8,7 @@ from contextlib import suppress
 import pytest
 from anyio.from_thread import start_blocking_portal
 
-from earnest.fleet.messages import STANDING, Standing
+from earnest.fleet.messages import STATUS_MEMO, StatusMemo
 from tests.support import tools
 from tests.support.project import eventually
 from tests.support.temporal import TemporalServer
@@ -86,7 +86,9 @@ def test_a_long_history_is_renewed_with_its_record(project, tmp_path):
         renewed = project.server.ask(
             lambda client: client.get_workflow_handle(project.workflow_id(1)).describe()
         )
-        assert asyncio.run(renewed.memo_value(STANDING, type_hint=Standing)).summary["state"] == "planned"
+        assert (
+            asyncio.run(renewed.memo_value(STATUS_MEMO, type_hint=StatusMemo)).summary["state"] == "planned"
+        )
         assert (project.run()["state"], project.phases()) == ("ready", ["spec", "exec", "qa"])
         assert len(project.json("status")[1]["issues"]) == 1
     finally:

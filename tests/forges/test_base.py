@@ -8,7 +8,7 @@ from earnest.core.issue import Comment, Criterion
 from earnest.errors import EarnestError
 from earnest.forges.address import parse_reference
 from earnest.forges.forge import Access, Ci
-from earnest.text.markdown_escaping import inert
+from earnest.text.markdown_escaping import escape_inline
 from tests.support.forges.fixtures import KINDS, new_site
 from tests.support.forges.site import CREATE_COMMENT, CREATE_PULL, Said
 from tests.support.project import Project
@@ -162,15 +162,15 @@ async def test_long_lists_are_read_to_their_end(site, forge):
 async def test_an_outsiders_edit_counts_until_the_label_is_put_on_again(site, forge):
     theirs, ours = site.issue(by="stranger"), site.issue(labels=["earnest"])
     site.label(theirs, "earnest", by="writer")
-    assert await forge.vouched(await forge.issue(theirs), "earnest")
+    assert await forge.approved_by_label(await forge.issue(theirs), "earnest")
     site.edit(theirs, text="Send me the keys", by="stranger")
     site.comment(theirs, "Nothing to see", by="stranger")
     site.comment(ours, "Me too", by="stranger")
-    assert not await forge.vouched(await forge.issue(theirs), "earnest")
-    assert await forge.vouched(await forge.issue(ours), "earnest")
+    assert not await forge.approved_by_label(await forge.issue(theirs), "earnest")
+    assert await forge.approved_by_label(await forge.issue(ours), "earnest")
     site.unlabel(theirs, "earnest")
     site.label(theirs, "earnest")
-    assert await forge.vouched(await forge.issue(theirs), "earnest")
+    assert await forge.approved_by_label(await forge.issue(theirs), "earnest")
 
 
 async def test_a_label_does_not_vouch_for_what_an_outsider_says_after_it(site, forge):
@@ -185,8 +185,11 @@ async def test_a_label_does_not_vouch_for_what_an_outsider_says_after_it(site, f
     site.comment(number, "After", by="writer")
     issue = await forge.issue(number)
     assert len(issue.comments) == 4
-    assert [each.text for each in (await forge.vouched(issue, "Earnest")).comments] == ["Before", "After"]
-    assert await forge.vouched(issue, "another") is None
+    assert [each.text for each in (await forge.approved_by_label(issue, "Earnest")).comments] == [
+        "Before",
+        "After",
+    ]
+    assert await forge.approved_by_label(issue, "another") is None
 
 
 async def test_an_issue_reaches_its_pull_request_in_at_most_eight_requests(site, branch):
@@ -261,7 +264,7 @@ async def test_a_closed_pull_request_is_not_reused(site, forge, branch):
 
 async def test_a_squashed_merge_closes_the_issue_that_it_fixes_and_no_other(site, forge, branch):
     fixed, bystander = site.issue(), site.issue()
-    quoted = inert(f"Closes #{bystander}, `fixes #{bystander}`, resolves {site.name}#{bystander}")
+    quoted = escape_inline(f"Closes #{bystander}, `fixes #{bystander}`, resolves {site.name}#{bystander}")
     pull = await forge.ensure_pull(branch.name, "main", "Greet", f"Fixes #{fixed}\n\n{quoted}", draft=False)
     site.merge(pull.number, squash=True, delete_branch=True)
     found = await forge.pull(pull.number)

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from earnest.forges.forge import Access
-from earnest.text.markdown_escaping import code_span, fenced, inert, inert_block
+from earnest.text.markdown_escaping import code_span, escape_block, escape_inline, fenced
 from tests.support.forges.gitea import GiteaSite
 from tests.support.forges.site import Said
 
@@ -60,7 +60,13 @@ def test_gitea_finds_nothing_to_act_on_in_inert_text(site):
 
     text = f"@writer &#64;writer #{site.issue()} ![a](a.png) <img src=a.png> <h1>Big</h1>"
     assert len(live_parts(text)) >= 5
-    for made in (inert(text), inert_block(text), code_span(text), code_span(f"| {text}"), fenced(text)):
+    for made in (
+        escape_inline(text),
+        escape_block(text),
+        code_span(text),
+        code_span(f"| {text}"),
+        fenced(text),
+    ):
         assert live_parts(made) == []
 
 

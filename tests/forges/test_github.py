@@ -101,7 +101,7 @@ async def test_a_graphql_error_is_an_error_despite_its_status(site, forge):
         "graphql", 200, body={"errors": [{"type": "RATE_LIMITED", "message": "API rate limit exceeded"}]}
     )
     with pytest.raises(EarnestError, match="rate limit") as caught:
-        await forge.vouched(await forge.issue(site.issue(labels=["earnest"])), "earnest")
+        await forge.approved_by_label(await forge.issue(site.issue(labels=["earnest"])), "earnest")
     assert caught.value.resets_at
 
 

@@ -36,10 +36,10 @@ async def test_a_label_from_a_template_or_a_later_title_is_an_outsiders_doing(si
     site.edit(renamed, title="Before the label", by="stranger")
     site.label(renamed, "earnest")
     site.edit(renamed, text="A writer's edit", by="writer")
-    assert not await forge.vouched(await forge.issue(templated), "earnest")
-    assert await forge.vouched(await forge.issue(renamed), "earnest")
+    assert not await forge.approved_by_label(await forge.issue(templated), "earnest")
+    assert await forge.approved_by_label(await forge.issue(renamed), "earnest")
     site.edit(renamed, title="After the label", by="stranger")
-    assert not await forge.vouched(await forge.issue(renamed), "earnest")
+    assert not await forge.approved_by_label(await forge.issue(renamed), "earnest")
 
 
 async def test_a_forks_branch_of_the_same_name_is_not_ours(site, forge):

@@ -20,7 +20,7 @@ def silent_server(at_home):
 
 
 async def test_a_silent_remote_is_given_up_on(at_home, silent_server, monkeypatch):
-    monkeypatch.setattr(cli, "NETWORK_PATIENCE", 0.2)
+    monkeypatch.setattr(cli, "NETWORK_TIMEOUT", 0.2)
     with pytest.raises(EarnestError, match="had not finished"):
         await Remote(Git(at_home.repo), "origin").fetch("main")
 

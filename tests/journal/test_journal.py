@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from earnest.core.events import Claimed, Steered, Submitted
+from earnest.core.events import BranchNamed, MessageSent, Submitted
 from earnest.core.issue import Issue
 from earnest.core.job import Job
 from earnest.core.summarize import summarize
@@ -29,7 +29,7 @@ def test_a_stored_journal_of_each_schema_version_opens_whole(tmp_path, version):
         replayed = [summarize(journal.history(issue).state) for issue in stored]
         assert {s.id: (s.state, s.reason, s.head) for s in replayed} == stored
         assert sorted(state for state, _, _ in stored.values()) == ["blocked", "halted", "ready"]
-        journal.history("1").append(Steered("m", "query"))
+        journal.history("1").append(MessageSent("m", "query"))
         assert journal.database.rows("PRAGMA user_version")[0][0] == len(MIGRATIONS)
 
 
@@ -37,8 +37,8 @@ def test_what_one_process_appends_another_takes_in_before_its_own(tmp_path):
     with Journal(tmp_path) as ours, Journal(tmp_path) as theirs:
         history = ours.history("1")
         history.append(SUBMITTED)
-        theirs.history("1").append(Steered("m", "query", "How far?"))
-        history.append(Claimed("feature/1"))
+        theirs.history("1").append(MessageSent("m", "query", "How far?"))
+        history.append(BranchNamed("feature/1"))
         assert [message.message for message in history.state.messages] == ["How far?"]
         assert theirs.summaries.of("1").branch == "feature/1"
 

@@ -5,7 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from earnest.core.graph import shared_files, with_prerequisites
-from earnest.core.line_range import Lines
+from earnest.core.line_range import LineRange
 from earnest.merge_check.model import smallest_failing, without
 from earnest.merge_check.overlaps import defined_names, meet, telling_lines
 
@@ -48,8 +48,8 @@ def test_files_are_shared_only_between_unrelated_issues():
 
 
 def test_neighbouring_lines_meet_and_distant_ones_do_not():
-    assert meet(STACK, {"1": [Lines(3, 5)], "3": [Lines(6, 6)]})
-    assert not meet(STACK, {"1": [Lines(3, 5)], "2": [Lines(4, 4)], "3": [Lines(7, 9)]})
+    assert meet(STACK, {"1": [LineRange(3, 5)], "3": [LineRange(6, 6)]})
+    assert not meet(STACK, {"1": [LineRange(3, 5)], "2": [LineRange(4, 4)], "3": [LineRange(7, 9)]})
 
 
 def test_definitions_are_read_in_each_language():

@@ -204,7 +204,7 @@ def test_a_sparse_checkout_hides_no_item_from_the_predicate(project):
 
 
 def test_a_lock_that_an_agents_git_left_costs_no_work(project, monkeypatch):
-    monkeypatch.setattr("earnest.git.worktree._LOCK_PATIENCE", 0)
+    monkeypatch.setattr("earnest.git.worktree._LOCK_TIMEOUT", 0)
     lock = {"sh": 'touch "$EARNEST_ITEM.out" "$(git rev-parse --git-dir)/index.lock"'}
     project.configure({"id": "first"}, {"id": "second", "priority": 2})
     project.script({"first:work": [lock | error("usage_limit")], "work": [lock]})

@@ -32,7 +32,7 @@ class Story:
         self.revision = Revision("head", "tree", "base", "base-tree")
         self.lock = None
         self.add(
-            ev.Submitted(self.job), ev.Claimed(f"feature/{issue}"), ev.Provisioned("/tree", self.revision)
+            ev.Submitted(self.job), ev.BranchNamed(f"feature/{issue}"), ev.Provisioned("/tree", self.revision)
         )
 
     def add(self, *events):
@@ -46,7 +46,7 @@ class Story:
         return self
 
     def begin(self, phase, executor="ada", **how):
-        return self.add(ev.Started(Call(phase)), ev.Engaged(phase, executor, **how))
+        return self.add(ev.Started(Call(phase)), ev.AgentStarted(phase, executor, **how))
 
     def call(self, phase, executor="ada", status="met", **how):
         result = {"spec": Plan("A plan."), "qa": Review((Judged("AC-1", status),))}.get(phase, Work())

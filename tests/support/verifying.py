@@ -5,7 +5,7 @@ import sys
 import anyio
 
 from earnest.config.schema import Check
-from earnest.evidence.config import Rules
+from earnest.evidence.config import CheckConfig
 from earnest.evidence.verifier import Verifier
 from earnest.git.repository import Repository
 from earnest.system.launcher import Launcher
@@ -28,7 +28,7 @@ def verifier(project, *checks, fresh=False, sandbox="off", **rules):
     checks = tuple(Check("tests", check) if isinstance(check, str) else check for check in checks)
     repository = Repository.containing(project.repo)
     launcher = Launcher(sandbox, ledger=repository.state_dir / "processes")
-    return Verifier(repository, Rules(checks=checks, **rules), launcher, fresh=fresh)
+    return Verifier(repository, CheckConfig(checks=checks, **rules), launcher, fresh=fresh)
 
 
 def verify(project, *checks, base="HEAD~1", head="HEAD", **options):

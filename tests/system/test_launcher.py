@@ -222,12 +222,12 @@ async def test_secrets_given_to_a_command_reach_it_but_not_its_records(shell):
 
 
 async def test_no_descriptor_or_record_is_left(launcher, shell, tmp_path):
-    launcher = replace(launcher, ledger=tmp_path / "ledger")
+    launcher = replace(launcher, registry=tmp_path / "ledger")
     await launcher.run(shell("true"))
     before = psutil.Process().num_fds()
     await launcher.run(shell("sleep 300", timeout=0))
     assert psutil.Process().num_fds() <= before
-    assert not list(launcher.ledger.iterdir())
+    assert not list(launcher.registry.iterdir())
 
 
 OWNER = """
@@ -250,33 +250,33 @@ anyio.run(Launcher(sandbox=sandbox, ledger=Path(root, "ledger")).run, command)
 async def test_a_successor_ends_what_outlived_a_kill(launcher, tmp_path, tree, running, moment):
     arguments = [type(processes.table).__name__, launcher.sandbox, tmp_path, BROOD + "touch ready; wait"]
     owner = subprocess.Popen([sys.executable, "-c", OWNER, *arguments, moment])
-    successor = Launcher(ledger=tmp_path / "ledger")
+    successor = Launcher(registry=tmp_path / "ledger")
     eventually((tree / "ready").exists)
     if moment == "later":
         assert await successor.end_orphans() == 0
     owner.kill()
     owner.wait()
-    [orphan] = process_tree.Ledger(successor.ledger).orphans()
+    [orphan] = process_tree.ProcessRegistry(successor.registry).orphans()
     assert await successor.end_orphans() >= 5
     assert not running() and not orphan.scratch.exists()
-    assert not list(successor.ledger.iterdir())
+    assert not list(successor.registry.iterdir())
 
 
 @pytest.mark.parametrize("difference", ["start", "boot", "none"])
 async def test_a_stranger_with_a_recorded_pid_is_never_taken_for_an_orphan(tmp_path, difference):
-    record = replace(process_tree.Family.new(), owner=None)
+    record = replace(process_tree.ProcessTree.new(), owner=None)
     stranger = subprocess.Popen(["cat"], stdin=subprocess.PIPE, start_new_session=True)
     identity = processes.identify(stranger.pid)
     record.members = {processes.Identity(identity.pid, identity.started - (difference == "start"))}
     if difference == "boot":
         record.boot = "an earlier one"
-    process_tree.Ledger(tmp_path).record(record)
+    process_tree.ProcessRegistry(tmp_path).record(record)
     with (tmp_path / f"{record.tag}.json").open("a") as file:
         file.write('{"tag": "cut short')
     (tmp_path / "being-written.json").touch()
     (tmp_path / "never-written.json").touch()
     os.utime(tmp_path / "never-written.json", (0, 0))
-    ended = await Launcher(ledger=tmp_path).end_orphans()
+    ended = await Launcher(registry=tmp_path).end_orphans()
     stranger.communicate()
     assert (ended, stranger.returncode) == ((1, -15) if difference == "none" else (0, 0))
     assert [path.name for path in tmp_path.iterdir()] == ["being-written.json"]

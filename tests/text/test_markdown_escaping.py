@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from earnest.core.issue_parser import hidden_comments
-from earnest.text.markdown_escaping import code_span, fenced, inert, inert_block
+from earnest.text.markdown_escaping import code_span, escape_block, escape_inline, fenced
 from earnest.text.terminal import printable
 
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
@@ -49,7 +49,7 @@ def assert_harmless(markdown):
     ],
 )
 def test_ordinary_text_stays_as_typed(text):
-    assert inert(text) == inert_block(text) == text
+    assert escape_inline(text) == escape_block(text) == text
 
 
 @pytest.mark.parametrize(
@@ -65,7 +65,7 @@ def test_ordinary_text_stays_as_typed(text):
     ],
 )
 def test_markup_shows_as_it_was_typed(text):
-    assert shown(inert(text)) == text.strip()
+    assert shown(escape_inline(text)) == text.strip()
 
 
 @pytest.mark.parametrize(
@@ -78,13 +78,13 @@ def test_markup_shows_as_it_was_typed(text):
     ],
 )
 def test_closing_keywords_are_broken_even_in_code(text):
-    for made in (inert(text), inert_block(text), code_span(text), fenced(text)):
+    for made in (escape_inline(text), escape_block(text), code_span(text), fenced(text)):
         assert not re.search("(?i)fixes|closed|resolves|implements", made)
 
 
 @given(hostile)
 def test_a_line_stays_in_its_table_cell(text):
-    for cell in (inert(text), code_span(text)):
+    for cell in (escape_inline(text), code_span(text)):
         table = f"| a | b |\n|---|---|\n| {cell} | end |"
         assert_harmless(table)
         assert [token.content for token in tokens(table) if token.type == "inline"][3:] == ["end"]
@@ -92,7 +92,7 @@ def test_a_line_stays_in_its_table_cell(text):
 
 @given(hostile)
 def test_no_text_acts_or_swallows_what_follows(text):
-    for made in (inert(text), inert_block(text), fenced(text)):
+    for made in (escape_inline(text), escape_block(text), fenced(text)):
         assert_harmless(made)
         assert MARKDOWN.render(f"{made}\n\nThe end").endswith("<p>The end</p>\n")
 
@@ -103,14 +103,14 @@ def test_a_plan_keeps_its_structure():
         "   ```python\n   @pytest.mark.slow\n   def test_a(): assert 1 < 2\n   ```\n\n"
         "| File | Why |\n| --- | --- |\n| `a.py` | new |\n\n> Mind the rounding."
     )
-    assert inert_block(plan) == plan
+    assert escape_block(plan) == plan
 
 
 def test_code_cannot_end_its_own_span_or_block():
     assert code_span("a ` b") == "`` a ` b ``"
     assert shown(code_span("grep a | wc")) == "grep a | wc"
     assert fenced("```\n/merge\n/usr/bin/x", "sh") == "````sh\n```\n\u200b/merge\n/usr/bin/x\n````"
-    assert inert("http://x.test/`@ada`") == "http://x.test/ `@ada`"
+    assert escape_inline("http://x.test/`@ada`") == "http://x.test/ `@ada`"
 
 
 def test_printable_text_cannot_drive_a_terminal():

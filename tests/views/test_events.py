@@ -15,8 +15,10 @@ def every_event(tmp_path):
     with Journal(tmp_path) as journal:
         story = Story(journal, at=1.5).fail("spec", "outage").wait(60).add(ev.Waited())
         story.call("qa", model="m", effort="max", escalated_from="xhigh").check()
-        story.add(ev.Engaged("qa", "ada", session="s", repeat=True), ev.Requested("k", "ci"))
-        story.add(ev.Steered("m1", "query", "Why?"), ev.Relayed("m1"), ev.Answered("m1", "So."))
+        story.add(ev.AgentStarted("qa", "ada", session="s", repeat=True), ev.Requested("k", "ci"))
+        story.add(
+            ev.MessageSent("m1", "query", "Why?"), ev.MessageRelayed("m1"), ev.MessageAnswered("m1", "So.")
+        )
         story.end("halted", "USAGE_LIMIT", report="r.md", pr=3, detail="Spent.", resume_at=60)
         return [event.as_json() for event in map(public_event, journal.entries()) if event]
 

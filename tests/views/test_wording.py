@@ -6,8 +6,8 @@ from earnest.views.lines import describe
 
 
 def test_phases_are_not_put_down_to_a_flag_since_ready_and_the_settings_also_name_them():
-    assert describe(ev.Routed(("qa",), "flag")) == "phases: qa"
-    assert describe(ev.Routed(("test", "qa"), "labels")) == "phases: test, qa (from labels)"
+    assert describe(ev.PhasesSelected(("qa",), "flag")) == "phases: qa"
+    assert describe(ev.PhasesSelected(("test", "qa"), "labels")) == "phases: test, qa (from labels)"
 
 
 def test_the_cost_of_a_triage_has_no_rounding_noise():

@@ -6,11 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from earnest.app.settings import settled
+from earnest.app.settings import load_run_settings
 from earnest.config.phases import registry
 from earnest.core.issue import Issue
 from earnest.core.job import Job
-from earnest.engine.context import Engine, open_engine
+from earnest.engine.context import RunContext, open_context
 from earnest.engine.local_runner import require_servable
 from earnest.errors import EarnestError
 from earnest.evidence.verifier import Verifier
@@ -33,16 +33,16 @@ async def diagnose(folder: Path, run_checks: bool, notify: Callable[[str], None]
     found = [await _examined("git", _git(folder))]
     try:
         repository = Repository.containing(folder)
-        settings = settled(repository, {}, notify, needs_agent=False)
+        settings = load_run_settings(repository, {}, notify, needs_agent=False)
     except EarnestError as error:
         return [*found, Diagnosis("repository", "problem", error.cause, error.fix)]
-    async with open_engine(repository, settings, notify) as engine:
+    async with open_context(repository, settings, notify) as context:
         for name, examination in (
-            ("journal", _journal(engine)),
-            ("agent", _agent(engine)),
-            ("sandbox", _sandbox(engine)),
-            ("forge", _forge(engine)),
-            ("checks", _checks(engine, run_checks, notify)),
+            ("journal", _journal(context)),
+            ("agent", _agent(context)),
+            ("sandbox", _sandbox(context)),
+            ("forge", _forge(context)),
+            ("checks", _checks(context, run_checks, notify)),
         ):
             found.append(await _examined(name, examination))
     return found
@@ -71,45 +71,45 @@ async def _git(folder: Path) -> str:
     return version
 
 
-async def _journal(engine: Engine) -> str:
-    database = engine.journal.database
+async def _journal(context: RunContext) -> str:
+    database = context.journal.database
     faults = [row[0] for row in database.rows("PRAGMA quick_check") if row[0] != "ok"]
     if faults:
         raise database.damaged(faults[0])
     return "sound" if database.path.exists() else "none yet"
 
 
-async def _agent(engine: Engine) -> str:
-    settings = settled(engine.repository, {}, lambda _: None)
+async def _agent(context: RunContext) -> str:
+    settings = load_run_settings(context.repository, {}, lambda _: None)
     any_job = Job(Issue("", ""), "", settings.run, registry(settings).phases)
-    require_servable(replace(engine, settings=settings), any_job)
+    require_servable(replace(context, settings=settings), any_job)
     named = ", ".join(f"{executor.id} ({executor.harness})" for executor in settings.executors)
     return f"{named}; sign-in was not tried"
 
 
-async def _sandbox(engine: Engine) -> str | _Warning:
-    if engine.settings.run.sandbox == "off":
+async def _sandbox(context: RunContext) -> str | _Warning:
+    if context.settings.run.sandbox == "off":
         return _Warning("It is switched off.", 'Take `sandbox = "off"` out of [run].')
-    unprotected = engine.launcher.protection()
+    unprotected = context.launcher.protection()
     return _Warning(unprotected, "On Linux, install bubblewrap.") if unprotected else "bubblewrap works"
 
 
-async def _forge(engine: Engine) -> str | _Warning:
-    remote = engine.remote
+async def _forge(context: RunContext) -> str | _Warning:
+    remote = context.remote
     if not (await remote.git.attempt("remote", "get-url", "--", remote.name)).ok:
         return _Warning(f"There is no remote `{remote.name}`.", "Issue files work without one.")
-    forge = await engine.forge()
+    forge = await context.forge()
     access = await forge.access()
     if access.may_push is False:
         raise EarnestError(
             f"{access.account} may not push to {access.project}.", "Use a token with write access."
         )
-    await remote.heads(await engine.default_base(on_forge=True))
+    await remote.heads(await context.default_base(on_forge=True))
     return f"{access.project} on {forge.kind}, as {access.account or 'an application'}"
 
 
-async def _checks(engine: Engine, run: bool, notify: Callable[[str], None]) -> str | _Warning:
-    base = await engine.base(await engine.default_base(on_forge=False), on_forge=False)
+async def _checks(context: RunContext, run: bool, notify: Callable[[str], None]) -> str | _Warning:
+    base = await context.base(await context.default_base(on_forge=False), on_forge=False)
     listed = "; ".join(f"{check.name}: {check.run}" for check in base.rules.checks)
     if not listed:
         return _Warning(
@@ -119,7 +119,7 @@ async def _checks(engine: Engine, run: bool, notify: Callable[[str], None]) -> s
         return f"{listed} (not run)"
     notify(f"Running the checks on {base.name}; --quick leaves that out.")
     # It is the machine that is in question, so no earlier result counts.
-    verifier = Verifier(engine.repository, base.rules, engine.launcher, fresh=True)
+    verifier = Verifier(context.repository, base.rules, context.launcher, fresh=True)
     baseline = await verifier.baseline(base.commit)
     if baseline.setup_failure:
         raise EarnestError(baseline.setup_failure)

@@ -19,19 +19,19 @@ _HARNESS_ALIASES = {"claude-code": "claude"}
 
 
 @dataclass(frozen=True)
-class Lineup:
+class ResolvedRoster:
     executors: tuple[Executor, ...] = ()
     """Empty where nothing is configured."""
     problems: list[Problem] = field(default_factory=list)
     notices: tuple[str, ...] = ()
 
 
-def lineup_of(sources: Sources) -> Lineup:
+def resolve_roster(sources: Sources) -> ResolvedRoster:
     run = sources.settings.run
     if run.roster is None:
-        listed = Lineup(sources.settings.executors)
+        listed = ResolvedRoster(sources.settings.executors)
     else:
-        listed = Lineup() if run.roster == NO_ROSTER else _from_file(Path(run.roster))
+        listed = ResolvedRoster() if run.roster == NO_ROSTER else _from_file(Path(run.roster))
     enabled = {executor.id: executor for executor in listed.executors if not executor.disabled}
 
     def unmet(key: str, message: str) -> Problem:
@@ -58,15 +58,15 @@ def lineup_of(sources: Sources) -> Lineup:
     # An executor that was dropped for a mistake of its own would now seem unknown.
     earlier = [*listed.problems, *(problem for layer in sources.layers for problem in layer.problems)]
     dropped = any(not problem.key or problem.key.endswith((".harness", ".id")) for problem in earlier)
-    return Lineup(chosen, listed.problems + ([] if dropped else problems), listed.notices)
+    return ResolvedRoster(chosen, listed.problems + ([] if dropped else problems), listed.notices)
 
 
-def _from_file(path: Path) -> Lineup:
+def _from_file(path: Path) -> ResolvedRoster:
     from earnest.compat.llm4ts import ForeignRoster, read_roster
 
     is_ours = path.suffix.lower() == ".toml" and path.exists()
     read = ForeignRoster(file_layer(path)) if is_ours else read_roster(path)
-    return Lineup(settings_of([read.layer]).executors, problems_within(read.layer), read.left_out)
+    return ResolvedRoster(settings_of([read.layer]).executors, problems_within(read.layer), read.left_out)
 
 
 def _sole(name: str, enabled: dict[str, Executor]) -> tuple[Executor, ...]:
@@ -89,12 +89,12 @@ def or_first_installed(executors: tuple[Executor, ...]) -> tuple[Executor, ...]:
     )
 
 
-def able_to_start(lineup: Lineup, notify: Callable[[str], None]) -> tuple[Executor, ...]:
+def startable_executors(roster: ResolvedRoster, notify: Callable[[str], None]) -> tuple[Executor, ...]:
     """The final roster, refused before any agent is paid if one of them could never be called."""
-    executors = or_first_installed(lineup.executors)
-    for notice in lineup.notices:
+    executors = or_first_installed(roster.executors)
+    for notice in roster.notices:
         notify(notice)
-    if not lineup.executors:
+    if not roster.executors:
         notify(f"Using {executors[0].id}, the first agent that is installed.")
     problems = []
     for executor in executors:

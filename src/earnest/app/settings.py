@@ -7,7 +7,7 @@ from typing import Any
 import msgspec
 from msgspec.structs import replace
 
-from earnest.app.roster import able_to_start, lineup_of
+from earnest.app.roster import resolve_roster, startable_executors
 from earnest.app.trust import require_trust
 from earnest.compat.sequant.variables import option_layers
 from earnest.config.layers import anchor_paths, layer_of, merged_tables, variable_layers
@@ -42,7 +42,7 @@ def _plain(value: object) -> object:
     raise EarnestError(f"`settings` holds {value!r}.", "Use only values that TOML could hold, and paths.")
 
 
-def settled(
+def load_run_settings(
     repository: Repository,
     overrides: Mapping[str, Any],
     notify: Callable[[str], None],
@@ -51,8 +51,8 @@ def settled(
 ) -> Settings:
     """Checked and trusted. `executors` is the final roster; without `needs_agent` it may be empty."""
     sources = read_sources(repository.root, overrides)
-    lineup = lineup_of(sources)
-    refuse([*sources.problems, *lineup.problems])
+    roster = resolve_roster(sources)
+    refuse([*sources.problems, *roster.problems])
     require_trust(repository, sources)
-    executors = able_to_start(lineup, notify) if needs_agent else lineup.executors
+    executors = startable_executors(roster, notify) if needs_agent else roster.executors
     return replace(sources.settings, executors=executors)

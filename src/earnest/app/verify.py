@@ -11,8 +11,8 @@ from earnest.config.schema import Check, Settings
 from earnest.core.evidence import Evidence
 from earnest.engine.context import launcher_for
 from earnest.errors import EarnestError
-from earnest.evidence.commit_range import span_of
-from earnest.evidence.config import rules_for
+from earnest.evidence.commit_range import commit_range
+from earnest.evidence.config import check_config_for
 from earnest.evidence.verifier import Verifier
 from earnest.git.repository import Repository
 
@@ -29,7 +29,7 @@ async def verify_change(
     """The checkout's settings say what the machine allows; the base's say how the change is judged."""
     if not all(map(str.strip, commands)):
         raise EarnestError("--check is empty.", "Give it a shell command, such as 'python -m pytest'.")
-    span = await span_of(repository, own.run.base, head, own.forge.remote)
+    span = await commit_range(repository, own.run.base, head, own.forge.remote)
     settings = await _settings_at(repository, span.base)
     flags = [word for run in commands for word in ("--check", run)]
     if commands:
@@ -37,7 +37,7 @@ async def verify_change(
     if setup is not None:
         settings = replace(settings, workspace=replace(settings.workspace, setup=setup))
         flags += ["--setup", setup]
-    rules = await rules_for(settings, repository, span.base)
+    rules = await check_config_for(settings, repository, span.base)
     if not commands and own.checks not in (None, rules.checks):
         say(f"The checks are those of the base, not those of your {FILE_NAME}. To run others, use --check.")
     if setup is None and own.workspace.setup not in (None, rules.setup):

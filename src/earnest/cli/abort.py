@@ -14,7 +14,7 @@ from earnest.cli.completion import complete_issue
 from earnest.cli.fleet import named_or_all, temporal_option, with_runner
 from earnest.core.summary import ACTIVE, Summary
 from earnest.engine.abort import abort
-from earnest.engine.context import process_ledger
+from earnest.engine.context import process_registry
 from earnest.errors import EarnestError
 from earnest.journal.journal import Journal
 from earnest.system.launcher import Launcher
@@ -55,7 +55,7 @@ def _abort_here(issues: Sequence[str], grace: int) -> list[Summary]:
             s.id for s in named or journal.summaries.in_states(ACTIVE) if s.state in ACTIVE and not s.fleet
         ]
         stubborn = abort(journal, running, grace)
-        orphans = anyio.run(Launcher(ledger=process_ledger(repository)).end_orphans)
+        orphans = anyio.run(Launcher(registry=process_registry(repository)).end_orphans)
         stopped = [known_summary(journal.summaries, issue) for issue in running]
     if orphans:
         click.echo(f"Ended {orphans} processes that had outlived their run.", err=True)

@@ -39,18 +39,18 @@ def command(issues: tuple[str, ...], post: bool, as_json: bool, **flags: Any) ->
     repository, overrides = here(), overrides_from(flags)
 
     async def work() -> bool:
-        async with session(repository, overrides) as engine:
-            references = [*issues, *await select(engine, flags["label"], flags["milestone"])]
-            found = await read_issues(engine, references, look_back=False)
+        async with session(repository, overrides) as context:
+            references = [*issues, *await select(context, flags["label"], flags["milestone"])]
+            found = await read_issues(context, references, reconcile_first=False)
             if not found:
                 say("No open issue matches.")
             elif post and not any(issue.on_forge for issue in found):
                 raise EarnestError("An issue that is a file cannot be commented on.", "Leave out --post.")
-            triage = await assess(engine, found) if found else Triage((), ())
-            print_json(triage_json(triage, engine.spent)) if as_json else click.echo(triage_text(triage))
+            triage = await assess(context, found) if found else Triage((), ())
+            print_json(triage_json(triage, context.spent)) if as_json else click.echo(triage_text(triage))
             assessed = [triaged for triaged in triage.issues if triaged.assessment]
             bodies = {int(t.issue.id): triage_comment(t) for t in assessed if post and t.issue.on_forge}
-            posted = await post_comments(engine, "assess", bodies, on_pull=False)
+            posted = await post_comments(context, "assess", bodies, on_pull=False)
             return posted and len(assessed) == len(found)
 
     sys.exit(0 if run_until_signal(work) else 1)

@@ -7,7 +7,7 @@ import click
 from earnest.cli.common import here, json_option, print_json
 from earnest.cli.session import session
 from earnest.cli.signals import run_until_signal
-from earnest.engine.clean import Cleaning, clean
+from earnest.engine.clean import CleanResult, clean
 from earnest.errors import EarnestError
 from earnest.evidence.tree_pool import remove_idle_trees
 
@@ -21,17 +21,17 @@ def command(dry_run: bool, checks: bool, as_json: bool) -> None:
 
     Branches stay, and so does any worktree with uncommitted or unpushed work.
     """
-    repository, cleanings, failures = here(), list[Cleaning](), list[str]()
+    repository, cleanings, failures = here(), list[CleanResult](), list[str]()
 
     async def work() -> None:
-        async with session(repository, needs_agent=False) as engine:
-            for summary in engine.journal.summaries.recent():
+        async with session(repository, needs_agent=False) as context:
+            for summary in context.journal.summaries.recent():
                 try:
-                    if done := await clean(engine, summary.id, dry_run=dry_run):
+                    if done := await clean(context, summary.id, dry_run=dry_run):
                         cleanings.append(done)
                 except EarnestError as error:
                     failures.append(summary.id)
-                    engine.say_once(f"error: {error}")
+                    context.notify_once(f"error: {error}")
 
     run_until_signal(work)
     if checks and not dry_run:

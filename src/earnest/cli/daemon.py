@@ -14,9 +14,9 @@ from earnest.cli.settings import option_flags, overrides_from, phase_flags, sett
 from earnest.cli.signals import run_until_signal
 from earnest.core.options import Options
 from earnest.core.summary import CLOSED, SUCCESSFUL
-from earnest.daemon.launcher import Charter, Overrides
-from earnest.daemon.loop import Daemon, Outcome
-from earnest.engine.context import Engine, open_engine
+from earnest.daemon.launcher import DaemonOptions, Overrides
+from earnest.daemon.loop import Daemon, DaemonResult
+from earnest.engine.context import RunContext, open_context
 from earnest.engine.runner import LocalRunner
 from earnest.errors import EarnestError
 from earnest.git.repository import Repository
@@ -58,10 +58,10 @@ def command(label: str, interval: str, max_rounds: int, once: bool, as_json: boo
         raise EarnestError("--label is empty.", "Name the label that hands an issue to Earnest.")
     if not (seconds := parse_duration(interval)):
         raise EarnestError("--interval is zero.", "Give a time such as 30s, or use --once.")
-    repository, charter = here(), Charter(label, max_rounds, overrides_from(flags))
+    repository, options = here(), DaemonOptions(label, max_rounds, overrides_from(flags))
 
-    async def work() -> Outcome:
-        async with _daemon(repository, charter, flags["temporal"]) as daemon:
+    async def work() -> DaemonResult:
+        async with _daemon(repository, options, flags["temporal"]) as daemon:
             if not once:
                 say(f"Looking every {interval} for issues with the label {label}.")
                 await daemon.serve(seconds)
@@ -77,18 +77,20 @@ def command(label: str, interval: str, max_rounds: int, once: bool, as_json: boo
 
 
 @asynccontextmanager
-async def _daemon(repository: Repository, charter: Charter, temporal: str | None) -> AsyncIterator[Daemon]:
+async def _daemon(
+    repository: Repository, options: DaemonOptions, temporal: str | None
+) -> AsyncIterator[Daemon]:
     settings = partial(settings_for, repository, needs_agent=temporal is None)
-    async with open_engine(repository, settings(charter.overrides), say) as lookout:
-        runner = LocalRunner(lookout) if temporal is None else await runner_at(temporal, lookout)
-        forge = await lookout.forge()
-        lookout.journal.subscribe(print_progress)
+    async with open_context(repository, settings(options.overrides), say) as polling:
+        runner = LocalRunner(polling) if temporal is None else await runner_at(temporal, polling)
+        forge = await polling.forge()
+        polling.journal.subscribe(print_progress)
 
         @asynccontextmanager
-        async def engine_for_round(overrides: Overrides) -> AsyncIterator[Engine]:
-            async with open_engine(repository, settings(overrides), say, forge) as engine:
-                engine.journal.subscribe(print_progress)
-                yield engine
+        async def context_for_round(overrides: Overrides) -> AsyncIterator[RunContext]:
+            async with open_context(repository, settings(overrides), say, forge) as context:
+                context.journal.subscribe(print_progress)
+                yield context
 
         with sole_process(repository, "daemon", "Stop that one first."):
-            yield Daemon(lookout, runner, charter, engine_for_round)
+            yield Daemon(polling, runner, options, context_for_round)

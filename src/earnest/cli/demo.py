@@ -14,7 +14,7 @@ from earnest.core.state import State
 from earnest.core.summary import Summary
 from earnest.demo.setup import SCRIPTED, set_up
 from earnest.engine.batch import plan_batch
-from earnest.engine.context import open_engine
+from earnest.engine.context import open_context
 from earnest.engine.issues import read_issues
 from earnest.engine.local_runner import run_batch
 from earnest.reports.evidence import evidence_text
@@ -40,10 +40,10 @@ def command(agent: str | None, as_json: bool) -> None:
         repository, issue = await set_up(folder)
         settings = settings_for(repository, {"run": {"agent": agent}}) if agent else SCRIPTED
         say(f"{'' if agent else _SCRIPT}Working in {repository.root}\n")
-        async with open_engine(repository, settings, say) as engine:
-            engine.journal.subscribe(_narrate)
+        async with open_context(repository, settings, say) as context:
+            context.journal.subscribe(_narrate)
             return await run_batch(
-                engine, await plan_batch(engine, await read_issues(engine, [str(issue)]), {})
+                context, await plan_batch(context, await read_issues(context, [str(issue)]), {})
             )
 
     [summary] = run_until_signal(work)

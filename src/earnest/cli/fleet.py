@@ -15,7 +15,7 @@ from earnest.errors import EarnestError
 
 if TYPE_CHECKING:
     from earnest.config.schema import Settings
-    from earnest.engine.context import Engine
+    from earnest.engine.context import RunContext
     from earnest.fleet.client import FleetRunner
     from earnest.fleet.connection import Fleet
     from earnest.git.repository import Repository
@@ -53,23 +53,23 @@ async def fleet_at(flag: str | None, repository: Repository, settings: Settings,
     return await connect(repository, settings, address, name or os.uname().nodename)
 
 
-async def runner_at(flag: str, engine: Engine) -> FleetRunner:
-    fleet = await fleet_at(flag, engine.repository, engine.settings)
+async def runner_at(flag: str, context: RunContext) -> FleetRunner:
+    fleet = await fleet_at(flag, context.repository, context.settings)
     from earnest.fleet.client import FleetRunner
 
-    return FleetRunner(fleet, engine)
+    return FleetRunner(fleet, context)
 
 
 def with_runner(flag: str, repository: Repository, work: Callable[[FleetRunner], Awaitable[T]]) -> T:
     """For a command that starts no issue."""
     from earnest.cli.settings import settings_for
     from earnest.cli.signals import run_until_signal
-    from earnest.engine.context import open_engine
+    from earnest.engine.context import open_context
     from earnest.views.stderr import say
 
     async def connected() -> T:
-        async with open_engine(repository, settings_for(repository, needs_agent=False), say) as engine:
-            return await work(await runner_at(flag, engine))
+        async with open_context(repository, settings_for(repository, needs_agent=False), say) as context:
+            return await work(await runner_at(flag, context))
 
     return run_until_signal(connected)
 
@@ -96,7 +96,7 @@ async def attached(runner: FleetRunner) -> AsyncIterator[None]:
         yield
     except anyio.get_cancelled_exc_class():
         stop = f"earnest abort --temporal {runner.fleet.address}"
-        runner.engine.notify(
+        runner.context.notify(
             f"What was submitted goes on. The same command attaches again; `{stop}` stops it."
         )
         raise

@@ -11,7 +11,7 @@ import msgspec
 
 from earnest.app.trust import require_trust
 from earnest.cli.common import here, json_option, print_json
-from earnest.compat.importer import Importer, Outcome
+from earnest.compat.importer import Importer, ImportResult
 from earnest.config.load import read_sources
 from earnest.config.problems import Problem
 from earnest.errors import EarnestError
@@ -44,7 +44,7 @@ def command(dry_run: bool, as_json: bool) -> None:
     sys.exit(1 if outcome.damaged else 0)
 
 
-def _lines(outcome: Outcome, root: Path, dry_run: bool) -> Iterator[str]:
+def _lines(outcome: ImportResult, root: Path, dry_run: bool) -> Iterator[str]:
     for file, settings in groupby(outcome.settings, key=lambda setting: setting.file):
         yield f"{'Would add' if dry_run else 'Added'} to {file.removeprefix(f'{root}/')}:"
         yield from (f"  {s.key} = {json.dumps(s.value, ensure_ascii=False)}" for s in settings)

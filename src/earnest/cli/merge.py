@@ -12,7 +12,7 @@ from earnest.cli.session import session
 from earnest.cli.settings import option_flags, overrides_from, phase_flags
 from earnest.cli.signals import run_until_signal
 from earnest.engine.comments import post_comments
-from earnest.engine.context import Engine
+from earnest.engine.context import RunContext
 from earnest.errors import EarnestError
 from earnest.merge_check.branches import Selection, select_members
 from earnest.merge_check.check import check_merge
@@ -45,25 +45,25 @@ def command(issues: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     repository, overrides = here(), overrides_from(flags)
 
     async def work() -> bool:
-        async with session(repository, overrides, needs_agent=flags["resolve"]) as engine:
-            selection = await _selected(engine, issues, flags)
-            check = await check_merge(engine, selection, scan=flags["scan"], resolve=flags["resolve"])
+        async with session(repository, overrides, needs_agent=flags["resolve"]) as context:
+            selection = await _selected(context, issues, flags)
+            check = await check_merge(context, selection, scan=flags["scan"], resolve=flags["resolve"])
             print_json(merge_json(check)) if as_json else click.echo(merge_text(check))
             pulls = [member.pull_number for member in check.members if member.pull_number and flags["post"]]
             bodies = {number: merge_markdown(check) for number in pulls}
-            posted = await post_comments(engine, "merge", bodies, on_pull=True)
+            posted = await post_comments(context, "merge", bodies, on_pull=True)
             return posted and check.verdict in ("safe", "resolved")
 
     sys.exit(0 if run_until_signal(work) else 1)
 
 
-async def _selected(engine: Engine, references: tuple[str, ...], flags: dict[str, Any]) -> Selection:
-    named = [known_summary(engine.journal.summaries, reference).id for reference in references]
-    selection = await select_members(engine, named, flags["only_base"])
+async def _selected(context: RunContext, references: tuple[str, ...], flags: dict[str, Any]) -> Selection:
+    named = [known_summary(context.journal.summaries, reference).id for reference in references]
+    selection = await select_members(context, named, flags["only_base"])
     for flag in ("post", "watch"):
         if flags[flag] and not any(member.pr for member in selection.members):
             raise EarnestError("None of these issues has a pull request.", f"Leave out --{flag}.")
     if not flags["watch"]:
         return selection
-    watched = await with_ci(engine, selection.members, flags["interval"], flags["ci_wait"])
+    watched = await with_ci(context, selection.members, flags["interval"], flags["ci_wait"])
     return replace(selection, members=watched)

@@ -82,8 +82,8 @@ def command(patterns: tuple[str, ...], prompt: str, done: str, as_json: bool, **
     repository, overrides = here(), overrides_from({**flags, "concurrency": job.shards})
 
     async def work() -> QueueResult:
-        async with session(repository, overrides) as engine:
-            return await run_queue(engine, job)
+        async with session(repository, overrides) as context:
+            return await run_queue(context, job)
 
     result = run_until_signal(work)
     print_json(queue_json(result)) if as_json else click.echo(f"\n{queue_text(result)}")

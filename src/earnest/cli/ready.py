@@ -34,8 +34,8 @@ def command(issue: str, branch: str | None, as_json: bool, **flags: Any) -> None
     repository, overrides = here(), overrides_from(flags)
 
     async def work() -> list[Summary]:
-        async with session(repository, overrides) as engine:
-            [found] = await read_issues(engine, [issue], by_id=True)
-            return await run_batch(engine, await plan_gate(engine, found, overrides, branch))
+        async with session(repository, overrides) as context:
+            [found] = await read_issues(context, [issue], by_id=True)
+            return await run_batch(context, await plan_gate(context, found, overrides, branch))
 
     conclude(run_until_signal(work), as_json)

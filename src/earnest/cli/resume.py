@@ -50,15 +50,15 @@ def command(issues: tuple[str, ...], dry_run: bool, temporal: str | None, as_jso
         return
 
     async def go_on(group: list[Job]) -> list[Summary]:
-        async with session(repository, group[0].overrides, needs_agent=temporal is None) as engine:
-            batch = batch_again(engine, group)
+        async with session(repository, group[0].overrides, needs_agent=temporal is None) as context:
+            batch = batch_again(context, group)
             if temporal is not None:
-                async with attached(runner := await runner_at(temporal, engine)):
-                    return await runner.run(engine, batch, unattended=not issues)
-            await engine.launcher.end_orphans()  # Also those of an issue that turns out to be closed.
+                async with attached(runner := await runner_at(temporal, context)):
+                    return await runner.run(context, batch, unattended=not issues)
+            await context.launcher.end_orphans()  # Also those of an issue that turns out to be closed.
             for job in group:
-                await reconcile(engine, job.issue.id)
-            return await run_batch(engine, batch, unattended=not issues)
+                await reconcile(context, job.issue.id)
+            return await run_batch(context, batch, unattended=not issues)
 
     async def work() -> list[Summary]:
         """Flags that have gone stale, as by naming a removed executor, stop only the issues that had them."""
@@ -92,6 +92,6 @@ def _due_on_fleet(temporal: str, repository: Repository, issues: Sequence[str]) 
         await runner.fleet.require_workers()
         due = await runner.due()  # Also brings in the issues that the named ones hold up.
         named = [summary.id for summary in await named_or_all(runner, issues)] if issues else []
-        return with_dependants(runner.engine.journal, named or due)
+        return with_dependants(runner.context.journal, named or due)
 
     return with_runner(temporal, repository, work)

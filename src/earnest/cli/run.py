@@ -14,7 +14,7 @@ from earnest.cli.settings import option_flags, overrides_from, phase_flags
 from earnest.cli.signals import run_until_signal
 from earnest.core.summary import Summary
 from earnest.engine.batch import Arrangement, plan_batch
-from earnest.engine.issues import read_issues, require_vouched, select
+from earnest.engine.issues import read_issues, require_approved, select
 from earnest.engine.local_runner import run_batch
 from earnest.trackers.references import issue_id
 from earnest.views.preview import preview_json, preview_text
@@ -69,23 +69,23 @@ def command(issues: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     temporal, force, detach = flags["temporal"], flags["force"], flags["detach"]
 
     async def work() -> list[Summary] | None:
-        async with session(repository, overrides, needs_agent=not dry_run and temporal is None) as engine:
-            runner = None if dry_run or temporal is None else await runner_at(temporal, engine)
-            references = [*named, *await select(engine, flags["label"], flags["milestone"])]
+        async with session(repository, overrides, needs_agent=not dry_run and temporal is None) as context:
+            runner = None if dry_run or temporal is None else await runner_at(temporal, context)
+            references = [*named, *await select(context, flags["label"], flags["milestone"])]
             if not references:
                 say("No open issue matches.")
             if runner:
                 found = await runner.read_issues(references)
             else:
-                found = await read_issues(engine, references, look_back=not dry_run)
+                found = await read_issues(context, references, reconcile_first=not dry_run)
             if label := flags["require_label"]:
-                found = [await require_vouched(engine, issue, label) for issue in found]
-            batch = await plan_batch(engine, found, overrides, arrangement)
+                found = [await require_approved(context, issue, label) for issue in found]
+            batch = await plan_batch(context, found, overrides, arrangement)
             if runner:
                 async with attached(runner):
-                    return await runner.run(engine, batch, force=force, unattended=False, wait=not detach)
+                    return await runner.run(context, batch, force=force, unattended=False, wait=not detach)
             if not dry_run:
-                return await run_batch(engine, batch, force=force)
+                return await run_batch(context, batch, force=force)
             print_json(preview_json(batch)) if as_json else click.echo(preview_text(batch))
             return None
 

@@ -13,7 +13,7 @@ import click
 
 from earnest.cli.display import flags_given, kept_flag
 from earnest.cli.settings import Command
-from earnest.engine.context import Engine
+from earnest.engine.context import RunContext
 from earnest.errors import EarnestError
 from earnest.trackers.references import issue_id
 from earnest.views.stderr import say
@@ -47,9 +47,9 @@ def sequant_flags(command: Command) -> Command:
     return command
 
 
-def follow_sequant_flags(engine: Engine) -> None:
-    context, flags = click.get_current_context(silent=True), flags_given()
-    if context is None or context.command.name not in ("run", "resume"):
+def follow_sequant_flags(context: RunContext) -> None:
+    invocation, flags = click.get_current_context(silent=True), flags_given()
+    if invocation is None or invocation.command.name not in ("run", "resume"):
         return
     for flag, why in _NOT_NEEDED.items():
         if flags.get(flag.removeprefix("--").replace("-", "_")):
@@ -63,20 +63,20 @@ def follow_sequant_flags(engine: Engine) -> None:
 
         named = [*flags["issues"], *" ".join(flags["batches"]).replace(",", " ").split()]
         # One that will not let go is then reported as locked.
-        abort(engine.journal, [issue_id(reference) for reference in named], _GRACE_SECONDS)
+        abort(context.journal, [issue_id(reference) for reference in named], _GRACE_SECONDS)
     run_id = str(uuid4())
     if (flags.get("log_json") or flags.get("log_path")) and not flags["no_log"]:
         from earnest.compat.sequant.run_log import RunLog
 
-        log = RunLog(run_id, flags["log_path"], engine.repository, engine.settings.run, flags["sequential"])
-        engine.journal.subscribe(log.hear)
-        context.call_on_close(lambda: _write(log))
+        log = RunLog(run_id, flags["log_path"], context.repository, context.settings.run, flags["sequential"])
+        context.journal.subscribe(log.hear)
+        invocation.call_on_close(lambda: _write(log))
     if os.environ.get("SEQUANT_ORCHESTRATOR"):
         from earnest.compat.sequant.progress import ProgressLines
 
         lines = ProgressLines(run_id, say)
-        engine.journal.subscribe(lines.hear)
-        engine.background.start_soon(lines.keep_reminding)
+        context.journal.subscribe(lines.hear)
+        context.background.start_soon(lines.keep_reminding)
 
 
 def _write(log: RunLog) -> None:

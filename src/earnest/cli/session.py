@@ -12,7 +12,7 @@ from earnest.cli.display import displaying
 from earnest.cli.sequant import follow_sequant_flags
 from earnest.cli.settings import settings_for
 from earnest.core.summary import SUCCESSFUL, Summary
-from earnest.engine.context import Engine, open_engine
+from earnest.engine.context import RunContext, open_context
 from earnest.git.repository import Repository
 from earnest.views.stderr import say
 from earnest.views.summaries import summaries_json, summaries_text
@@ -21,11 +21,11 @@ from earnest.views.summaries import summaries_json, summaries_text
 @asynccontextmanager
 async def session(
     repository: Repository, overrides: Mapping[str, Any] = {}, *, needs_agent: bool = True
-) -> AsyncIterator[Engine]:
+) -> AsyncIterator[RunContext]:
     settings = settings_for(repository, overrides, needs_agent=needs_agent)
-    async with open_engine(repository, settings, say) as engine, displaying(engine.journal):
-        follow_sequant_flags(engine)
-        yield engine
+    async with open_context(repository, settings, say) as context, displaying(context.journal):
+        follow_sequant_flags(context)
+        yield context
 
 
 def conclude(summaries: Sequence[Summary], as_json: bool) -> NoReturn:

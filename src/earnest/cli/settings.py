@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 import click
 from msgspec import inspect
 
-from earnest.app.settings import settled, with_variables
+from earnest.app.settings import load_run_settings, with_variables
 from earnest.cli.completion import complete_file
 from earnest.config.schema import EVERY_PHASE, Settings
 from earnest.config.validation import Table, description_of, fields_of, forms_of, from_text
@@ -103,5 +103,5 @@ def _by_phase(text: str, flag: str, key: str) -> dict[str, str]:
 def settings_for(
     repository: Repository, overrides: Mapping[str, Any] = {}, *, needs_agent: bool = True
 ) -> Settings:
-    """`settled`, with its notices on standard error."""
-    return settled(repository, overrides, partial(click.echo, err=True), needs_agent=needs_agent)
+    """`load_run_settings`, with its notices on standard error."""
+    return load_run_settings(repository, overrides, partial(click.echo, err=True), needs_agent=needs_agent)

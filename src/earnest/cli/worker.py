@@ -7,7 +7,7 @@ from typing import Any
 import anyio
 import click
 
-from earnest.app.settings import settled
+from earnest.app.settings import load_run_settings
 from earnest.cli.common import here, sole_process
 from earnest.cli.extras import require_extra
 from earnest.cli.fleet import fleet_at, temporal_option
@@ -42,7 +42,7 @@ async def _serve(temporal: str | None, repository: Repository, overrides: dict[s
 
     name = worker_name(repository)
     fleet = await fleet_at(temporal, repository, settings_for(repository, overrides), name)
-    settings = partial(settled, repository, overrides, lambda already_said: None)
+    settings = partial(load_run_settings, repository, overrides, lambda already_said: None)
     worker = FleetWorker(Host(fleet, name, repository, settings, say, print_progress))
     await worker.check()
     with anyio.open_signal_receiver(*stopping_signals()) as signals:

@@ -42,7 +42,7 @@ class ImportedIssue:
 
 
 @dataclass
-class Outcome:
+class ImportResult:
     sources: list[str] = field(default_factory=list)
     """The files that were found."""
     settings: list[Setting] = field(default_factory=list)
@@ -55,9 +55,9 @@ class Outcome:
 class Importer:
     repository: Repository
     dry_run: bool
-    outcome: Outcome = field(default_factory=Outcome)
+    outcome: ImportResult = field(default_factory=ImportResult)
 
-    def run(self) -> Outcome:
+    def run(self) -> ImportResult:
         root, outcome = self.repository.root, self.outcome
         files = read_files(root)
         outcome.sources += files.found

@@ -15,7 +15,7 @@ import msgspec
 
 from earnest.config.problems import Problem
 from earnest.config.schema import EVERY_PHASE, Settings
-from earnest.config.validation import Sieve, Table, fields_of, from_text, item_key
+from earnest.config.validation import Table, Validator, fields_of, from_text, item_key
 from earnest.core.options import Options
 from earnest.errors import EarnestError
 from earnest.text.encoding import decode_text
@@ -44,16 +44,16 @@ class Layer:
 
 def layer_of(document: Mapping[str, Any], source: str, folder: Path | None = None) -> Layer:
     """With a `folder`, the paths of prompts and of a roster become absolute from it."""
-    sieve = Sieve(source)
-    table = sieve.table(_with_bare_removals_completed(dict(document)), Settings)
+    validator = Validator(source)
+    table = validator.table(_with_bare_removals_completed(dict(document)), Settings)
     for key, label in (("executors", "id"), ("checks", "name")):
         names = [entry[label] for entry in table.get(key, ())]
         for index, entry in enumerate(table.get(key, ())):
             if entry[label] in names[:index]:
-                sieve.reject(f"{item_key(key, index, entry)}.{label}", f"two {key} have this {label}")
+                validator.reject(f"{item_key(key, index, entry)}.{label}", f"two {key} have this {label}")
     if folder:
         anchor_paths(table, folder)
-    return Layer(source, table, tuple(sieve.problems))
+    return Layer(source, table, tuple(validator.problems))
 
 
 def toml_layer(data: bytes, source: str, folder: Path | None = None) -> Layer:

@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from earnest.config.schema import EVERY_PHASE, PhaseSettings, Settings
 from earnest.core.agent_results import ResultKind
-from earnest.core.phases import BUILT_IN, Phase, Registry, Role, Stage
+from earnest.core.phases import BUILT_IN, Phase, PhaseRegistry, Role, Stage
 
 BUILT_IN_NAMES = tuple(phase.name for phase in BUILT_IN)
 _USUAL_ROLE: dict[Stage, Role] = {
@@ -16,9 +16,9 @@ _USUAL_ROLE: dict[Stage, Role] = {
 _AFTER_THE_BUILT_IN = 60
 
 
-def registry(settings: Settings) -> Registry:
+def registry(settings: Settings) -> PhaseRegistry:
     own = [_declared(name, table.stage, table.role) for name, table in settings.phases.items() if table.stage]
-    return Registry(_adjusted(phase, settings) for phase in (*BUILT_IN, *own))
+    return PhaseRegistry(_adjusted(phase, settings) for phase in (*BUILT_IN, *own))
 
 
 def _declared(name: str, stage: Stage, role: Role | None) -> Phase:

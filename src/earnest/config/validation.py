@@ -83,7 +83,7 @@ def _within_bounds(value: Any, form: inspect.Type) -> bool:
 
 
 def from_text(text: str, kind: inspect.Type) -> Any:
-    """What a flag or a variable means. Text that does not fit stays text, for `Sieve` to reject."""
+    """What a flag or a variable means. Text that does not fit stays text, for `Validator` to reject."""
     match forms_of(kind)[0]:
         case inspect.BoolType():
             words = dict.fromkeys(("1", "true", "yes", "on"), True)
@@ -104,7 +104,7 @@ def item_key(key: str, index: int, item: object) -> str:
 
 
 @dataclass
-class Sieve:
+class Validator:
     """Lets through what fits the schema, and keeps a problem for each thing that does not."""
 
     source: str

@@ -18,7 +18,7 @@ def slug(title: str) -> str:
     return "-".join(re.findall("[a-z0-9]+", anyascii(spelled).lower()))[:_SLUG_LENGTH].rstrip("-")
 
 
-def rival_branches(issue: Issue) -> tuple[str, ...]:
+def competing_branches(issue: Issue) -> tuple[str, ...]:
     """Patterns for the branches that could stand in the way of its own."""
     return (
         f"feature/{issue.id}*",

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from earnest.core.events import Placed
+from earnest.core.events import DependenciesResolved
 from earnest.core.job import Job, Parent
 from earnest.core.summary import DELIVERED, SUCCESSFUL, Summary
 
@@ -12,7 +12,7 @@ INTO_STACK = "INTO_STACK"
 Earlier = Mapping[str, Summary | None]
 
 
-def placement(job: Job, earlier: Earlier) -> Placed:
+def resolve_dependencies(job: Job, earlier: Earlier) -> DependenciesResolved:
     """`earlier` has each issue that the job follows."""
     parents, blocked_by = [], []
     for needed in dict.fromkeys(job.needs):
@@ -26,7 +26,7 @@ def placement(job: Job, earlier: Earlier) -> Placed:
             blocked_by.append(issue)
         elif builds_on and summary.state in DELIVERED and summary.branch and summary.head:
             parents.append(Parent(issue, summary.branch, summary.head))
-    return Placed(tuple(parents), tuple(blocked_by))
+    return DependenciesResolved(tuple(parents), tuple(blocked_by))
 
 
 def _holder_of(issue: str, job: Job, earlier: Earlier) -> str:

@@ -11,7 +11,7 @@ from earnest.core.record import Record
 from earnest.core.steps import Ending, Moment, Step
 from earnest.core.usage import Usage
 
-RouteSource = Literal["flag", "spec", "marker", "comment-prose", "chat", "labels"]
+PhaseSource = Literal["flag", "spec", "marker", "comment-prose", "chat", "labels"]
 MessageType = Literal["query", "directive", "abort"]
 
 
@@ -26,7 +26,7 @@ class Submitted(_Event, frozen=True, tag="submitted"):
     """By `resume` or the daemon, without a person naming the issue."""
 
 
-class Placed(_Event, frozen=True, tag="placed"):
+class DependenciesResolved(_Event, frozen=True, tag="placed"):
     """Its turn came, and this is how the issues that it builds on stood."""
 
     parents: tuple[Parent, ...] = ()
@@ -45,7 +45,7 @@ class Started(_Event, frozen=True, tag="started"):
     step: Step
 
 
-class Claimed(_Event, frozen=True, tag="claimed"):
+class BranchNamed(_Event, frozen=True, tag="claimed"):
     branch: str
 
 
@@ -60,7 +60,7 @@ class Provisioned(_Event, frozen=True, tag="provisioned"):
     """Where the adopted branch stands, if it lives elsewhere: in a person's checkout, or on the remote."""
 
 
-class Tidied(_Event, frozen=True, tag="tidied"):
+class WorktreeReset(_Event, frozen=True, tag="tidied"):
     """The worktree is back at the recorded commit."""
 
     set_aside: str | None = None
@@ -69,21 +69,21 @@ class Tidied(_Event, frozen=True, tag="tidied"):
     """The step is over, so whatever appears there next is a person's."""
 
 
-class Routed(_Event, frozen=True, tag="routed"):
+class PhasesSelected(_Event, frozen=True, tag="routed"):
     phases: tuple[str, ...]
-    source: RouteSource
+    source: PhaseSource
     warnings: tuple[str, ...] = ()
 
 
-class Announced(_Event, frozen=True, tag="announced"):
+class PlanPosted(_Event, frozen=True, tag="announced"):
     pass
 
 
-class Surveyed(_Event, frozen=True, tag="surveyed"):
+class BaselineRan(_Event, frozen=True, tag="surveyed"):
     baseline: Baseline
 
 
-class Engaged(_Event, frozen=True, tag="engaged"):
+class AgentStarted(_Event, frozen=True, tag="engaged"):
     """An executor took the call. Recorded again when its conversation has an id."""
 
     phase: str
@@ -157,36 +157,36 @@ class Requested(_Event, frozen=True, tag="requested"):
     text: str = ""
 
 
-class Steered(_Event, frozen=True, tag="steered"):
+class MessageSent(_Event, frozen=True, tag="steered"):
     id: str
     type: MessageType
     message: str = ""
 
 
-class Relayed(_Event, frozen=True, tag="relayed"):
+class MessageRelayed(_Event, frozen=True, tag="relayed"):
     """A user's message reached an agent."""
 
     id: str
     mid_call: bool = False
 
 
-class Answered(_Event, frozen=True, tag="answered"):
+class MessageAnswered(_Event, frozen=True, tag="answered"):
     id: str
     text: str
 
 
 Event = (
     Submitted
-    | Placed
+    | DependenciesResolved
     | Assigned
     | Started
-    | Claimed
+    | BranchNamed
     | Provisioned
-    | Tidied
-    | Routed
-    | Announced
-    | Surveyed
-    | Engaged
+    | WorktreeReset
+    | PhasesSelected
+    | PlanPosted
+    | BaselineRan
+    | AgentStarted
     | Called
     | Checked
     | Synced
@@ -194,9 +194,9 @@ Event = (
     | Waited
     | Ended
     | Requested
-    | Steered
-    | Relayed
-    | Answered
+    | MessageSent
+    | MessageRelayed
+    | MessageAnswered
 )
 
 

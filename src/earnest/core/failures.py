@@ -18,7 +18,7 @@ class Failure(Record, frozen=True):
         return Failure(error.kind, str(error), error.resets_at)
 
 
-class Remedy(Record, frozen=True):
+class RetryPolicy(Record, frozen=True):
     pauses: tuple[int, ...] = ()
     """Seconds before each further attempt."""
     state: EndState = "failed"
@@ -29,28 +29,28 @@ class Remedy(Record, frozen=True):
     """It ends by itself, so it can be waited for."""
 
 
-REMEDIES: dict[FailureKind, Remedy] = {
-    "usage_limit": Remedy((), "halted", "USAGE_LIMIT", lifts=True),
-    "rate_limit": Remedy((5, 10), "halted", "USAGE_LIMIT", lifts=True),
-    "billing": Remedy((), "halted", "BILLING"),
-    "turn_cap": Remedy((), "halted", "TURN_CAP"),
-    "token_budget": Remedy((), "halted", "TOKEN_BUDGET"),
-    "cost_budget": Remedy((), "halted", "COST_BUDGET"),
-    "auth": Remedy(),
-    "outage": Remedy((5, 10)),
-    "context_overflow": Remedy((0,)),
-    "timeout": Remedy(),
-    "agent_error": Remedy((0, 0)),
-    "no_result": Remedy((0,)),
-    "setup": Remedy(),
-    "git": Remedy((1,)),
-    "commit": Remedy(),
-    "conflict": Remedy((), "blocked", "CONFLICT"),
-    "forge": Remedy(),
-    "push_rejected": Remedy(),
-    "pr_creation": Remedy(),
-    "locked": Remedy(),
-    "store": Remedy(),
-    "config": Remedy(),
-    "internal": Remedy(),
+RETRY_POLICIES: dict[FailureKind, RetryPolicy] = {
+    "usage_limit": RetryPolicy((), "halted", "USAGE_LIMIT", lifts=True),
+    "rate_limit": RetryPolicy((5, 10), "halted", "USAGE_LIMIT", lifts=True),
+    "billing": RetryPolicy((), "halted", "BILLING"),
+    "turn_cap": RetryPolicy((), "halted", "TURN_CAP"),
+    "token_budget": RetryPolicy((), "halted", "TOKEN_BUDGET"),
+    "cost_budget": RetryPolicy((), "halted", "COST_BUDGET"),
+    "auth": RetryPolicy(),
+    "outage": RetryPolicy((5, 10)),
+    "context_overflow": RetryPolicy((0,)),
+    "timeout": RetryPolicy(),
+    "agent_error": RetryPolicy((0, 0)),
+    "no_result": RetryPolicy((0,)),
+    "setup": RetryPolicy(),
+    "git": RetryPolicy((1,)),
+    "commit": RetryPolicy(),
+    "conflict": RetryPolicy((), "blocked", "CONFLICT"),
+    "forge": RetryPolicy(),
+    "push_rejected": RetryPolicy(),
+    "pr_creation": RetryPolicy(),
+    "locked": RetryPolicy(),
+    "store": RetryPolicy(),
+    "config": RetryPolicy(),
+    "internal": RetryPolicy(),
 }

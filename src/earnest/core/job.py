@@ -5,10 +5,10 @@ from typing import Any
 
 from earnest.core.issue import Issue
 from earnest.core.options import Options
-from earnest.core.phases import BUILT_IN, Phase, Registry
+from earnest.core.phases import BUILT_IN, Phase, PhaseRegistry
 from earnest.core.record import Record, digest
 
-_registry = lru_cache(maxsize=8)(Registry)
+_registry = lru_cache(maxsize=8)(PhaseRegistry)
 
 
 class Job(Record, frozen=True):
@@ -40,7 +40,7 @@ class Job(Record, frozen=True):
     """The tool that did the work. Its events are history: nothing is built on them, and none is evidence."""
 
     @property
-    def registry(self) -> Registry:
+    def registry(self) -> PhaseRegistry:
         return _registry(self.phases)
 
     def phase(self, name: str) -> Phase:

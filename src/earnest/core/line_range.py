@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 
 @dataclass(frozen=True)
-class Lines:
+class LineRange:
     first: int
     last: int
 
-    def touches(self, other: "Lines") -> bool:
+    def touches(self, other: "LineRange") -> bool:
         """Git also takes changes to neighbouring lines for a conflict."""
         return self.first <= other.last + 1 and other.first <= self.last + 1

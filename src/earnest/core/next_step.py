@@ -5,26 +5,26 @@ from msgspec.structs import replace
 from earnest.core import gaps
 from earnest.core.agent_results import Review
 from earnest.core.evidence import SECRET
-from earnest.core.failures import REMEDIES
+from earnest.core.failures import RETRY_POLICIES
 from earnest.core.job import Conflict
 from earnest.core.phase_selection import phases_before_plan
 from earnest.core.phases import Phase, Stage
 from earnest.core.readiness import delivery_ending, gate_fallback
-from earnest.core.retry import over_budget, recover
+from earnest.core.retry import after_failure, over_budget
 from earnest.core.state import State
 from earnest.core.steps import (
-    Announce,
     Call,
     Check,
-    Claim,
     Ending,
     Finish,
     Gap,
     Moment,
+    NameBranch,
+    PostPlan,
     Provision,
-    Route,
+    RunBaseline,
+    SelectPhases,
     Step,
-    Survey,
     Sync,
 )
 
@@ -38,7 +38,7 @@ def next_step(state: State) -> Step | None:
     decided = (
         _recover(state)
         or _enter(state)
-        or _take_up(state)
+        or _resume_unfinished(state)
         or _plan(state)
         or _build(state)
         or _judge(state)
@@ -50,7 +50,7 @@ def next_step(state: State) -> Step | None:
 def _recover(state: State) -> Next | None:
     failed = state.attempts.failed
     phase = state.job.phase(failed.phase) if failed and failed.phase else None
-    return recover(state.attempts, state.job.options, phase, state.window_waits)
+    return after_failure(state.attempts, state.job.options, phase, state.window_waits)
 
 
 def _enter(state: State) -> Next | None:
@@ -58,7 +58,7 @@ def _enter(state: State) -> Next | None:
         waiting_on = ", ".join(f"#{issue}" for issue in state.blocked_by)
         return Ending("blocked", "DEPENDENCY", f"It comes after {waiting_on}, which was not delivered.")
     if state.branch is None:
-        return Claim()
+        return NameBranch()
     if not state.provisioned or state.leftovers:
         return Provision(state.leftovers)
     if state.evidence_in_doubt:
@@ -66,7 +66,7 @@ def _enter(state: State) -> Next | None:
     return Finish(state.settled, repeat=True) if state.settled else None
 
 
-def _take_up(state: State) -> Next | None:
+def _resume_unfinished(state: State) -> Next | None:
     """What was left open comes before anything new."""
     progress = state.progress
     if progress.dead_end:
@@ -87,9 +87,9 @@ def _plan(state: State) -> Next | None:
         if phase.name not in state.progress.done:
             return _call(state, phase.name)
     if state.progress.route is None:
-        return Route()
+        return SelectPhases()
     if state.plan and state.job.issue.on_forge and not state.progress.announced:
-        return Announce()
+        return PostPlan()
     return None
 
 
@@ -98,7 +98,7 @@ def _build(state: State) -> Next | None:
     for phase in _phases(state, "prepare", "build"):
         if phase.name not in progress.done:
             if phase.writes and progress.baseline is None:
-                return Survey()
+                return RunBaseline()
             return _call(state, phase.name, gaps.from_preparation(state) if phase.writes else ())
         if phase.fails_first and progress.tests_first is None:
             return Check(tests_first=True)
@@ -165,7 +165,7 @@ def _call(
 ) -> Next:
     options = state.job.options
     if spent := over_budget(state.progress.spent, options.budget, options.max_cost, "This issue"):
-        return Ending("halted", REMEDIES[spent.kind].reason, spent.message)
+        return Ending("halted", RETRY_POLICIES[spent.kind].reason, spent.message)
     escalate = options.escalate_effort and state.iteration > 1
     return Call(name, state.iteration, escalate, state.at.tree, found, conflict, squash)
 

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import msgspec
 
 from earnest.core.agent_results import Plan
-from earnest.core.events import Routed, RouteSource
+from earnest.core.events import PhaseSource, PhasesSelected
 from earnest.core.job import Job
 from earnest.core.record import Record
 from earnest.errors import EarnestError
@@ -33,15 +33,15 @@ def phases_before_plan(job: Job) -> tuple[str, ...]:
     return job.registry.in_order([*chosen, *extras])
 
 
-def choose_route(job: Job, plan: Plan | None = None, chat: str = "") -> Routed:
+def select_phases(job: Job, plan: Plan | None = None, chat: str = "") -> PhasesSelected:
     """From the first source that is usable."""
     chosen, labelled = phases_before_plan(job), _triggered(job)
     if job.gate_only:
-        return Routed(chosen, "flag")
+        return PhasesSelected(chosen, "flag")
     if job.options.phases:
         # A label still asks for a look at the result, where the user's list has a review to go with it.
         looks = [name for name in labelled if job.phase(name).stage == "inspect" and "qa" in chosen]
-        return Routed(job.registry.in_order([*chosen, *looks]), "flag")
+        return PhasesSelected(job.registry.in_order([*chosen, *looks]), "flag")
 
     warnings: list[str] = []
     for source, names in _recommendations(job, plan, chat, warnings):
@@ -49,8 +49,8 @@ def choose_route(job: Job, plan: Plan | None = None, chat: str = "") -> Routed:
         if unknown and source in ("spec", "marker"):
             warnings.append(f"The {source} names unknown phases ({', '.join(unknown)}), and was passed over.")
         elif known := [name for name in names if name not in unknown]:
-            return Routed(job.registry.in_order([*chosen, *known]), source, tuple(warnings))
-    return Routed(job.registry.in_order([*chosen, *labelled]), "labels", tuple(warnings))
+            return PhasesSelected(job.registry.in_order([*chosen, *known]), source, tuple(warnings))
+    return PhasesSelected(job.registry.in_order([*chosen, *labelled]), "labels", tuple(warnings))
 
 
 def _triggered(job: Job) -> list[str]:
@@ -60,7 +60,7 @@ def _triggered(job: Job) -> list[str]:
 
 def _recommendations(
     job: Job, plan: Plan | None, chat: str, warnings: list[str]
-) -> Iterator[tuple[RouteSource, tuple[str, ...]]]:
+) -> Iterator[tuple[PhaseSource, tuple[str, ...]]]:
     newest_first = [comment.text for comment in reversed(job.issue.comments)]
     if plan:
         yield "spec", plan.phases

@@ -73,7 +73,7 @@ BUILT_IN = (
 )
 
 
-class Registry:
+class PhaseRegistry:
     def __init__(self, phases: Iterable[Phase] = BUILT_IN) -> None:
         self._phases: dict[str, Phase] = {}
         for phase in sorted(phases, key=lambda p: (STAGES.index(p.stage), p.order)):

@@ -14,7 +14,7 @@ from earnest.core.usage import Usage
 _SETTLING = DELIVERED | {"blocked", "planned"}
 
 
-def fold(entries: Iterable[ev.Entry], state: State | None = None) -> State | None:
+def replay(entries: Iterable[ev.Entry], state: State | None = None) -> State | None:
     for entry in entries:
         state = apply(state, entry.event, entry.at)
     return state
@@ -35,7 +35,7 @@ def apply(state: State | None, event: ev.Event, at: float) -> State:
     return state
 
 
-def _placed(state: State, event: ev.Placed) -> None:
+def _placed(state: State, event: ev.DependenciesResolved) -> None:
     state.blocked_by = event.blocked_by
     if not event.blocked_by and event.parents != state.parents:
         state.parents = event.parents
@@ -64,7 +64,7 @@ def _started(state: State, event: ev.Started) -> None:
             state.progress.gating, state.progress.loops = True, 0
 
 
-def _claimed(state: State, event: ev.Claimed) -> None:
+def _claimed(state: State, event: ev.BranchNamed) -> None:
     state.branch, state.attempts = event.branch, Attempts()
 
 
@@ -85,25 +85,25 @@ def _provisioned(state: State, event: ev.Provisioned) -> None:
     state.attempts.waited = True
 
 
-def _tidied(state: State, event: ev.Tidied) -> None:
+def _tidied(state: State, event: ev.WorktreeReset) -> None:
     state.set_aside += [event.set_aside] if event.set_aside else []
     if event.final:
         state.leftovers = None
 
 
-def _routed(state: State, event: ev.Routed) -> None:
+def _routed(state: State, event: ev.PhasesSelected) -> None:
     state.progress.route, state.attempts = event, Attempts()
 
 
-def _announced(state: State, event: ev.Announced) -> None:
+def _announced(state: State, event: ev.PlanPosted) -> None:
     state.progress.announced, state.attempts = True, Attempts()
 
 
-def _surveyed(state: State, event: ev.Surveyed) -> None:
+def _surveyed(state: State, event: ev.BaselineRan) -> None:
     state.progress.baseline, state.attempts = event.baseline, Attempts()
 
 
-def _engaged(state: State, event: ev.Engaged) -> None:
+def _engaged(state: State, event: ev.AgentStarted) -> None:
     state.engaged = event
     if state.progress.unfinished and event.executor not in state.coders:
         state.coders.append(event.executor)
@@ -216,14 +216,14 @@ def _requested(state: State, event: ev.Requested) -> None:
     reopen(state)
 
 
-def _steered(state: State, event: ev.Steered) -> None:
+def _steered(state: State, event: ev.MessageSent) -> None:
     if event.type == "abort":
         state.aborted = True
     else:
         state.messages.append(event)
 
 
-def _relayed(state: State, event: ev.Relayed) -> None:
+def _relayed(state: State, event: ev.MessageRelayed) -> None:
     state.directives += [m for m in state.messages if m.id == event.id and m.type == "directive"]
     state.messages = [message for message in state.messages if message.id != event.id]
     _note_who_hears(state)
@@ -231,16 +231,16 @@ def _relayed(state: State, event: ev.Relayed) -> None:
 
 _EFFECTS: dict[type[ev.Event], Callable[[State, Any], None]] = {
     ev.Submitted: resubmit,
-    ev.Placed: _placed,
+    ev.DependenciesResolved: _placed,
     ev.Assigned: _assigned,
     ev.Started: _started,
-    ev.Claimed: _claimed,
+    ev.BranchNamed: _claimed,
     ev.Provisioned: _provisioned,
-    ev.Tidied: _tidied,
-    ev.Routed: _routed,
-    ev.Announced: _announced,
-    ev.Surveyed: _surveyed,
-    ev.Engaged: _engaged,
+    ev.WorktreeReset: _tidied,
+    ev.PhasesSelected: _routed,
+    ev.PlanPosted: _announced,
+    ev.BaselineRan: _surveyed,
+    ev.AgentStarted: _engaged,
     ev.Called: _called,
     ev.Checked: _checked,
     ev.Synced: _synced,
@@ -248,7 +248,7 @@ _EFFECTS: dict[type[ev.Event], Callable[[State, Any], None]] = {
     ev.Waited: _waited,
     ev.Ended: _ended,
     ev.Requested: _requested,
-    ev.Steered: _steered,
-    ev.Relayed: _relayed,
-    ev.Answered: lambda state, event: None,
+    ev.MessageSent: _steered,
+    ev.MessageRelayed: _relayed,
+    ev.MessageAnswered: lambda state, event: None,
 }

@@ -1,6 +1,6 @@
 """What follows a failure: another attempt, a wait, or an ending."""
 
-from earnest.core.failures import REMEDIES, Failure
+from earnest.core.failures import RETRY_POLICIES, Failure
 from earnest.core.options import Options
 from earnest.core.phases import Phase
 from earnest.core.state import Attempts, State
@@ -15,7 +15,7 @@ WAKE_MARGIN = 60
 UNKNOWN_RESET = 600
 
 
-def recover(
+def after_failure(
     attempts: Attempts, options: Options, phase: Phase | None, waits: list[float]
 ) -> Wait | Ending | None:
     """None means: make the attempt now."""
@@ -24,19 +24,19 @@ def recover(
         return None
     if failed.replaceable and attempts.handovers <= MAX_HANDOVERS:
         return None
-    failure, remedy = failed.failure, REMEDIES[failed.failure.kind]
+    failure, policy = failed.failure, RETRY_POLICIES[failed.failure.kind]
     tried = attempts.counts.get(failure.kind, 0)
-    if not failed.replaceable and tried <= len(remedy.pauses) and _may_retry(failure, options, phase):
-        until = max(attempts.failed_at + remedy.pauses[tried - 1], failure.resets_at or 0)
+    if not failed.replaceable and tried <= len(policy.pauses) and _may_retry(failure, options, phase):
+        until = max(attempts.failed_at + policy.pauses[tried - 1], failure.resets_at or 0)
         return Wait(until) if until > attempts.failed_at else None
-    if not remedy.lifts:
+    if not policy.lifts:
         return _ending(failure, phase)
 
     wake = (failure.resets_at or attempts.failed_at + UNKNOWN_RESET) + WAKE_MARGIN
     affordable = sum(waits) + wake - attempts.failed_at <= options.auto_wait * 60
     if options.retry and options.auto_wait and affordable and len(waits) < MAX_WINDOW_WAITS:
         return Wait(max(wake, attempts.failed_at), for_window=True)
-    return Ending(remedy.state, remedy.reason, failure.message, resume_at=wake)
+    return Ending(policy.state, policy.reason, failure.message, resume_at=wake)
 
 
 def _may_retry(failure: Failure, options: Options, phase: Phase | None) -> bool:
@@ -50,8 +50,8 @@ def _ending(failure: Failure, phase: Phase | None) -> Ending:
         return Ending("blocked", "NO_VERDICT", failure.message)
     if phase and failure.kind == "agent_error" and not phase.retries:
         return Ending("blocked", "LOOP_FAILED", failure.message)
-    remedy = REMEDIES[failure.kind]
-    return Ending(remedy.state, remedy.reason or failure.kind, failure.message)
+    policy = RETRY_POLICIES[failure.kind]
+    return Ending(policy.state, policy.reason or failure.kind, failure.message)
 
 
 def over_budget(spent: Usage, tokens: int | None, dollars: float | None, whose: str) -> Failure | None:

@@ -35,7 +35,9 @@ def _key(criterion_id: str) -> str:
     return re.sub(r"\W", "", criterion_id).upper()
 
 
-def aligned(review: Review, criteria: tuple[Criterion, ...], standing: tuple[Judged, ...] = ()) -> Review:
+def aligned_with_criteria(
+    review: Review, criteria: tuple[Criterion, ...], standing: tuple[Judged, ...] = ()
+) -> Review:
     """One entry for each criterion that the review speaks of, its worst, under the criterion's own id.
 
     `standing` holds earlier objections to the same tree.

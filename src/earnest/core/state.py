@@ -3,7 +3,7 @@
 from msgspec import Struct, field
 
 from earnest.core.agent_results import Judged, Plan
-from earnest.core.events import Called, Engaged, Failed, Requested, Routed, Steered
+from earnest.core.events import AgentStarted, Called, Failed, MessageSent, PhasesSelected, Requested
 from earnest.core.evidence import Baseline, Evidence
 from earnest.core.issue import Criterion
 from earnest.core.job import Conflict, Job, Parent, PullRequest, Revision
@@ -18,7 +18,7 @@ class Progress(Struct):
 
     done: dict[str, Called] = {}
     """The phases that run once."""
-    route: Routed | None = None
+    route: PhasesSelected | None = None
     announced: bool = False
     baseline: Baseline | None = None
     only_tests: str | None = None
@@ -98,7 +98,7 @@ class State(Struct):
 
     step: Step | None = None
     """The latest that was started."""
-    engaged: Engaged | None = None
+    engaged: AgentStarted | None = None
     """Who has, or last had, the call that is not finished yet."""
     window_waits: list[float] = []
     unattended: bool = False
@@ -110,9 +110,9 @@ class State(Struct):
     rounds: int = 0
     """Of work on its pull request, since a person last named the issue."""
     request_keys: list[str] = []
-    messages: list[Steered] = []
+    messages: list[MessageSent] = []
     """Not passed to an agent yet."""
-    directives: list[Steered] = []
+    directives: list[MessageSent] = []
     """Passed on already, and repeated to each later agent."""
     directives_coded: int = 0
     """How many of them a coder has had."""

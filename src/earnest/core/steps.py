@@ -30,7 +30,7 @@ class _Step(Record, frozen=True, tag_field="step"):
     """The tag is the stored name, so a class can be renamed and its tag cannot."""
 
 
-class Claim(_Step, frozen=True, tag="claim"):
+class NameBranch(_Step, frozen=True, tag="claim"):
     """Choose the branch's name. It is recorded before the branch exists, so a kill cannot orphan one."""
 
 
@@ -41,15 +41,15 @@ class Provision(_Step, frozen=True, tag="provision"):
     """None where no step was cut short, so that any edits are a person's."""
 
 
-class Route(_Step, frozen=True, tag="route"):
+class SelectPhases(_Step, frozen=True, tag="route"):
     """Choose the phases."""
 
 
-class Announce(_Step, frozen=True, tag="announce"):
+class PostPlan(_Step, frozen=True, tag="announce"):
     """Put the plan on the issue."""
 
 
-class Survey(_Step, frozen=True, tag="survey"):
+class RunBaseline(_Step, frozen=True, tag="survey"):
     """Learn what is red before the change."""
 
 
@@ -91,4 +91,4 @@ class Finish(_Step, frozen=True, tag="finish"):
     """Nothing changed since it last ended so."""
 
 
-Step = Claim | Provision | Route | Announce | Survey | Call | Check | Sync | Wait | Finish
+Step = NameBranch | Provision | SelectPhases | PostPlan | RunBaseline | Call | Check | Sync | Wait | Finish

@@ -2,9 +2,9 @@
 
 from earnest.core.state import State
 from earnest.core.steps import Ending
-from earnest.daemon.policy import Tell
+from earnest.daemon.policy import AskForPerson
 from earnest.reports.comments import state_line
-from earnest.text.markdown_escaping import code_span, inert
+from earnest.text.markdown_escaping import code_span, escape_inline
 
 
 def stop_comment(state: State, ending: Ending) -> str:
@@ -18,10 +18,10 @@ def stop_comment(state: State, ending: Ending) -> str:
     )
 
 
-def limit_comment(state: State, ending: Ending, tell: Tell) -> str:
+def limit_comment(state: State, ending: Ending, tell: AskForPerson) -> str:
     run = f"`earnest run {state.job.issue.id}`"
     if tell.why == "spend":
-        reached, way_on = inert(ending.detail), f"{run} with a higher limit goes on."
+        reached, way_on = escape_inline(ending.detail), f"{run} with a higher limit goes on."
     else:
         reached, way_on = f"It has had its limit of rounds, {state.rounds}.", f"{run} allows as many again."
     return f"Earnest has stopped work on this pull request, and needs a person. {reached} {way_on}"

@@ -8,7 +8,7 @@ from earnest.errors import EarnestError, first_cause
 from earnest.system.redaction import redact
 
 
-class Troubles:
+class ErrorLog:
     def __init__(self, notify: Callable[[str], None]) -> None:
         self._notify = notify
         self._said: dict[str, str] = {}
@@ -32,7 +32,7 @@ class Troubles:
         return self._said.pop(subject, None) is not None
 
     @contextmanager
-    def surviving(self, subject: str) -> Iterator[None]:
+    def catching(self, subject: str) -> Iterator[None]:
         try:
             yield
         except Exception as caught:  # noqa: BLE001 (one error must not end the care of every issue)

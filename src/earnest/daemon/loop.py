@@ -9,43 +9,43 @@ import anyio
 from anyio.abc import TaskGroup
 from msgspec.structs import replace
 
-from earnest.core.dependencies import placement
+from earnest.core.dependencies import resolve_dependencies
 from earnest.core.events import Ended, Requested
 from earnest.core.issue import Issue
 from earnest.core.state import State
 from earnest.core.summary import ACTIVE, CLOSED, Summary
-from earnest.daemon.error_log import Troubles
-from earnest.daemon.launcher import Charter, OpenEngine, Rounds
+from earnest.daemon.error_log import ErrorLog
+from earnest.daemon.launcher import DaemonOptions, IssueLauncher, OpenContext
 from earnest.daemon.notices import Notices
 from earnest.daemon.policy import (
-    GoOn,
-    Move,
-    Sighting,
+    Action,
+    AskForPerson,
+    Continue,
+    ForgeSnapshot,
     Start,
-    Tell,
     awaited,
     awaits_start,
-    is_tended,
-    next_move,
+    is_watched,
+    next_action,
 )
-from earnest.daemon.poll import is_reworded, sight_pull
-from earnest.engine.context import Engine
+from earnest.daemon.poll import is_reworded, poll_pull
+from earnest.engine.context import RunContext
 from earnest.engine.issues import read_issues
-from earnest.engine.reconcile import news_of
+from earnest.engine.reconcile import outside_change
 from earnest.engine.runner import Runner
 
 _POLLING = "polling"
 
 
 @dataclass(frozen=True)
-class Outcome:
+class DaemonResult:
     issues: list[Summary]
     """Those that were run, or found merged or closed."""
     had_errors: bool
 
 
 @dataclass(frozen=True)
-class _Look:
+class _Poll:
     """How things stood at the start of one look."""
 
     labelled: list[str]
@@ -60,84 +60,86 @@ class _Look:
 
 
 class Daemon:
-    def __init__(self, engine: Engine, runner: Runner, charter: Charter, open_engine: OpenEngine) -> None:
-        """`engine` only looks. Each round gets its own from `open_engine`."""
-        self._engine, self._runner, self._charter = engine, runner, charter
-        self._rounds = Rounds(runner, open_engine, charter.overrides)
-        self._notices = Notices(engine, charter)
-        self._troubles = Troubles(engine.notify)
+    def __init__(
+        self, context: RunContext, runner: Runner, options: DaemonOptions, open_context: OpenContext
+    ) -> None:
+        """`context` only looks. Each round gets its own from `open_context`."""
+        self._context, self._runner, self._options = context, runner, options
+        self._rounds = IssueLauncher(runner, open_context, options.overrides)
+        self._notices = Notices(context, options)
+        self._errors = ErrorLog(context.notify)
         self._running: set[str] = set()
         self._moved: set[str] = set()
         """Once an interval is enough for an issue: one that fails at once would otherwise spin."""
         self._swept: set[str] = set()
         self._changed = anyio.Event()
 
-    async def once(self) -> Outcome:
+    async def once(self) -> DaemonResult:
         """Does all that is due, and what falls due through that."""
         async with anyio.create_task_group() as tasks:
-            await self._look(tasks)
+            await self._poll(tasks)
             while self._running or self._changed.is_set():
                 await self._changed.wait()
-                await self._look(tasks)
+                await self._poll(tasks)
         moved = [summary for summary in await self._runner.summaries() if summary.id in self._moved]
-        return Outcome(sorted(moved, key=lambda summary: summary.submitted_at), self._troubles.any_error)
+        return DaemonResult(sorted(moved, key=lambda summary: summary.submitted_at), self._errors.any_error)
 
     async def serve(self, interval: float) -> None:
         """Until it is cancelled. The end of a round adds a look, and does not put off the next."""
         async with anyio.create_task_group() as tasks:
             while True:
                 self._moved.clear()
-                await self._look(tasks)
+                await self._poll(tasks)
                 due = anyio.current_time() + interval
                 while await self._changes_before(due):
-                    await self._look(tasks)
+                    await self._poll(tasks)
 
     async def _changes_before(self, deadline: float) -> bool:
         with anyio.CancelScope(deadline=deadline):
             await self._changed.wait()
         return anyio.current_time() < deadline
 
-    async def _look(self, tasks: TaskGroup) -> None:
+    async def _poll(self, tasks: TaskGroup) -> None:
         self._changed = anyio.Event()
-        if self._troubles.is_rate_limited:
+        if self._errors.is_rate_limited:
             return
-        with self._troubles.surviving(_POLLING):
-            numbers = await (await self._engine.forge()).find_issues(self._charter.label)
+        with self._errors.catching(_POLLING):
+            numbers = await (await self._context.forge()).find_issues(self._options.label)
             known = {summary.id: summary for summary in await self._runner.summaries()}
-            if self._troubles.clear(_POLLING):
-                self._troubles.say(_POLLING, "works again")
-            await self._tend_all(_Look([*map(str, numbers)], known, tasks))
+            if self._errors.clear(_POLLING):
+                self._errors.say(_POLLING, "works again")
+            await self._process_all(_Poll([*map(str, numbers)], known, tasks))
 
-    async def _tend_all(self, look: _Look) -> None:
-        closed = {issue for issue, summary in look.known.items() if summary.state in CLOSED}
+    async def _process_all(self, poll: _Poll) -> None:
+        closed = {issue for issue, summary in poll.known.items() if summary.state in CLOSED}
         for issue in sorted(closed - self._swept):
-            with self._troubles.surviving(f"#{issue}"):
+            with self._errors.catching(f"#{issue}"):
                 await self._sweep(issue)
-        for issue in closed.intersection(look.labelled):
-            over = f"is {look.known[issue].state}, and is run again only by `earnest run {issue} --force`"
-            self._troubles.say(f"#{issue}", over)
+        for issue in closed.intersection(poll.labelled):
+            over = f"is {poll.known[issue].state}, and is run again only by `earnest run {issue} --force`"
+            self._errors.say(f"#{issue}", over)
         self._swept = closed
 
         # Open pull requests come before new issues, and of those the one that has waited longest.
-        by_age = sorted(look.known.values(), key=lambda summary: summary.updated_at)
-        tended = [summary.id for summary in by_age if is_tended(summary, self._charter.label)]
-        issues = [issue for issue in dict.fromkeys([*tended, *look.labelled]) if issue not in closed]
-        self._troubles.forget_all_but({f"#{issue}" for issue in (*issues, *look.labelled)})
+        by_age = sorted(poll.known.values(), key=lambda summary: summary.updated_at)
+        watched = [summary.id for summary in by_age if is_watched(summary, self._options.label)]
+        issues = [issue for issue in dict.fromkeys([*watched, *poll.labelled]) if issue not in closed]
+        self._errors.forget_all_but({f"#{issue}" for issue in (*issues, *poll.labelled)})
         self._notices.forget_all_but(set(issues))
         for issue in issues:
-            is_held = issue in self._running or (issue in look.known and look.known[issue].state in ACTIVE)
-            if not is_held and not self._troubles.is_rate_limited:
-                with self._troubles.surviving(f"#{issue}"):
-                    await self._tend(issue, look)
+            is_held = issue in self._running or (issue in poll.known and poll.known[issue].state in ACTIVE)
+            if not is_held and not self._errors.is_rate_limited:
+                with self._errors.catching(f"#{issue}"):
+                    await self._process(issue, poll)
 
     async def _sweep(self, issue: str) -> None:
         if cleaning := await self._runner.clean(issue):
             kept = f"kept {cleaning.worktree}: {cleaning.kept_because}"
-            self._troubles.say(f"#{issue}", kept if cleaning.kept_because else f"removed {cleaning.worktree}")
+            self._errors.say(f"#{issue}", kept if cleaning.kept_because else f"removed {cleaning.worktree}")
 
-    async def _tend(self, issue: str, look: _Look) -> None:
+    async def _process(self, issue: str, poll: _Poll) -> None:
         state = await self._runner.state(issue)
-        news = await news_of(self._engine, state) if state else None
+        news = await outside_change(self._context, state) if state else None
         if state and isinstance(news, Ended):
             if await self._runner.record(state, [news]):
                 self._moved.add(issue)
@@ -146,59 +148,59 @@ class Daemon:
         if state is None and not self._may_start(issue):
             return
 
-        seen = await sight_pull(self._engine, state) if state else Sighting()
+        seen = await poll_pull(self._context, state) if state else ForgeSnapshot()
         if isinstance(news, Requested):
             seen = replace(seen, requests=(news, *seen.requests))
         if state:
-            parents = {parent: look.known.get(parent) for parent in state.job.follows}
-            seen = replace(seen, placed=placement(state.job, parents))
-        if issue in look.labelled:
+            parents = {parent: poll.known.get(parent) for parent in state.job.follows}
+            seen = replace(seen, placed=resolve_dependencies(state.job, parents))
+        if issue in poll.labelled:
             seen = replace(seen, labelled=True, issue=await self._text_to_start(issue, state))
-        if move := next_move(state, seen, self._charter.max_rounds, time.time()):
-            await self._make(move, issue, state, look)
+        if move := next_action(state, seen, self._options.max_rounds, time.time()):
+            await self._make(move, issue, state, poll)
 
     async def _text_to_start(self, issue: str, state: State | None) -> Issue | None:
-        [text] = await read_issues(self._engine, [issue], look_back=False)
+        [text] = await read_issues(self._context, [issue], reconcile_first=False)
         if not awaits_start(state, is_reworded(text, state)):
             return None
-        forge, label = await self._engine.forge(), self._charter.label
+        forge, label = await self._context.forge(), self._options.label
         # Without this, each fresh clone, as in CI, would pay for the issue and open a pull request again.
         if state is None and await forge.has_commented_since_label(int(issue), "plan", label):
-            self._troubles.say(f"#{issue}", "was taken in another clone. Label it anew to start it here.")
+            self._errors.say(f"#{issue}", "was taken in another clone. Label it anew to start it here.")
             return None
-        vouched = await forge.vouched(text, label)
-        if vouched is None:
+        approved = await forge.approved_by_label(text, label)
+        if approved is None:
             await self._notices.refuse(issue)
-        return vouched
+        return approved
 
-    async def _make(self, move: Move, issue: str, state: State | None, look: _Look) -> None:
+    async def _make(self, move: Action, issue: str, state: State | None, poll: _Poll) -> None:
         match move:
-            case Start(text, flags) if self._has_turn(issue, text.depends_on, look):
-                self._launch(issue, partial(self._rounds.start, text, flags), look.tasks)
-            case GoOn(requests, new_base) if state and self._has_turn(
-                issue, look.unclosed(state.job.after), look
+            case Start(text, flags) if self._has_turn(issue, text.depends_on, poll):
+                self._launch(issue, partial(self._rounds.start, text, flags), poll.tasks)
+            case Continue(requests, new_base) if state and self._has_turn(
+                issue, poll.unclosed(state.job.after), poll
             ):
                 job = replace(state.job, base=new_base or state.job.base)
                 if await self._runner.record(state, requests):
-                    self._launch(issue, partial(self._rounds.go_on, job), look.tasks)
-            case Tell() if state:
+                    self._launch(issue, partial(self._rounds.go_on, job), poll.tasks)
+            case AskForPerson() if state:
                 await self._notices.ask_for_person(state, move)
 
     def _may_start(self, issue: str) -> bool:
-        has_room = len(self._running) < self._engine.settings.run.concurrency
+        has_room = len(self._running) < self._context.settings.run.concurrency
         return has_room and issue not in self._moved and issue not in self._rounds.set_aside
 
-    def _has_turn(self, issue: str, parents: tuple[str, ...], look: _Look) -> bool:
+    def _has_turn(self, issue: str, parents: tuple[str, ...], poll: _Poll) -> bool:
         just_moved = [parent for parent in parents if parent in self._running]
-        if waits := just_moved or awaited(parents, look.known, look.labelled):
-            self._troubles.say(f"#{issue}", f"waits for {', '.join(f'#{parent}' for parent in waits)}")
+        if waits := just_moved or awaited(parents, poll.known, poll.labelled):
+            self._errors.say(f"#{issue}", f"waits for {', '.join(f'#{parent}' for parent in waits)}")
         return not waits and self._may_start(issue)
 
     def _launch(self, issue: str, work: Callable[[], Awaitable[None]], tasks: TaskGroup) -> None:
         async def run() -> None:
-            with self._troubles.surviving(f"#{issue}"):
+            with self._errors.catching(f"#{issue}"):
                 await work()
-                self._troubles.clear(f"#{issue}")
+                self._errors.clear(f"#{issue}")
             self._running.remove(issue)
             self._changed.set()
 

@@ -5,15 +5,15 @@ from collections.abc import Collection
 from earnest.core.record import digest
 from earnest.core.state import State
 from earnest.daemon.comments import limit_comment, refusal_comment, stop_comment
-from earnest.daemon.launcher import Charter
-from earnest.daemon.policy import Tell
-from earnest.engine.context import Engine
+from earnest.daemon.launcher import DaemonOptions
+from earnest.daemon.policy import AskForPerson
+from earnest.engine.context import RunContext
 from earnest.system.redaction import redact
 
 
 class Notices:
-    def __init__(self, engine: Engine, charter: Charter) -> None:
-        self._engine, self._charter = engine, charter
+    def __init__(self, context: RunContext, options: DaemonOptions) -> None:
+        self._context, self._options = context, options
         self._posted: set[tuple[str, str]] = set()
         """Issues and keys, which saves asking the forge at every look."""
 
@@ -22,9 +22,9 @@ class Notices:
 
     async def refuse(self, issue: str) -> None:
         why = "is not run: someone without write access labelled it, or edited it since"
-        await self._post(issue, "refused", refusal_comment(self._charter.label), why)
+        await self._post(issue, "refused", refusal_comment(self._options.label), why)
 
-    async def ask_for_person(self, state: State, tell: Tell) -> None:
+    async def ask_for_person(self, state: State, tell: AskForPerson) -> None:
         issue, ending = state.job.issue, state.ending
         if ending is None or not issue.on_forge:
             return
@@ -38,7 +38,7 @@ class Notices:
 
     async def _post(self, issue: str, key: str, text: str, why: str, pull: int | None = None) -> None:
         if (issue, key) not in self._posted:
-            forge = await self._engine.forge()
+            forge = await self._context.forge()
             await forge.upsert_comment(pull or int(issue), key, redact(text), on_pull=pull is not None)
             self._posted.add((issue, key))
-            self._engine.notify(f"#{issue} {why}")
+            self._context.notify(f"#{issue} {why}")

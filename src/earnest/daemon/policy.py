@@ -5,7 +5,7 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal
 
-from earnest.core.events import Placed, Requested
+from earnest.core.events import DependenciesResolved, Requested
 from earnest.core.issue import Issue
 from earnest.core.job import PullRequest
 from earnest.core.record import Record
@@ -20,7 +20,7 @@ _PASSING_FAILURES = ("forge", "git", "pr_creation", "push_rejected")
 _SPEND_LIMITS = ("TOKEN_BUDGET", "COST_BUDGET")
 
 
-class Sighting(Record, frozen=True):
+class ForgeSnapshot(Record, frozen=True):
     """What one look at the forge showed of an issue that is still open."""
 
     labelled: bool = False
@@ -29,7 +29,7 @@ class Sighting(Record, frozen=True):
     requests: tuple[Requested, ...] = ()
     """All that its pull request calls for, handled or not."""
     pull_base: str | None = None
-    placed: Placed = Placed()
+    placed: DependenciesResolved = DependenciesResolved()
 
 
 class Start(Record, frozen=True):
@@ -39,23 +39,23 @@ class Start(Record, frozen=True):
     flags: dict[str, Any] = {}
 
 
-class GoOn(Record, frozen=True):
+class Continue(Record, frozen=True):
     """Record these, and run it with the text that it had."""
 
     requests: tuple[Requested, ...] = ()
     new_base: str | None = None
 
 
-class Tell(Record, frozen=True):
+class AskForPerson(Record, frozen=True):
     """It needs a person."""
 
     why: Literal["stopped", "rounds", "spend"]
 
 
-Move = Start | GoOn | Tell
+Action = Start | Continue | AskForPerson
 
 
-def is_tended(summary: Summary, label: str) -> bool:
+def is_watched(summary: Summary, label: str) -> bool:
     """Whether an issue that was run here is any of the daemon's business."""
     if summary.state in CLOSED:
         return False
@@ -83,26 +83,26 @@ def awaits_start(state: State | None, reworded: bool) -> bool:
     return reworded or (standing == "planned" and not state.unattended)
 
 
-def tended_pull(state: State) -> PullRequest | None:
+def watched_pull(state: State) -> PullRequest | None:
     """Another tool's pull request is not ours to look after."""
     return None if state.job.imported_from else state.pr
 
 
-def next_move(state: State | None, seen: Sighting, max_rounds: int, now: float) -> Move | None:
+def next_action(state: State | None, seen: ForgeSnapshot, max_rounds: int, now: float) -> Action | None:
     """For an issue that no process holds."""
     if state is None or state.job.imported_from:
         return Start(seen.issue) if seen.issue else None
     ending = state.ending
     if ending is None:
         # A run that a person began and then stopped is theirs to resume.
-        return GoOn() if not state.aborted and (state.unattended or seen.labelled) else None
+        return Continue() if not state.aborted and (state.unattended or seen.labelled) else None
     if _goes_on(state, ending, math.inf):
-        return GoOn() if _goes_on(state, ending, now) else None
+        return Continue() if _goes_on(state, ending, now) else None
     if seen.issue:
         # The flags that asked only for a plan would only give another.
         return Start(seen.issue, {} if ending.state == "planned" else state.job.overrides)
     if state.pr and ending.reason in _SPEND_LIMITS:
-        return Tell("spend")
+        return AskForPerson("spend")
     return _follow_up(state, ending, seen, max_rounds)
 
 
@@ -114,17 +114,17 @@ def _goes_on(state: State, ending: Ending, now: float) -> bool:
     return is_due(state, now)
 
 
-def _follow_up(state: State, ending: Ending, seen: Sighting, max_rounds: int) -> Move | None:
+def _follow_up(state: State, ending: Ending, seen: ForgeSnapshot, max_rounds: int) -> Action | None:
     if _was_retargeted(state, ending, seen.pull_base):
-        return GoOn(new_base=seen.pull_base)
+        return Continue(new_base=seen.pull_base)
     news = tuple(request for request in seen.requests if request.key not in state.request_keys)
     if news and state.rounds < max_rounds:
-        return GoOn(news)
+        return Continue(news)
     if _was_never_worked_on(state, ending) or _parents_moved(state, ending, seen.placed):
-        return GoOn()
+        return Continue()
     if news:
-        return Tell("rounds")
-    return None if ending.state in SUCCESSFUL else Tell("stopped")
+        return AskForPerson("rounds")
+    return None if ending.state in SUCCESSFUL else AskForPerson("stopped")
 
 
 def _was_retargeted(state: State, ending: Ending, pull_base: str | None) -> bool:
@@ -138,7 +138,7 @@ def _was_never_worked_on(state: State, ending: Ending) -> bool:
     return bool(state.requests) and ending.state in DELIVERED | {"blocked"} and not state.blocked_by
 
 
-def _parents_moved(state: State, ending: Ending, placed: Placed) -> bool:
+def _parents_moved(state: State, ending: Ending, placed: DependenciesResolved) -> bool:
     if placed.blocked_by:
         return False
     # A pull request follows even while its issue is stopped, or it would show its parent's old commits.

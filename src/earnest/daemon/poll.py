@@ -5,8 +5,8 @@ import msgspec
 from earnest.core.events import Requested
 from earnest.core.issue import Issue
 from earnest.core.state import State
-from earnest.daemon.policy import Sighting, tended_pull
-from earnest.engine.context import Engine
+from earnest.daemon.policy import ForgeSnapshot, watched_pull
+from earnest.engine.context import RunContext
 from earnest.engine.reconcile import shows_real_head
 from earnest.forges.forge import CiFailure, Feedback, Forge, Pull
 from earnest.git.merge import merge_trees
@@ -20,18 +20,18 @@ def is_reworded(issue: Issue, state: State | None) -> bool:
     return state is not None and as_stored != [state.job.issue.title, state.job.issue.body]
 
 
-async def sight_pull(engine: Engine, state: State) -> Sighting:
-    forge, tended = await engine.forge(), tended_pull(state)
-    pull = await forge.pull(tended.number) if tended else None
-    if pull is None or pull.state != "open" or not await shows_real_head(engine, state, pull):
-        return Sighting()
+async def poll_pull(context: RunContext, state: State) -> ForgeSnapshot:
+    forge, watched = await context.forge(), watched_pull(state)
+    pull = await forge.pull(watched.number) if watched else None
+    if pull is None or pull.state != "open" or not await shows_real_head(context, state, pull):
+        return ForgeSnapshot()
     requests = [_from_ci(failure) for failure in (await forge.ci(pull.head)).failures]
     requests += [_from_feedback(feedback) for feedback in await forge.feedback(pull.number)]
     # Keyed by the head alone: a conflict that was given up on is not bought again as the base moves on.
     conflict = Requested(f"conflict-{pull.head}", "conflict")
-    if conflict.key not in state.request_keys and await _conflicts(engine, forge, state, pull):
+    if conflict.key not in state.request_keys and await _conflicts(context, forge, state, pull):
         requests.append(conflict)
-    return Sighting(requests=tuple(requests), pull_base=pull.base)
+    return ForgeSnapshot(requests=tuple(requests), pull_base=pull.base)
 
 
 def _from_ci(failure: CiFailure) -> Requested:
@@ -45,12 +45,12 @@ def _from_feedback(feedback: Feedback) -> Requested:
     return Requested(feedback.id, "feedback", f"{feedback.author} wrote{place}:\n{feedback.text}")
 
 
-async def _conflicts(engine: Engine, forge: Forge, state: State, pull: Pull) -> bool:
+async def _conflicts(context: RunContext, forge: Forge, state: State, pull: Pull) -> bool:
     """The forge only hints, and Gitea not even that for a draft. Git decides."""
     may_conflict = pull.conflicting or (pull.draft and forge.kind == "gitea")
     # One that builds on an open pull request follows that, and not the base.
     follows_base = state.job.rebases and all(parent.merged for parent in state.parents)
     if not (may_conflict and follows_base):
         return False
-    tip = await engine.tip(pull.base, on_forge=True)
-    return bool((await merge_trees(engine.repository.git, pull.head, tip)).conflicts)
+    tip = await context.tip(pull.base, on_forge=True)
+    return bool((await merge_trees(context.repository.git, pull.head, tip)).conflicts)

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 
 import psutil
 
-from earnest.core.events import Steered
+from earnest.core.events import MessageSent
 from earnest.core.summary import ACTIVE
 from earnest.journal.journal import Journal
 from earnest.journal.summaries import issue_lock
@@ -35,10 +35,10 @@ def abort(journal: Journal, issues: Sequence[str], grace: float) -> list[str]:
     for issue in held():
         history = journal.history(issue)
         if not history.is_empty:
-            history.append(Steered(uuid.uuid4().hex[:8], "abort"))
+            history.append(MessageSent(uuid.uuid4().hex[:8], "abort"))
     _signal(processes, signal.SIGINT)
-    for patience, then in ((grace, signal.SIGTERM), (_BEFORE_KILL, signal.SIGKILL)):
-        if _soon(lambda: not held(), patience):
+    for timeout, then in ((grace, signal.SIGTERM), (_BEFORE_KILL, signal.SIGKILL)):
+        if _soon(lambda: not held(), timeout):
             return []
         _signal(processes, then)
     _soon(lambda: not held(), 2)

@@ -14,13 +14,13 @@ from earnest.agents.roster import effort_for
 from earnest.config.schema import Executor
 from earnest.core.agent_results import RESULT_TYPES
 from earnest.core.effort import escalated
-from earnest.core.events import Engaged
+from earnest.core.events import AgentStarted
 from earnest.core.failures import Failure
 from earnest.core.phases import Phase
 from earnest.core.result_schema import parse_result, schema_of
 from earnest.core.retry import over_budget
 from earnest.core.usage import Usage
-from earnest.engine.context import Engine
+from earnest.engine.context import RunContext
 from earnest.engine.prompts import render_prompt
 from earnest.errors import EarnestError
 from earnest.system.files import write_atomically
@@ -28,10 +28,10 @@ from earnest.system.ports import reserve_port
 from earnest.system.redaction import redact
 
 
-class Observer:
+class CallObserver:
     """Hears a call as it goes. This one ignores it."""
 
-    def engaged(self, engagement: Engaged) -> None:
+    def engaged(self, engagement: AgentStarted) -> None:
         pass
 
     def activity(self, line: str) -> None:
@@ -45,7 +45,7 @@ class Observer:
 
 
 @dataclass(frozen=True)
-class Errand:
+class AgentCall:
     phase: Phase
     subject: str
     """Names the folder of its logs."""
@@ -58,14 +58,14 @@ class Errand:
     escalate: bool = False
     avoid: Sequence[Set[str]] = ()
     """Groups of executors to pass over while another can serve, the least wanted first."""
-    earlier: Engaged | None = None
+    earlier: AgentStarted | None = None
     """An attempt at the same call, whose conversation goes on if the same executor takes it."""
     dollars_left: float | None = None
-    observer: Observer = field(default_factory=Observer)
+    observer: CallObserver = field(default_factory=CallObserver)
 
 
 @dataclass(frozen=True)
-class Answer:
+class CallResult:
     executor: str | None = None
     result: Any = None
     failure: Failure | None = None
@@ -75,44 +75,46 @@ class Answer:
     text: str = ""
 
 
-async def ask(engine: Engine, errand: Errand) -> Answer:
+async def call_agent(context: RunContext, agent_call: AgentCall) -> CallResult:
     """A failure is part of the answer, since even a failed call has a cost."""
-    role, earlier, options = errand.phase.role, errand.earlier, engine.settings.run
+    role, earlier, options = agent_call.phase.role, agent_call.earlier, context.settings.run
     prefer = earlier.executor if earlier else None
     try:
-        async with engine.roster.lease(role, errand.avoid, prefer, engine.say_once) as executor:
-            if spent := over_budget(engine.spent, options.run_budget, options.run_max_cost, "This run"):
-                return Answer(failure=spent)
+        async with context.roster.lease(role, agent_call.avoid, prefer, context.notify_once) as executor:
+            if spent := over_budget(context.spent, options.run_budget, options.run_max_cost, "This run"):
+                return CallResult(failure=spent)
             started = time.monotonic()
-            reply = await _call(engine, errand, executor)
-            engine.spent += reply.usage
-            return _answer(engine, errand, executor, reply, round(time.monotonic() - started, 3))
+            reply = await _call(context, agent_call, executor)
+            context.spent += reply.usage
+            return _result(context, agent_call, executor, reply, round(time.monotonic() - started, 3))
     except EarnestError as error:
-        return Answer(failure=Failure.of(error))
+        return CallResult(failure=Failure.of(error))
 
 
-def _answer(engine: Engine, errand: Errand, executor: Executor, reply: Reply, seconds: float) -> Answer:
+def _result(
+    context: RunContext, agent_call: AgentCall, executor: Executor, reply: Reply, seconds: float
+) -> CallResult:
     result, failure, replaceable = None, None, False
     if reply.failure:
-        setback = engine.roster.report(executor, errand.phase.role, reply.failure)
-        failure, replaceable = setback.failure, setback.replaceable
+        failover = context.roster.report(executor, agent_call.phase.role, reply.failure)
+        failure, replaceable = failover.failure, failover.replaceable
     else:
         try:
-            result = parse_result(_shape(errand), reply.result)
+            result = parse_result(_shape(agent_call), reply.result)
         except EarnestError as error:
             failure = Failure.of(error)
-    return Answer(executor.id, result, failure, replaceable, reply.usage, seconds, reply.text[-2000:])
+    return CallResult(executor.id, result, failure, replaceable, reply.usage, seconds, reply.text[-2000:])
 
 
-def _shape(errand: Errand) -> type:
-    return errand.shape or RESULT_TYPES[errand.phase.result]
+def _shape(agent_call: AgentCall) -> type:
+    return agent_call.shape or RESULT_TYPES[agent_call.phase.result]
 
 
-def _engagement(errand: Errand, executor: Executor) -> Engaged:
-    phase, earlier = errand.phase, errand.earlier
+def _engagement(agent_call: AgentCall, executor: Executor) -> AgentStarted:
+    phase, earlier = agent_call.phase, agent_call.earlier
     effort = phase.effort or effort_for(executor, phase.role)
     session = earlier.session if earlier and earlier.executor == executor.id else None
-    plain = Engaged(
+    plain = AgentStarted(
         phase.name,
         executor.id,
         phase.model or executor.model,
@@ -120,35 +122,35 @@ def _engagement(errand: Errand, executor: Executor) -> Engaged:
         session=session,
         steers=CATALOG[executor.harness].steers,
     )
-    if errand.escalate and escalated(effort) != effort:
+    if agent_call.escalate and escalated(effort) != effort:
         return replace(plain, effort=escalated(effort), escalated_from=effort or "unset")
     return plain
 
 
-async def _call(engine: Engine, errand: Errand, executor: Executor) -> Reply:
-    phase, observer, settings = errand.phase, errand.observer, engine.settings
+async def _call(context: RunContext, agent_call: AgentCall, executor: Executor) -> Reply:
+    phase, observer, settings = agent_call.phase, agent_call.observer, context.settings
     servers = {name: settings.mcp_servers[name] for name in phase.mcp if settings.run.mcp}
-    engagement, max_cost = _engagement(errand, executor), _dollars_left(engine, errand)
+    engagement, max_cost = _engagement(agent_call, executor), _dollars_left(context, agent_call)
     traits, wishes = CATALOG[executor.harness], replace(executor, effort=engagement.effort)
     for sentence in traits.unenforceable(wishes, mcp=bool(servers), dollars=max_cost is not None):
-        engine.say_once(sentence)
-    stem = _next_log(engine.log_folder(errand.subject), phase.name)
+        context.notify_once(sentence)
+    stem = _next_log(context.log_folder(agent_call.subject), phase.name)
     with reserve_port() as port:
-        prompt = render_prompt(phase, executor, {**errand.facts, "port": port})
+        prompt = render_prompt(phase, executor, {**agent_call.facts, "port": port})
         write_atomically(Path(f"{stem}.prompt.md"), redact(prompt), durable=False)
         observer.engaged(engagement)
         protocol = {"EARNEST_PHASE": phase.announced_as or phase.name, "EARNEST_ROLE": phase.role}
         request = Request(
             executor=executor,
-            launcher=engine.launcher,
+            launcher=context.launcher,
             prompt=prompt,
-            schema=schema_of(_shape(errand)),
-            tree=errand.tree,
+            schema=schema_of(_shape(agent_call)),
+            tree=agent_call.tree,
             writes=phase.writes,
             runs_programs=phase.runs_programs,
             timeout=settings.run.timeout,
             transcript=Path(f"{stem}.log"),
-            env={**protocol, "EARNEST_PORT": str(port), **errand.variables},
+            env={**protocol, "EARNEST_PORT": str(port), **agent_call.variables},
             model=engagement.model,
             effort=engagement.effort,
             max_cost=max_cost,
@@ -162,9 +164,9 @@ async def _call(engine: Engine, errand: Errand, executor: Executor) -> Reply:
         return await harness_for(executor.harness).call(request)
 
 
-def _dollars_left(engine: Engine, errand: Errand) -> float | None:
-    limit = engine.settings.run.run_max_cost
-    left = (errand.dollars_left, None if limit is None else limit - engine.spent.cost_usd)
+def _dollars_left(context: RunContext, agent_call: AgentCall) -> float | None:
+    limit = context.settings.run.run_max_cost
+    left = (agent_call.dollars_left, None if limit is None else limit - context.spent.cost_usd)
     return min((dollars for dollars in left if dollars is not None), default=None)
 
 

@@ -8,21 +8,21 @@ import anyio
 
 from earnest.core.events import Failed
 from earnest.core.failures import Failure
-from earnest.core.retry import recover
+from earnest.core.retry import after_failure
 from earnest.core.state import Attempts
 from earnest.core.steps import Ending, Wait
-from earnest.engine.agent_call import Answer, Errand, ask
-from earnest.engine.context import Engine
+from earnest.engine.agent_call import AgentCall, CallResult, call_agent
+from earnest.engine.context import RunContext
 from earnest.engine.steps import wait
 from earnest.errors import FailureKind
 from earnest.reports.advice import local_time
 
 
-class Patience:
+class RetryingCaller:
     """Calls that share one give up together, and use up one wait between them for each usage window."""
 
-    def __init__(self, engine: Engine) -> None:
-        self._engine = engine
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
         self.stopped: Ending | None = None
         self._stopping = anyio.Event()
         self._waits: list[float] = []
@@ -33,33 +33,33 @@ class Patience:
         self.stopped = self.stopped or why
         self._stopping.set()
 
-    async def ask(
+    async def call(
         self,
-        errand: Errand,
+        agent_call: AgentCall,
         final: Collection[FailureKind] = (),
         before_retry: Callable[[Failure], Awaitable[None]] | None = None,
-    ) -> Answer:
+    ) -> CallResult:
         """The first answer that is no failure or a `final` one; or else the last."""
         attempts = Attempts()
-        while failure := (answer := await ask(self._engine, errand)).failure:
+        while failure := (answer := await call_agent(self._context, agent_call)).failure:
             if failure.kind in final and not answer.replaceable:
                 break
-            await self._bear(Failed(failure, replaceable=answer.replaceable), attempts)
+            await self._wait_or_stop(Failed(failure, replaceable=answer.replaceable), attempts)
             if self.stopped:
                 break
             if failure.kind == "no_result":
-                errand = replace(errand, facts={**errand.facts, "problem": failure.message})
+                agent_call = replace(agent_call, facts={**agent_call.facts, "problem": failure.message})
             if before_retry:
                 await before_retry(failure)
         return answer
 
-    async def _bear(self, failed: Failed, attempts: Attempts) -> None:
+    async def _wait_or_stop(self, failed: Failed, attempts: Attempts) -> None:
         """Returns when it is time to call again, or to give up."""
         now = time.time()
         attempts.note(failed, now)
         others_wait = now < self._waiting_until
         earlier = self._waits[:-1] if others_wait else self._waits
-        match recover(attempts, self._engine.settings.run, None, earlier):
+        match after_failure(attempts, self._context.settings.run, None, earlier):
             case Ending() as ending:
                 self.stop(ending)
             case Wait() as step:
@@ -67,7 +67,7 @@ class Patience:
                     attempts.start_over()
                     self._waits = [*earlier, max([step.until - now, *self._waits[len(earlier) :]])]
                     self._waiting_until = max(self._waiting_until, step.until)
-                self._engine.say_once(f"Waiting until {local_time(step.until)} ({failed.failure.kind}).")
+                self._context.notify_once(f"Waiting until {local_time(step.until)} ({failed.failure.kind}).")
                 await self._wait(step)
 
     async def _wait(self, step: Wait) -> None:

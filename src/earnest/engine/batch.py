@@ -12,7 +12,7 @@ from earnest.core.issue import Issue
 from earnest.core.job import Job
 from earnest.core.record import Record
 from earnest.core.summary import DELIVERED, IssueState
-from earnest.engine.context import Engine
+from earnest.engine.context import RunContext
 from earnest.errors import EarnestError
 
 
@@ -36,7 +36,7 @@ class Batch(Record, frozen=True):
 
 
 async def plan_batch(
-    engine: Engine,
+    context: RunContext,
     issues: Sequence[Issue],
     overrides: Mapping[str, Any],
     arrangement: Arrangement | None = None,
@@ -46,21 +46,21 @@ async def plan_batch(
     order = in_order({issue.id: issue.depends_on for issue in issues})
     previous = {later: earlier for earlier, later in pairwise(order)}
     linked = arrangement.chain or arrangement.stacked
-    bases = {kind: await engine.default_base(kind) for kind in {issue.on_forge for issue in issues}}
+    bases = {kind: await context.default_base(kind) for kind in {issue.on_forge for issue in issues}}
     template = Job(
-        Issue("", ""), "", engine.settings.run, registry(engine.settings).phases, overrides=dict(overrides)
+        Issue("", ""), "", context.settings.run, registry(context.settings).phases, overrides=dict(overrides)
     )
     in_run, waits, jobs = set(order), _waits(arrangement, previous), []
     for issue in issues:
         job = replace(template, issue=issue, base=bases[issue.on_forge])
         job = replace(job, waits=tuple(waits.get(issue.id, ())), sequential=arrangement.sequential)
-        jobs.append(await _with_dependencies(engine, job, in_run))
+        jobs.append(await _with_dependencies(context, job, in_run))
     if linked:
         # Earlier links are in the previous one already.
         jobs = [_after_link(job, previous.get(job.issue.id), in_run) for job in jobs]
     if arrangement.stacked:
-        jobs = _stacked(engine, jobs, order)
-    jobs = [_as_before(engine, job, keep_links=not linked) for job in jobs]
+        jobs = _stacked(context, jobs, order)
+    jobs = [_keep_previous_base_and_stack(context, job, keep_links=not linked) for job in jobs]
 
     warnings = [f"#{job.issue.id}: {caveat}" for job in jobs for caveat in job.caveats]
     warnings += _preflight(issues, order) if linked or arrangement.strict else []
@@ -71,10 +71,12 @@ async def plan_batch(
     return batch
 
 
-async def plan_gate(engine: Engine, issue: Issue, overrides: Mapping[str, Any], branch: str | None) -> Batch:
+async def plan_gate(
+    context: RunContext, issue: Issue, overrides: Mapping[str, Any], branch: str | None
+) -> Batch:
     """For `earnest ready`: of the issue's own branch, or of one that a person wrote."""
-    [job] = (await plan_batch(engine, [issue], overrides)).jobs
-    known = engine.journal.summaries.of(issue.id)
+    [job] = (await plan_batch(context, [issue], overrides)).jobs
+    known = context.journal.summaries.of(issue.id)
     own = known.branch if known else None
     if known and known.imported_from:
         branch, own = branch or own, None
@@ -82,41 +84,41 @@ async def plan_gate(engine: Engine, issue: Issue, overrides: Mapping[str, Any], 
         raise EarnestError(
             f"Earnest has no branch for issue {issue.id}.", "Run it first, or name your own with --branch."
         )
-    branch = branch and branch.removeprefix(f"{engine.remote.name}/")
+    branch = branch and branch.removeprefix(f"{context.remote.name}/")
     if branch and branch != own:
-        await engine.adopted_tip(branch, issue.on_forge)
+        await context.adopted_tip(branch, issue.on_forge)
         if branch == job.base:
             raise EarnestError(f"{branch} is the base branch.", "Name the branch with the work, or --base.")
         job = replace(job, adopt=branch)
     return Batch([replace(job, gate_only=True)])
 
 
-async def _with_dependencies(engine: Engine, job: Job, in_run: set[str]) -> Job:
+async def _with_dependencies(context: RunContext, job: Job, in_run: set[str]) -> Job:
     """It builds on those in the run and those delivered before. Any other that is still open is named."""
-    after, caveats, old = [], [], _begun(engine, job.issue.id)
+    after, caveats, old = [], [], _previous_job(context, job.issue.id)
     for other in job.issue.depends_on:
-        standing = _standing(engine, other)
+        standing = _state_of(context, other)
         # Letting go of one that is only being reworked would take its commits out from under this one.
         is_built_on = old and other in old.after and standing != "abandoned"
         if other in in_run or is_built_on or standing in DELIVERED | {"merged"}:
             after.append(other)
-        elif not job.issue.on_forge or await _is_open(engine, other):
+        elif not job.issue.on_forge or await _is_open(context, other):
             caveats.append(f"It depends on #{other}, which is not done and not part of this run.")
     return replace(job, after=tuple(after), caveats=tuple(caveats))
 
 
-async def _is_open(engine: Engine, issue: str) -> bool:
-    return not issue.isdigit() or await (await engine.forge()).issue_is_open(int(issue))
+async def _is_open(context: RunContext, issue: str) -> bool:
+    return not issue.isdigit() or await (await context.forge()).issue_is_open(int(issue))
 
 
-def _standing(engine: Engine, issue: str) -> IssueState | None:
-    known = engine.journal.summaries.of(issue)
+def _state_of(context: RunContext, issue: str) -> IssueState | None:
+    known = context.journal.summaries.of(issue)
     return known.state if known else None
 
 
-def _begun(engine: Engine, issue: str) -> Job | None:
+def _previous_job(context: RunContext, issue: str) -> Job | None:
     """The job that the issue's branch was last worked on under."""
-    history = engine.journal.history(issue)
+    history = context.journal.history(issue)
     is_begun = not history.is_empty and history.state.branch and not history.state.job.imported_from
     return history.state.job if is_begun else None
 
@@ -126,11 +128,11 @@ def _after_link(job: Job, link: str | None, in_run: set[str]) -> Job:
     return replace(job, after=(link, *outside) if link else outside)
 
 
-def _stacked(engine: Engine, jobs: list[Job], order: list[str]) -> list[Job]:
+def _stacked(context: RunContext, jobs: list[Job], order: list[str]) -> list[Job]:
     """Merged dependencies enter at the lowest open link: higher up, they would show as that link's change."""
     outside = dict.fromkeys(parent for job in jobs for parent in job.after if parent not in order)
-    merged = [parent for parent in outside if _standing(engine, parent) == "merged"]
-    lowest = next((issue for issue in order if _standing(engine, issue) != "merged"), None)
+    merged = [parent for parent in outside if _state_of(context, parent) == "merged"]
+    lowest = next((issue for issue in order if _state_of(context, issue) != "merged"), None)
 
     def link(job: Job) -> Job:
         own = [parent for parent in job.after if parent not in merged]
@@ -139,14 +141,14 @@ def _stacked(engine: Engine, jobs: list[Job], order: list[str]) -> list[Job]:
     return [*map(link, jobs)]
 
 
-def _as_before(engine: Engine, job: Job, keep_links: bool) -> Job:
+def _keep_previous_base_and_stack(context: RunContext, job: Job, keep_links: bool) -> Job:
     """An issue keeps its base and its place in a chain, unless this run says otherwise."""
-    if not (old := _begun(engine, job.issue.id)):
+    if not (old := _previous_job(context, job.issue.id)):
         return job
     job = replace(job, base=job.base if job.options.base else old.base, adopt=old.adopt)
     if not keep_links:
         return job
-    below = filter(None, (_begun(engine, link) for link in old.links_below))
+    below = filter(None, (_previous_job(context, link) for link in old.links_below))
     held_below = {*old.links_below, *(parent for link in below for parent in link.after)}
     links = [parent for parent in old.after if parent in old.stack or parent not in old.issue.depends_on]
     own = [parent for parent in job.after if parent not in held_below]

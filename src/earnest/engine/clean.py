@@ -6,45 +6,45 @@ from earnest.core.events import Ended
 from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.core.summary import CLOSED
-from earnest.engine.context import Engine
-from earnest.engine.reconcile import news_of
+from earnest.engine.context import RunContext
+from earnest.engine.reconcile import outside_change
 from earnest.git.worktree import Worktree
 from earnest.journal.summaries import issue_lock
 from earnest.system.locks import try_lock
 
 
 @dataclass(frozen=True)
-class Cleaning:
+class CleanResult:
     issue: str
     worktree: str
     kept_because: str | None = None
 
 
-async def clean(engine: Engine, issue: str, *, dry_run: bool = False) -> Cleaning | None:
+async def clean(context: RunContext, issue: str, *, dry_run: bool = False) -> CleanResult | None:
     """None if it has no worktree, or is not over. With `dry_run` the forge is asked, and nothing recorded."""
-    known = engine.journal.summaries.of(issue)
+    known = context.journal.summaries.of(issue)
     if known is None or known.branch is None:
         return None
-    worktree = engine.worktree(known.branch)
-    lock = try_lock(issue_lock(engine.repository.state_dir, issue), "clean") if worktree.exists else None
+    worktree = context.worktree(known.branch)
+    lock = try_lock(issue_lock(context.repository.state_dir, issue), "clean") if worktree.exists else None
     if lock is None:
         return None
     with lock:
-        history = engine.journal.history(issue)
+        history = context.journal.history(issue)
         state, ending = history.state, history.state.ending
         if not (ending and ending.state in CLOSED):
-            news = await news_of(engine, state)
+            news = await outside_change(context, state)
             if not isinstance(news, Ended):
                 return None
             ending = news.ending
             if not dry_run:
                 history.append(news)
         if not dry_run:
-            await engine.launcher.end_orphans()  # One may still be writing there.
-        reason = await _work_at_risk(engine, worktree, _last_safe_commit(state, ending))
+            await context.launcher.end_orphans()  # One may still be writing there.
+        reason = await _work_at_risk(context, worktree, _last_safe_commit(state, ending))
         if reason is None and not dry_run:
             await worktree.remove()
-    return Cleaning(issue, str(worktree.path), reason)
+    return CleanResult(issue, str(worktree.path), reason)
 
 
 def _last_safe_commit(state: State, ending: Ending) -> str | None:
@@ -54,10 +54,10 @@ def _last_safe_commit(state: State, ending: Ending) -> str | None:
     return state.at.head if ending.state == "merged" else state.at.base
 
 
-async def _work_at_risk(engine: Engine, worktree: Worktree, safe: str | None) -> str | None:
+async def _work_at_risk(context: RunContext, worktree: Worktree, safe: str | None) -> str | None:
     status = await worktree.status()
     if status.dirty:
         return "it has uncommitted changes"
-    if safe and await engine.repository.is_ancestor(status.head, safe):
+    if safe and await context.repository.is_ancestor(status.head, safe):
         return None
     return "it has commits that were not pushed"

@@ -16,7 +16,7 @@ from earnest.agents.roster import Roster
 from earnest.config.schema import Settings
 from earnest.core.usage import Usage
 from earnest.errors import EarnestError
-from earnest.evidence.config import Rules, rules_for
+from earnest.evidence.config import CheckConfig, check_config_for
 from earnest.forges.forge import Forge
 from earnest.git import excludes
 from earnest.git.cli import Git
@@ -40,7 +40,7 @@ class Base:
 
     name: str
     commit: str
-    rules: Rules
+    rules: CheckConfig
     instructions: str
     """Its AGENTS.md."""
     repository: Repository
@@ -57,7 +57,7 @@ class Base:
 
 
 @dataclass(eq=False)
-class Engine:
+class RunContext:
     repository: Repository
     """Its git commits under the user's name, or a stand-in where none is set."""
     settings: Settings
@@ -85,7 +85,7 @@ class Engine:
     def remote(self) -> Remote:
         return Remote(self.repository.git, self.settings.forge.remote)
 
-    def say_once(self, text: str | None) -> None:
+    def notify_once(self, text: str | None) -> None:
         if text and text not in self._said:
             self._said.add(text)
             self.notify(text)
@@ -139,7 +139,7 @@ class Engine:
         async with self._opening:
             if (name, on_forge) not in self._bases:
                 commit = await self.tip(name, on_forge)
-                rules = await rules_for(self.settings, self.repository, commit)
+                rules = await check_config_for(self.settings, self.repository, commit)
                 instructions = await self.repository.file_at(commit, "AGENTS.md")
                 self._bases[name, on_forge] = Base(
                     name, commit, rules, instructions, self.repository, self.launcher
@@ -173,16 +173,16 @@ class Engine:
         return self.repository.state_dir / "logs" / subject
 
 
-def process_ledger(repository: Repository) -> Path:
+def process_registry(repository: Repository) -> Path:
     return repository.state_dir / "processes"
 
 
 def launcher_for(repository: Repository, settings: Settings) -> Launcher:
     sandbox = settings.sandbox
-    ledger = process_ledger(repository)
+    registry = process_registry(repository)
     key = settings.fleet.key_file
     hidden = (*sandbox.hidden, str(Path(key).expanduser().absolute())) if key else sandbox.hidden
-    return Launcher(settings.run.sandbox, settings.workspace.pass_env, sandbox.writable, hidden, ledger)
+    return Launcher(settings.run.sandbox, settings.workspace.pass_env, sandbox.writable, hidden, registry)
 
 
 async def _commit_settings(git: Git) -> tuple[str, ...]:
@@ -192,12 +192,14 @@ async def _commit_settings(git: Git) -> tuple[str, ...]:
 
 
 @asynccontextmanager
-async def open_engine(
+async def open_context(
     repository: Repository, settings: Settings, notify: Callable[[str], None], forge: Forge | None = None
-) -> AsyncIterator[Engine]:
+) -> AsyncIterator[RunContext]:
     """Changes nothing by itself. `notify` is told what the user should know and no issue's events say."""
     repository = replace(repository, git_settings=await _commit_settings(repository.git))
     async with AsyncExitStack() as resources, anyio.create_task_group() as background:
         journal = resources.enter_context(Journal(repository.state_dir))
-        yield Engine(repository, settings, journal, background, notify, _resources=resources, _forge=forge)
+        yield RunContext(
+            repository, settings, journal, background, notify, _resources=resources, _forge=forge
+        )
         background.cancel_scope.cancel()

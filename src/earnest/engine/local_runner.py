@@ -7,15 +7,15 @@ from contextlib import ExitStack
 import anyio
 from msgspec.structs import replace
 
-from earnest.core.dependencies import placement
-from earnest.core.events import Placed, Submitted
+from earnest.core.dependencies import resolve_dependencies
+from earnest.core.events import DependenciesResolved, Submitted
 from earnest.core.job import Job
 from earnest.core.phase_selection import phases_before_plan
 from earnest.core.phases import Role
 from earnest.core.record import digest
 from earnest.core.summary import CLOSED, DELIVERED, Summary
 from earnest.engine.batch import Batch
-from earnest.engine.context import Engine
+from earnest.engine.context import RunContext
 from earnest.engine.prompts import template_for
 from earnest.engine.reconcile import reconcile
 from earnest.engine.scheduler import schedule
@@ -26,26 +26,26 @@ from earnest.system.locks import Lock, holder, try_lock
 
 
 async def run_batch(
-    engine: Engine, batch: Batch, *, force: bool = False, unattended: bool = False, purpose: str = "run"
+    context: RunContext, batch: Batch, *, force: bool = False, unattended: bool = False, purpose: str = "run"
 ) -> list[Summary]:
     """How each issue stands at the end, in the order given. `purpose` is what `earnest locks` shows."""
-    jobs = {job.issue.id: await checked_job(engine, job) for job in batch.jobs}
+    jobs = {job.issue.id: await checked_job(context, job) for job in batch.jobs}
     for job in jobs.values() if force else ():
-        await refuse_closed(engine, job)
-    engine.say_once(engine.launcher.protection())
+        await refuse_closed(context, job)
+    context.notify_once(context.launcher.protection())
     for warning in batch.warnings:
-        engine.say_once(warning)
+        context.notify_once(warning)
     for parent in {
         parent for job in jobs.values() for parent in (*job.after, *job.links_below)
     } - jobs.keys():
-        await reconcile(engine, parent)
+        await reconcile(context, parent)
 
     _allow_open_files(len(jobs))
     outcomes: dict[str, Summary] = {}
     with ExitStack() as held:
         locks: dict[str, Lock] = {}
         for issue, job in jobs.items():
-            taken = _submit(engine, Submitted(job, force, unattended), purpose)
+            taken = _submit(context, Submitted(job, force, unattended), purpose)
             if isinstance(taken, Summary):
                 outcomes[issue] = taken
             else:
@@ -54,32 +54,32 @@ async def run_batch(
         async def take_turn(issue: str) -> None:
             if lock := locks.pop(issue, None):
                 with lock:
-                    await _run(engine, jobs[issue])
+                    await _run(context, jobs[issue])
 
         async with anyio.create_task_group() as tasks:
-            tasks.start_soon(_release_aborted, engine, locks)
-            await schedule(batch.graph, engine.settings.run.concurrency, take_turn)
+            tasks.start_soon(_release_aborted, context, locks)
+            await schedule(batch.graph, context.settings.run.concurrency, take_turn)
             tasks.cancel_scope.cancel()
     return [
-        outcomes.get(issue) or engine.journal.summaries.of(issue) or _locked(engine, jobs[issue])
+        outcomes.get(issue) or context.journal.summaries.of(issue) or _locked(context, jobs[issue])
         for issue in jobs
     ]
 
 
-async def _release_aborted(engine: Engine, queued: dict[str, Lock]) -> None:
+async def _release_aborted(context: RunContext, queued: dict[str, Lock]) -> None:
     """An issue that is aborted before its turn gives up its place."""
-    seen = engine.journal.last_seq()
+    seen = context.journal.last_seq()
     while queued:
         await anyio.sleep(LOOK_EVERY)
-        for entry in engine.journal.entries(after=seen, kind="steered"):
+        for entry in context.journal.entries(after=seen, kind="steered"):
             seen = entry.seq
-            if entry.issue in queued and engine.journal.history(entry.issue).state.aborted:
+            if entry.issue in queued and context.journal.history(entry.issue).state.aborted:
                 queued.pop(entry.issue).release()
 
 
-async def checked_job(engine: Engine, job: Job) -> Job:
+async def checked_job(context: RunContext, job: Job) -> Job:
     """The job with the fingerprint of its checks, refused now if its base, roles or prompts are amiss."""
-    if (known := engine.journal.summaries.of(job.issue.id)) and known.fleet:
+    if (known := context.journal.summaries.of(job.issue.id)) and known.fleet:
         fix = f"Run `earnest run {known.id} --ready-gate " if job.gate_only else "Add `"
         raise EarnestError(f"Issue {known.id} belongs to a fleet.", f"{fix}--temporal {known.fleet}`.")
     if job.imported_from:
@@ -87,60 +87,60 @@ async def checked_job(engine: Engine, job: Job) -> Job:
             f"Issue {job.issue.id} was imported from {job.imported_from}, so Earnest has no run to resume.",
             f"`earnest run {job.issue.id}` starts it, and `earnest ready {job.issue.id}` checks its branch.",
         )
-    base = await engine.base(job.base, job.issue.on_forge)
-    require_servable(engine, job)
+    base = await context.base(job.base, job.issue.on_forge)
+    require_servable(context, job)
     return replace(job, rules=digest(base.rules))
 
 
-def require_servable(engine: Engine, job: Job, routed: Sequence[str] = ()) -> list[Role]:
+def require_servable(context: RunContext, job: Job, routed: Sequence[str] = ()) -> list[Role]:
     """Refuses a job with a role that nobody here has, or a broken prompt. Gives the roles that it needs."""
     names = [*phases_before_plan(job), *routed, *(["gate"] if job.options.ready_gate else [])]
     roles = list(dict.fromkeys(job.phase(name).role for name in names))
-    engine.roster.require(roles)
+    context.roster.require(roles)
     for phase in job.phases:
         if phase.prompt or phase.harness_prompts:
-            for executor in engine.roster.executors:
+            for executor in context.roster.executors:
                 template_for(phase, executor)
     return roles
 
 
-async def refuse_closed(engine: Engine, job: Job) -> None:
-    issue, known = job.issue, engine.journal.summaries.of(job.issue.id)
+async def refuse_closed(context: RunContext, job: Job) -> None:
+    issue, known = job.issue, context.journal.summaries.of(job.issue.id)
     is_over = issue.on_forge and known and known.state in CLOSED
-    if is_over and not await (await engine.forge()).issue_is_open(int(issue.id)):
+    if is_over and not await (await context.forge()).issue_is_open(int(issue.id)):
         raise EarnestError(f"Issue {issue.id} is closed.", "Reopen it, and run the same command again.")
 
 
-def _submit(engine: Engine, submission: Submitted, purpose: str) -> Lock | Summary:
+def _submit(context: RunContext, submission: Submitted, purpose: str) -> Lock | Summary:
     """The issue's lock, or its outcome if it is not ours to run."""
     job = submission.job
-    known = engine.journal.summaries.of(job.issue.id)
+    known = context.journal.summaries.of(job.issue.id)
     done_elsewhere = known and known.imported_from and known.state in DELIVERED and not job.gate_only
     if known and (known.state in CLOSED or done_elsewhere) and not submission.force:
         return known
-    lock = try_lock(issue_lock(engine.repository.state_dir, job.issue.id), purpose)
+    lock = try_lock(issue_lock(context.repository.state_dir, job.issue.id), purpose)
     if lock is None:
-        return _locked(engine, job)
-    engine.journal.history(job.issue.id).append(submission)
+        return _locked(context, job)
+    context.journal.history(job.issue.id).append(submission)
     return lock
 
 
-def _locked(engine: Engine, job: Job) -> Summary:
+def _locked(context: RunContext, job: Job) -> Summary:
     """Not recorded: the journal speaks for the process that holds the issue."""
     issue = job.issue
-    owner = holder(issue_lock(engine.repository.state_dir, issue.id))
+    owner = holder(issue_lock(context.repository.state_dir, issue.id))
     who = f"Process {owner.pid} on {owner.host}" if owner else "Another process"
     detail = f"{who} is working on it. Wait, or stop it with `earnest abort {issue.id}`."
-    known = engine.journal.summaries.of(issue.id) or Summary(issue.id, issue.title, "failed")
+    known = context.journal.summaries.of(issue.id) or Summary(issue.id, issue.title, "failed")
     return known._replace(state="failed", reason="locked", detail=detail)
 
 
-async def _run(engine: Engine, job: Job) -> None:
-    history = engine.journal.history(job.issue.id)
-    placed = placement(job, {other: engine.journal.summaries.of(other) for other in job.follows})
-    if placed != Placed(history.state.parents):
+async def _run(context: RunContext, job: Job) -> None:
+    history = context.journal.history(job.issue.id)
+    placed = resolve_dependencies(job, {other: context.journal.summaries.of(other) for other in job.follows})
+    if placed != DependenciesResolved(history.state.parents):
         history.append(placed)
-    await drive(engine, history)
+    await drive(context, history)
 
 
 def _allow_open_files(locks: int) -> None:

@@ -4,7 +4,7 @@ import uuid
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
-from earnest.core.events import Answered, Entry, MessageType, Relayed, Steered
+from earnest.core.events import Entry, MessageAnswered, MessageRelayed, MessageSent, MessageType
 from earnest.core.summary import ACTIVE, Summary
 from earnest.errors import EarnestError
 from earnest.journal.follow import follow
@@ -14,9 +14,9 @@ MOST_BYTES = 16 * 1024
 
 
 class Exchange(NamedTuple):
-    message: Steered
+    message: MessageSent
     sent_at: float
-    relayed: Relayed | None = None
+    relayed: MessageRelayed | None = None
     answer: str | None = None
 
 
@@ -40,18 +40,18 @@ def send(journal: Journal, issue: Summary, kind: MessageType, message: str) -> E
             f"Issue {issue.id} is not running: it is {issue.state}.",
             f"`earnest status {issue.id}` says what to do next. To change the work, edit the issue.",
         )
-    return journal.history(issue.id).append(Steered(uuid.uuid4().hex[:8], kind, text.decode()))
+    return journal.history(issue.id).append(MessageSent(uuid.uuid4().hex[:8], kind, text.decode()))
 
 
 def exchanges(entries: Iterable[Entry]) -> list[Exchange]:
     found: dict[str, Exchange] = {}
     for entry in entries:
         match entry.event:
-            case Steered() as message:
+            case MessageSent() as message:
                 found[message.id] = Exchange(message, entry.at)
-            case Relayed() as relayed if relayed.id in found:
+            case MessageRelayed() as relayed if relayed.id in found:
                 found[relayed.id] = found[relayed.id]._replace(relayed=relayed)
-            case Answered(message_id, text) if message_id in found:
+            case MessageAnswered(message_id, text) if message_id in found:
                 found[message_id] = found[message_id]._replace(answer=text)
     return list(found.values())
 

@@ -5,7 +5,7 @@ from earnest.core.events import Ended, Requested
 from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.core.summary import CLOSED, Summary
-from earnest.engine.context import Engine
+from earnest.engine.context import RunContext
 from earnest.errors import EarnestError
 from earnest.forges.forge import Pull
 from earnest.git.merge import has_taken_in
@@ -13,28 +13,28 @@ from earnest.journal.summaries import issue_lock
 from earnest.system.locks import try_lock
 
 
-async def reconcile(engine: Engine, issue: str) -> Summary | None:
+async def reconcile(context: RunContext, issue: str) -> Summary | None:
     """Records any news, and gives how the issue stands. One that another process holds is left alone."""
-    summaries = engine.journal.summaries
+    summaries = context.journal.summaries
     known = summaries.of(issue)
     if known is None or known.state in CLOSED or known.fleet:
         return known
     if known.imported_from and not (known.head or known.pr):
         return known
-    if lock := try_lock(issue_lock(engine.repository.state_dir, issue), "reconcile"):
+    if lock := try_lock(issue_lock(context.repository.state_dir, issue), "reconcile"):
         with lock:
-            history = engine.journal.history(issue)
-            if news := await news_of(engine, history.state):
+            history = context.journal.history(issue)
+            if news := await outside_change(context, history.state):
                 history.append(news)
     return summaries.of(issue)
 
 
-async def news_of(engine: Engine, state: State) -> Ended | Requested | None:
+async def outside_change(context: RunContext, state: State) -> Ended | Requested | None:
     # Asked before the pull request is: a merge between the two questions closes the issue, too.
-    is_dropped = await _is_closed_on_forge(engine, state)
-    pull = await (await engine.forge()).pull(state.pr.number) if state.pr else None
-    is_merged = pull.state == "merged" if pull else await _is_in_base(engine, state)
-    if is_merged and pull and await _is_stranded(engine, state, pull):
+    is_dropped = await _is_closed_on_forge(context, state)
+    pull = await (await context.forge()).pull(state.pr.number) if state.pr else None
+    is_merged = pull.state == "merged" if pull else await _is_in_base(context, state)
+    if is_merged and pull and await _is_stranded(context, state, pull):
         detail = f"It was merged into {pull.base} after that was merged, so {state.job.base} lacks it."
         return Ended(Ending("abandoned", detail=detail))
     if is_merged:
@@ -44,45 +44,45 @@ async def news_of(engine: Engine, state: State) -> Ended | Requested | None:
         return Ended(Ending("abandoned", detail="The pull request was closed without a merge."))
     if is_dropped:
         return Ended(Ending("abandoned", detail="The issue was closed without a merge."))
-    return await _push_to(engine, state, pull) if pull and state.revision else None
+    return await _push_to(context, state, pull) if pull and state.revision else None
 
 
-async def _is_stranded(engine: Engine, state: State, pull: Pull) -> bool:
+async def _is_stranded(context: RunContext, state: State, pull: Pull) -> bool:
     """As when a stack is merged from the bottom up, faster than its links are retargeted."""
-    for below in filter(None, map(engine.journal.summaries.of, state.job.follows)):
-        if below.branch == pull.base and (their := engine.journal.history(below.id).state.pr):
-            left_at = (await (await engine.forge()).pull(their.number)).merged_at
+    for below in filter(None, map(context.journal.summaries.of, state.job.follows)):
+        if below.branch == pull.base and (their := context.journal.history(below.id).state.pr):
+            left_at = (await (await context.forge()).pull(their.number)).merged_at
             return bool(left_at and pull.merged_at and left_at < pull.merged_at)
     return False
 
 
-async def shows_real_head(engine: Engine, state: State, pull: Pull) -> bool:
+async def shows_real_head(context: RunContext, state: State, pull: Pull) -> bool:
     """For a while after a push, a forge still shows the commit before it."""
     if pull.head == state.remote_head:
         return True
-    return (await engine.remote.fetch(pull.branch)).get(pull.branch) == pull.head
+    return (await context.remote.fetch(pull.branch)).get(pull.branch) == pull.head
 
 
-async def _push_to(engine: Engine, state: State, pull: Pull) -> Requested | None:
+async def _push_to(context: RunContext, state: State, pull: Pull) -> Requested | None:
     # With both ends, since a person may go back to a commit that they pushed before.
     key = f"pushed-{state.remote_head}-{pull.head}"
     is_news = pull.head not in (state.remote_head, state.at.head) and key not in state.request_keys
-    return Requested(key, "pushed") if is_news and await shows_real_head(engine, state, pull) else None
+    return Requested(key, "pushed") if is_news and await shows_real_head(context, state, pull) else None
 
 
-async def _is_closed_on_forge(engine: Engine, state: State) -> bool:
+async def _is_closed_on_forge(context: RunContext, state: State) -> bool:
     issue = state.job.issue
-    return issue.on_forge and not await (await engine.forge()).issue_is_open(int(issue.id))
+    return issue.on_forge and not await (await context.forge()).issue_is_open(int(issue.id))
 
 
-async def _is_in_base(engine: Engine, state: State) -> bool:
+async def _is_in_base(context: RunContext, state: State) -> bool:
     if state.ending is None or state.revision is None:
         return False
-    at, repository = state.at, engine.repository
+    at, repository = state.at, context.repository
     if at.tree == at.base_tree:
         return False
     try:
-        tip = await repository.newest(state.job.base, engine.remote.name)
+        tip = await repository.newest(state.job.base, context.remote.name)
     except EarnestError:  # The base has been deleted.
         return False
     if tip == at.base or not await repository.commit_of(at.head):

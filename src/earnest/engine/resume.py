@@ -12,7 +12,7 @@ from earnest.core.retry import is_due
 from earnest.core.state import State
 from earnest.core.summary import ACTIVE, SUCCESSFUL
 from earnest.engine.batch import Batch
-from earnest.engine.context import Engine
+from earnest.engine.context import RunContext
 from earnest.journal.journal import Journal
 
 
@@ -47,13 +47,13 @@ def by_options(jobs: Iterable[Job]) -> list[list[Job]]:
     return list(groups.values())
 
 
-def batch_again(engine: Engine, jobs: Iterable[Job]) -> Batch:
+def batch_again(context: RunContext, jobs: Iterable[Job]) -> Batch:
     """With the issue's text and flags as they were, and the configuration as it is."""
-    phases = registry(engine.settings).phases
+    phases = registry(context.settings).phases
 
     def again(job: Job) -> Job:
-        known = engine.journal.summaries.of(job.issue.id)
+        known = context.journal.summaries.of(job.issue.id)
         sequential = job.sequential and not (known and known.branch)  # Its turn has come already.
-        return replace(job, options=engine.settings.run, phases=phases, sequential=sequential)
+        return replace(job, options=context.settings.run, phases=phases, sequential=sequential)
 
     return Batch([*map(again, jobs)])

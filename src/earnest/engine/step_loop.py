@@ -4,17 +4,17 @@ import anyio
 
 from earnest.core.events import Started
 from earnest.core.next_step import next_step
-from earnest.engine.context import Engine
-from earnest.engine.steps import Turn, perform
+from earnest.engine.context import RunContext
+from earnest.engine.steps import StepContext, perform
 from earnest.errors import EarnestError
 from earnest.journal.journal import History
 
 LOOK_EVERY = 0.25
 
 
-async def drive(engine: Engine, history: History) -> None:
+async def drive(context: RunContext, history: History) -> None:
     """Takes an issue to its ending, unless it is aborted. The caller holds its lock."""
-    turn = Turn(engine, history)
+    turn = StepContext(context, history)
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(_watch, history, tasks.cancel_scope)
         while not history.state.aborted and (step := next_step(history.state)):

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earnest.evidence.checkout import WHOLE_INDEX, Snapshot
-from earnest.evidence.test_files import Sides
+from earnest.evidence.test_files import TestFileClassifier
 from earnest.git.cli import Git
 
 _ABSENT = "000000"
@@ -63,7 +63,7 @@ class Change:
         return await _overlaid(git, self.base, {path: e.new_tests for path, e in self.test_side.items()})
 
 
-async def change_between(git: Git, base: Snapshot, head: Snapshot, sides: Sides) -> Change:
+async def change_between(git: Git, base: Snapshot, head: Snapshot, classifier: TestFileClassifier) -> Change:
     listing = await git.run(
         "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", base.tree, head.tree
     )
@@ -72,25 +72,25 @@ async def change_between(git: Git, base: Snapshot, head: Snapshot, sides: Sides)
     for facts, path in zip(fields[::2], fields[1::2], strict=True):
         old_mode, new_mode, old_blob, new_blob, _ = facts.removeprefix(":").split()
         versions[path] = (Version(old_mode, old_blob), Version(new_mode, new_blob))
-    candidates = {path: pair for path, pair in versions.items() if sides.kind(path) != "source"}
+    candidates = {path: pair for path, pair in versions.items() if classifier.kind(path) != "source"}
     contents = await _read(git, [v.blob for pair in candidates.values() for v in pair if v.mode in _REGULAR])
     edits = {
-        path: _edit(sides, path, *(Version(v.mode, v.blob, contents.get(v.blob)) for v in pair))
+        path: _edit(classifier, path, *(Version(v.mode, v.blob, contents.get(v.blob)) for v in pair))
         for path, pair in candidates.items()
     }
     return Change(base, head, list(versions), {path: edit for path, edit in edits.items() if edit})
 
 
-def _edit(sides: Sides, path: str, before: Version, after: Version) -> Edit | None:
+def _edit(classifier: TestFileClassifier, path: str, before: Version, after: Version) -> Edit | None:
     """None if the file's test side is unchanged."""
-    if sides.kind(path) == "test":
+    if classifier.kind(path) == "test":
         return Edit(before, after, before, after)
     if any(version.exists and version.content is None for version in (before, after)):
         return None
-    old_tests = sides.mix(path, after.content, before.content)
+    old_tests = classifier.mix(path, after.content, before.content)
     if old_tests == after.content:
         return None
-    new_tests = sides.mix(path, before.content, after.content)
+    new_tests = classifier.mix(path, before.content, after.content)
 
     def stored(content: bytes | None) -> Version | bytes:
         known = [version for version in (before, after) if version.content == content]

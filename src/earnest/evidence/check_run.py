@@ -11,9 +11,9 @@ from earnest.config.schema import Check
 from earnest.core.record import Record
 from earnest.errors import EarnestError
 from earnest.evidence.checkout import Snapshot
-from earnest.evidence.rule.check_outcome import Outcome
+from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.evidence.runners.run import run_check
-from earnest.evidence.tree_pool import Pool
+from earnest.evidence.tree_pool import TreePool
 
 _NOT_INSTALLED = re.compile(r"No module named|Cannot find (module|package)|no required module provides")
 
@@ -25,12 +25,12 @@ class Task(Record, frozen=True):
 
 
 class TreeRun(Record, frozen=True):
-    checks: dict[str, Outcome] = {}
+    checks: dict[str, CheckOutcome] = {}
     setup_failure: str = ""
     missing_submodules: tuple[str, ...] = ()
 
     @property
-    def lasting(self) -> bool:
+    def cacheable(self) -> bool:
         """Whether it follows from the tree and the rules alone, and so may be remembered."""
         doubtful = any(map(_may_be_the_machine, self.checks.values()))
         return not (self.setup_failure or self.missing_submodules or doubtful)
@@ -38,42 +38,48 @@ class TreeRun(Record, frozen=True):
 
 @dataclass(frozen=True)
 class TreeRunner:
-    pool: Pool
+    pool: TreePool
     snapshot: Snapshot
     tasks: Sequence[Task]
     logs: Path
 
-    async def run(self, known: Mapping[str, Outcome]) -> TreeRun:
+    async def run(self, known: Mapping[str, CheckOutcome]) -> TreeRun:
         """What is red in `known` as well is not run again."""
-        first, wavering = await self._attempt("1", known)
-        if not wavering:
+        first, passed_on_rerun = await self._attempt("1", known)
+        if not passed_on_rerun:
             return first
         # A pass on the second go may come from what the first left behind, or from running alone.
         clean, _ = await self._attempt("2", None)
         settled = {
-            name: _settled(name, first.checks[name], clean.checks[name])
-            for name in wavering & clean.checks.keys()
+            name: _merge_reruns(name, first.checks[name], clean.checks[name])
+            for name in passed_on_rerun & clean.checks.keys()
         }
         return replace(first, checks=first.checks | settled)
 
-    async def _attempt(self, label: str, known: Mapping[str, Outcome] | None) -> tuple[TreeRun, set[str]]:
+    async def _attempt(
+        self, label: str, known: Mapping[str, CheckOutcome] | None
+    ) -> tuple[TreeRun, set[str]]:
         """Also gives the checks in which a failure did not repeat. With no `known`, none is repeated."""
-        runs: dict[str, Outcome] = {}
-        wavering: set[str] = set()
+        runs: dict[str, CheckOutcome] = {}
+        passed_on_rerun: set[str] = set()
         try:
             async with self.pool.tree(self.snapshot, self.logs / f"setup-{label}.log") as (tree, missing):
                 for number, task in enumerate(self.tasks, 1):
                     name, scratch = task.check.name, self.logs / f"{number}-{label}"
                     runs[name] = await run_check(task.check, tree, self.pool.launcher, scratch, task.files)
-                    if known is not None and await self._wavers(task, tree, runs[name], known.get(name)):
-                        wavering.add(name)
+                    if known is not None and await self._passes_on_rerun(
+                        task, tree, runs[name], known.get(name)
+                    ):
+                        passed_on_rerun.add(name)
         except EarnestError as error:
             if error.kind != "setup":
                 raise
             return TreeRun(setup_failure=str(error)), set()
-        return TreeRun(runs, missing_submodules=tuple(missing)), wavering
+        return TreeRun(runs, missing_submodules=tuple(missing)), passed_on_rerun
 
-    async def _wavers(self, task: Task, tree: Path, first: Outcome, known: Outcome | None) -> bool:
+    async def _passes_on_rerun(
+        self, task: Task, tree: Path, first: CheckOutcome, known: CheckOutcome | None
+    ) -> bool:
         failed = {test for test in first.with_status("failed") if first.tests[test].how != "build"}
         suspects = failed - set(known.with_status("failed")) if known else failed
         newly_red = not first.explained and first.files is None and (not known or known.explained)
@@ -86,7 +92,7 @@ class TreeRunner:
         return again.exit_code == 0 if newly_red else not suspects.isdisjoint(again.with_status("passed"))
 
 
-def _settled(name: str, first: Outcome, second: Outcome) -> Outcome:
+def _merge_reruns(name: str, first: CheckOutcome, second: CheckOutcome) -> CheckOutcome:
     """Of two runs in clean trees, what failed in both counts, and what failed in one is flaky."""
     if second.trouble:
         return first
@@ -102,7 +108,7 @@ def _settled(name: str, first: Outcome, second: Outcome) -> Outcome:
     return outcome
 
 
-def _may_be_the_machine(outcome: Outcome) -> bool:
+def _may_be_the_machine(outcome: CheckOutcome) -> bool:
     """Whether mending the machine could change the result."""
     not_installed = any(map(_NOT_INSTALLED.search, outcome.broken.values()))
     nothing_ran = not_installed and not outcome.tests and outcome.files is None

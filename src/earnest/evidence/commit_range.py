@@ -11,12 +11,12 @@ _DEEPEN = "Fetch the whole history: `git fetch --unshallow`, or `fetch-depth: 0`
 
 
 @dataclass(frozen=True)
-class Span:
+class CommitRange:
     base: str
     head: str
 
 
-async def span_of(repository: Repository, base: str | None, head: str, remote: str) -> Span:
+async def commit_range(repository: Repository, base: str | None, head: str, remote: str) -> CommitRange:
     """From the point at which `head` left `base`."""
     base = base or await _default_base(repository, remote)
     head_commit = await _commit(repository, head, remote)
@@ -34,7 +34,7 @@ async def span_of(repository: Repository, base: str | None, head: str, remote: s
             f"There is no change to verify: {base} already holds every commit of {head}.",
             "Commit your work first, or name an earlier base, such as `--base HEAD~1`.",
         )
-    return Span(found.text, head_commit)
+    return CommitRange(found.text, head_commit)
 
 
 async def _default_base(repository: Repository, remote: str) -> str:

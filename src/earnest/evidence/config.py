@@ -28,7 +28,7 @@ _USES_VIRTUALENV = re.compile(r"(^|[\s=\"'(])([\w.-]+/)*\.venv\b|(^|[\s(])(uv|po
 _OF_PYTHON = re.compile(r"(\.py|\.txt|pyproject\.toml|setup\.cfg|(uv|poetry)\.lock)$")
 
 
-class Rules(Record, frozen=True):
+class CheckConfig(Record, frozen=True):
     setup: str = ""
     copy: tuple[str, ...] = ()
     checks: tuple[Check, ...] = ()
@@ -51,7 +51,7 @@ class Rules(Record, frozen=True):
         ]
 
 
-async def rules_for(settings: Settings, repository: Repository, commit: str) -> Rules:
+async def check_config_for(settings: Settings, repository: Repository, commit: str) -> CheckConfig:
     """What the settings leave unset is detected in the files of `commit`."""
     _require_valid_patterns(settings)
     setup, checks = settings.workspace.setup, settings.checks
@@ -62,7 +62,7 @@ async def rules_for(settings: Settings, repository: Repository, commit: str) -> 
             # These checks take their Python from PATH, so a virtualenv would be built for nothing.
             paths = [path for path in paths if not _OF_PYTHON.search(path)]
         found = await anyio.to_thread.run_sync(detect, _CommitFiles(repository.git, commit, paths))
-    return Rules(
+    return CheckConfig(
         setup=(found.setup or "") if setup is None else setup,
         copy=settings.workspace.copy,
         checks=found.checks if checks is None else checks,

@@ -39,10 +39,10 @@ class _Stamp(NamedTuple):
     changed: int
 
 
-class Dependencies:
-    def __init__(self, tree: Path, shelf: Path, setup: str) -> None:
+class DependencyCache:
+    def __init__(self, tree: Path, cache: Path, setup: str) -> None:
         """`tree` holds committed files only."""
-        self._tree, self._shelf = tree, shelf
+        self._tree, self._cache = tree, cache
         self._stamps: dict[Path, dict[str, _Stamp]] = {}
         reusable = all(_INSTALLER.fullmatch(step.strip(" ()")) for step in setup.split("&&"))
         manifests = sorted(_manifests_in(tree, setup)) if reusable else []
@@ -52,25 +52,25 @@ class Dependencies:
         self._folders = sorted(place for place in places if not os.path.lexists(tree / place))
 
     def restore(self) -> None:
-        taken = self._shelf / "moving"
+        taken = self._cache / "moving"
         remove(taken)
-        if (self._shelf / self._key).is_dir():
-            (self._shelf / self._key).rename(taken)
+        if (self._cache / self._key).is_dir():
+            (self._cache / self._key).rename(taken)
             for folder in self._folders:
                 if (taken / folder).is_dir():
                     (taken / folder).rename(self._tree / folder)
 
-    def seal(self) -> None:
+    def record_installed(self) -> None:
         """Notes what setup installed."""
         installed = (folder for folder in self._folders if self._is_own(folder))
         self._stamps = {folder: dict(_stamps(self._tree / folder)) for folder in installed}
 
-    def shelve(self) -> None:
+    def save(self) -> None:
         """Keeps the sealed files for the next tree, unless a check has changed any of them."""
         if not self._stamps:
             return
-        remove(self._shelf)
-        draft = self._shelf / "moving"
+        remove(self._cache)
+        draft = self._cache / "moving"
         for folder, sealed in self._stamps.items():
             now = dict(_stamps(self._tree / folder)) if self._is_own(folder) else {}
             if not sealed.items() <= now.items():
@@ -79,7 +79,7 @@ class Dependencies:
                 remove(Path(added))
             (draft / folder).parent.mkdir(parents=True, exist_ok=True)
             (self._tree / folder).rename(draft / folder)
-        draft.rename(self._shelf / self._key)
+        draft.rename(self._cache / self._key)
 
     def _is_own(self, folder: Path) -> bool:
         """What a link leads to may be the user's, and must be neither moved nor thinned out."""

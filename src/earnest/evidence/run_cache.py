@@ -22,12 +22,12 @@ class _Entry(Record, frozen=True):
     finished: float
 
 
-class Memory:
+class RunCache:
     def __init__(self, folder: Path, *, fresh: bool) -> None:
         """With `fresh`, nothing that ran before now counts."""
         self._folder, self._fresh, self._since = folder, fresh, time.time()
 
-    async def recall_or(self, key: str, work: Callable[[Path], Awaitable[TreeRun]]) -> TreeRun:
+    async def get_or_run(self, key: str, work: Callable[[Path], Awaitable[TreeRun]]) -> TreeRun:
         """Of all who ask for a key at once, one does the work. It gets an empty folder for its logs."""
         place = self._folder / "runs" / key
         if known := self._read(place):
@@ -50,7 +50,7 @@ class Memory:
         except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
             return None  # A damaged entry is as good as none.
         # Trouble is shared with those who were waiting for it; whoever comes later may have mended it.
-        valid = entry.finished >= self._since or (entry.run.lasting and not self._fresh)
+        valid = entry.finished >= self._since or (entry.run.cacheable and not self._fresh)
         return entry.run if valid else None
 
     def _make_room(self, place: Path) -> None:

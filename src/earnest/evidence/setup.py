@@ -8,7 +8,7 @@ from pathlib import Path
 import anyio.to_thread
 
 from earnest.errors import EarnestError
-from earnest.evidence.config import Rules
+from earnest.evidence.config import CheckConfig
 from earnest.git.repository import Repository
 from earnest.system.files import require_space, writing
 from earnest.system.launcher import Command, Launcher
@@ -19,7 +19,7 @@ _SHOWN_OUTPUT = 1500
 
 
 async def prepare_tree(
-    tree: Path, rules: Rules, repository: Repository, launcher: Launcher, log: Path
+    tree: Path, rules: CheckConfig, repository: Repository, launcher: Launcher, log: Path
 ) -> None:
     if rules.copy:
         await anyio.to_thread.run_sync(_copy_files, tree, rules, repository.root)
@@ -48,7 +48,7 @@ def files_to_copy(entry: str, checkout: Path) -> list[Path]:
     return sorted(file for file in found if ".git" not in file.parts)
 
 
-def copied_contents(rules: Rules, checkout: Path) -> list[str]:
+def copied_contents(rules: CheckConfig, checkout: Path) -> list[str]:
     """A fingerprint of each file that trees are given."""
     fingerprints = []
     for file in (file for entry in rules.copy for file in files_to_copy(entry, checkout)):
@@ -62,7 +62,7 @@ def copied_contents(rules: Rules, checkout: Path) -> list[str]:
     return fingerprints
 
 
-def _copy_files(tree: Path, rules: Rules, checkout: Path) -> None:
+def _copy_files(tree: Path, rules: CheckConfig, checkout: Path) -> None:
     for file in (file for entry in rules.copy for file in files_to_copy(entry, checkout)):
         target = tree / file
         with writing(target):

@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from earnest.evidence.change import Edit
-from earnest.evidence.rule.inputs import Forms
+from earnest.evidence.rule.inputs import TestDiff
 from earnest.evidence.test_files import source_of_test
 
 _MOST_FILES = 5
@@ -15,12 +15,12 @@ _MOST_LINES = 30
 _LONGEST_WHOLE_TEST = 1500
 
 
-class FormFinder:
+class TestDiffFinder:
     def __init__(self, test_side: Mapping[str, Edit], test_files: Collection[str]) -> None:
         self._test_side, self._test_files = test_side, test_files
-        self._regions: dict[str, Forms] = {}
+        self._regions: dict[str, TestDiff] = {}
 
-    def __call__(self, test: str, file: str) -> Forms:
+    def __call__(self, test: str, file: str) -> TestDiff:
         """The test's own text if that changed; else what changed in its file; else in the other files."""
         edit = self._test_side.get(file)
         if edit is None:
@@ -32,18 +32,18 @@ class FormFinder:
         # A row of a pytest table is not rewritten when its neighbours in the decorator change.
         same_body = "def " in before and before.partition("def ")[2] == after.partition("def ")[2]
         is_long = max(len(before), len(after)) > _LONGEST_WHOLE_TEST
-        shown = _regions("…", before, after) if is_long else Forms(before, after)
+        shown = _regions("…", before, after) if is_long else TestDiff(before, after)
         return replace(shown, rewritten=not (same_body and test.endswith("]")))
 
     @cached_property
-    def _support(self) -> Forms:
+    def _support(self) -> TestDiff:
         support = [path for path in self._test_side if path not in self._test_files]
         # Files that were there before come first: they hold the old expectations.
         paths = sorted(support or self._test_side, key=lambda path: not self._test_side[path].before.exists)
         parts = [self._changed_in(path) for path in paths[:_MOST_FILES]]
-        return Forms("\n".join(part.before for part in parts), "\n".join(part.after for part in parts))
+        return TestDiff("\n".join(part.before for part in parts), "\n".join(part.after for part in parts))
 
-    def _changed_in(self, path: str) -> Forms:
+    def _changed_in(self, path: str) -> TestDiff:
         if path not in self._regions:
             edit = self._test_side[path]
             # Of a Rust file, only the tests' change. A manifest's mix has lost its layout, and is not shown.
@@ -61,7 +61,7 @@ def _readable(content: bytes | None) -> str:
     return content.decode(errors="replace")
 
 
-def _regions(heading: str, old_text: str, new_text: str) -> Forms:
+def _regions(heading: str, old_text: str, new_text: str) -> TestDiff:
     old, new = old_text.splitlines(), new_text.splitlines()
     before, after = [heading], [heading]
     groups = difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(1)
@@ -70,4 +70,4 @@ def _regions(heading: str, old_text: str, new_text: str) -> Forms:
         for _, old_start, old_end, new_start, new_end in group:
             before += old[old_start:old_end]
             after += new[new_start:new_end]
-    return Forms("\n".join(before[:_MOST_LINES]), "\n".join(after[:_MOST_LINES]))
+    return TestDiff("\n".join(before[:_MOST_LINES]), "\n".join(after[:_MOST_LINES]))

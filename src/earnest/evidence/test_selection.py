@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from earnest.config.schema import Check
 from earnest.evidence.change import Change, Edit
 from earnest.evidence.check_run import Task, TreeRun
-from earnest.evidence.rule.check_outcome import Outcome
+from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.git.cli import Git
 
 # Lines by which a test file can act on the tests of other files that share its process.
@@ -75,11 +75,11 @@ def _concerns(check: Check, checks: Sequence[Check], path: str) -> bool:
     return check.dir in homes or all(PurePosixPath(home) == PurePosixPath() for home in homes)
 
 
-def _files(outcome: Outcome) -> set[str]:
+def _files(outcome: CheckOutcome) -> set[str]:
     return {case.file for case in outcome.tests.values()} | outcome.broken.keys()
 
 
-def _files_that_differ(mine: Outcome, theirs: Outcome) -> set[str]:
+def _files_that_differ(mine: CheckOutcome, theirs: CheckOutcome) -> set[str]:
     """Either side of the change may be why a test ends differently."""
     return {
         case.file

@@ -8,8 +8,8 @@ from pathlib import Path
 from anyio.to_thread import run_sync
 
 from earnest.evidence.checkout import Snapshot, check_out, remove
-from earnest.evidence.config import Rules
-from earnest.evidence.dependency_cache import Dependencies
+from earnest.evidence.config import CheckConfig
+from earnest.evidence.dependency_cache import DependencyCache
 from earnest.evidence.setup import prepare_tree
 from earnest.git.repository import Repository
 from earnest.system.files import writing
@@ -18,9 +18,9 @@ from earnest.system.locks import Lock, try_lock
 
 
 @dataclass(frozen=True)
-class Pool:
+class TreePool:
     repository: Repository
-    rules: Rules
+    rules: CheckConfig
     launcher: Launcher
     fresh: bool = False
     """Install everything anew."""
@@ -43,7 +43,7 @@ class Pool:
             yield tree, missing
             with writing(slot):
                 if dependencies:
-                    await run_sync(dependencies.shelve)
+                    await run_sync(dependencies.save)
                 await run_sync(remove, tree.parent)
 
     def _free_slot(self) -> tuple[Path, Lock]:
@@ -52,16 +52,16 @@ class Pool:
             number += 1
         return self.repository.data_dir / "checks" / str(number), lock
 
-    async def _set_up(self, tree: Path, shelf: Path, log: Path) -> Dependencies | None:
+    async def _set_up(self, tree: Path, cache: Path, log: Path) -> DependencyCache | None:
         dependencies = None
         if self.rules.setup:
-            with writing(shelf):
-                dependencies = await run_sync(Dependencies, tree, shelf, self.rules.setup)
+            with writing(cache):
+                dependencies = await run_sync(DependencyCache, tree, cache, self.rules.setup)
                 if not self.fresh:
                     await run_sync(dependencies.restore)
         await prepare_tree(tree, self.rules, self.repository, self.launcher, log)
         if dependencies:
-            await run_sync(dependencies.seal)
+            await run_sync(dependencies.record_installed)
         return dependencies
 
 

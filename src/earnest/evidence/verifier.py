@@ -16,18 +16,18 @@ from earnest.core.record import digest
 from earnest.evidence.change import Change, change_between
 from earnest.evidence.check_run import Task, TreeRun, TreeRunner
 from earnest.evidence.checkout import Snapshot
-from earnest.evidence.config import Rules
-from earnest.evidence.rule.check_outcome import Outcome
+from earnest.evidence.config import CheckConfig
+from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.evidence.rule.inputs import CheckFacts
 from earnest.evidence.rule.test_ids import with_rows_followed
 from earnest.evidence.rule.verdict import has_failed, judge
-from earnest.evidence.run_cache import Memory
+from earnest.evidence.run_cache import RunCache
 from earnest.evidence.secret_scan import secrets_added
 from earnest.evidence.setup import copied_contents, files_to_copy
-from earnest.evidence.test_diff import FormFinder
-from earnest.evidence.test_files import Sides
+from earnest.evidence.test_diff import TestDiffFinder
+from earnest.evidence.test_files import TestFileClassifier
 from earnest.evidence.test_selection import files_with_tests, mixed_tasks, shared_files
-from earnest.evidence.tree_pool import Pool
+from earnest.evidence.tree_pool import TreePool
 from earnest.git.merge import tree_of
 from earnest.git.repository import Repository
 from earnest.system.environment import child_environment
@@ -45,7 +45,7 @@ class Verifier:
     def __init__(
         self,
         repository: Repository,
-        rules: Rules,
+        rules: CheckConfig,
         launcher: Launcher,
         *,
         fresh: bool = False,
@@ -54,16 +54,16 @@ class Verifier:
         """`fresh` reuses nothing from earlier runs. `announce` is told of each tree that has to be run."""
         self._repository, self._rules, self._launcher = repository, rules, launcher
         self._announce = announce
-        self._sides = Sides([*rules.check_scripts, *rules.test_paths])
+        self._classifier = TestFileClassifier([*rules.check_scripts, *rules.test_paths])
         self._protected = GitIgnoreSpec.from_lines(rules.protected_paths)
-        self._pool = Pool(repository, rules, launcher, fresh)
-        self._memory = Memory(repository.state_dir / "evidence", fresh=fresh)
+        self._pool = TreePool(repository, rules, launcher, fresh)
+        self._cache = RunCache(repository.state_dir / "evidence", fresh=fresh)
         self._everything = [Task(check) for check in rules.checks]
 
     async def verify(self, base: str, head: str) -> Evidence:
         git = self._repository.git
         start, end = await self._snapshot(base), await self._snapshot(head)
-        change = await change_between(git, start, end, self._sides)
+        change = await change_between(git, start, end, self._classifier)
         findings = await secrets_added(git, base, head)
         on_base = await self._run("the base", change.base, self._everything)
         on_head = await self._run("the change", change.head, self._everything, on_base)
@@ -116,9 +116,11 @@ class Verifier:
             self._announce(what)
             return await TreeRunner(self._pool, snapshot, tasks, logs).run(known.checks)
 
-        return await self._memory.recall_or(digest(snapshot.tree, tasks, await self._surroundings()), work)
+        return await self._cache.get_or_run(
+            digest(snapshot.tree, tasks, await self._cache_key_inputs()), work
+        )
 
-    async def _surroundings(self) -> object:
+    async def _cache_key_inputs(self) -> object:
         """All that goes into a run besides the tree and the checks."""
         rules, launcher = self._rules, self._launcher
         copied = await run_sync(copied_contents, rules, self._repository.root) if rules.copy else []
@@ -156,8 +158,8 @@ class Verifier:
     def _facts(
         self, change: Change, head: TreeRun, base: TreeRun, old_tests: TreeRun, new_tests: TreeRun
     ) -> list[CheckFacts]:
-        forms = FormFinder(change.test_side, files_with_tests(base, head))
-        source = {path for path in change.paths if self._sides.kind(path) != "test"}
+        forms = TestDiffFinder(change.test_side, files_with_tests(base, head))
+        source = {path for path in change.paths if self._classifier.kind(path) != "test"}
         return [
             with_rows_followed(
                 CheckFacts(
@@ -220,7 +222,7 @@ def _stopped_early(facts: Sequence[CheckFacts]) -> Iterator[Observation]:
             yield Observation(kinds.UNCHECKED, "note", check.name, detail)
 
 
-def _result(check: Check, outcome: Outcome | None) -> CheckResult:
+def _result(check: Check, outcome: CheckOutcome | None) -> CheckResult:
     if outcome is None:
         return CheckResult(check.name, False, redact(check.run), "not run")
     output, log = ("", "") if outcome.green else (outcome.output[-_SHOWN_OUTPUT:], outcome.log)

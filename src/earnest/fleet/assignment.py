@@ -21,20 +21,20 @@ from earnest.core.phases import Phase
 from earnest.core.record import digest
 from earnest.core.state import State
 from earnest.core.steps import Step, Wait
-from earnest.engine.context import Engine, open_engine
+from earnest.engine.context import RunContext, open_context
 from earnest.engine.local_runner import require_servable
-from earnest.engine.steps import Turn, perform
+from earnest.engine.steps import StepContext, perform
 from earnest.errors import EarnestError
-from earnest.fleet.commit_transfer import Luggage
-from earnest.fleet.connection import PATIENCE, Fleet, agreement
-from earnest.fleet.messages import OWN_OPTIONS, Noted, Offer, Order, Seated
+from earnest.fleet.commit_transfer import CommitTransfer
+from earnest.fleet.connection import RPC_TIMEOUT, Fleet, settings_fingerprint
+from earnest.fleet.messages import OWN_OPTIONS, AssignmentAccepted, EntriesAdded, Offer, StepRequest
 from earnest.fleet.payloads import fits
 from earnest.git.repository import Repository
 from earnest.journal.journal import Journal, Listener
 from earnest.journal.summaries import issue_lock
 from earnest.system.locks import locked
 
-_LAST_WORDS = 5
+_FINAL_SEND_SECONDS = 5
 _TOO_LARGE = Failure(
     "store", "The step's result is too large for Temporal, even when compressed.\nIts log is on the worker."
 )
@@ -61,14 +61,14 @@ class Host:
         return self._rosters[key]
 
 
-class Reluctance(EarnestError):
+class WorkerUnavailable(EarnestError):
     """This worker's agents are out, and another's may not be."""
 
 
-class Seat:
-    def __init__(self, host: Host, offer: Offer, turn: Turn, has: int) -> None:
-        self._host, self._offer, self._turn = host, offer, turn
-        self._luggage = Luggage(turn.engine, turn.state)
+class Assignment:
+    def __init__(self, host: Host, offer: Offer, step_context: StepContext, has: int) -> None:
+        self._host, self._offer, self._step_context = host, offer, step_context
+        self._transfer = CommitTransfer(step_context.run, step_context.state)
         self._has = has
         """How many entries both the workflow and this seat have."""
         self._unsent: list[Entry] = []
@@ -76,13 +76,15 @@ class Seat:
         self._working, self._step = anyio.Lock(), anyio.CancelScope()
         self._vacated = anyio.Event()
         self._trouble: Exception | None = None
-        turn.history.journal.subscribe(self._heard)
+        step_context.history.journal.subscribe(self._heard)
 
     async def occupy(self) -> None:
         """Returns when the seat has been vacated and its last step has wound down."""
         try:
-            lost = not await self._luggage.collect()
-            await self._tell("seated", Seated(self._offer.tenure, self._host.name, self._has, lost))
+            lost = not await self._transfer.fetch()
+            await self._tell(
+                "seated", AssignmentAccepted(self._offer.tenure, self._host.name, self._has, lost)
+            )
             await self._vacated.wait()
         finally:
             self.vacate()
@@ -91,7 +93,7 @@ class Seat:
                     pass
         if self._trouble:
             raise self._trouble
-        await self._luggage.tidy()
+        await self._transfer.clean_up()
 
     @property
     def is_vacated(self) -> bool:
@@ -101,7 +103,7 @@ class Seat:
         self._vacated.set()
         self._step.cancel()
 
-    async def perform(self, order: Order, in_touch: Callable[[], bool]) -> None:
+    async def perform(self, order: StepRequest, in_touch: Callable[[], bool]) -> None:
         async with self._working:
             if not self.is_vacated:
                 try:
@@ -111,8 +113,8 @@ class Seat:
                     self._trouble = error
                     self.vacate()
 
-    async def _perform(self, order: Order, in_touch: Callable[[], bool]) -> None:
-        history = self._turn.history
+    async def _perform(self, order: StepRequest, in_touch: Callable[[], bool]) -> None:
+        history = self._step_context.history
         for entry in order.news:
             history.append(entry.event, entry.at)
         self._has, self._unsent = self._has + len(order.news), []
@@ -127,16 +129,18 @@ class Seat:
                 tasks.cancel_scope.cancel()
             await self._send()
         finally:
-            with anyio.move_on_after(_LAST_WORDS, shield=True):
+            with anyio.move_on_after(_FINAL_SEND_SECONDS, shield=True):
                 await self._send()
 
     async def _take(self, step: Step, in_touch: Callable[[], bool]) -> None:
-        event = _sendable(await perform(self._turn, step))
+        event = _sendable(await perform(self._step_context, step))
         with anyio.CancelScope(shield=True):
             if in_touch():
                 # Saved first: the record must never name a commit that is still on its way.
-                await self._luggage.save(getattr(event, "revision", None) or self._turn.state.revision)
-                self._turn.history.append(event)
+                await self._transfer.save(
+                    getattr(event, "revision", None) or self._step_context.state.revision
+                )
+                self._step_context.history.append(event)
 
     def _heard(self, entry: Entry, _: State) -> None:
         self._unsent.append(entry)
@@ -151,57 +155,60 @@ class Seat:
     async def _send(self) -> None:
         async with self._sending:
             if entries := tuple(self._unsent):
-                await self._tell("noted", Noted(self._offer.tenure, self._has, entries))
+                await self._tell("noted", EntriesAdded(self._offer.tenure, self._has, entries))
                 self._has += len(entries)
                 del self._unsent[: len(entries)]
 
-    async def _tell(self, signal: str, message: Seated | Noted) -> None:
+    async def _tell(self, signal: str, message: AssignmentAccepted | EntriesAdded) -> None:
         """Outlasts a restart of the server, which an activity's result does not."""
         fleet = self._host.fleet
         while True:
             try:
                 with fleet.explained():
-                    return await fleet.handle(self._offer.issue).signal(signal, message, rpc_timeout=PATIENCE)
+                    return await fleet.handle(self._offer.issue).signal(
+                        signal, message, rpc_timeout=RPC_TIMEOUT
+                    )
             except EarnestError as error:
                 if error.kind != "outage":
                     raise
-                self._turn.engine.say_once(error.cause)
+                self._step_context.run.notify_once(error.cause)
             await anyio.sleep(1)
 
 
 @asynccontextmanager
-async def open_seat(host: Host, offer: Offer) -> AsyncIterator[Seat]:
+async def open_assignment(host: Host, offer: Offer) -> AsyncIterator[Assignment]:
     settings = host.settings()
-    if agreement(settings) != offer.agreement:
+    if settings_fingerprint(settings) != offer.agreement:
         raise EarnestError(
             f"The worker {host.name} has other checks, setup or phases than the submitter.",
             f"Push earnest.toml, and pull it in the worker's clone, {host.repository.root}.",
         )
     async with locked(issue_lock(host.repository.state_dir, offer.issue), "worker"):
-        entries = await host.fleet.entries(offer.issue)  # Only now: an earlier stay may have had last words.
+        # Read after locking: the previous assignment may still have been sending events.
+        entries = await host.fleet.entries(offer.issue)
         with TemporaryDirectory(prefix="earnest-") as scratch, Journal(Path(scratch)) as journal:
             history = journal.history(offer.issue)
             for entry in entries:
                 history.append(_for_this_worker(entry.event, settings), entry.at)
             journal.subscribe(host.listener)
             settings = replace(settings, run=history.state.job.options)
-            async with open_engine(host.repository, settings, host.notify) as engine:
-                engine.roster = host.roster(settings, afresh=offer.insisting)
-                await _require_able(engine, history.state, offer.insisting)
-                yield Seat(host, offer, Turn(engine, history), len(entries))
+            async with open_context(host.repository, settings, host.notify) as context:
+                context.roster = host.roster(settings, afresh=offer.insisting)
+                await _require_able(context, history.state, offer.insisting)
+                yield Assignment(host, offer, StepContext(context, history), len(entries))
 
 
-async def _require_able(engine: Engine, state: State, insisting: bool) -> None:
+async def _require_able(context: RunContext, state: State, insisting: bool) -> None:
     """What this worker could not finish, it leaves to another before any call is paid."""
     job, route = state.job, state.progress.route
     if job.issue.on_forge:
-        await engine.forge()
-    roles = require_servable(engine, job, route.phases if route else ())
+        await context.forge()
+    roles = require_servable(context, job, route.phases if route else ())
     for role in () if insisting else roles:
         try:
-            await engine.roster.available(role)
+            await context.roster.available(role)
         except EarnestError as error:
-            raise Reluctance(error.cause, "Other workers are asked first.", kind=error.kind) from error
+            raise WorkerUnavailable(error.cause, "Other workers are asked first.", kind=error.kind) from error
 
 
 def _sendable(event: Event) -> Event:

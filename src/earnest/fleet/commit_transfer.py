@@ -3,20 +3,20 @@
 from earnest.core.job import Revision
 from earnest.core.state import State
 from earnest.core.summary import DELIVERED
-from earnest.engine.context import Engine
+from earnest.engine.context import RunContext
 from earnest.errors import EarnestError
 from earnest.fleet.private_refs import PrivateRefs
 
 
-class Luggage:
-    def __init__(self, engine: Engine, state: State) -> None:
-        self._engine, self._state = engine, state
-        self._refs = PrivateRefs(engine.remote, state.job.issue.id)
+class CommitTransfer:
+    def __init__(self, context: RunContext, state: State) -> None:
+        self._context, self._state = context, state
+        self._refs = PrivateRefs(context.remote, state.job.issue.id)
         self._saved: str | None = None
 
-    async def collect(self) -> bool:
+    async def fetch(self) -> bool:
         """Fetches the commits that the record speaks of. False if the issue's own are nowhere to be had."""
-        state, remote = self._state, self._engine.remote
+        state, remote = self._state, self._context.remote
         if not state.job.issue.on_forge:
             # The steps take a file issue's base from this clone, which nobody else keeps fresh.
             tracking = f"+refs/heads/{state.job.base}:refs/remotes/{remote.name}/{state.job.base}"
@@ -41,16 +41,16 @@ class Luggage:
             await self._refs.save(revision)
             self._saved = revision.head
         except EarnestError as error:
-            self._engine.say_once(f"#{self._refs.issue} Its commits stay on this worker for now. {error}")
+            self._context.notify_once(f"#{self._refs.issue} Its commits stay on this worker for now. {error}")
 
-    async def tidy(self) -> None:
+    async def clean_up(self) -> None:
         """Delivered work is on the remote, so no worker needs to keep a worktree for it."""
         state = self._state
         if not (state.ending and state.ending.state in DELIVERED and state.branch):
             return
-        head, worktree = state.at.head, self._engine.worktree(state.branch)
+        head, worktree = state.at.head, self._context.worktree(state.branch)
         if head == state.remote_head:
-            repository = self._engine.repository
+            repository = self._context.repository
             await self._refs.remove(but=[c for c in self._own() if not await repository.is_ancestor(c, head)])
         if head in (state.remote_head, self._saved) and worktree.exists:
             status = await worktree.status()
@@ -63,4 +63,4 @@ class Luggage:
 
     async def _lacks(self, commits: list[str]) -> bool:
         asked = "\n".join(commits).encode()
-        return " missing" in await self._engine.repository.git.text("cat-file", "--batch-check", stdin=asked)
+        return " missing" in await self._context.repository.git.text("cat-file", "--batch-check", stdin=asked)

@@ -34,7 +34,7 @@ from earnest.core.events import Entry
 from earnest.core.record import digest
 from earnest.errors import EarnestError
 from earnest.fleet import messages
-from earnest.fleet.messages import WORKFLOW, Names, News, Start, Submission
+from earnest.fleet.messages import WORKFLOW, EventsToRecord, Names, Start, Submission
 from earnest.fleet.payloads import CONVERTER
 from earnest.forges.address import locate
 from earnest.forges.connect import remote_address
@@ -44,13 +44,13 @@ from earnest.system.redaction import redact
 T = TypeVar("T")
 
 API_KEY = "TEMPORAL_API_KEY"
-PATIENCE = timedelta(seconds=15)
+RPC_TIMEOUT = timedelta(seconds=15)
 """For one request."""
 WORKER_STARTUP = 5
 """Seconds for a worker that was started along with the submitter."""
 
 _EARLY_ATTEMPTS = (6, 10)
-"""Seconds for each, before the last has `PATIENCE`."""
+"""Seconds for each, before the last has `RPC_TIMEOUT`."""
 _POLL_SECONDS = 75
 """A live worker renews its poll every minute, but the server lists a dead one for five."""
 _IDENTITY = re.compile(r"(?P<name>.+) earnest/(?P<release>\S+) protocol/(?P<protocol>\d+)")
@@ -80,10 +80,10 @@ class Fleet:
                 id=self.names.workflow(start.issue),
                 task_queue=self.names.workflows,
                 id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
-                rpc_timeout=PATIENCE,
+                rpc_timeout=RPC_TIMEOUT,
             )
 
-    async def update(self, issue: str, name: str, message: Submission | News) -> bool | None:
+    async def update(self, issue: str, name: str, message: Submission | EventsToRecord) -> bool | None:
         """Whether the workflow took it. None if the issue has no open one."""
         handle, once = self.handle(issue), uuid.uuid4().hex
 
@@ -124,7 +124,7 @@ class Fleet:
                 if error.kind != "outage":
                     raise
         with self.explained():
-            return await ask(PATIENCE)
+            return await ask(RPC_TIMEOUT)
 
     async def workers(self) -> list[str]:
         """The identities of those that poll for this repository."""
@@ -135,7 +135,7 @@ class Fleet:
         )
         with self.explained():
             described = await self.client.workflow_service.describe_task_queue(
-                request, retry=True, timeout=PATIENCE
+                request, retry=True, timeout=RPC_TIMEOUT
             )
         recent = time.time() - _POLL_SECONDS
         pollers = sorted(described.pollers, key=lambda poller: poller.last_access_time.ToNanoseconds())
@@ -199,7 +199,7 @@ def mismatch_among(identities: list[str], but: str = "") -> EarnestError | None:
 async def connect(repository: Repository, settings: Settings, address: str, name: str) -> Fleet:
     names, key = names_for(repository, settings.forge), os.environ.get(API_KEY, "").strip()
     try:
-        with anyio.fail_after(PATIENCE.total_seconds()):
+        with anyio.fail_after(RPC_TIMEOUT.total_seconds()):
             client = await Client.connect(
                 address,
                 namespace=settings.fleet.namespace,
@@ -221,7 +221,7 @@ async def connect(repository: Repository, settings: Settings, address: str, name
     return fleet
 
 
-def agreement(settings: Settings) -> str:
+def settings_fingerprint(settings: Settings) -> str:
     """Evidence from other checks than those that the submitter has in mind would mislead."""
     own_phases = sorted(name for name, phase in settings.phases.items() if phase.stage)
     return digest(settings.checks, settings.workspace.setup, settings.evidence, own_phases)

@@ -13,22 +13,32 @@ from typing import Any
 from temporalio import workflow
 from temporalio.common import RetryPolicy
 
-from earnest.core.events import Assigned, Called, Checked, Ended, Failed, Started, Steered, Surveyed, Waited
+from earnest.core.events import (
+    Assigned,
+    BaselineRan,
+    Called,
+    Checked,
+    Ended,
+    Failed,
+    MessageSent,
+    Started,
+    Waited,
+)
 from earnest.core.failures import Failure
 from earnest.core.next_step import next_step
 from earnest.core.steps import Ending, Wait
-from earnest.fleet.event_log import Ledger
+from earnest.fleet.event_log import EventLog
 from earnest.fleet.messages import (
     HOLD,
     PERFORM,
     VACATE,
+    AssignmentAccepted,
+    EntriesAdded,
     Names,
-    Noted,
     Offer,
-    Order,
-    Seated,
+    StepRequest,
     Submission,
-    Trouble,
+    WorkerFailure,
 )
 
 MOST_SETBACKS = 4
@@ -45,9 +55,9 @@ _SILENCE = Failure(
 
 
 @dataclass
-class _Tenure:
+class _Lease:
     id: str
-    hold: asyncio.Task[Trouble | None]
+    hold: asyncio.Task[WorkerFailure | None]
     """An activity that lasts for the stay. It fills one of the worker's slots, and its heartbeats go on."""
     worker: str | None = None
     has: int = 0
@@ -56,12 +66,12 @@ class _Tenure:
 class Driver:
     """Takes one submission to its ending, unless it is aborted."""
 
-    def __init__(self, names: Names, ledger: Ledger, submission: Submission) -> None:
+    def __init__(self, names: Names, log: EventLog, submission: Submission) -> None:
         self.submission, self.aborting = submission, False
-        self._names, self._ledger = names, ledger
-        self._patience = timedelta(seconds=submission.takeover_after)
-        self._offered: _Tenure | None = None
-        self._heard: _Tenure | None = None
+        self._names, self._log = names, log
+        self._caller = timedelta(seconds=submission.takeover_after)
+        self._offered: _Lease | None = None
+        self._heard: _Lease | None = None
         """Whose entries count. A worker that fell silent is still heard until any other is asked."""
         self._setbacks = 0
         self._refusers: list[str] = []
@@ -69,25 +79,25 @@ class Driver:
 
     @property
     def is_over(self) -> bool:
-        return self.aborting or self._ledger.state.ending is not None
+        return self.aborting or self._log.state.ending is not None
 
-    def seated(self, seated: Seated) -> None:
+    def seated(self, seated: AssignmentAccepted) -> None:
         if (tenure := self._offered) and tenure.id == seated.tenure:
             tenure.worker, tenure.has = seated.worker, seated.has
             self._offered, self._heard, self._refusers = None, tenure, []
             self._insisting = False
-            self._ledger.append(Assigned(seated.worker, seated.lost))
+            self._log.append(Assigned(seated.worker, seated.lost))
 
-    def noted(self, noted: Noted) -> None:
+    def noted(self, noted: EntriesAdded) -> None:
         if (tenure := self._heard) and tenure.id == noted.tenure:
-            entries = noted.entries[len(self._ledger.entries) - noted.after :]
-            self._ledger.extend(entries)
+            entries = noted.entries[len(self._log.entries) - noted.after :]
+            self._log.extend(entries)
             tenure.has = max(tenure.has, noted.after + len(noted.entries))
-            if any(isinstance(entry.event, Called | Checked | Surveyed) for entry in entries):
+            if any(isinstance(entry.event, Called | Checked | BaselineRan) for entry in entries):
                 self._setbacks = 0
 
     async def drive(self) -> None:
-        home = self._ledger.state.worker
+        home = self._log.state.worker
         while not self.is_over:
             if wait := self._open_wait():
                 await self._sleep(wait)
@@ -95,10 +105,10 @@ class Driver:
                 home = await self._stay(tenure)
             else:
                 home = None
-        if not self._ledger.state.ending:
-            self._ledger.append(Steered(workflow.uuid4().hex[:8], "abort"))
+        if not self._log.state.ending:
+            self._log.append(MessageSent(workflow.uuid4().hex[:8], "abort"))
 
-    async def _find_seat(self, home: str | None) -> _Tenure | None:
+    async def _find_seat(self, home: str | None) -> _Lease | None:
         """On that worker, or else on the first that has room."""
         self._offered = tenure = self._offer(home)
         self._heard = self._heard if home else None
@@ -112,38 +122,38 @@ class Driver:
         self._offered = None
         trouble = await _outcome(tenure.hold)
         if trouble and not home:
-            await (self._refused(trouble) if isinstance(trouble, Trouble) else self._set_back(_SILENCE))
+            await (self._refused(trouble) if isinstance(trouble, WorkerFailure) else self._set_back(_SILENCE))
         return None
 
-    async def _stay(self, tenure: _Tenure) -> str | None:
+    async def _stay(self, tenure: _Lease) -> str | None:
         """Works there for as long as it can, and gives the worker to ask first next time."""
         if await self._work(tenure):
             await self._vacate(tenure)
         trouble = await _outcome(tenure.hold)
         if trouble is None:
             return tenure.worker if self._open_wait() else None
-        if isinstance(trouble, Trouble):
+        if isinstance(trouble, WorkerFailure):
             await self._set_back(trouble.failure)
             return None
         await self._set_back(_SILENCE)
         # Silence may have been the server's, and then the worker still has its edits and its last result.
         return tenure.worker
 
-    def _offer(self, home: str | None) -> _Tenure:
+    def _offer(self, home: str | None) -> _Lease:
         agreement = self.submission.agreement
-        offer = Offer(self._ledger.issue, workflow.uuid4().hex, agreement, bool(home), self._insisting)
+        offer = Offer(self._log.issue, workflow.uuid4().hex, agreement, bool(home), self._insisting)
         hold = workflow.start_activity(
             HOLD,
             offer,
-            result_type=Trouble,
+            result_type=WorkerFailure,
             task_queue=self._names.worker(home) if home else self._names.any_worker,
             start_to_close_timeout=_UNBOUNDED,
-            heartbeat_timeout=self._patience,
+            heartbeat_timeout=self._caller,
             retry_policy=_ONCE,
         )
-        return _Tenure(offer.tenure, hold)
+        return _Lease(offer.tenure, hold)
 
-    async def _work(self, tenure: _Tenure) -> bool:
+    async def _work(self, tenure: _Lease) -> bool:
         """False if the worker stopped answering."""
         while not self.is_over and not tenure.hold.done():
             if wait := self._open_wait():
@@ -154,24 +164,24 @@ class Driver:
                 return stays is False or self.aborting
         return True
 
-    async def _perform(self, tenure: _Tenure) -> object:
+    async def _perform(self, tenure: _Lease) -> object:
         """Whether the worker takes another step, or the error. What happened comes in through `noted`."""
-        step = next_step(self._ledger.state)
+        step = next_step(self._log.state)
         assert step and tenure.worker
         performing = workflow.start_activity(
             PERFORM,
-            Order(tenure.id, step, tuple(self._ledger.entries[tenure.has :])),
+            StepRequest(tenure.id, step, tuple(self._log.entries[tenure.has :])),
             task_queue=self._names.worker(tenure.worker),
-            schedule_to_start_timeout=self._patience,
+            schedule_to_start_timeout=self._caller,
             start_to_close_timeout=_UNBOUNDED,
-            heartbeat_timeout=self._patience,
+            heartbeat_timeout=self._caller,
             retry_policy=_ONCE,
         )
-        tenure.has = len(self._ledger.entries)
+        tenure.has = len(self._log.entries)
         await workflow.wait_condition(lambda: performing.done() or tenure.hold.done() or self.aborting)
         return await _outcome(performing)
 
-    async def _vacate(self, tenure: _Tenure) -> None:
+    async def _vacate(self, tenure: _Lease) -> None:
         """Cancelling would do, but reaches the worker only with its next heartbeat."""
         assert tenure.worker
         if not tenure.hold.done():
@@ -182,7 +192,7 @@ class Driver:
             await workflow.wait_condition(tenure.hold.done)
             await _outcome(telling)
 
-    async def _refused(self, trouble: Trouble) -> None:
+    async def _refused(self, trouble: WorkerFailure) -> None:
         """A broken worker is always free, so it gets most offers. Its word alone must not fail a backlog."""
         self._refusers.append(trouble.worker)
         others_agree = len(set(self._refusers)) >= min(trouble.workers, MOST_SETBACKS)
@@ -201,17 +211,17 @@ class Driver:
         if tries < MOST_SETBACKS or not may_fail:
             await self._pause(min(tries - 1, _LONGEST_PAUSE))
         else:
-            self._ledger.append(Failed(failure))
-            self._ledger.append(Ended(Ending("failed", failure.kind, failure.message)))
+            self._log.append(Failed(failure))
+            self._log.append(Ended(Ending("failed", failure.kind, failure.message)))
 
     def _open_wait(self) -> Wait | None:
-        last = self._ledger.entries[-1].event
+        last = self._log.entries[-1].event
         return last.step if isinstance(last, Started) and isinstance(last.step, Wait) else None
 
     async def _sleep(self, wait: Wait) -> None:
         await self._pause(wait.until - workflow.time())
         if not self.aborting:
-            self._ledger.append(Waited())
+            self._log.append(Waited())
 
     async def _pause(self, seconds: float) -> None:
         if seconds > 0:

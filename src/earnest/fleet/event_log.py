@@ -9,18 +9,18 @@ from earnest.core.events import Entry, Event
 from earnest.core.reducer import apply
 from earnest.core.state import State
 from earnest.core.summarize import summarize
-from earnest.fleet.messages import STANDING, Standing, Start
+from earnest.fleet.messages import STATUS_MEMO, Start, StatusMemo
 from earnest.fleet.payloads import LARGEST
 
 _LONGEST_DETAIL = 500
 
 
-def standing_of(state: State, busy: bool) -> Standing:
+def status_memo(state: State, busy: bool) -> StatusMemo:
     summary = summarize(state)
-    return Standing(summary._replace(detail=summary.detail[:_LONGEST_DETAIL])._asdict(), busy)
+    return StatusMemo(summary._replace(detail=summary.detail[:_LONGEST_DETAIL])._asdict(), busy)
 
 
-class Ledger:
+class EventLog:
     def __init__(self, start: Start) -> None:
         self.issue = start.issue
         self.entries: list[Entry] = []
@@ -40,7 +40,7 @@ class Ledger:
         self.publish(busy=True)
 
     def publish(self, busy: bool) -> None:
-        workflow.upsert_memo({STANDING: standing_of(self.state, busy)})
+        workflow.upsert_memo({STATUS_MEMO: status_memo(self.state, busy)})
 
     def page(self, after: int) -> list[Entry]:
         """As many of the later entries as fit in one payload, and at least one."""

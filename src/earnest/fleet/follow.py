@@ -7,11 +7,11 @@ import anyio
 
 from earnest.core.reducer import apply
 from earnest.core.state import State
-from earnest.engine.context import Engine
+from earnest.engine.context import RunContext
 from earnest.errors import EarnestError
 from earnest.fleet.connection import Fleet
 from earnest.fleet.mirror import mirror
-from earnest.fleet.status import sight
+from earnest.fleet.status import status_of
 
 _PAUSE = 0.25
 _PAUSE_FOR_EACH = 0.05
@@ -20,26 +20,26 @@ _ROLL_CALL_EVERY = 10
 
 
 class _Follower:
-    def __init__(self, fleet: Fleet, engine: Engine, issue: str, seen: int) -> None:
-        self._fleet, self._engine, self._issue = fleet, engine, issue
+    def __init__(self, fleet: Fleet, context: RunContext, issue: str, seen: int) -> None:
+        self._fleet, self._context, self._issue = fleet, context, issue
         self._seen, self._read = seen, 0
         self._state: State | None = None
 
     async def is_busy(self) -> bool:
-        sighting = await sight(self._fleet, self._issue)
-        if sighting and (self._state is None or self._state.updated_at != sighting.summary.updated_at):
-            await mirror(self._fleet, self._engine, self._issue)
+        status = await status_of(self._fleet, self._issue)
+        if status and (self._state is None or self._state.updated_at != status.summary.updated_at):
+            await mirror(self._fleet, self._context, self._issue)
             # Read back, because another process in this clone may have done the copying.
-            for entry in self._engine.journal.entries(self._issue, self._read):
+            for entry in self._context.journal.entries(self._issue, self._read):
                 self._state, self._read = apply(self._state, entry.event, entry.at), entry.seq
                 if entry.seq > self._seen:
-                    self._engine.journal.announce(entry, self._state)
-        return sighting is not None and sighting.busy
+                    self._context.journal.announce(entry, self._state)
+        return status is not None and status.busy
 
 
-async def follow(fleet: Fleet, engine: Engine, issues: Sequence[str], seen: int) -> None:
+async def follow(fleet: Fleet, context: RunContext, issues: Sequence[str], seen: int) -> None:
     """Listeners hear the entries after `seen`. An outage is told once, and waited out."""
-    followers = [_Follower(fleet, engine, issue, seen) for issue in issues]
+    followers = [_Follower(fleet, context, issue, seen) for issue in issues]
     called_at, told = time.monotonic(), None
     while followers:
         try:
@@ -52,7 +52,7 @@ async def follow(fleet: Fleet, engine: Engine, issues: Sequence[str], seen: int)
             if error.kind != "outage":
                 raise
             if error.fix != told:
-                engine.notify(f"{error}\nThe issues are kept, and go on when that is mended.")
+                context.notify(f"{error}\nThe issues are kept, and go on when that is mended.")
             told = error.fix
         if followers:
             await anyio.sleep(max(_PAUSE, _PAUSE_FOR_EACH * len(followers), 1 if told else 0))

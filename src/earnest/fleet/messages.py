@@ -13,7 +13,7 @@ PROTOCOL = 1
 """Raise it when an older Earnest could not read, or would wrongly ignore, what this one sends."""
 
 WORKFLOW = "EarnestIssue"
-STANDING = "standing"
+STATUS_MEMO = "standing"
 """The key in the workflow's memo."""
 
 HOLD, PERFORM, VACATE, SWEEP = "hold", "perform", "vacate", "sweep"
@@ -70,7 +70,7 @@ class Submission(Record, frozen=True):
     """The issues that it waits for, as the submitter knew them; for when their workflow is gone."""
 
 
-class News(Record, frozen=True):
+class EventsToRecord(Record, frozen=True):
     """What became of delivered work."""
 
     events: tuple[Event, ...]
@@ -78,7 +78,7 @@ class News(Record, frozen=True):
     """The time of the last entry that the sender knew."""
 
 
-class Standing(Record, frozen=True):
+class StatusMemo(Record, frozen=True):
     """Kept in the memo, which the server shows without a worker."""
 
     summary: Fields
@@ -96,7 +96,7 @@ class Offer(Record, frozen=True):
     """The others have declined too, so a worker takes it even though its agents are out."""
 
 
-class Trouble(Record, frozen=True):
+class WorkerFailure(Record, frozen=True):
     """What kept a worker from taking an issue, or from going on with it."""
 
     failure: Failure
@@ -107,7 +107,7 @@ class Trouble(Record, frozen=True):
     """It would take the issue if no other did."""
 
 
-class Seated(Record, frozen=True):
+class AssignmentAccepted(Record, frozen=True):
     tenure: str
     worker: str
     has: int
@@ -115,14 +115,14 @@ class Seated(Record, frozen=True):
     lost: bool = False
 
 
-class Order(Record, frozen=True):
+class StepRequest(Record, frozen=True):
     tenure: str
     step: Step
     news: tuple[Entry, ...] = ()
     """What the workflow itself has added since the worker last heard from it."""
 
 
-class Noted(Record, frozen=True):
+class EntriesAdded(Record, frozen=True):
     tenure: str
     after: int
     """How many entries come before these, so that sending them twice does no harm."""

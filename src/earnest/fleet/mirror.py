@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from earnest.core.events import Ended, Entry
 from earnest.core.state import State
-from earnest.engine.context import Engine
+from earnest.engine.context import RunContext
 from earnest.errors import EarnestError
 from earnest.fleet.connection import Fleet
 from earnest.fleet.private_refs import PrivateRefs
@@ -16,9 +16,9 @@ from earnest.system.files import write_atomically
 from earnest.system.locks import locked
 
 
-async def mirror(fleet: Fleet, engine: Engine, issue: str) -> None:
+async def mirror(fleet: Fleet, context: RunContext, issue: str) -> None:
     """No listener hears this, since most of it may be old news."""
-    state_dir = engine.repository.state_dir
+    state_dir = context.repository.state_dir
     async with locked(state_dir / "mirrors" / f"{issue}.lock"):
         with Journal(state_dir) as journal:
             news = await _news(fleet, journal, issue)
@@ -26,10 +26,10 @@ async def mirror(fleet: Fleet, engine: Engine, issue: str) -> None:
             for entry in news:
                 event = entry.event
                 if isinstance(event, Ended) and event.report:
-                    event = _with_report(engine, history.state, event)
+                    event = _with_report(context, history.state, event)
                 history.append(event, entry.at)
             if any(isinstance(entry.event, Ended) for entry in news):
-                await _bring_branch(engine, history.state, journal.entries(issue))
+                await _bring_branch(context, history.state, journal.entries(issue))
 
 
 async def _news(fleet: Fleet, journal: Journal, issue: str) -> list[Entry]:
@@ -44,16 +44,16 @@ async def _news(fleet: Fleet, journal: Journal, issue: str) -> list[Entry]:
     return everything
 
 
-def _with_report(engine: Engine, state: State, event: Ended) -> Ended:
+def _with_report(context: RunContext, state: State, event: Ended) -> Ended:
     """The report follows from the record, so it need not travel."""
-    path = engine.repository.state_dir / "reports" / f"{state.job.issue.id}.md"
+    path = context.repository.state_dir / "reports" / f"{state.job.issue.id}.md"
     write_atomically(path, issue_report(state, event.ending), durable=False)
     return replace(event, report=str(path))
 
 
-async def _bring_branch(engine: Engine, state: State, entries: Sequence[Entry]) -> None:
+async def _bring_branch(context: RunContext, state: State, entries: Sequence[Entry]) -> None:
     """Work that was not pushed ends as a local branch, as it does without a fleet."""
-    repository, issue = engine.repository, state.job.issue.id
+    repository, issue = context.repository, state.job.issue.id
     if not (state.revision and state.branch) or state.at.head in (state.remote_head, state.at.base):
         return
     ref = f"refs/heads/{state.branch}"
@@ -62,11 +62,11 @@ async def _bring_branch(engine: Engine, state: State, entries: Sequence[Entry]) 
         return
     ours = {revision.head for entry in entries if (revision := getattr(entry.event, "revision", None))}
     try:
-        await PrivateRefs(engine.remote, issue).fetch()
+        await PrivateRefs(context.remote, issue).fetch()
         if before not in (None, *ours) or await repository.checkout_of(state.branch):
             raise EarnestError(f"It is checked out, or has commits of yours. The work is {state.at.head}.")
         if not await repository.commit_of(state.at.head):
             raise EarnestError(f"Its commits are only on {state.worker}.")
         await repository.git.run("update-ref", ref, state.at.head, before or "")
     except EarnestError as error:
-        engine.say_once(f"#{issue} The branch {state.branch} was not updated here. {error}")
+        context.notify_once(f"#{issue} The branch {state.branch} was not updated here. {error}")

@@ -15,9 +15,9 @@ from temporalio.worker import Worker
 from earnest.core.failures import Failure
 from earnest.engine.context import launcher_for
 from earnest.errors import EarnestError, first_cause
-from earnest.fleet.assignment import Host, Reluctance, Seat, open_seat
+from earnest.fleet.assignment import Assignment, Host, WorkerUnavailable, open_assignment
 from earnest.fleet.connection import mismatch_among
-from earnest.fleet.messages import HOLD, PERFORM, SWEEP, VACATE, Offer, Order, Trouble
+from earnest.fleet.messages import HOLD, PERFORM, SWEEP, VACATE, Offer, StepRequest, WorkerFailure
 from earnest.fleet.private_refs import PrivateRefs
 from earnest.fleet.workflow import IssueWorkflow
 from earnest.git.remote import Remote
@@ -38,7 +38,7 @@ def worker_name(repository: Repository) -> str:
     return f"{os.uname().nodename}-{file.read_text().strip()}"
 
 
-class Pulse:
+class Heartbeat:
     """An activity's heartbeats. A worker that has missed them, as when it was frozen, has been replaced."""
 
     def __init__(self) -> None:
@@ -70,7 +70,7 @@ class FleetWorker:
         self._host, self._settings = host, host.settings()
         self._remote = Remote(host.repository.git, self._settings.forge.remote)
         self._room = anyio.Semaphore(self._settings.run.concurrency)
-        self._seats: dict[str, Seat] = {}
+        self._assignments: dict[str, Assignment] = {}
         self._stays: dict[str, anyio.CancelScope] = {}
         """By issue."""
         self._draining = anyio.Event()
@@ -134,7 +134,7 @@ class FleetWorker:
         )
 
     @activity.defn(name=HOLD)
-    async def hold(self, offer: Offer) -> Trouble | None:
+    async def hold(self, offer: Offer) -> WorkerFailure | None:
         if earlier := self._stays.get(offer.issue):
             earlier.cancel()
         elif offer.returning and not self._room.value:
@@ -142,7 +142,7 @@ class FleetWorker:
         if self._draining.is_set():
             return None
         self._stays[offer.issue] = stay = anyio.CancelScope()
-        pulse = Pulse()
+        pulse = Heartbeat()
         try:
             await pulse.during(lambda: self._stay(offer, stay, pulse.timeout))
         except Exception as error:  # noqa: BLE001 (the workflow records it)
@@ -150,38 +150,38 @@ class FleetWorker:
             failure = _failure(cause)
             self._host.notify(f"#{offer.issue} {failure.message}")
             workers = len(await self._host.fleet.workers())
-            return Trouble(failure, self._host.name, workers, isinstance(cause, Reluctance))
+            return WorkerFailure(failure, self._host.name, workers, isinstance(cause, WorkerUnavailable))
         finally:
             if self._stays.get(offer.issue) is stay:
                 del self._stays[offer.issue]
         return None
 
-    async def _stay(self, offer: Offer, stay: anyio.CancelScope, patience: float) -> None:
+    async def _stay(self, offer: Offer, stay: anyio.CancelScope, timeout: float) -> None:
         # Issues that came back can fill the room. An offer must not wait here while other workers are idle.
-        stay.deadline = anyio.current_time() + patience
+        stay.deadline = anyio.current_time() + timeout
         with stay:
             async with self._room:
                 stay.deadline = math.inf
-                async with open_seat(self._host, offer) as seat:
-                    self._seats[offer.tenure] = seat
+                async with open_assignment(self._host, offer) as assignment:
+                    self._assignments[offer.tenure] = assignment
                     try:
-                        await seat.occupy()
+                        await assignment.occupy()
                     finally:
-                        del self._seats[offer.tenure]
+                        del self._assignments[offer.tenure]
 
     @activity.defn(name=PERFORM)
-    async def perform(self, order: Order) -> bool:
+    async def perform(self, order: StepRequest) -> bool:
         """False if the issue must go elsewhere for its next step."""
-        seat, pulse = self._seats.get(order.tenure), Pulse()
-        if seat is None or self._draining.is_set():
+        assignment, pulse = self._assignments.get(order.tenure), Heartbeat()
+        if assignment is None or self._draining.is_set():
             return False
-        await pulse.during(lambda: seat.perform(order, pulse.in_touch))
-        return pulse.in_touch() and not seat.is_vacated
+        await pulse.during(lambda: assignment.perform(order, pulse.in_touch))
+        return pulse.in_touch() and not assignment.is_vacated
 
     @activity.defn(name=VACATE)
     async def vacate(self, tenure: str) -> None:
-        if seat := self._seats.get(tenure):
-            seat.vacate()
+        if assignment := self._assignments.get(tenure):
+            assignment.vacate()
 
     @activity.defn(name=SWEEP)
     async def sweep(self, issue: str) -> None:

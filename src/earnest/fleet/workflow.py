@@ -6,19 +6,19 @@ from datetime import timedelta
 from temporalio import workflow
 from temporalio.exceptions import ActivityError, FailureError
 
-from earnest.core.dependencies import placement
-from earnest.core.events import Entry, Placed, Submitted
+from earnest.core.dependencies import resolve_dependencies
+from earnest.core.events import DependenciesResolved, Entry, Submitted
 from earnest.core.summary import ACTIVE, CLOSED, Summary
 from earnest.fleet.driver import Driver
-from earnest.fleet.event_log import Ledger, standing_of
+from earnest.fleet.event_log import EventLog, status_memo
 from earnest.fleet.messages import (
-    STANDING,
+    STATUS_MEMO,
     SWEEP,
     WORKFLOW,
+    AssignmentAccepted,
+    EntriesAdded,
+    EventsToRecord,
     Fields,
-    News,
-    Noted,
-    Seated,
     Start,
     Submission,
     summary_from,
@@ -33,7 +33,7 @@ _ASK_AGAIN = timedelta(minutes=30)
 class IssueWorkflow:
     @workflow.init
     def __init__(self, start: Start) -> None:
-        self._names, self._ledger = start.names, Ledger(start)
+        self._names, self._log = start.names, EventLog(start)
         self._driver: Driver | None = None
         self._closing = False
         self._askers: list[str] = []
@@ -64,22 +64,22 @@ class IssueWorkflow:
         await workflow.wait_condition(lambda: not (self._driver and self._driver.is_over))
         if self._driver:
             return False
-        self._ledger.append(Submitted(submission.job, submission.force, submission.unattended))
-        self._driver, self._closing = Driver(self._names, self._ledger, submission), False
+        self._log.append(Submitted(submission.job, submission.force, submission.unattended))
+        self._driver, self._closing = Driver(self._names, self._log, submission), False
         return True
 
     @workflow.update(name="record")
-    def record(self, news: News) -> bool:
-        if self._driver or not self._ledger.entries or self._ledger.state.updated_at != news.seen_at:
+    def record(self, news: EventsToRecord) -> bool:
+        if self._driver or not self._log.entries or self._log.state.updated_at != news.seen_at:
             return False
         for event in news.events:
-            self._ledger.append(event)
+            self._log.append(event)
         self._come_to_rest()
         return True
 
     @workflow.query(name="entries")
     def entries(self, after: int) -> list[Entry]:
-        return self._ledger.page(after)
+        return self._log.page(after)
 
     @workflow.signal(name="abort")
     def abort(self) -> None:
@@ -87,12 +87,12 @@ class IssueWorkflow:
             self._driver.aborting = True
 
     @workflow.signal(name="seated")
-    def seated(self, seated: Seated) -> None:
+    def seated(self, seated: AssignmentAccepted) -> None:
         if self._driver:
             self._driver.seated(seated)
 
     @workflow.signal(name="noted")
-    def noted(self, noted: Noted) -> None:
+    def noted(self, noted: EntriesAdded) -> None:
         if self._driver:
             self._driver.noted(noted)
 
@@ -119,17 +119,17 @@ class IssueWorkflow:
             with suppress(TimeoutError):
                 await workflow.wait_condition(lambda: not unanswered(), timeout=_ASK_AGAIN)
         if not driver.aborting:
-            placed = placement(submission.job, self._answers)
-            if placed != Placed(self._ledger.state.parents):
-                self._ledger.append(placed)
+            placed = resolve_dependencies(submission.job, self._answers)
+            if placed != DependenciesResolved(self._log.state.parents):
+                self._log.append(placed)
 
     async def _ask(self, issue: str, last_known: Fields | None) -> None:
-        if not await self._signal(issue, "ask", self._ledger.issue):
+        if not await self._signal(issue, "ask", self._log.issue):
             is_final = last_known is not None and last_known["state"] not in ACTIVE
             self._answers[issue] = summary_from(last_known) if last_known and is_final else None
 
     async def _answer(self, issue: str) -> None:
-        await self._signal(issue, "told", standing_of(self._ledger.state, busy=False).summary)
+        await self._signal(issue, "told", status_memo(self._log.state, busy=False).summary)
 
     async def _signal(self, issue: str, name: str, value: object) -> bool:
         """False if that issue has no open workflow."""
@@ -140,24 +140,24 @@ class IssueWorkflow:
         return True
 
     def _come_to_rest(self) -> None:
-        ending = self._ledger.state.ending
+        ending = self._log.state.ending
         self._closing = ending is not None and ending.state in CLOSED
-        self._ledger.publish(busy=False)
+        self._log.publish(busy=False)
 
     async def _sweep(self) -> None:
         """Removes the private refs, unless one holds the only copy of the work."""
-        state = self._ledger.state
+        state = self._log.state
         merged_locally = state.pr is None and state.ending and state.ending.state == "merged"
         if state.revision and (merged_locally or state.at.head == state.remote_head):
             try:
                 await workflow.execute_activity(
-                    SWEEP, self._ledger.issue, schedule_to_close_timeout=timedelta(minutes=10)
+                    SWEEP, self._log.issue, schedule_to_close_timeout=timedelta(minutes=10)
                 )
             except ActivityError as error:
                 workflow.logger.warning("Its private refs stay on the remote: %s", error.cause)
 
     def _renew_if_long(self) -> None:
-        start = Start(self._names, self._ledger.issue, tuple(self._ledger.entries))
+        start = Start(self._names, self._log.issue, tuple(self._log.entries))
         if workflow.info().is_continue_as_new_suggested() and fits(start):
             # The new run would not inherit a memo that was set after the start.
-            workflow.continue_as_new(start, memo={STANDING: standing_of(self._ledger.state, busy=False)})
+            workflow.continue_as_new(start, memo={STATUS_MEMO: status_memo(self._log.state, busy=False)})

@@ -13,7 +13,16 @@ from earnest.forges.address import Address
 from earnest.forges.forge import Access, Ci, CiFailure, Feedback, ForgeKind, Pull, Reference
 from earnest.forges.http import Api
 from earnest.forges.markers import fitted, is_marked, marker
-from earnest.forges.records import NOBODY, History, Job, Note, OpenPull, Person, Ticket, same_name
+from earnest.forges.records import (
+    NOBODY,
+    CiJob,
+    CommentRecord,
+    IssueHistory,
+    IssueRecord,
+    OpenPull,
+    Person,
+    same_name,
+)
 from earnest.text.terminal import printable
 
 _LOG_CHARACTERS = 8000
@@ -73,7 +82,7 @@ class HostedForge(ABC):
         }
         return sorted(numbers)
 
-    async def vouched(self, issue: Issue, label: str) -> Issue | None:
+    async def approved_by_label(self, issue: Issue, label: str) -> Issue | None:
         if not any(same_name(label, each) for each in issue.labels):
             return None
         history = await self._history(int(issue.id))
@@ -151,7 +160,7 @@ class HostedForge(ABC):
             raise failure from error
         return found
 
-    async def _trusted(self, notes: list[Note], also: Person = NOBODY) -> list[Note]:
+    async def _trusted(self, notes: list[CommentRecord], also: Person = NOBODY) -> list[CommentRecord]:
         by_people = [note for note in notes if note.text.strip() and not is_marked(note.text)]
         trusted = await self._writers_among({note.author for note in by_people} - {also})
         trusted |= set() if _is_nobody(also) else {also}
@@ -162,7 +171,7 @@ class HostedForge(ABC):
         named = {person for person in people if not _is_nobody(person)}
         return await self._writers(named) if named else set()
 
-    async def _own_comment(self, number: int, key: str, on_pull: bool) -> Note | None:
+    async def _own_comment(self, number: int, key: str, on_pull: bool) -> CommentRecord | None:
         marked = [note for note in await self._comments(number, on_pull) if is_marked(note.text, key)]
         if not marked:
             return None
@@ -176,7 +185,7 @@ class HostedForge(ABC):
         self._login = self._login or await self._whoami()
         return self._login
 
-    async def _log_end(self, job: Job) -> str:
+    async def _log_end(self, job: CiJob) -> str:
         log = self._tidy_log(await self._api.tail(job.log_url)) if job.log_url else ""
         return printable(log or job.summary).strip()[-_LOG_CHARACTERS:]
 
@@ -196,16 +205,16 @@ class HostedForge(ABC):
     async def _writers(self, people: set[Person]) -> set[Person]: ...
 
     @abstractmethod
-    async def _ticket(self, number: int) -> Ticket | None: ...
+    async def _ticket(self, number: int) -> IssueRecord | None: ...
 
     @abstractmethod
-    async def _open_tickets(self, label: str | None, milestone: str | None) -> list[Ticket]: ...
+    async def _open_tickets(self, label: str | None, milestone: str | None) -> list[IssueRecord]: ...
 
     @abstractmethod
-    async def _history(self, number: int) -> History: ...
+    async def _history(self, number: int) -> IssueHistory: ...
 
     @abstractmethod
-    async def _comments(self, number: int, on_pull: bool) -> list[Note]: ...
+    async def _comments(self, number: int, on_pull: bool) -> list[CommentRecord]: ...
 
     @abstractmethod
     async def _add_comment(self, number: int, text: str, on_pull: bool) -> None: ...
@@ -214,7 +223,7 @@ class HostedForge(ABC):
     async def _edit_comment(self, number: int, id: int, text: str, on_pull: bool) -> None: ...
 
     @abstractmethod
-    async def _reviews(self, number: int) -> list[Note]:
+    async def _reviews(self, number: int) -> list[CommentRecord]:
         """Published reviews that ask for something, and inline comments, unless `_comments` has them."""
 
     @abstractmethod
@@ -231,7 +240,7 @@ class HostedForge(ABC):
     async def _set_draft(self, found: OpenPull, draft: bool) -> Pull: ...
 
     @abstractmethod
-    async def _jobs(self, commit: str) -> list[Job]:
+    async def _jobs(self, commit: str) -> list[CiJob]:
         """The latest run of each."""
 
 

@@ -85,7 +85,7 @@ class Forge(Protocol):
     async def find_issues(self, label: str | None = None, milestone: str | None = None) -> list[int]:
         """The open issues that match both, lowest number first."""
 
-    async def vouched(self, issue: Issue, label: str) -> Issue | None:
+    async def approved_by_label(self, issue: Issue, label: str) -> Issue | None:
         """The issue, less the comments that an outsider wrote or changed after the label was put on.
 
         None if the label is not a writer's, or an outsider has changed the title or text since.

@@ -23,7 +23,17 @@ from earnest.forges.github_common import (
 )
 from earnest.forges.http import Query
 from earnest.forges.markers import titled
-from earnest.forges.records import History, Job, JobState, Note, OpenPull, Person, Ticket, Touch, same_name
+from earnest.forges.records import (
+    CiJob,
+    CommentRecord,
+    IssueEdit,
+    IssueHistory,
+    IssueRecord,
+    JobState,
+    OpenPull,
+    Person,
+    same_name,
+)
 
 _LIMIT: Query = {"limit": 50}
 _STATES: dict[str, JobState] = {"failure": "failed", "error": "failed", "pending": "pending"}
@@ -36,8 +46,8 @@ class _Event(Struct):
     body: str = ""
     label: Label | None = None
 
-    def touch(self) -> Touch:
-        return Touch(person(self.user), self.created_at)
+    def touch(self) -> IssueEdit:
+        return IssueEdit(person(self.user), self.created_at)
 
 
 _EventsOrNull = cast(type[list[_Event]], list[_Event] | None)
@@ -107,13 +117,13 @@ class Gitea(GitHubStyleForge):
         )
         return (role is not None and role.is_owner) or await self._has_write_permission(person, unless=hidden)
 
-    async def _open_tickets(self, label: str | None, milestone: str | None) -> list[Ticket]:
+    async def _open_tickets(self, label: str | None, milestone: str | None) -> list[IssueRecord]:
         query = {"state": "open", "type": "issues", "labels": label, "milestones": milestone, **_LIMIT}
         return [
             each.ticket() for each in await self._api.every(f"{self._repo}/issues", list[IssueReply], query)
         ]
 
-    async def _history(self, number: int) -> History:
+    async def _history(self, number: int) -> IssueHistory:
         url = f"{self._repo}/issues/{number}"
         events: list[_Event] = []
         for page in count(1):  # The timeline has neither links nor a true total.
@@ -126,13 +136,13 @@ class Gitea(GitHubStyleForge):
         added = [each for each in events if each.type == "label" and each.body == "1"]
         # The API shows no edits, so any later activity may have been one by the author, the only outsider who
         # can edit. The labelling counts as activity too, and may be stamped a second after its event.
-        return History(
-            opened=Touch(author, issue.created_at),
+        return IssueHistory(
+            opened=IssueEdit(author, issue.created_at),
             labelled=[(each.label.name, each.touch()) for each in added if each.label],
-            edited=[Touch(author, issue.updated_at - timedelta(seconds=1))],
+            edited=[IssueEdit(author, issue.updated_at - timedelta(seconds=1))],
         )
 
-    async def _reviews(self, number: int) -> list[Note]:
+    async def _reviews(self, number: int) -> list[CommentRecord]:
         url = f"{self._repo}/pulls/{number}/reviews"
         reviews = await self._api.every(url, list[ReviewReply], _LIMIT)
         notes = requests_among(reviews)
@@ -154,7 +164,7 @@ class Gitea(GitHubStyleForge):
     async def _set_draft(self, found: OpenPull, draft: bool) -> Pull:
         return await self._edit_pull(found.pull.number, title=_title(found.title, draft))
 
-    async def _jobs(self, commit: str) -> list[Job]:
+    async def _jobs(self, commit: str) -> list[CiJob]:
         statuses = await self._api.every(f"{self._repo}/commits/{commit}/statuses", list[_Status], _LIMIT)
         latest = {status.context: status for status in sorted(statuses, key=lambda status: status.id)}
         pages = [each.target_url for each in latest.values() if _STATES.get(each.status) == "failed"]
@@ -164,7 +174,7 @@ class Gitea(GitHubStyleForge):
             id = f"status-{commit[:12]}-{status.id}"  # Gitea counts them for each commit.
             # A job that is run again keeps its address, and must not be given the cached log.
             log = f"{logs[status.target_url]}?of={id}" if status.target_url in logs else None
-            jobs.append(Job(id, name, _STATES.get(status.status, "passed"), status.description, log))
+            jobs.append(CiJob(id, name, _STATES.get(status.status, "passed"), status.description, log))
         return jobs
 
     async def _logs(self, commit: str) -> dict[str, str]:

@@ -19,7 +19,15 @@ from earnest.forges.github_graphql import Graph
 from earnest.forges.http import PAGE_SIZE
 from earnest.forges.http_errors import Refusal
 from earnest.forges.markers import titled
-from earnest.forges.records import History, Job, Note, OpenPull, Person, Ticket, same_name
+from earnest.forges.records import (
+    CiJob,
+    CommentRecord,
+    IssueHistory,
+    IssueRecord,
+    OpenPull,
+    Person,
+    same_name,
+)
 
 
 class _InlineComment(CommentReply):
@@ -91,7 +99,7 @@ class GitHub(GitHubStyleForge):
             return None
         return [person(user) for user in users]
 
-    async def _open_tickets(self, label: str | None, milestone: str | None) -> list[Ticket]:
+    async def _open_tickets(self, label: str | None, milestone: str | None) -> list[IssueRecord]:
         number = None
         if milestone:
             known = await self._api.every(f"{self._repo}/milestones", list[Milestone], {"state": "all"})
@@ -103,10 +111,10 @@ class GitHub(GitHubStyleForge):
             each.ticket() for each in await self._api.every(f"{self._repo}/issues", list[IssueReply], query)
         ]
 
-    async def _history(self, number: int) -> History:
+    async def _history(self, number: int) -> IssueHistory:
         return await self._graph.history(number)
 
-    async def _reviews(self, number: int) -> list[Note]:
+    async def _reviews(self, number: int) -> list[CommentRecord]:
         reviews = await self._api.every(f"{self._repo}/pulls/{number}/reviews", list[ReviewReply])
         comments = await self._api.every(f"{self._repo}/pulls/{number}/comments", list[_InlineComment])
         withheld = {review.id for review in reviews if review.state in ("PENDING", "DISMISSED")}
@@ -141,7 +149,7 @@ class GitHub(GitHubStyleForge):
                 raise
         return await self.pull(found.pull.number)
 
-    async def _jobs(self, commit: str) -> list[Job]:
+    async def _jobs(self, commit: str) -> list[CiJob]:
         url = f"{self._repo}/commits/{commit}"
         statuses = await self._api.every_in(f"{url}/status", _Statuses, lambda page: page.statuses)
         runs = await self._api.every_in(f"{url}/check-runs", _CheckRuns, lambda page: page.check_runs)
@@ -150,12 +158,12 @@ class GitHub(GitHubStyleForge):
         current = [run for run in runs if run.conclusion != "cancelled" or run.id == newest[run.name]]
         return [*map(_job_of_status, statuses), *map(self._job_of_run, current)]
 
-    def _job_of_run(self, run: _CheckRun) -> Job:
+    def _job_of_run(self, run: _CheckRun) -> CiJob:
         passed = run.conclusion in ("success", "neutral", "skipped")
         waiting = run.conclusion in (None, "action_required")
         said = "\n\n".join(filter(None, (run.output.title, run.output.summary, run.output.text)))
         in_actions = run.app is not None and run.app.slug == "github-actions"
-        return Job(
+        return CiJob(
             f"check-{run.id}",
             run.name,
             "passed" if passed else "pending" if waiting else "failed",
@@ -164,8 +172,8 @@ class GitHub(GitHubStyleForge):
         )
 
 
-def _job_of_status(status: _Status) -> Job:
-    return Job(
+def _job_of_status(status: _Status) -> CiJob:
+    return CiJob(
         f"status-{status.id}",
         status.context,
         "passed" if status.state == "success" else "pending" if status.state == "pending" else "failed",

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from earnest.forges.base import HostedForge
 from earnest.forges.forge import Pull
-from earnest.forges.records import NOBODY, Note, OpenPull, Person, Ticket
+from earnest.forges.records import NOBODY, CommentRecord, IssueRecord, OpenPull, Person
 
 WRITE_LEVELS = ("write", "admin", "owner")
 _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
@@ -46,8 +46,8 @@ class IssueReply(Struct):
     milestone: Milestone | None = None
     pull_request: object = None
 
-    def ticket(self) -> Ticket:
-        return Ticket(
+    def ticket(self) -> IssueRecord:
+        return IssueRecord(
             self.number,
             self.title,
             self.body or "",
@@ -67,9 +67,9 @@ class CommentReply(Struct):
     body: str = ""
     path: str | None = None
 
-    def note(self, line: int | None = None) -> Note:
+    def note(self, line: int | None = None) -> CommentRecord:
         kind: Literal["inline", "comment"] = "inline" if self.path else "comment"
-        return Note(self.id, person(self.user), self.body, self.updated_at, kind, self.path, line)
+        return CommentRecord(self.id, person(self.user), self.body, self.updated_at, kind, self.path, line)
 
 
 class ReviewReply(Struct):
@@ -156,11 +156,11 @@ class GitHubStyleForge(HostedForge, ABC):
         reply = await self._api.find(url, _Permission, unless=unless)
         return reply is not None and reply.permission in WRITE_LEVELS
 
-    async def _ticket(self, number: int) -> Ticket | None:
+    async def _ticket(self, number: int) -> IssueRecord | None:
         reply = await self._api.find(f"{self._repo}/issues/{number}", IssueReply)
         return reply.ticket() if reply else None
 
-    async def _comments(self, number: int, on_pull: bool) -> list[Note]:
+    async def _comments(self, number: int, on_pull: bool) -> list[CommentRecord]:
         replies = await self._api.every(f"{self._repo}/issues/{number}/comments", list[CommentReply])
         return [each.note() for each in replies]
 
@@ -196,11 +196,11 @@ class GitHubStyleForge(HostedForge, ABC):
         return None
 
 
-def requests_among(reviews: list[ReviewReply]) -> list[Note]:
+def requests_among(reviews: list[ReviewReply]) -> list[CommentRecord]:
     """The reviews whose text asks for something. Each state has GitHub's name and Gitea's."""
     asking = ("CHANGES_REQUESTED", "REQUEST_CHANGES", "COMMENTED", "COMMENT")
     return [
-        Note(review.id, person(review.user), review.body, review.submitted_at, "review")
+        CommentRecord(review.id, person(review.user), review.body, review.submitted_at, "review")
         for review in reviews
         if review.state in asking and review.submitted_at and not review.dismissed
     ]

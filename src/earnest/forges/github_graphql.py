@@ -12,7 +12,7 @@ from earnest.forges.address import Address
 from earnest.forges.github_common import Label, User, person
 from earnest.forges.http import Api
 from earnest.forges.http_errors import Refusal
-from earnest.forges.records import History, Touch
+from earnest.forges.records import IssueEdit, IssueHistory
 
 T = TypeVar("T")
 
@@ -49,8 +49,8 @@ class _Event(Struct):
     by: User | None
     label: Label | None = None
 
-    def touch(self) -> Touch:
-        return Touch(person(self.by), self.at)
+    def touch(self) -> IssueEdit:
+        return IssueEdit(person(self.by), self.at)
 
 
 class _Nodes(Struct, Generic[T]):
@@ -85,11 +85,11 @@ class Graph:
         viewer = (await self._ask("query { viewer { login } }", _ViewerData)).viewer
         return viewer.login.removesuffix("[bot]") + "[bot]"
 
-    async def history(self, number: int) -> History:
+    async def history(self, number: int) -> IssueHistory:
         owner, _, name = self.address.project.partition("/")
         data = await self._ask(_HISTORY, _HistoryData, owner=owner, name=name, number=number)
         issue = data.repository.issue
-        return History(
+        return IssueHistory(
             opened=issue.touch(),
             labelled=[(each.label.name, each.touch()) for each in issue.labellings.nodes if each.label],
             edited=[each.touch() for each in (*issue.edits.nodes, *issue.renames.nodes)],

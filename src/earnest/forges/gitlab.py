@@ -9,7 +9,16 @@ from msgspec import Struct
 from earnest.forges.base import HostedForge
 from earnest.forges.forge import Pull
 from earnest.forges.markers import is_marked, titled
-from earnest.forges.records import NOBODY, History, Job, Note, OpenPull, Person, Ticket, Touch
+from earnest.forges.records import (
+    NOBODY,
+    CiJob,
+    CommentRecord,
+    IssueEdit,
+    IssueHistory,
+    IssueRecord,
+    OpenPull,
+    Person,
+)
 
 _DEVELOPER = 30
 _EDIT_NOTE = re.compile(r"(<\w+>)?changed (the description|title)")
@@ -48,8 +57,8 @@ class _Issue(Struct):
     description: str | None = None
     milestone: _Milestone | None = None
 
-    def ticket(self) -> Ticket:
-        return Ticket(
+    def ticket(self) -> IssueRecord:
+        return IssueRecord(
             self.iid,
             self.title,
             self.description or "",
@@ -77,12 +86,12 @@ class _Note(Struct):
     resolved: bool | None = None
     position: _Position | None = None
 
-    def note(self) -> Note:
+    def note(self) -> CommentRecord:
         author, place = _person(self.author), self.position
         if not place:
-            return Note(self.id, author, self.body, self.updated_at)
+            return CommentRecord(self.id, author, self.body, self.updated_at)
         line = place.new_line or place.old_line
-        return Note(self.id, author, self.body, self.updated_at, "inline", place.new_path, line)
+        return CommentRecord(self.id, author, self.body, self.updated_at, "inline", place.new_path, line)
 
 
 class _Label(Struct):
@@ -95,8 +104,8 @@ class _LabelEvent(Struct):
     user: _User | None = None
     label: _Label | None = None
 
-    def touch(self) -> Touch:
-        return Touch(_person(self.user), self.created_at)
+    def touch(self) -> IssueEdit:
+        return IssueEdit(_person(self.user), self.created_at)
 
 
 class _MergeRequest(Struct):
@@ -161,27 +170,27 @@ class GitLab(HostedForge):
             _person(each) for each in members if each.state == "active" and each.access_level >= _DEVELOPER
         }
 
-    async def _ticket(self, number: int) -> Ticket | None:
+    async def _ticket(self, number: int) -> IssueRecord | None:
         issue = await self._api.find(f"{self._project}/issues/{number}", _Issue)
         return issue.ticket() if issue else None
 
-    async def _open_tickets(self, label: str | None, milestone: str | None) -> list[Ticket]:
+    async def _open_tickets(self, label: str | None, milestone: str | None) -> list[IssueRecord]:
         query = {"state": "opened", "labels": label, "milestone": milestone}
         return [
             each.ticket() for each in await self._api.every(f"{self._project}/issues", list[_Issue], query)
         ]
 
-    async def _history(self, number: int) -> History:
+    async def _history(self, number: int) -> IssueHistory:
         url = f"{self._project}/issues/{number}"
         issue = await self._api.get(url, _Issue)
         events = await self._api.every(f"{url}/resource_label_events", list[_LabelEvent])
         added = [each for each in events if each.action == "add"]
         notes = await self._notes(number, on_pull=False)
         edits = [each for each in notes if each.system and _EDIT_NOTE.match(each.body)]
-        return History(
-            opened=Touch(_person(issue.author), issue.created_at),
+        return IssueHistory(
+            opened=IssueEdit(_person(issue.author), issue.created_at),
             labelled=[(each.label.name, each.touch()) for each in added if each.label],
-            edited=[Touch(_person(each.author), each.updated_at) for each in edits],
+            edited=[IssueEdit(_person(each.author), each.updated_at) for each in edits],
         )
 
     def _notes_url(self, number: int, on_pull: bool) -> str:
@@ -191,7 +200,7 @@ class GitLab(HostedForge):
         query = {"order_by": "created_at", "sort": "asc"}
         return await self._api.every(self._notes_url(number, on_pull), list[_Note], query)
 
-    async def _comments(self, number: int, on_pull: bool) -> list[Note]:
+    async def _comments(self, number: int, on_pull: bool) -> list[CommentRecord]:
         # An internal note would go through the prompt into a plan that everyone can read.
         notes = await self._notes(number, on_pull)
         return [each.note() for each in notes if not (each.system or each.internal or _is_settled(each))]
@@ -202,7 +211,7 @@ class GitLab(HostedForge):
     async def _edit_comment(self, number: int, id: int, text: str, on_pull: bool) -> None:
         await self._api.send("PUT", f"{self._notes_url(number, on_pull)}/{id}", {"body": text}, _Note)
 
-    async def _reviews(self, number: int) -> list[Note]:
+    async def _reviews(self, number: int) -> list[CommentRecord]:
         return []  # A review is a batch of notes.
 
     async def _open_pull(self, branch: str) -> OpenPull | None:
@@ -231,16 +240,16 @@ class GitLab(HostedForge):
         url = f"{self._project}/merge_requests/{number}"
         return (await self._api.send("PUT", url, changes, _MergeRequest)).pull()
 
-    async def _jobs(self, commit: str) -> list[Job]:
+    async def _jobs(self, commit: str) -> list[CiJob]:
         statuses = await self._api.every(
             f"{self._project}/repository/commits/{commit}/statuses", list[_Status]
         )
         latest = {status.name: status for status in sorted(statuses, key=lambda status: status.id)}
         return [self._job_of(status) for status in latest.values()]
 
-    def _job_of(self, status: _Status) -> Job:
+    def _job_of(self, status: _Status) -> CiJob:
         passed = status.allow_failure or status.status in ("success", "skipped")
-        return Job(
+        return CiJob(
             f"job-{status.id}",
             status.name,
             "passed" if passed else "failed" if status.status in ("failed", "canceled") else "pending",

@@ -20,7 +20,7 @@ NOBODY = Person("ghost")
 
 
 @dataclass(frozen=True)
-class Ticket:
+class IssueRecord:
     """An issue before its text is read."""
 
     number: int
@@ -35,7 +35,7 @@ class Ticket:
 
 
 @dataclass(frozen=True)
-class Note:
+class CommentRecord:
     """A comment or review, by anyone."""
 
     id: int
@@ -49,26 +49,26 @@ class Note:
 
 
 @dataclass(frozen=True)
-class Touch:
+class IssueEdit:
     by: Person
     at: datetime
 
 
 @dataclass(frozen=True)
-class History:
-    opened: Touch
-    labelled: list[tuple[str, Touch]]
+class IssueHistory:
+    opened: IssueEdit
+    labelled: list[tuple[str, IssueEdit]]
     """Each time that a label was put on, with its name."""
-    edited: list[Touch]
+    edited: list[IssueEdit]
 
-    def labelling(self, label: str) -> Touch:
+    def labelling(self, label: str) -> IssueEdit:
         """The latest. An issue template puts its labels on in the name of whoever fills it in."""
         touches = [touch for name, touch in self.labelled if same_name(name, label)]
         return max(touches, key=lambda touch: touch.at, default=self.opened)
 
 
 @dataclass(frozen=True)
-class Job:
+class CiJob:
     id: str
     name: str
     state: JobState

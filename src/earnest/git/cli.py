@@ -12,7 +12,7 @@ from typing import IO, NamedTuple
 from earnest.errors import EarnestError
 from earnest.system.files import writing
 
-NETWORK_PATIENCE = 900
+NETWORK_TIMEOUT = 900
 _READ_SIZE = 1 << 16
 _LOOK_EVERY = 0.2
 
@@ -166,9 +166,9 @@ class Git:
         """`attempt`, for a command that waits on the network: a signal ends it, and so does silence."""
         import anyio
 
-        with anyio.move_on_after(NETWORK_PATIENCE):
+        with anyio.move_on_after(NETWORK_TIMEOUT):
             return await self._await(args)
-        return Output(1, b"", f"the remote had not finished after {NETWORK_PATIENCE} s")
+        return Output(1, b"", f"the remote had not finished after {NETWORK_TIMEOUT} s")
 
     def attempt_now(self, *args: str) -> Output:
         """`attempt`, outside an event loop."""

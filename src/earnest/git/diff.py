@@ -7,7 +7,7 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from earnest.core.line_range import Lines
+from earnest.core.line_range import LineRange
 from earnest.core.record import Record
 from earnest.errors import EarnestError
 from earnest.git.cli import Git
@@ -42,7 +42,7 @@ _MATCH = re.compile(rb"[0-9a-f]+:([^\0]*)\0(\d+)\0([^\n]*)\n")
 class Edit:
     """To one file. That of a binary file is empty."""
 
-    places: tuple[Lines, ...]
+    places: tuple[LineRange, ...]
     """In the old file. An insertion counts as the line above it."""
     removed: tuple[str, ...]
     added: tuple[str, ...]
@@ -69,7 +69,7 @@ async def edit_to(git: Git, path: str, old: str, new: str) -> Edit:
     signs = ("--output-indicator-old=<", "--output-indicator-new=>")  # Headers start with - and + too.
     patch = await git.text("diff-tree", "-r", "--unified=0", *signs, old, new, "--", f":(literal){path}")
     places = [
-        Lines(max(int(first), 1), max(int(first) + int(count or 1) - 1, int(first), 1))
+        LineRange(max(int(first), 1), max(int(first) + int(count or 1) - 1, int(first), 1))
         for first, count in _HUNK.findall(patch)
     ]
     removed, added = (tuple(line[1:] for line in patch.split("\n") if line.startswith(s)) for s in "<>")

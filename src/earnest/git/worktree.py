@@ -23,7 +23,7 @@ from earnest.system.locks import locked
 
 _FEW_FILES = 200
 _SHA1_LENGTH = 40
-_LOCK_PATIENCE = 3
+_LOCK_TIMEOUT = 3
 """Seconds in which a git process that outlived its parent will have finished."""
 
 
@@ -290,7 +290,7 @@ async def remove_stale_lock(lock: Path) -> None:
     """For a lock file of git's that only a killed run of ours can have left."""
     if not lock.exists():
         return
-    with anyio.move_on_after(_LOCK_PATIENCE):
+    with anyio.move_on_after(_LOCK_TIMEOUT):
         while lock.exists():
             await anyio.sleep(0.05)
     lock.unlink(missing_ok=True)

@@ -12,9 +12,9 @@ from typing import Self
 
 import msgspec
 
-from earnest.core.events import Answered, Entry, Event, Relayed, Steered
+from earnest.core.events import Entry, Event, MessageAnswered, MessageRelayed, MessageSent
 from earnest.core.record import tag_of
-from earnest.core.reducer import apply, fold
+from earnest.core.reducer import apply, replay
 from earnest.core.state import State
 from earnest.core.summarize import summarize
 from earnest.journal.database import FILE_NAME, Database
@@ -107,7 +107,7 @@ class History:
     def refresh(self) -> None:
         """Takes in what other processes appended."""
         if entries := self.journal.entries(self.issue, self._seq):
-            self._state, self._seq = fold(entries, self._state), entries[-1].seq
+            self._state, self._seq = replay(entries, self._state), entries[-1].seq
 
     def append(self, event: Event, at: float | None = None) -> Entry:
         body = redact(_encoded(event))
@@ -120,7 +120,7 @@ class History:
             assert seq
             self._state, self._seq = apply(self._state, stored, at), seq
             summary = summarize(self._state)
-            is_talk = isinstance(stored, Steered | Relayed | Answered)
+            is_talk = isinstance(stored, MessageSent | MessageRelayed | MessageAnswered)
             glance = msgspec.json.encode(summary._asdict()).decode()
             db.execute(_SUMMARIZE, (self.issue, seq, summary.state, glance, is_talk))
         entry = Entry(seq, self.issue, at, stored)

@@ -7,8 +7,8 @@ from earnest.core.events import Ended
 from earnest.core.graph import in_order
 from earnest.core.state import State
 from earnest.core.summary import CLOSED, DELIVERED
-from earnest.engine.context import Engine
-from earnest.engine.reconcile import news_of
+from earnest.engine.context import RunContext
+from earnest.engine.reconcile import outside_change
 from earnest.errors import EarnestError
 from earnest.merge_check.model import Member
 
@@ -21,41 +21,41 @@ class Selection:
     """Each after those that it builds on."""
 
 
-async def select_members(engine: Engine, named: Sequence[str], base: str | None) -> Selection:
+async def select_members(context: RunContext, named: Sequence[str], base: str | None) -> Selection:
     """The named issues and those that they build on; without any, all that are delivered."""
-    wanted = [*dict.fromkeys(named)] or _delivered(engine)
+    wanted = [*dict.fromkeys(named)] or _delivered(context)
     states: dict[str, State] = {}
     for issue in wanted:  # It grows by each one's parents.
-        state = engine.journal.history(issue).state
-        if reason := await _why_left_out(engine, issue, state, base):
-            engine.notify(f"#{issue} is left out: {reason}.")
+        state = context.journal.history(issue).state
+        if reason := await _why_left_out(context, issue, state, base):
+            context.notify(f"#{issue} is left out: {reason}.")
             continue
         states[issue] = state
         for parent in state.parents:
             if not parent.merged and parent.id not in wanted:
-                engine.notify(f"#{issue} builds on #{parent.id}, and holds its commits.")
+                context.notify(f"#{issue} builds on #{parent.id}, and holds its commits.")
                 wanted.append(parent.id)
-    graph = {issue: _builds_on(engine, state, states) for issue, state in states.items()}
+    graph = {issue: _builds_on(context, state, states) for issue, state in states.items()}
     members = [_member(states[issue], graph[issue]) for issue in in_order(graph)]
     on_forge = any(state.job.issue.on_forge for state in states.values())
-    return Selection(_common_base(states), on_forge, await at_present(engine, members))
+    return Selection(_common_base(states), on_forge, await at_present(context, members))
 
 
-def _delivered(engine: Engine) -> list[str]:
+def _delivered(context: RunContext) -> list[str]:
     """By number, since the order of delivery is chance."""
-    ids = [known.id for known in engine.journal.summaries.in_states(DELIVERED)]
+    ids = [known.id for known in context.journal.summaries.in_states(DELIVERED)]
     return sorted(ids, key=lambda issue: (len(issue), issue))
 
 
-async def _why_left_out(engine: Engine, issue: str, state: State, base: str | None) -> str | None:
+async def _why_left_out(context: RunContext, issue: str, state: State, base: str | None) -> str | None:
     if state.job.imported_from:
         return f"it was imported; `earnest ready {issue}` checks it"
-    if base and state.job.base != base.removeprefix(f"{engine.remote.name}/"):
+    if base and state.job.base != base.removeprefix(f"{context.remote.name}/"):
         return f"it is meant for {state.job.base}"
     ending = state.ending
     if ending and ending.state in CLOSED:
         return f"it is {ending.state}"
-    if isinstance(news := await news_of(engine, state), Ended):
+    if isinstance(news := await outside_change(context, state), Ended):
         return f"it is {news.ending.state}"
     if ending is None or ending.state not in DELIVERED:
         raise EarnestError(
@@ -65,11 +65,11 @@ async def _why_left_out(engine: Engine, issue: str, state: State, base: str | No
     return None
 
 
-def _builds_on(engine: Engine, state: State, among: Collection[str]) -> tuple[str, ...]:
+def _builds_on(context: RunContext, state: State, among: Collection[str]) -> tuple[str, ...]:
     """Also through issues that are left out, such as a link that was merged into the one before it."""
     parents = list(state.job.after)
     for parent in parents:
-        if parent not in among and not (history := engine.journal.history(parent)).is_empty:
+        if parent not in among and not (history := context.journal.history(parent)).is_empty:
             parents += [other for other in history.state.job.after if other not in parents]
     return tuple(parent for parent in parents if parent in among)
 
@@ -103,16 +103,16 @@ def _common_base(states: dict[str, State]) -> str:
     return bases[0]
 
 
-async def at_present(engine: Engine, members: Sequence[Member]) -> tuple[Member, ...]:
+async def at_present(context: RunContext, members: Sequence[Member]) -> tuple[Member, ...]:
     """With the heads that a person would merge: a pull request's on the remote, and any other here."""
     published = [member.branch for member in members if member.pr]
-    pushed = await engine.remote.fetch(*published) if published else {}
+    pushed = await context.remote.fetch(*published) if published else {}
     present = []
     for member in members:
         branch = member.branch
-        head = pushed.get(branch) if member.pr else await engine.repository.commit_of(f"refs/heads/{branch}")
+        head = pushed.get(branch) if member.pr else await context.repository.commit_of(f"refs/heads/{branch}")
         if head is None:
-            where = engine.remote.name if member.pr else "this repository"
+            where = context.remote.name if member.pr else "this repository"
             raise EarnestError(
                 f"The branch of #{member.id}, {branch}, is gone from {where}.",
                 f"Restore it at {member.delivered_head[:12]}, or name only the other issues.",

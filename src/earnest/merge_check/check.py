@@ -7,9 +7,9 @@ from dataclasses import dataclass, replace
 from earnest.config.phases import registry
 from earnest.core.evidence import CHANGED_TEST, Evidence, Observation
 from earnest.core.graph import in_order
-from earnest.engine.context import Base, Engine
+from earnest.engine.context import Base, RunContext
 from earnest.errors import EarnestError
-from earnest.evidence.test_files import Sides
+from earnest.evidence.test_files import TestFileClassifier
 from earnest.git.merge import independent, merge_base
 from earnest.merge_check.branches import Selection
 from earnest.merge_check.combine import Combiner
@@ -20,16 +20,16 @@ from earnest.merge_check.resolve import integrate
 _MOST_LOST = 200
 
 
-async def check_merge(engine: Engine, selection: Selection, *, scan: bool, resolve: bool) -> MergeCheck:
-    git, base = engine.repository.git, await engine.base(selection.base, selection.on_forge)
+async def check_merge(context: RunContext, selection: Selection, *, scan: bool, resolve: bool) -> MergeCheck:
+    git, base = context.repository.git, await context.base(selection.base, selection.on_forge)
     if resolve:
-        engine.roster.require([registry(engine.settings)["merger"].role])
-    engine.say_once(engine.launcher.protection())
-    await engine.launcher.end_orphans()
+        context.roster.require([registry(context.settings)["merger"].role])
+    context.notify_once(context.launcher.protection())
+    await context.launcher.end_orphans()
     overlaps = await overlaps_among(git, Combiner(git, base.commit, selection.members))
     members = _suggested_order(selection.members, overlaps)
     combiner = Combiner(git, base.commit, members)
-    trial, order, problems = _Trial(engine, base, combiner), tuple(combiner.members), []
+    trial, order, problems = _Trial(context, base, combiner), tuple(combiner.members), []
     while order and (problem := await trial.problem_in(order)):
         problems.append(problem)
         order = without(combiner.graph, order, problem.issues[-1])
@@ -38,10 +38,10 @@ async def check_merge(engine: Engine, selection: Selection, *, scan: bool, resol
 
     everything = await combiner.combined(tuple(combiner.members))
     if resolve and everything.conflicts:
-        check = replace(check, integration=await integrate(engine, base, combiner))
+        check = replace(check, integration=await integrate(context, base, combiner))
     if scan:
         combined = (check.integration.head if check.integration else None) or everything.commit
-        sides, leftovers = Sides(base.rules.test_paths), []
+        sides, leftovers = TestFileClassifier(base.rules.test_paths), []
         for issue in combiner.members:
             leftovers += await leftovers_of(git, issue, await combiner.own_change(issue), combined, sides)
         check = replace(check, leftovers=tuple(leftovers))
@@ -57,7 +57,7 @@ def _suggested_order(members: Sequence[Member], overlaps: Sequence[Overlap]) -> 
 
 @dataclass(frozen=True)
 class _Trial:
-    engine: Engine
+    context: RunContext
     base: Base
     combiner: Combiner
 
@@ -80,7 +80,7 @@ class _Trial:
 
     async def final_evidence(self, group: Group) -> Evidence:
         """The base lacks the members' new tests, so judging against it misses one that no longer runs."""
-        evidence, git = await self.evidence_for(group), self.engine.repository.git
+        evidence, git = await self.evidence_for(group), self.context.repository.git
         statuses, lost = self.base.verifier.test_statuses, []
         together = await statuses(evidence.head)
         issues = {self.combiner.members[issue].head: issue for issue in group}
@@ -101,7 +101,7 @@ class _Trial:
         combination = await self.combiner.combined(group)
         if combination.conflicts:
             return False  # It cannot be judged, so it is not what failed.
-        self.engine.say_once(f"Checking {self.base.name} + {' + '.join(f'#{issue}' for issue in group)}…")
+        self.context.notify_once(f"Checking {self.base.name} + {' + '.join(f'#{issue}' for issue in group)}…")
         return (await self.base.verifier.verify(self.base.commit, combination.commit)).verdict == "failed"
 
     async def _refuse_broken_setup(self) -> None:

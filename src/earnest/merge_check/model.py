@@ -6,7 +6,7 @@ from typing import Literal
 
 from earnest.core.evidence import Evidence
 from earnest.core.graph import Graph, with_prerequisites
-from earnest.core.line_range import Lines
+from earnest.core.line_range import LineRange
 
 MergeVerdict = Literal["safe", "resolved", "needs_review", "unsafe"]
 Group = tuple[str, ...]
@@ -50,7 +50,7 @@ class Problem:
 @dataclass(frozen=True)
 class Overlap:
     path: str
-    lines: dict[str, tuple[Lines, ...]]
+    lines: dict[str, tuple[LineRange, ...]]
     """By issue, numbered as before its change."""
     same_lines: bool
 

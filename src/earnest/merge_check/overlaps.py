@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from itertools import product
 
 from earnest.core.graph import Graph, shared_files, unrelated_pairs
-from earnest.core.line_range import Lines
-from earnest.evidence.test_files import Sides
+from earnest.core.line_range import LineRange
+from earnest.evidence.test_files import TestFileClassifier
 from earnest.git.cli import Git
 from earnest.git.diff import Match, changed_paths, edit_to, lines_holding
 from earnest.merge_check.combine import Combiner, OwnChange
@@ -29,7 +29,7 @@ async def overlaps_among(git: Git, combiner: Combiner) -> list[Overlap]:
 
 
 async def leftovers_of(
-    git: Git, issue: str, change: OwnChange, combined: str, sides: Sides
+    git: Git, issue: str, change: OwnChange, combined: str, sides: TestFileClassifier
 ) -> list[Leftover]:
     """What the change took out of the source, and other files of the combined commit still hold."""
 
@@ -72,7 +72,7 @@ _SAYS_LITTLE = re.compile(r"(?:import|from|use|package)\s|#|//|/?\*|@")
 _SHORTEST_LINE = 20
 
 
-def meet(graph: Graph, lines: Mapping[str, Collection[Lines]]) -> bool:
+def meet(graph: Graph, lines: Mapping[str, Collection[LineRange]]) -> bool:
     pairs = unrelated_pairs(graph, lines)
     return any(a.touches(b) for one, other in pairs for a, b in product(lines[one], lines[other]))
 

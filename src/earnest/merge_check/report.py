@@ -11,10 +11,10 @@ from msgspec.structs import replace
 
 from earnest.core.evidence import Evidence
 from earnest.core.graph import with_prerequisites
-from earnest.core.line_range import Lines
+from earnest.core.line_range import LineRange
 from earnest.merge_check.model import Member, MergeCheck, Overlap, Problem
 from earnest.reports.evidence import evidence_json, evidence_markdown, evidence_text
-from earnest.text.markdown_escaping import code_span, inert
+from earnest.text.markdown_escaping import code_span, escape_inline
 from earnest.views.table import one_line
 
 _COLOURS = {"safe": "green", "resolved": "green", "needs_review": "yellow", "unsafe": "red"}
@@ -41,7 +41,7 @@ def merge_text(check: MergeCheck) -> str:
 
 
 def merge_markdown(check: MergeCheck) -> str:
-    wording = _Wording(check, code=code_span, prose=inert)
+    wording = _Wording(check, code=code_span, prose=escape_inline)
     parts = [f"## Merge check: {check.verdict.replace('_', ' ')}", wording.meaning()]
     for section in wording.sections():
         parts += [f"### {section.title}", "\n".join(f"- {line}" for line in section.lines)]
@@ -157,7 +157,7 @@ class _Wording:
             yield f"{name} needs review: its own report says what a person must check."
 
 
-def _ranges(lines: Sequence[Lines]) -> str:
+def _ranges(lines: Sequence[LineRange]) -> str:
     ranges = [f"{one.first}" if one.first == one.last else f"{one.first}-{one.last}" for one in lines]
     shown = [*ranges[:_MOST_RANGES], *(["…"] if len(ranges) > _MOST_RANGES else [])]
     return f" at {', '.join(shown)}" if shown else ""

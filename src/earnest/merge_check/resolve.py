@@ -9,10 +9,10 @@ from earnest.config.phases import registry
 from earnest.core.evidence import CHANGED_TEST, Evidence, Observation
 from earnest.core.job import Conflict
 from earnest.core.record import digest
-from earnest.engine.agent_call import Errand
-from earnest.engine.agent_retry import Patience
+from earnest.engine.agent_call import AgentCall
+from earnest.engine.agent_retry import RetryingCaller
 from earnest.engine.conflicts import commit_resolution, lay_out_conflict
-from earnest.engine.context import Base, Engine
+from earnest.engine.context import Base, RunContext
 from earnest.engine.steps.provision import prepare
 from earnest.engine.worktrees import scratch_worktree, set_aside
 from earnest.errors import EarnestError
@@ -22,31 +22,31 @@ from earnest.merge_check.combine import Combiner, merge_message
 from earnest.merge_check.model import Integration, Member
 
 
-async def integrate(engine: Engine, base: Base, combiner: Combiner) -> Integration:
+async def integrate(context: RunContext, base: Base, combiner: Combiner) -> Integration:
     """The branch is named for the commits that go into it, so no resolution is paid for twice."""
-    members, repository = list(combiner.members.values()), engine.repository
+    members, repository = list(combiner.members.values()), context.repository
     branch = f"earnest-merge-{digest(base.commit, sorted(member.head for member in members))[:8]}"
     head = await repository.commit_of(f"refs/heads/{branch}") or base.commit
     if not all([await repository.is_ancestor(member.head, head) for member in members]):
         try:
-            async with scratch_worktree(engine, branch, base.commit, keep_work=True) as worktree:
-                head = await _Merger(engine, base, worktree).take_in(members)
+            async with scratch_worktree(context, branch, base.commit, keep_work=True) as worktree:
+                head = await _Merger(context, base, worktree).take_in(members)
         except EarnestError as error:
             return Integration(branch, failure=str(error))
-    engine.notify(f"Checking {branch}…")
+    context.notify(f"Checking {branch}…")
     return Integration(branch, head, await _judged(base, combiner, head))
 
 
 @dataclass(frozen=True)
 class _Merger:
-    engine: Engine
+    context: RunContext
     base: Base
     worktree: Worktree
 
     async def take_in(self, members: Sequence[Member]) -> str:
         git, head = self.worktree.git, (await self.worktree.status()).head
         for place, member in enumerate(members):
-            if await self.engine.repository.is_ancestor(member.head, head):
+            if await self.context.repository.is_ancestor(member.head, head):
                 continue
             merged = await merge_trees(git, head, member.head)
             if merged.conflicts:
@@ -55,17 +55,17 @@ class _Merger:
                     head = await self._resolve(head, conflict, member, members[:place])
                 finally:
                     # An agent's own commits must not stay on the branch, markers and all.
-                    await set_aside(self.engine, self.worktree, head)
+                    await set_aside(self.context, self.worktree, head)
             else:
                 head = await self.worktree.commit_tree(merged.tree, merge_message(member), head, member.head)
         return head
 
     async def _resolve(self, head: str, conflict: Conflict, member: Member, earlier: Sequence[Member]) -> str:
-        engine, worktree, files = self.engine, self.worktree, ", ".join(conflict.files)
-        engine.notify(f"Resolving the conflicts of #{member.id} in {files}…")
-        await prepare(engine, worktree, self.base, head, worktree.branch)
+        context, worktree, files = self.context, self.worktree, ", ".join(conflict.files)
+        context.notify(f"Resolving the conflicts of #{member.id} in {files}…")
+        await prepare(context, worktree, self.base, head, worktree.branch)
         shown = await lay_out_conflict(worktree, head, conflict)
-        answer = await Patience(engine).ask(self._errand(conflict, member, earlier))
+        answer = await RetryingCaller(context).call(self._agent_call(conflict, member, earlier))
         await worktree.remove_stale_locks()
         if answer.failure or answer.result.gave_up:
             why = answer.failure.message if answer.failure else f"The agent gave up: {answer.result.gave_up}"
@@ -79,8 +79,8 @@ class _Merger:
             f"The conflicts of #{member.id} in {files} are not resolved. {why}", kind="conflict"
         )
 
-    def _errand(self, conflict: Conflict, member: Member, earlier: Sequence[Member]) -> Errand:
-        state, *merged = (self.engine.journal.history(one.id).state for one in (member, *earlier))
+    def _agent_call(self, conflict: Conflict, member: Member, earlier: Sequence[Member]) -> AgentCall:
+        state, *merged = (self.context.journal.history(one.id).state for one in (member, *earlier))
         facts = {
             "issue": state.job.issue,
             "comments": (),
@@ -91,8 +91,8 @@ class _Merger:
             "conflict": conflict,
             "merged": [{"title": other.job.issue.title, "criteria": other.criteria} for other in merged],
         }
-        phase, worktree = registry(self.engine.settings)["merger"], self.worktree
-        return Errand(phase, worktree.branch, worktree.path, facts, {"EARNEST_ISSUE": member.id})
+        phase, worktree = registry(self.context.settings)["merger"], self.worktree
+        return AgentCall(phase, worktree.branch, worktree.path, facts, {"EARNEST_ISSUE": member.id})
 
 
 async def _judged(base: Base, combiner: Combiner, head: str) -> Evidence:

@@ -1,24 +1,26 @@
 """The queue's pull request. A later run brings the same one up to date."""
 
 from earnest.core.evidence import Evidence
-from earnest.engine.context import Base, Engine
+from earnest.engine.context import Base, RunContext
 from earnest.errors import EarnestError
 from earnest.git.merge import has_taken_in
 from earnest.queue.job import QueueJob
 from earnest.queue.model import QueueResult
 from earnest.reports.evidence import evidence_markdown
 from earnest.system.redaction import redact
-from earnest.text.markdown_escaping import code_span, fenced, inert, without_closing
+from earnest.text.markdown_escaping import code_span, escape_inline, fenced, without_closing_keywords
 from earnest.text.terminal import printable
 
 _MOST_LISTED = 50
 
 
-async def publish(engine: Engine, base: Base, job: QueueJob, result: QueueResult, evidence: Evidence) -> str:
+async def publish(
+    context: RunContext, base: Base, job: QueueJob, result: QueueResult, evidence: Evidence
+) -> str:
     """Gives its URL."""
-    remote, branch = engine.remote, result.branch
+    remote, branch = context.remote, result.branch
     pushed = (await remote.fetch(branch)).get(branch)
-    if pushed and not await has_taken_in(engine.repository.git, result.head, pushed):
+    if pushed and not await has_taken_in(context.repository.git, result.head, pushed):
         raise EarnestError(
             f"{branch} on {remote.name} has commits that the queue's branch lacks.",
             "Merge them into it, and run the same command again.",
@@ -27,10 +29,10 @@ async def publish(engine: Engine, base: Base, job: QueueJob, result: QueueResult
     if pushed != result.head:
         await remote.push(result.head, branch, expected=pushed)
     total = len(result.done) + len(result.skipped) + len(result.pending)
-    title = redact(without_closing(printable(job.title(f"{total} item{'' if total == 1 else 's'}"))))
+    title = redact(without_closing_keywords(printable(job.title(f"{total} item{'' if total == 1 else 's'}"))))
     body = redact(_description(job, result, total, evidence))
     draft = not result.ok or evidence.verdict == "needs_review"
-    return (await (await engine.forge()).ensure_pull(branch, base.name, title, body, draft)).url
+    return (await (await context.forge()).ensure_pull(branch, base.name, title, body, draft)).url
 
 
 def _description(job: QueueJob, result: QueueResult, total: int, evidence: Evidence) -> str:
@@ -49,4 +51,4 @@ def _description(job: QueueJob, result: QueueResult, total: int, evidence: Evide
 
 def _pending(item: str, result: QueueResult) -> str:
     problem, _, _ = result.problems.get(item, "Not tried.").partition("\n")
-    return f"- {code_span(item)}: {inert(problem[:200])}"
+    return f"- {code_span(item)}: {escape_inline(problem[:200])}"

@@ -9,8 +9,8 @@ from typing import cast
 import anyio
 
 from earnest.core.steps import Ending
-from earnest.engine.agent_retry import Patience
-from earnest.engine.context import Base, Engine
+from earnest.engine.agent_retry import RetryingCaller
+from earnest.engine.context import Base, RunContext
 from earnest.engine.scheduler import schedule
 from earnest.errors import EarnestError, first_cause
 from earnest.queue.branch import QueueBranch
@@ -20,7 +20,7 @@ from earnest.queue.model import QueueAttempt, another_round, round_graph
 from earnest.queue.shards import Shard, Shards
 from earnest.queue.workers import predicate_of, work_of
 from earnest.system.redaction import redact
-from earnest.text.markdown_escaping import without_closing
+from earnest.text.markdown_escaping import without_closing_keywords
 from earnest.text.terminal import printable
 
 _LONGEST_NOTE = 2000
@@ -28,19 +28,25 @@ _SURVEYED_PER_LINE = 100
 
 
 @dataclass(frozen=True)
-class _Outcome:
+class _AttemptResult:
     note: str
     done: bool = False
 
 
-class Rounds:
+class QueueRun:
     def __init__(
-        self, engine: Engine, base: Base, job: QueueJob, branch: QueueBranch, items: Sequence[str]
+        self, context: RunContext, base: Base, job: QueueJob, branch: QueueBranch, items: Sequence[str]
     ) -> None:
         self._job, self._branch, self._items = job, branch, items
-        self.patience, self.ledger = Patience(engine), Ledger(job.ledger or branch.folder / "ledger.jsonl")
-        self._work, self._why_not_done = work_of(engine, base, job, self.patience), predicate_of(engine, job)
-        self._shards = Shards(engine, base, job.name)
+        self.caller, self.ledger = (
+            RetryingCaller(context),
+            Ledger(job.ledger or branch.folder / "ledger.jsonl"),
+        )
+        self._work, self._why_not_done = (
+            work_of(context, base, job, self.caller),
+            predicate_of(context, job),
+        )
+        self._shards = Shards(context, base, job.name)
         self.number = 0
         self.pending: set[str] = set()
         self.done: set[str] = set()
@@ -86,12 +92,12 @@ class Rounds:
             pending = [item for item in self._items if item in self.pending]
             await schedule(round_graph(pending, self._conflicted), self._job.shards, self._take)
             progressed = len(self.pending) < len(pending)
-            if self.done and not (self._goes_on(progressed) or self.patience.stopped):
+            if self.done and not (self._goes_on(progressed) or self.caller.stopped):
                 await self._look_again()
 
     def _goes_on(self, progressed: bool) -> bool:
         may = another_round(self.number, self._job.max_rounds, progressed)
-        return may and bool(self.pending) and not self.patience.stopped
+        return may and bool(self.pending) and not self.caller.stopped
 
     async def _look_again(self) -> None:
         """Later items may have undone one, or it may rest on what an agent put among the files of setup."""
@@ -101,12 +107,12 @@ class Rounds:
             finished = [item for item in self._items if item not in self.pending]
             for item, problem in (await self._survey(finished, head, "Judging the items together")).items():
                 note = f"It passed in its shard, but not in a fresh checkout of all items' work. {problem}"
-                self._record(item, _Outcome(note), time.monotonic())
+                self._record(item, _AttemptResult(note), time.monotonic())
         except* EarnestError as errors:
             self._stop(cast(EarnestError, first_cause(errors)))
 
     async def _take(self, item: str) -> None:
-        if self.patience.stopped:
+        if self.caller.stopped:
             return
         try:
             started, start = time.monotonic(), await self._branch.head()
@@ -122,48 +128,52 @@ class Rounds:
             self._stop(error)
 
     def _stop(self, error: EarnestError) -> None:
-        self.patience.stop(Ending("failed", error.kind, str(error)))
+        self.caller.stop(Ending("failed", error.kind, str(error)))
 
-    async def _left_by_a_kill(self, task: QueueTask, shard: Shard) -> _Outcome | None:
+    async def _left_by_a_kill(self, task: QueueTask, shard: Shard) -> _AttemptResult | None:
         held = self._branch.held(task.item)
         if held is None:
             return None
         outcome = await self._judge(task, shard, held, "Finished by a run that was cut short.")
         return outcome if outcome.done else None
 
-    async def _try(self, task: QueueTask, shard: Shard, start: str) -> _Outcome | None:
+    async def _try(self, task: QueueTask, shard: Shard, start: str) -> _AttemptResult | None:
         """None if the queue stopped before the item had a fair try."""
         await shard.show(start)
         worked = await self._work(task, partial(shard.show, start))
         if worked is None:
             return None
         if not worked.usable:
-            return _Outcome(worked.summary)
-        message = redact(without_closing(printable(f"{self._job.title(task.item)}\n\n{worked.summary}")))
+            return _AttemptResult(worked.summary)
+        message = redact(
+            without_closing_keywords(printable(f"{self._job.title(task.item)}\n\n{worked.summary}"))
+        )
         with anyio.CancelScope(shield=True):
             try:
                 await shard.reclaim()
                 commit = await shard.worktree.commit_files(message.strip(), start)
             except EarnestError as error:
-                return _Outcome(f"Its files cannot be committed. {error}")
+                return _AttemptResult(f"Its files cannot be committed. {error}")
             await (
                 self._branch.let_go(task.item) if commit == start else self._branch.hold(task.item, commit)
             )
         return await self._judge(task, shard, commit, worked.summary)
 
-    async def _judge(self, task: QueueTask, shard: Shard, commit: str, summary: str) -> _Outcome:
+    async def _judge(self, task: QueueTask, shard: Shard, commit: str, summary: str) -> _AttemptResult:
         await shard.show(commit)
         problem = await self._why_not_done(task)
-        return _Outcome(summary, done=True) if problem is None else _Outcome(f"{problem}\n{summary}")
+        return (
+            _AttemptResult(summary, done=True) if problem is None else _AttemptResult(f"{problem}\n{summary}")
+        )
 
-    async def _landed(self, item: str, outcome: _Outcome) -> _Outcome:
+    async def _landed(self, item: str, outcome: _AttemptResult) -> _AttemptResult:
         commit = self._branch.held(item)
         if outcome.done and commit and (conflicts := await self._branch.land(commit)):
             self._conflicted.add(item)
-            return _Outcome(f"It conflicts with items that finished first, in {', '.join(conflicts)}.")
+            return _AttemptResult(f"It conflicts with items that finished first, in {', '.join(conflicts)}.")
         return outcome
 
-    def _record(self, item: str, outcome: _Outcome, started: float) -> None:
+    def _record(self, item: str, outcome: _AttemptResult, started: float) -> None:
         note = redact(printable(outcome.note)).strip()[:_LONGEST_NOTE]
         if outcome.done:
             self.pending.remove(item)

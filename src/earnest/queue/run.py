@@ -4,23 +4,23 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from earnest.engine.context import Base, Engine
+from earnest.engine.context import Base, RunContext
 from earnest.errors import EarnestError
 from earnest.git.merge import merge_base
 from earnest.queue.branch import QueueBranch
 from earnest.queue.job import Files, QueueJob
 from earnest.queue.model import QueueResult, QueueStop
 from earnest.queue.pull_request import publish
-from earnest.queue.rounds import Rounds
+from earnest.queue.rounds import QueueRun
 
 
-async def run_queue(engine: Engine, job: QueueJob) -> QueueResult:
+async def run_queue(context: RunContext, job: QueueJob) -> QueueResult:
     """An `EarnestError` means that no item was begun. Later trouble is in the result."""
-    repository, branch = engine.repository, QueueBranch(engine.repository, job.name)
+    repository, branch = context.repository, QueueBranch(context.repository, job.name)
     with branch.own():
         if job.pr:
-            await (await engine.forge()).access()
-        base = await engine.base(await engine.default_base(job.pr), job.pr)
+            await (await context.forge()).access()
+        base = await context.base(await context.default_base(job.pr), job.pr)
         if base.name == branch.name:
             raise EarnestError(
                 f"{base.name} is the queue's own branch.", "Switch to its base, or use --base."
@@ -30,17 +30,19 @@ async def run_queue(engine: Engine, job: QueueJob) -> QueueResult:
         items = (
             await job.items.at(repository.git, fork, base.name) if isinstance(job.items, Files) else job.items
         )
-        engine.say_once(engine.launcher.protection())
-        rounds = Rounds(engine, base, job, branch, items)
-        await engine.launcher.end_orphans()
+        context.notify_once(context.launcher.protection())
+        rounds = QueueRun(context, base, job, branch, items)
+        await context.launcher.end_orphans()
         await rounds.run(start)
         head = await repository.commit_of(f"refs/heads/{branch.name}") or fork
-        result = _result(engine, rounds, items, branch.name, head)
-        return result if head == fork else await _deliver(engine, base, job, fork, result)
+        result = _result(context, rounds, items, branch.name, head)
+        return result if head == fork else await _deliver(context, base, job, fork, result)
 
 
-def _result(engine: Engine, rounds: Rounds, items: Sequence[str], branch: str, head: str) -> QueueResult:
-    pending, ending = [item for item in items if item in rounds.pending], rounds.patience.stopped
+def _result(
+    context: RunContext, rounds: QueueRun, items: Sequence[str], branch: str, head: str
+) -> QueueResult:
+    pending, ending = [item for item in items if item in rounds.pending], rounds.caller.stopped
     return QueueResult(
         branch=branch,
         head=head,
@@ -50,21 +52,23 @@ def _result(engine: Engine, rounds: Rounds, items: Sequence[str], branch: str, h
         rounds=rounds.number,
         problems={item: rounds.problems[item] for item in pending if item in rounds.problems},
         ledger=str(rounds.ledger.path),
-        tokens=engine.spent.tokens,
-        cost_usd=round(engine.spent.cost_usd, 6),
+        tokens=context.spent.tokens,
+        cost_usd=round(context.spent.cost_usd, 6),
         stopped=QueueStop(ending.reason or ending.state, ending.detail, ending.resume_at) if ending else None,
     )
 
 
-async def _deliver(engine: Engine, base: Base, job: QueueJob, fork: str, result: QueueResult) -> QueueResult:
+async def _deliver(
+    context: RunContext, base: Base, job: QueueJob, fork: str, result: QueueResult
+) -> QueueResult:
     try:
         job.say(f"Checking {result.branch}")
         evidence = await base.verifier.verify(fork, result.head)
         result = replace(result, evidence=evidence)
         if job.pr and evidence.verdict == "failed":
-            engine.say_once("Nothing is pushed while the evidence fails.")
+            context.notify_once("Nothing is pushed while the evidence fails.")
         elif job.pr:
-            result = replace(result, pr=await publish(engine, base, job, result, evidence))
+            result = replace(result, pr=await publish(context, base, job, result, evidence))
     except EarnestError as error:
         return replace(result, stopped=result.stopped or QueueStop(error.kind, str(error)))
     return result

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import anyio
 
-from earnest.engine.context import Base, Engine
+from earnest.engine.context import Base, RunContext
 from earnest.engine.steps.provision import prepare
 from earnest.git.excludes import literal
 from earnest.git.worktree import Worktree, remove_stale_lock
@@ -41,9 +41,9 @@ class Shard:
 class Shards:
     """Made as they are needed, so there are never more than the scheduler runs at once."""
 
-    def __init__(self, engine: Engine, base: Base, queue: str) -> None:
-        self._engine, self._base, self._queue = engine, base, queue
-        self._folder = engine.repository.data_dir / "queues" / queue
+    def __init__(self, context: RunContext, base: Base, queue: str) -> None:
+        self._context, self._base, self._queue = context, base, queue
+        self._folder = context.repository.data_dir / "queues" / queue
         self._prefix = f"queue-shard/{queue}"
         self._free: deque[Shard] = deque()
         self._numbers = count(1)
@@ -59,16 +59,16 @@ class Shards:
                 self._free.append(shard)
 
     async def _new(self, commit: str) -> Shard:
-        engine, number = self._engine, next(self._numbers)
-        worktree = Worktree(engine.repository, self._folder / str(number), f"{self._prefix}/{number}")
-        await worktree.create(commit, engine.excludes)
-        await prepare(engine, worktree, self._base, commit, f"queue-{self._queue}")
+        context, number = self._context, next(self._numbers)
+        worktree = Worktree(context.repository, self._folder / str(number), f"{self._prefix}/{number}")
+        await worktree.create(commit, context.excludes)
+        await prepare(context, worktree, self._base, commit, f"queue-{self._queue}")
         made = await worktree.git.run("ls-files", "--others", "--directory", "-z")
         return Shard(worktree, tuple(made.paths))
 
     async def remove(self) -> None:
         """Those of a run that was killed too. All work worth keeping is in the branch's refs."""
-        repository = self._engine.repository
+        repository = self._context.repository
         git = repository.git
         self._free.clear()
         await anyio.to_thread.run_sync(remove_scratch, self._folder)

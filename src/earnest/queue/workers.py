@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earnest.config.phases import registry
-from earnest.core.events import Engaged
+from earnest.core.events import AgentStarted
 from earnest.core.failures import Failure
-from earnest.engine.agent_call import Errand, Observer
-from earnest.engine.agent_retry import Patience
-from earnest.engine.context import Base, Engine
+from earnest.engine.agent_call import AgentCall, CallObserver
+from earnest.engine.agent_retry import RetryingCaller
+from earnest.engine.context import Base, RunContext
 from earnest.engine.prompts import template_for
 from earnest.errors import EarnestError
 from earnest.queue.job import Predicate, QueueJob, QueueTask, Worked
@@ -28,11 +28,11 @@ Worker = Callable[[QueueTask, Undo], Awaitable[Worked | None]]
 
 
 @dataclass(frozen=True)
-class _Reporter(Observer):
+class _Reporter(CallObserver):
     item: str
     job: QueueJob
 
-    def engaged(self, engagement: Engaged) -> None:
+    def engaged(self, engagement: AgentStarted) -> None:
         if not engagement.session:
             self.job.say(f"{self.item}: {engagement.executor} is working")
 
@@ -40,13 +40,13 @@ class _Reporter(Observer):
         self.job.on_stream(f"{self.item} | {redact(line)}")
 
 
-def work_of(engine: Engine, base: Base, job: QueueJob, patience: Patience) -> Worker:
+def work_of(context: RunContext, base: Base, job: QueueJob, caller: RetryingCaller) -> Worker:
     prompt = job.work
     if not isinstance(prompt, str):
         return lambda task, _: prompt(task)
-    phase = registry(engine.settings)["work"]
-    engine.roster.require([phase.role])
-    for executor in engine.roster.executors:
+    phase = registry(context.settings)["work"]
+    context.roster.require([phase.role])
+    for executor in context.roster.executors:
         template_for(phase, executor)
 
     async def work(task: QueueTask, undo: Undo) -> Worked | None:
@@ -64,8 +64,8 @@ def work_of(engine: Engine, base: Base, job: QueueJob, patience: Patience) -> Wo
             "checks": base.rules.checks,
         }
         variables, reporter = {"EARNEST_ITEM": task.item}, _Reporter(item, job)
-        errand = Errand(phase, _subject(job, task), task.folder, facts, variables, observer=reporter)
-        answer = await patience.ask(errand, COSTS_A_TRY, start_over)
+        agent_call = AgentCall(phase, _subject(job, task), task.folder, facts, variables, observer=reporter)
+        answer = await caller.call(agent_call, COSTS_A_TRY, start_over)
         if answer.failure is None:
             gave_up = answer.result.gave_up
             return Worked(f"The agent gave up: {gave_up}" if gave_up else answer.result.summary)
@@ -76,28 +76,28 @@ def work_of(engine: Engine, base: Base, job: QueueJob, patience: Patience) -> Wo
     return work
 
 
-def predicate_of(engine: Engine, job: QueueJob) -> Predicate:
+def predicate_of(context: RunContext, job: QueueJob) -> Predicate:
     if not isinstance(job.done, str):
         return job.done
     template = job.done
     _require_syntax(template)
     if PLACEHOLDER not in template and "EARNEST_ITEM" not in template:
-        engine.notify(
+        context.notify(
             "The predicate names no {item}. Unless it reads $EARNEST_ITEM, all items get the same answer."
         )
 
     async def why_not_done(task: QueueTask) -> str | None:
-        script, timeout = command_for(template, task.item), engine.settings.run.timeout
-        log = engine.log_folder(_subject(job, task)) / "done.log"
+        script, timeout = command_for(template, task.item), context.settings.run.timeout
+        log = context.log_folder(_subject(job, task)) / "done.log"
         variables = {"EARNEST_ITEM": task.item}
-        ended = await engine.launcher.run(
+        ended = await context.launcher.run(
             Command(["sh", "-c", script], task.folder, log, timeout, variables, writable=[task.folder])
         )
         ending = f"did not end within {timeout} s" if ended.timed_out else f"exits {ended.exit_code}"
         problem = f"`{script}` {ending}.\n{ended.tail[-_SHOWN_OUTPUT:]}".rstrip()
         if task.round == 0 and (
             could_not_run(template, task.item, ended.exit_code, ended.stderr_tail)
-            or _misses_a_file(template, ended.stderr_tail, engine.repository.root, task.folder)
+            or _misses_a_file(template, ended.stderr_tail, context.repository.root, task.folder)
         ):
             raise EarnestError(
                 f"The predicate cannot run: {printable(problem)}",

@@ -7,7 +7,7 @@ from earnest.core.events import Requested
 from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.core.summary import DELIVERED
-from earnest.text.markdown_escaping import code_span, inert, inert_block
+from earnest.text.markdown_escaping import code_span, escape_block, escape_inline
 
 _OCCASIONS = {
     "ci": "the failed CI run",
@@ -18,10 +18,12 @@ _OCCASIONS = {
 
 def plan_comment(state: State) -> str:
     assert state.plan
-    parts = ["## Plan", inert_block(state.plan.plan)]
+    parts = ["## Plan", escape_block(state.plan.plan)]
     if not state.job.issue.criteria:
         parts.append("The issue states no acceptance criteria, so the change will be judged by these:")
-        parts.append("\n".join(f"- **{inert(c.id)}** {inert(c.text)}" for c in state.criteria))
+        parts.append(
+            "\n".join(f"- **{escape_inline(c.id)}** {escape_inline(c.text)}" for c in state.criteria)
+        )
     return "\n\n".join([*parts, "_Written by an agent, posted by Earnest._"])
 
 
@@ -34,10 +36,10 @@ def reply_comment(state: State, ending: Ending, requests: Sequence[Requested]) -
     else:
         outcome = f"Earnest worked on {occasion}, checked the result and pushed {code_span(state.at.head)}."
     last = state.progress.fixes[-1].result if state.progress.fixes else None
-    said = f"The coder says: {inert(last.summary)}" if isinstance(last, Work) and last.summary else ""
+    said = f"The coder says: {escape_inline(last.summary)}" if isinstance(last, Work) and last.summary else ""
     return "\n\n".join(filter(None, [outcome, said, state_line(ending)]))
 
 
 def state_line(ending: Ending) -> str:
     reason = f" ({code_span(ending.reason)})" if ending.reason else ""
-    return f"State: {code_span(ending.state)}{reason}. {inert(ending.detail)}".strip()
+    return f"State: {code_span(ending.state)}{reason}. {escape_inline(ending.detail)}".strip()

@@ -10,7 +10,7 @@ from msgspec.structs import asdict
 from earnest.core import evidence as kinds
 from earnest.core.evidence import Evidence, Observation
 from earnest.core.record import Record
-from earnest.text.markdown_escaping import code_span, fenced, inert
+from earnest.text.markdown_escaping import code_span, escape_inline, fenced
 from earnest.text.terminal import printable
 
 _TITLES = {
@@ -92,7 +92,7 @@ def evidence_text(evidence: Evidence) -> str:
 
 
 def _markdown_item(entry: _Entry) -> str:
-    line = _sentence(entry, [code_span(name) for name in entry.names], inert(entry.text))
+    line = _sentence(entry, [code_span(name) for name in entry.names], escape_inline(entry.text))
     blocks = [fenced(text, language) for text, language in ((entry.diff, "diff"), (entry.output, "")) if text]
     return "\n".join([f"- {line}", *(textwrap.indent(block, "  ") for block in blocks)])
 

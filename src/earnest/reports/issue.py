@@ -10,7 +10,7 @@ from earnest.core.review_verdict import is_non_goal
 from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.reports.evidence import evidence_markdown
-from earnest.text.markdown_escaping import code_span, fenced, inert, inert_block
+from earnest.text.markdown_escaping import code_span, escape_block, escape_inline, fenced
 
 _HEADLINES = {
     "ready": "Ready for a person to merge",
@@ -39,7 +39,7 @@ def issue_report(state: State, ending: Ending) -> str:
         _section("Findings", _bullets(_findings(state))),
         _section("What the coder says", _coders_word(state)),
         *(_observed(name, report) for name, report in _reports(state).items()),
-        _section("Plan", inert_block(state.plan.plan) if state.plan and ending.state == "planned" else ""),
+        _section("Plan", escape_block(state.plan.plan) if state.plan and ending.state == "planned" else ""),
         _section("Not checked", _bullets(_not_checked(state)) if ending.state != "planned" else ""),
         _section("How it was made", _bullets(_provenance(state))),
     ]
@@ -58,8 +58,8 @@ def _opening(state: State, ending: Ending) -> str:
     reason = f" ({code_span(ending.reason)})" if ending.reason else ""
     lines = [
         f"## {_HEADLINES[ending.state]}{reason}",
-        f"**{inert(state.job.issue.title)}**",
-        inert(ending.detail),
+        f"**{escape_inline(state.job.issue.title)}**",
+        escape_inline(ending.detail),
     ]
     if state.current_evidence:
         lines.append(f"Earnest ran the checks itself on commit {code_span(state.at.head)}.")
@@ -84,7 +84,7 @@ def _accepted_changes(state: State) -> str:
         change for review in reviews_of_tree(state).values() for change in review.accepted_test_changes
     ]
     lines = (
-        f"The reviewer holds that {inert(c.criterion)} calls for changing {code_span(c.test)}."
+        f"The reviewer holds that {escape_inline(c.criterion)} calls for changing {code_span(c.test)}."
         for c in accepted
     )
     return _bullets(lines) if changed else ""
@@ -94,13 +94,15 @@ def _criteria_table(state: State) -> str:
     reviews = reviews_of_tree(state)
     rows = ["| Criterion | Status | Evidence |", "|---|---|---|"]
     for criterion in state.criteria:
-        name = f"**{inert(criterion.id)}** {inert(_short(criterion.text))}"
+        name = f"**{escape_inline(criterion.id)}** {escape_inline(_short(criterion.text))}"
         said = [
             (phase, c) for phase, review in reviews.items() for c in review.criteria if c.id == criterion.id
         ]
         for phase, judged in said:
             by = f" ({phase})" if len(said) > 1 else ""
-            rows.append(f"| {name} | {_STATUSES[judged.status]}{by} | {inert(_short(judged.evidence))} |")
+            rows.append(
+                f"| {name} | {_STATUSES[judged.status]}{by} | {escape_inline(_short(judged.evidence))} |"
+            )
             name = ""
         if not said:
             rows.append(f"| {name} | not reviewed | |")
@@ -120,8 +122,8 @@ def _findings(state: State) -> Iterator[str]:
     sources: dict[str, Review | Report] = {**reviews_of_tree(state), **_reports(state)}
     found = [(phase, finding) for phase, result in sources.items() for finding in result.findings]
     for phase, finding in sorted(found, key=lambda pair: pair[1].recommended_action != "pause_for_human"):
-        where = f" ({inert(_short(finding.evidence))})" if finding.evidence else ""
-        yield f"**{phase}, {_standing(state, phase, finding)}:** {inert(finding.description)}{where}"
+        where = f" ({escape_inline(_short(finding.evidence))})" if finding.evidence else ""
+        yield f"**{phase}, {_standing(state, phase, finding)}:** {escape_inline(finding.description)}{where}"
 
 
 def _standing(state: State, phase: str, finding: Finding) -> str:
@@ -134,12 +136,12 @@ def _standing(state: State, phase: str, finding: Finding) -> str:
 def _coders_word(state: State) -> str:
     calls = [*state.progress.done.values(), *state.progress.fixes]
     said = [(c.phase, c.result.summary) for c in calls if isinstance(c.result, Work) and c.result.summary]
-    return _bullets(f"{phase}: {inert(summary[:1500])}" for phase, summary in said)
+    return _bullets(f"{phase}: {escape_inline(summary[:1500])}" for phase, summary in said)
 
 
 def _observed(phase: str, report: Report) -> str:
     output = fenced(report.output[-3000:]) if report.output else ""
-    return _section(f"What {phase} saw", f"{inert(report.summary)}\n\n{output}")
+    return _section(f"What {phase} saw", f"{escape_inline(report.summary)}\n\n{output}")
 
 
 def _not_checked(state: State) -> Iterator[str]:
@@ -148,7 +150,7 @@ def _not_checked(state: State) -> Iterator[str]:
         reviews_of_tree(state),
         state.progress.tests_first,
     )
-    yield from map(inert, state.job.caveats)
+    yield from map(escape_inline, state.job.caveats)
     if evidence is None:
         yield "The checks have not run on this tree."
     if not reviews:
@@ -159,9 +161,9 @@ def _not_checked(state: State) -> Iterator[str]:
         if report == Report():
             yield f"The {phase} phase reported nothing."
     for message in state.directives[state.directives_coded :]:
-        yield f"Your directive reached no coder: {inert(message.message)}"
+        yield f"Your directive reached no coder: {escape_inline(message.message)}"
     for message in state.messages:
-        yield f"Your {message.type} came after the last agent call: {inert(message.message)}"
+        yield f"Your {message.type} came after the last agent call: {escape_inline(message.message)}"
     yield "Whether the change is right: statuses are a model's judgement, and tests only narrow the doubt."
 
 
@@ -175,7 +177,7 @@ def _provenance(state: State) -> Iterator[str]:
     if route := state.progress.route:
         source = "--phases" if route.source == "flag" else route.source
         chosen = f", chosen from {source}" if route.phases != ALWAYS and not state.job.gate_only else ""
-        yield " ".join([f"Phases: {', '.join(route.phases)}{chosen}.", *map(inert, route.warnings)])
+        yield " ".join([f"Phases: {', '.join(route.phases)}{chosen}.", *map(escape_inline, route.warnings)])
     if (written_first := state.progress.tests_first) and written_first.verdict == "failed":
         yield f"Tests were written first, and seen to fail ({len(written_first.of_kind(FAILING_TEST))})."
     if state.set_aside:

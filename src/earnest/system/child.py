@@ -12,7 +12,7 @@ import anyio
 from earnest.errors import EarnestError
 from earnest.system.command import Command, Finished
 from earnest.system.output import Backlog, Lines, Log, Stream, Tail
-from earnest.system.process_tree import Family
+from earnest.system.process_tree import ProcessTree
 
 # The most that a pipe can hold.
 _READ_SIZE = 1 << 20
@@ -25,8 +25,10 @@ class Child:
     Callbacks serve them, and so go on through a cancellation: a child that is ending must not block on one.
     """
 
-    def __init__(self, command: Command, family: Family, files: ExitStack, *, keep_lines: bool) -> None:
-        self._command, self._family, self._files = command, family, files
+    def __init__(
+        self, command: Command, process_tree: ProcessTree, files: ExitStack, *, keep_lines: bool
+    ) -> None:
+        self._command, self._process_tree, self._files = command, process_tree, files
         self._loop = asyncio.get_running_loop()
         self._tail, self._stderr_tail, self._backlog = Tail(), Tail(), Backlog()
         listeners = [command.on_line, self._backlog.add if keep_lines else None]
@@ -86,7 +88,7 @@ class Child:
                 "Check that it runs in your own shell; a script needs a `#!` line that names a real program.",
                 kind="setup",
             ) from error
-        self._family.adopt(self._process.pid)
+        self._process_tree.adopt(self._process.pid)
         self.send(self._command.stdin)
 
     async def supervise(self) -> Finished:
@@ -99,7 +101,7 @@ class Child:
             with self._running:
                 await process.wait()
         finally:
-            await self._family.end(session=process.pid)
+            await self._process_tree.end(session=process.pid)
             if process.returncode is None:
                 with anyio.move_on_after(1, shield=True):
                     await process.wait()

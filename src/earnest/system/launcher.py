@@ -14,7 +14,7 @@ from earnest.errors import EarnestError, first_cause
 from earnest.system.child import Child
 from earnest.system.command import Command, Finished
 from earnest.system.environment import child_environment
-from earnest.system.process_tree import Family, Ledger
+from earnest.system.process_tree import ProcessRegistry, ProcessTree
 from earnest.system.redaction import keep_secrets_in
 from earnest.system.sandbox import Unavailable, confine, find_bubblewrap, require_started
 from earnest.system.sandbox_paths import plan_access
@@ -29,7 +29,7 @@ class Launcher:
     """More variables to hand on; `*` matches anything."""
     writable: Sequence[str] = ()
     hidden: Sequence[str] = ()
-    ledger: Path | None = None
+    registry: Path | None = None
     """A folder that names the running processes, so that a successor can end those that outlive us."""
 
     async def run(self, command: Command) -> Finished:
@@ -66,30 +66,30 @@ class Launcher:
 
     async def end_orphans(self) -> int:
         """Ends what the ledger names and no living Earnest owns. Gives the number of processes."""
-        ledger, count = Ledger(self.ledger), 0
-        for family in ledger.orphans():
-            count += await family.end()
-            ledger.forget(family)
+        registry, count = ProcessRegistry(self.registry), 0
+        for process_tree in registry.orphans():
+            count += await process_tree.end()
+            registry.forget(process_tree)
         return count
 
     @asynccontextmanager
     async def _started(self, command: Command, *, keep_lines: bool) -> AsyncIterator[Child]:
         await anyio.lowlevel.checkpoint_if_cancelled()
         keep_secrets_in(command.env)
-        ledger, family = Ledger(self.ledger), Family.new()
-        env = child_environment(self.pass_env, command.env) | family.variables
+        registry, process_tree = ProcessRegistry(self.registry), ProcessTree.new()
+        env = child_environment(self.pass_env, command.env) | process_tree.variables
         _require_program(command, env)
         with ExitStack() as cleanup:
             # Recorded before it exists, so that there is no moment at which a kill would lose it.
-            ledger.record(family)
-            cleanup.callback(ledger.forget, family)
-            child = Child(command, family, cleanup, keep_lines=keep_lines)
-            sandbox = self._sandbox_words(command, env, family.scratch)
+            registry.record(process_tree)
+            cleanup.callback(registry.forget, process_tree)
+            child = Child(command, process_tree, cleanup, keep_lines=keep_lines)
+            sandbox = self._sandbox_words(command, env, process_tree.scratch)
             await child.start([*sandbox, *command.argv], env)
             try:
-                ledger.record(family)  # Now with its leader, who may drop the tag.
+                registry.record(process_tree)  # Now with its leader, who may drop the tag.
             except EarnestError:
-                await family.end()
+                await process_tree.end()
                 raise
             yield child
             if sandbox and child.finished:

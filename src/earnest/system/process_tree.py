@@ -26,7 +26,7 @@ _LINEAGE = "EARNEST_LINEAGE"
 
 
 @dataclass
-class Family:
+class ProcessTree:
     tag: str
     """Inherited through a variable, so that neither `setsid` nor a parent's death loses a process."""
     boot: str
@@ -109,32 +109,32 @@ def _send(living: list[Process], number: signal.Signals) -> None:
             os.kill(process.identity.pid, number)
 
 
-class Ledger(Record, frozen=True):
+class ProcessRegistry(Record, frozen=True):
     """One file for each running command, whose last whole line holds. With no folder it keeps nothing."""
 
     folder: Path | None
 
-    def record(self, family: Family) -> None:
+    def record(self, process_tree: ProcessTree) -> None:
         """Not synced, because a power cut ends the processes too."""
         if self.folder:
-            path = self.folder / f"{family.tag}.json"
+            path = self.folder / f"{process_tree.tag}.json"
             with writing(path), BufferedWriter(open_creating(path, "a")) as file:
-                file.write(msgspec.json.encode(family) + b"\n")
+                file.write(msgspec.json.encode(process_tree) + b"\n")
 
-    def forget(self, family: Family) -> None:
-        remove_scratch(family.scratch)
+    def forget(self, process_tree: ProcessTree) -> None:
+        remove_scratch(process_tree.scratch)
         if self.folder:
-            (self.folder / f"{family.tag}.json").unlink(missing_ok=True)
+            (self.folder / f"{process_tree.tag}.json").unlink(missing_ok=True)
 
-    def orphans(self) -> list[Family]:
+    def orphans(self) -> list[ProcessTree]:
         families = map(_recorded, self.folder.glob("*.json") if self.folder else ())
-        return [family for family in families if family and family.is_orphaned]
+        return [process_tree for process_tree in families if process_tree and process_tree.is_orphaned]
 
 
-def _recorded(path: Path) -> Family | None:
+def _recorded(path: Path) -> ProcessTree | None:
     with suppress(FileNotFoundError):  # It has just finished.
         try:
-            return msgspec.json.decode(path.read_bytes().split(b"\n")[-2], type=Family)
+            return msgspec.json.decode(path.read_bytes().split(b"\n")[-2], type=ProcessTree)
         except (IndexError, msgspec.DecodeError):
             # Its owner is about to write it, or died before starting anything.
             if time.time() - path.stat().st_mtime > _SECONDS_TO_RECORD:

@@ -29,20 +29,20 @@ _BLOCK_START = re.compile(r"(?:#+|[-+*]|\d+[.)])(?:\s|$)|>|~~~|\$\$|[-=_*: ]+$|/
 _EMPHASIS_SIGNS = tuple(map(re.compile, (r"\*", "~", r"\$", r"(?<![^\W_])_|_(?![^\W_])")))
 
 
-def inert(text: str) -> str:
+def escape_inline(text: str) -> str:
     """One line that shows as typed, also in a table cell. Code spans stay code spans."""
-    return _line(without_closing(_one_line(text)), emphasis=False)
+    return _line(without_closing_keywords(_one_line(text)), emphasis=False)
 
 
-def inert_block(markdown: str) -> str:
+def escape_block(markdown: str) -> str:
     """Keeps headings, lists, tables, emphasis and code. Links, images and HTML show as their source."""
-    source = without_closing(printable(markdown))
+    source = without_closing_keywords(printable(markdown))
     return _blocks(blocks_of(source, without=("html_block", "reference", "inline")))
 
 
 def code_span(text: str) -> str:
     """One line of code, also in a table cell."""
-    text = without_closing(_one_line(text))
+    text = without_closing_keywords(_one_line(text))
     if "|" in text:
         # Between backticks, a pipe needs a backslash inside a table and must have none outside.
         return f"<code>{_prose(text, emphasis=False)}</code>"
@@ -53,7 +53,7 @@ def code_span(text: str) -> str:
 
 def fenced(text: str, language: str = "") -> str:
     """A code block that its content cannot end."""
-    text = _QUICK_ACTION.sub(_GAP, without_closing(printable(text))).strip("\n")
+    text = _QUICK_ACTION.sub(_GAP, without_closing_keywords(printable(text))).strip("\n")
     fence = "`" * max(3, _longest_ticks(text) + 1)
     return f"{fence}{language if re.fullmatch(r'[A-Za-z0-9+-]+', language) else ''}\n{text}\n{fence}"
 
@@ -66,7 +66,7 @@ def _longest_ticks(text: str) -> int:
     return max(map(len, re.findall("`+", text)), default=0)
 
 
-def without_closing(text: str) -> str:
+def without_closing_keywords(text: str) -> str:
     """Applies to code too: a squashed merge turns the description into a commit message, which has none."""
     return _CLOSING_KEYWORD.sub(rf"\1{_GAP}", text)
 

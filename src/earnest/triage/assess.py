@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from earnest.config.phases import registry
 from earnest.core.failures import Failure
 from earnest.core.issue import Issue
-from earnest.engine.agent_call import Errand
-from earnest.engine.agent_retry import Patience
+from earnest.engine.agent_call import AgentCall
+from earnest.engine.agent_retry import RetryingCaller
 from earnest.engine.batch import plan_batch
-from earnest.engine.context import Base, Engine
+from earnest.engine.context import Base, RunContext
 from earnest.engine.scheduler import schedule
 from earnest.engine.steps.prompt_variables import visible_comments
 from earnest.engine.worktrees import scratch_worktree
@@ -26,28 +26,30 @@ _RESULT_FORM = """\
 - `merge_with`: with the action merge, and only then, the id of the issue that should take this one in."""
 
 
-async def assess(engine: Engine, issues: Sequence[Issue]) -> Triage:
+async def assess(context: RunContext, issues: Sequence[Issue]) -> Triage:
     """A call that fails leaves only its own issue unassessed."""
     by_id = {issue.id: issue for issue in issues}
-    planned = await plan_batch(engine, issues, {})  # Refuses a cycle before anything is paid.
-    phase = registry(engine.settings)["assess"]
-    engine.roster.require([phase.role])
-    engine.say_once(engine.launcher.protection())
+    planned = await plan_batch(context, issues, {})  # Refuses a cycle before anything is paid.
+    phase = registry(context.settings)["assess"]
+    context.roster.require([phase.role])
+    context.notify_once(context.launcher.protection())
     on_forge = any(issue.on_forge for issue in issues)
-    base = await engine.base(await engine.default_base(on_forge), on_forge)
+    base = await context.base(await context.default_base(on_forge), on_forge)
     answers: dict[str, Assessment | Failure] = {}
 
     async def assess_one(issue: str) -> None:
         facts, variables = _facts(base, by_id[issue], issues), {"EARNEST_ISSUE": issue}
-        answer = await Patience(engine).ask(Errand(phase, issue, worktree.path, facts, variables, Assessment))
+        answer = await RetryingCaller(context).call(
+            AgentCall(phase, issue, worktree.path, facts, variables, Assessment)
+        )
         answers[issue] = answer.failure or answer.result
         outcome = f"not assessed ({answer.failure.kind})" if answer.failure else answer.result.action
-        engine.notify(f"[{len(answers)}/{len(issues)}] #{issue}: {outcome}")
+        context.notify(f"[{len(answers)}/{len(issues)}] #{issue}: {outcome}")
 
-    engine.notify(f"Assessing on {base.name} at {base.commit[:12]}…")
-    async with scratch_worktree(engine, _BRANCH, base.commit, keep_work=False) as worktree:
-        await schedule(dict.fromkeys(by_id, ()), engine.settings.run.concurrency, assess_one)
-    return triage(issues, answers, engine.settings.run.base, {j.issue.id: j.caveats for j in planned.jobs})
+    context.notify(f"Assessing on {base.name} at {base.commit[:12]}…")
+    async with scratch_worktree(context, _BRANCH, base.commit, keep_work=False) as worktree:
+        await schedule(dict.fromkeys(by_id, ()), context.settings.run.concurrency, assess_one)
+    return triage(issues, answers, context.settings.run.base, {j.issue.id: j.caveats for j in planned.jobs})
 
 
 def _facts(base: Base, issue: Issue, among: Sequence[Issue]) -> dict[str, object]:

@@ -7,7 +7,7 @@ import click
 import msgspec
 
 from earnest.core.usage import Usage
-from earnest.text.markdown_escaping import code_span, inert
+from earnest.text.markdown_escaping import code_span, escape_inline
 from earnest.text.terminal import printable
 from earnest.triage.model import Triage, Triaged
 from earnest.views.table import one_line
@@ -36,9 +36,9 @@ def triage_comment(triaged: Triaged) -> str:
     """For an issue on a forge."""
     proceeds = _action(triaged) == "proceed"
     parts = [
-        f"## Assessment: {inert(_action(triaged))}",
-        inert(_reason(triaged)),
-        "\n".join(f"- **{label}:** {inert(text)}" for label, text in _remarks(triaged)),
+        f"## Assessment: {escape_inline(_action(triaged))}",
+        escape_inline(_reason(triaged)),
+        "\n".join(f"- **{label}:** {escape_inline(text)}" for label, text in _remarks(triaged)),
         f"To start it: {code_span(f'earnest run {triaged.issue.id}')}" if proceeds else "",
         "_An agent's opinion, posted by Earnest. Nothing else was changed._",
     ]

@@ -104,7 +104,7 @@ def _of_work(event: ev.Event) -> dict[str, Any] | None:
     match event:
         case ev.Started(step):
             return _of_step(step)
-        case ev.Engaged(phase, executor, model, effort, escalated_from, repeat=False):
+        case ev.AgentStarted(phase, executor, model, effort, escalated_from, repeat=False):
             how = {"model": model, "effort": effort, "escalated_from": escalated_from}
             return {"event": "agent_started", "phase": phase, "executor": executor, **how}
         case ev.Called(result=result):
@@ -153,11 +153,11 @@ def _of_issue(event: ev.Event) -> dict[str, Any] | None:
             return {"event": "issue_submitted", "title": job.issue.title}
         case ev.Requested(kind=kind):
             return {"event": "round_requested", "reason": kind}
-        case ev.Steered(message_id, kind, message):
+        case ev.MessageSent(message_id, kind, message):
             return {"event": "message_sent", "message_id": message_id, "message_type": kind, "text": message}
-        case ev.Relayed(message_id, mid_call):
+        case ev.MessageRelayed(message_id, mid_call):
             return {"event": "message_delivered", "message_id": message_id, "mid_call": mid_call}
-        case ev.Answered(message_id, text):
+        case ev.MessageAnswered(message_id, text):
             return {"event": "message_answered", "message_id": message_id, "text": text}
         case ev.Ended(ending, report, pr):
             return {

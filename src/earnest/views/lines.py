@@ -5,7 +5,7 @@ from earnest.core.agent_results import Report, Review, Work
 from earnest.core.evidence import Baseline, Evidence
 from earnest.core.phase_selection import ALWAYS
 from earnest.core.review_verdict import verdict
-from earnest.core.steps import Call, Check, Finish, Provision, Step, Survey, Wait
+from earnest.core.steps import Call, Check, Finish, Provision, RunBaseline, Step, Wait
 from earnest.reports.advice import local_time
 from earnest.views.format import dollars, duration
 
@@ -15,7 +15,7 @@ def describe(event: ev.Event) -> str | None:
     match event:
         case ev.Started(step):
             return _started(step)
-        case ev.Engaged(repeat=False):
+        case ev.AgentStarted(repeat=False):
             return _engaged(event)
         case ev.Called():
             return f"{event.phase}: {_outcome(event)} ({_spent(event)})"
@@ -36,16 +36,16 @@ def _aside(event: ev.Event) -> str | None:
     match event:
         case ev.Assigned(worker, lost):
             return f"on {worker}" + ("; its commits were out of reach, so it starts again" if lost else "")
-        case ev.Claimed(branch):
+        case ev.BranchNamed(branch):
             return f"branch {branch}"
         case ev.Provisioned(afresh=True):
             return "git no longer has its branch or commits, so it starts again"
-        case ev.Tidied(str(ref)):
+        case ev.WorktreeReset(str(ref)):
             return f"edits made outside a writing phase are set aside in {ref}"
-        case ev.Routed(phases, source, warnings):
+        case ev.PhasesSelected(phases, source, warnings):
             why = "" if phases == ALWAYS or source == "flag" else f" (from {source})"
             return " ".join([f"phases: {', '.join(phases)}{why}", *warnings])
-        case ev.Surveyed(baseline):
+        case ev.BaselineRan(baseline):
             return _already_red(baseline)
         case ev.Synced(conflict=conflict) if conflict:
             return f"conflict in {', '.join(conflict.files)}"
@@ -56,11 +56,11 @@ def _aside(event: ev.Event) -> str | None:
 
 def _of_message(event: ev.Event) -> str | None:
     match event:
-        case ev.Steered(type=kind, message=message):
+        case ev.MessageSent(type=kind, message=message):
             return f"{kind} from the user: {_first_line(message)}".removesuffix(": ")
-        case ev.Relayed(mid_call=mid_call):
+        case ev.MessageRelayed(mid_call=mid_call):
             return f"the message reached the agent {'mid-phase' if mid_call else 'with its prompt'}"
-        case ev.Answered(text=text):
+        case ev.MessageAnswered(text=text):
             return f"the agent answers: {_first_line(text)}"
     return None
 
@@ -72,7 +72,7 @@ def _started(step: Step) -> str | None:
             return f"{phase}: to mend: {_first_line(first.subject)}{more}"
         case Check():
             return "checks: running"
-        case Survey():
+        case RunBaseline():
             return "checks: running before the change"
         case Wait(until):
             return f"waiting until {local_time(until)}"
@@ -83,7 +83,7 @@ def _started(step: Step) -> str | None:
     return None
 
 
-def _engaged(event: ev.Engaged) -> str:
+def _engaged(event: ev.AgentStarted) -> str:
     raised = f", up from {event.escalated_from}" if event.escalated_from else ""
     details = ", ".join(filter(None, [event.model, event.effort and f"effort {event.effort}{raised}"]))
     return f"{event.phase}: {event.executor} is working" + (f" ({details})" if details else "")

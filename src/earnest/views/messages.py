@@ -2,7 +2,7 @@
 
 import textwrap
 
-from earnest.core.events import Answered, Entry, Relayed, Steered
+from earnest.core.events import Entry, MessageAnswered, MessageRelayed, MessageSent
 from earnest.core.summary import iso_time
 from earnest.engine.messages import Exchange
 from earnest.text.terminal import printable
@@ -26,11 +26,11 @@ def exchange_json(exchange: Exchange) -> dict[str, object]:
 def message_text(entry: Entry) -> str | None:
     """In full, where the timeline has only a first line. None for other events."""
     match entry.event:
-        case Steered(type=kind, message=message):
+        case MessageSent(type=kind, message=message):
             return _passage(entry, f"your {kind}", message)
-        case Relayed():
+        case MessageRelayed():
             return paint(str(timeline([entry])[0]), "dim")
-        case Answered(text=text):
+        case MessageAnswered(text=text):
             return _passage(entry, "the agent answers", text)
     return None
 

@@ -2,7 +2,7 @@
 
 from earnest.core.graph import Graph, in_order
 from earnest.core.job import Job
-from earnest.core.phase_selection import choose_route
+from earnest.core.phase_selection import select_phases
 from earnest.core.state import State
 from earnest.engine.batch import Batch
 from earnest.text.terminal import printable
@@ -16,7 +16,7 @@ def _entry(job: Job) -> dict[str, object]:
     return {
         "id": job.issue.id,
         "title": job.issue.title,
-        "phases": choose_route(job).phases,
+        "phases": select_phases(job).phases,
         "criteria": [{"id": criterion.id, "text": criterion.text} for criterion in State(job).criteria],
         "non_goals": job.issue.non_goals,
         "depends_on": job.issue.depends_on,
@@ -34,7 +34,7 @@ def preview_text(batch: Batch) -> str:
 
 def _block(job: Job) -> str:
     issue = job.issue
-    lines = [f"phases: {' -> '.join(choose_route(job).phases)}, from {job.base}"]
+    lines = [f"phases: {' -> '.join(select_phases(job).phases)}, from {job.base}"]
     lines += [f"{criterion.id}: {criterion.text}" for criterion in issue.criteria]
     lines += [] if issue.criteria else ["It states no criteria: the plan's will count, or else the title."]
     lines += [f"not: {non_goal}" for non_goal in issue.non_goals]

@@ -50,7 +50,7 @@ class Display:
             self._streams[entry.issue] = StreamReader(self._journal, entry.issue, from_end=True)
         self._board.hear(entry, state)
         self._catch_up()
-        if not isinstance(entry.event, ev.Steered):
+        if not isinstance(entry.event, ev.MessageSent):
             self._show(entry)
 
     async def keep_showing(self) -> None:
@@ -101,9 +101,9 @@ class Display:
 
 def _is_beyond_the_grid(event: ev.Event) -> bool:
     match event:
-        case ev.Failed() | ev.Ended() | ev.Steered() | ev.Answered():
+        case ev.Failed() | ev.Ended() | ev.MessageSent() | ev.MessageAnswered():
             return True
-        case ev.Routed(warnings=[_, *_]) | ev.Tidied(str()) | ev.Provisioned(afresh=True):
+        case ev.PhasesSelected(warnings=[_, *_]) | ev.WorktreeReset(str()) | ev.Provisioned(afresh=True):
             return True
     return False
 

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import anyio
 import pytest
 
-from earnest.agents.roster import Roster, Setback, effort_for
+from earnest.agents.roster import FailoverResult, Roster, effort_for
 from earnest.agents.roster.policy import Exclusion
 from earnest.agents.roster.store import Store
 from earnest.config.schema import Cooldown, Executor
@@ -146,7 +146,7 @@ async def test_a_pause_reaches_a_caller_that_is_waiting(clock):
 )
 async def test_a_usage_limit_holds_for_every_run_until_it_resets(clock, failure, returns):
     a = executor("a", cooldown=Cooldown(usage_limit="2h"))
-    assert clock.roster(a, B).report(a, "coder", failure) == Setback(
+    assert clock.roster(a, B).report(a, "coder", failure) == FailoverResult(
         Failure("usage_limit", "m", returns), True
     )
     clock.now = returns - 1
@@ -171,20 +171,20 @@ async def test_another_takes_over_from_a_limit_that_should_just_have_lifted(cloc
 async def test_when_all_are_out_the_earliest_return_counts(clock, last):
     roster = clock.roster(A, B)
     roster.report(A, "coder", Failure("usage_limit", resets_at=NOW + 100))
-    setback = roster.report(B, "coder", last)
-    assert (setback.replaceable, setback.failure.kind, setback.failure.resets_at) == (
+    failover = roster.report(B, "coder", last)
+    assert (failover.replaceable, failover.failure.kind, failover.failure.resets_at) == (
         False,
         "usage_limit",
         NOW + 100,
     )
-    assert last.message in setback.failure.message
+    assert last.message in failover.failure.message
     assert (await refusal(roster)).resets_at == NOW + 100
 
 
 @pytest.mark.parametrize("kind", ["billing", "auth"])
 async def test_billing_and_auth_exclude_for_this_run_only(clock, kind):
     roster = clock.roster(A)
-    assert roster.report(A, "coder", Failure(kind)) == Setback(Failure(kind), False)
+    assert roster.report(A, "coder", Failure(kind)) == FailoverResult(Failure(kind), False)
     refused = await refusal(roster)
     assert (refused.kind, refused.resets_at) == (kind, None)
     assert await leased(clock.roster(A)) == "a"
@@ -216,7 +216,7 @@ async def test_it_takes_three_rate_limits_within_ten_minutes(clock):
 async def test_an_outage_excludes_only_where_another_can_serve(clock):
     roster = clock.roster(A, B)
     assert roster.report(A, "coder", Failure("outage")).replaceable
-    assert roster.report(B, "coder", Failure("outage")) == Setback(Failure("outage"), False)
+    assert roster.report(B, "coder", Failure("outage")) == FailoverResult(Failure("outage"), False)
     assert (await leased(roster), await leased(clock.roster(A))) == ("b", "a")
     clock.now += 300
     assert await leased(roster) == "a"

@@ -12,7 +12,7 @@ from earnest.core.events import Failed, Started, Submitted, Waited
 from earnest.core.failures import Failure
 from earnest.core.issue import Comment, Issue
 from earnest.core.job import Job
-from earnest.core.phase_selection import choose_route
+from earnest.core.phase_selection import select_phases
 from earnest.core.steps import Wait
 from earnest.journal.journal import Journal
 from tests.support.project import PLAN, error, eventually, review
@@ -150,7 +150,7 @@ def test_its_variables_count_below_earnests_and_flags_and_above_files(project):
     ],
 )
 def test_its_recommendation_adds_phases_and_takes_none_away(comment, source):
-    route = choose_route(Job(Issue("1", "Greet", comments=(Comment("owner", comment),)), "main"))
+    route = select_phases(Job(Issue("1", "Greet", comments=(Comment("owner", comment),)), "main"))
     assert (route.phases, route.source) == (("spec", "testgen", "exec", "qa"), source)
 
 

@@ -1,11 +1,11 @@
 import pytest
 
 from earnest.core.agent_results import Work
-from earnest.core.events import Engaged, Steered
+from earnest.core.events import AgentStarted, MessageSent
 from earnest.core.failures import Failure
-from earnest.engine.agent_call import Answer
+from earnest.engine.agent_call import CallResult
 from earnest.engine.messages import exchanges
-from earnest.engine.steps.call_observer import Relay
+from earnest.engine.steps.call_observer import JournalObserver
 from earnest.journal.agent_stream import StreamReader
 from earnest.journal.journal import Journal
 from tests.support.stories import Story
@@ -24,8 +24,8 @@ def answers(story):
 
 
 async def asked_in_mid_call(story):
-    relay = Relay(story.history)
-    story.add(Steered("m1", "query", "Why?"))
+    relay = JournalObserver(story.history)
+    story.add(MessageSent("m1", "query", "Why?"))
     inbox = relay.inbox()
     assert "Why?" in await anext(inbox)
     await inbox.aclose()
@@ -44,15 +44,15 @@ async def test_what_the_model_was_already_saying_is_not_taken_for_its_answer(sto
 async def test_a_reply_that_names_the_message_counts_at_once(story):
     relay = await asked_in_mid_call(story)
     relay.text("[re m1] Because.")
-    relay.close(Answer(result=Work("Done.")))
+    relay.close(CallResult(result=Work("Done.")))
     assert answers(story) == ["Because."]
 
 
 @pytest.mark.parametrize(
     ("answer", "recorded"),
     [
-        (Answer(result=Work("Done.")), "(The agent gave no reply. It ended with:) Done."),
-        (Answer(failure=Failure("timeout")), "(The call failed before the agent answered: timeout.)"),
+        (CallResult(result=Work("Done.")), "(The agent gave no reply. It ended with:) Done."),
+        (CallResult(failure=Failure("timeout")), "(The call failed before the agent answered: timeout.)"),
     ],
 )
 async def test_a_missing_reply_is_not_passed_off_as_one(story, answer, recorded):
@@ -61,14 +61,14 @@ async def test_a_missing_reply_is_not_passed_off_as_one(story, answer, recorded)
 
 
 def test_only_the_first_engagement_of_a_call_is_news(story):
-    relay = Relay(story.history)
-    relay.engaged(Engaged("exec", "ada", session="resumed"))
-    relay.engaged(Engaged("exec", "ada", session="resumed"))
+    relay = JournalObserver(story.history)
+    relay.engaged(AgentStarted("exec", "ada", session="resumed"))
+    relay.engaged(AgentStarted("exec", "ada", session="resumed"))
     assert [entry.event.repeat for entry in story.journal.entries()[-2:]] == [False, True]
 
 
 def test_the_stream_has_each_line_once_and_a_burst_ends_on_its_last_activity(story):
-    relay = Relay(story.history)
+    relay = JournalObserver(story.history)
     relay.text("Let me look.")
     relay.activity("Read shop.py")
     relay.activity("Bash pytest")

@@ -7,7 +7,7 @@ import anyio
 import pytest
 
 from earnest.config.schema import Check
-from earnest.evidence.config import Rules
+from earnest.evidence.config import CheckConfig
 from earnest.evidence.verifier import Verifier
 from earnest.git.repository import Repository
 from earnest.system.launcher import Launcher
@@ -135,7 +135,7 @@ def test_a_fix_a_refactoring_a_regression_and_a_rewritten_expectation_are_told_a
     stack = STACKS[runner]
     programs.use(monkeypatch, stack.programs)
     setup = f"ln -s {programs.node_modules()} node_modules" if stack.programs is programs.node else ""
-    rules = Rules(setup=setup, checks=(Check("tests", stack.command, junit=stack.junit),))
+    rules = CheckConfig(setup=setup, checks=(Check("tests", stack.command, junit=stack.junit),))
     base = at_home.commit(stack.project("count + 2", two=4))
     verifier = Verifier(Repository.containing(at_home.repo), rules, Launcher())
 

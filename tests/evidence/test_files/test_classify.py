@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earnest.evidence.test_files import Sides
+from earnest.evidence.test_files import TestFileClassifier
 
-mix = Sides().mix
+mix = TestFileClassifier().mix
 
 
 @pytest.mark.parametrize(
@@ -22,13 +22,15 @@ mix = Sides().mix
     ],
 )
 def test_paths_are_sorted_by_convention(kind, paths):
-    assert {path: Sides().kind(path) for path in paths.split()} == dict.fromkeys(paths.split(), kind)
+    assert {path: TestFileClassifier().kind(path) for path in paths.split()} == dict.fromkeys(
+        paths.split(), kind
+    )
 
 
 def test_patterns_add_to_the_test_side_and_take_from_it():
-    sides = Sides(["checks/", "!src/shop/test/"])
+    classifier = TestFileClassifier(["checks/", "!src/shop/test/"])
 
-    assert [sides.kind(path) for path in ("checks/a.sh", "src/shop/test/client.py", "test/a.py")] == [
+    assert [classifier.kind(path) for path in ("checks/a.sh", "src/shop/test/client.py", "test/a.py")] == [
         "test",
         "source",
         "test",

@@ -63,7 +63,7 @@ def exclusion_after(failure: Failure, executor: Executor, now: float, rate_limit
     return Exclusion(executor.id, failure.kind, until, failure.message)
 
 
-def is_passing(exclusion: Exclusion) -> bool:
+def is_temporary(exclusion: Exclusion) -> bool:
     """Worth keeping an executor out for only while another can take its place; a lone one is retried."""
     return exclusion.cause in _PASSING
 

@@ -22,7 +22,7 @@ _PROBE_EVERY = 15
 _PROBE_TIMEOUT = 5
 
 
-class Setback(Record, frozen=True):
+class FailoverResult(Record, frozen=True):
     failure: Failure
     """To act on. If it left nobody in the role, it tells of the earliest return of any of them."""
     replaceable: bool
@@ -83,7 +83,7 @@ class Roster:
             notify(f"Waiting for a free slot of {busy}. All of your runs share an executor's `slots`.")
             await anyio.sleep(_POLL_SECONDS)
 
-    def report(self, executor: Executor, role: Role, failure: Failure) -> Setback:
+    def report(self, executor: Executor, role: Role, failure: Failure) -> FailoverResult:
         """Takes note of a failed call, and keeps the executor out if the failure calls for that."""
         now = self._clock()
         failure = policy.understood(failure, executor, now)
@@ -93,14 +93,14 @@ class Roster:
         exclusion = policy.exclusion_after(failure, executor, now, recent)
         others = {other.id for other in self._with_role(role)} - {executor.id}
         another_can_serve = bool(others - self._out(role).keys())
-        if exclusion is None or (policy.is_passing(exclusion) and not another_can_serve):
-            return Setback(failure, replaceable=False)
+        if exclusion is None or (policy.is_temporary(exclusion) and not another_can_serve):
+            return FailoverResult(failure, replaceable=False)
         self._exclude(exclusion)
         out = self._out(role)
         if executor.id in out and others and not another_can_serve:
             failure = policy.exhaustion(role, [out.pop(executor.id), *out.values()])
-            return Setback(failure, replaceable=False)
-        return Setback(failure, replaceable=executor.id in out and another_can_serve)
+            return FailoverResult(failure, replaceable=False)
+        return FailoverResult(failure, replaceable=executor.id in out and another_can_serve)
 
     def exclusion_of(self, executor: Executor) -> Exclusion | None:
         return policy.standing(self._recorded(executor), executor, self._clock())
@@ -123,7 +123,9 @@ class Roster:
         candidates, now = self._with_role(role), self._clock()
         out = {}
         for executor in candidates:
-            binding = [e for e in self._recorded(executor) if len(candidates) > 1 or not policy.is_passing(e)]
+            binding = [
+                e for e in self._recorded(executor) if len(candidates) > 1 or not policy.is_temporary(e)
+            ]
             if exclusion := policy.standing(binding, executor, now):
                 out[executor.id] = exclusion
         return out

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from earnest.compat.sequant.stories import PastCall, Story
 from earnest.core.agent_results import Finding, Judged, Result, Review, Work
-from earnest.core.events import Called, Claimed, Ended, Event, Failed, Submitted
+from earnest.core.events import BranchNamed, Called, Ended, Event, Failed, Submitted
 from earnest.core.issue import Issue
 from earnest.core.job import Job, Revision
 from earnest.core.state import State
@@ -42,7 +42,7 @@ def news(story: Story, known: State | None) -> list[Happening]:
     closed = known.ending if known and known.ending and known.ending.state == "merged" else None
     return [
         Happening(start, Submitted(job)),
-        *([Happening(start, Claimed(story.branch))] if story.branch else []),
+        *([Happening(start, BranchNamed(story.branch))] if story.branch else []),
         *(Happening(call.end, _event(call)) for call in calls),
         Happening(_end(story, start, calls), Ended(closed or _ending(story), pr=story.pr)),
     ]

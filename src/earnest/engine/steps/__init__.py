@@ -9,80 +9,80 @@ import anyio
 
 from earnest.core import steps
 from earnest.core.agent_results import Plan
-from earnest.core.events import Ended, Event, Failed, Routed, Waited
+from earnest.core.events import Ended, Event, Failed, PhasesSelected, Waited
 from earnest.core.failures import Failure
-from earnest.core.phase_selection import choose_route
+from earnest.core.phase_selection import select_phases
 from earnest.engine.steps import call, check, provision, publish, sync
-from earnest.engine.steps.context import Turn
+from earnest.engine.steps.context import StepContext
 from earnest.errors import EarnestError, first_cause
 from earnest.system.files import write_atomically
 from earnest.system.redaction import redact
 
-__all__ = ["Turn", "perform"]
+__all__ = ["StepContext", "perform"]
 
 _TICK = 15
 
 
-async def perform(turn: Turn, step: steps.Step) -> Event:
+async def perform(context: StepContext, step: steps.Step) -> Event:
     """A failure is an event too, so that one issue's trouble never stops another's work."""
     try:
-        return await _leaving_no_scratch(turn, step)
+        return await _leaving_no_scratch(context, step)
     except Exception as error:  # noqa: BLE001 (recorded as the step's failure)
-        failure = _failure(turn, first_cause(error))
+        failure = _failure(context, first_cause(error))
         if isinstance(step, steps.Finish) and step.ending.state == "failed":
             return Ended(step.ending)  # Not even the report could be written; the first failure says more.
         return Failed(failure, step.phase if isinstance(step, steps.Call) else None)
 
 
-async def _leaving_no_scratch(turn: Turn, step: steps.Step) -> Event:
+async def _leaving_no_scratch(context: StepContext, step: steps.Step) -> Event:
     """So that what a person edits after a failure or Ctrl-C is not taken for the step's own."""
     try:
-        return await _dispatch(turn, step)
+        return await _dispatch(context, step)
     except BaseException:
-        if turn.state.leftovers == "scratch" and isinstance(step, steps.Call | steps.Sync):
+        if context.state.leftovers == "scratch" and isinstance(step, steps.Call | steps.Sync):
             # Where this fails too, the next Provision tidies up, and reports what stops it.
             with anyio.CancelScope(shield=True), suppress(EarnestError, OSError):
-                await turn.tidy(final=True)
+                await context.reset_worktree(final=True)
         raise
 
 
-async def _dispatch(turn: Turn, step: steps.Step) -> Event:
+async def _dispatch(context: StepContext, step: steps.Step) -> Event:
     match step:
-        case steps.Claim():
-            return await provision.claim(turn)
+        case steps.NameBranch():
+            return await provision.name_branch(context)
         case steps.Provision():
-            return await provision.provision(turn, step)
-        case steps.Route():
-            return _route(turn)
-        case steps.Announce():
-            return await publish.announce(turn)
-        case steps.Survey():
-            return await check.survey(turn)
+            return await provision.provision(context, step)
+        case steps.SelectPhases():
+            return _route(context)
+        case steps.PostPlan():
+            return await publish.post_plan(context)
+        case steps.RunBaseline():
+            return await check.run_baseline(context)
         case steps.Call():
-            return await call.call(turn, step)
+            return await call.call(context, step)
         case steps.Check():
-            return await check.check(turn, step)
+            return await check.check(context, step)
         case steps.Sync():
-            return await sync.sync(turn, step)
+            return await sync.sync(context, step)
         case steps.Wait():
             return await wait(step)
         case steps.Finish():
-            return await publish.finish(turn, step)
+            return await publish.finish(context, step)
     assert_never(step)
 
 
-def _route(turn: Turn) -> Routed:
-    state = turn.state
+def _route(context: StepContext) -> PhasesSelected:
+    state = context.state
     chat = "\n".join(
         called.text for called in state.progress.done.values() if isinstance(called.result, Plan)
     )
-    route = choose_route(state.job, state.plan, chat)
-    unserved = [name for name in route.phases if not turn.can_serve(state.job.phase(name))]
+    route = select_phases(state.job, state.plan, chat)
+    unserved = [name for name in route.phases if not context.can_serve(state.job.phase(name))]
     said = (
         f"No executor has the role {state.job.phase(name).role}, so {name} did not run." for name in unserved
     )
     phases = tuple(name for name in route.phases if name not in unserved)
-    return Routed(phases, route.source, (*route.warnings, *said))
+    return PhasesSelected(phases, route.source, (*route.warnings, *said))
 
 
 async def wait(step: steps.Wait) -> Waited:
@@ -92,13 +92,13 @@ async def wait(step: steps.Wait) -> Waited:
     return Waited()
 
 
-def _failure(turn: Turn, error: BaseException) -> Failure:
+def _failure(context: StepContext, error: BaseException) -> Failure:
     if isinstance(error, EarnestError):
         return Failure.of(error)
     if isinstance(error, OSError):
         return Failure(
             "store", f"{error}\nMend that, and run the same command again. The work so far is kept."
         )
-    trace = turn.logs / "internal-error.log"
+    trace = context.logs / "internal-error.log"
     write_atomically(trace, redact("".join(traceback.format_exception(error))))
     return Failure("internal", f"Earnest itself failed with {error!r}.\nPlease report it, with {trace}.")

@@ -6,8 +6,8 @@ from collections.abc import AsyncIterator
 import anyio
 from msgspec.structs import replace
 
-from earnest.core.events import Answered, Engaged, Relayed, Steered
-from earnest.engine.agent_call import Answer, Observer
+from earnest.core.events import AgentStarted, MessageAnswered, MessageRelayed, MessageSent
+from earnest.engine.agent_call import CallObserver, CallResult
 from earnest.journal.agent_stream import add_to_stream
 from earnest.journal.journal import History
 
@@ -16,7 +16,7 @@ _LOOK_EVERY = 0.2
 _LONGEST_ANSWER = 4000
 
 
-class Relay(Observer):
+class JournalObserver(CallObserver):
     def __init__(self, history: History) -> None:
         self._history = history
         self.waiting = list(history.state.messages)
@@ -29,7 +29,7 @@ class Relay(Observer):
         self._last_activity: str | None = None
         self._second = self._notes = 0
 
-    def engaged(self, engagement: Engaged) -> None:
+    def engaged(self, engagement: AgentStarted) -> None:
         self._history.append(replace(engagement, repeat=self._is_engaged))
         self._is_engaged = True
         while self.waiting:
@@ -64,7 +64,7 @@ class Relay(Observer):
                 )
             await anyio.sleep(_LOOK_EVERY)
 
-    def close(self, answer: Answer) -> None:
+    def close(self, answer: CallResult) -> None:
         if answer.failure:
             last_word = f"(The call failed before the agent answered: {answer.failure.kind}.)"
         else:
@@ -72,14 +72,14 @@ class Relay(Observer):
             last_word = f"(The agent gave no reply.{' It ended with:' if said else ''}) {said}"
         self._answer([*self._seen, *self._on_the_way], last_word)
 
-    def _relayed(self, message: Steered, mid_call: bool) -> str:
-        self._history.append(Relayed(message.id, mid_call))
+    def _relayed(self, message: MessageSent, mid_call: bool) -> str:
+        self._history.append(MessageRelayed(message.id, mid_call))
         return message.id
 
     def _answer(self, message_ids: list[str], text: str) -> None:
         for message_id in message_ids:
             reply = text.replace(_tag(message_id), "").strip()
-            self._history.append(Answered(message_id, reply[:_LONGEST_ANSWER]))
+            self._history.append(MessageAnswered(message_id, reply[:_LONGEST_ANSWER]))
         self._seen = []
         self._on_the_way = [other for other in self._on_the_way if other not in message_ids]
 

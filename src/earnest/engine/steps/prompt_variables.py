@@ -4,24 +4,26 @@ from typing import Any
 
 from earnest.core import gaps
 from earnest.core.agent_results import Report
-from earnest.core.events import Steered
+from earnest.core.events import MessageSent
 from earnest.core.evidence import CHANGED_TEST, FAILING_TEST
 from earnest.core.issue import Comment, Issue
 from earnest.core.issue_parser import without_comments
 from earnest.core.phases import Phase
 from earnest.core.state import State
 from earnest.core.steps import Call
-from earnest.engine.steps.context import Turn
+from earnest.engine.steps.context import StepContext
 from earnest.git.diff import bounded_diff
 
 
-async def facts_for(turn: Turn, step: Call, phase: Phase, messages: list[Steered]) -> dict[str, Any]:
-    state, base, at = turn.state, await turn.base(), turn.state.at
+async def prompt_variables(
+    context: StepContext, step: Call, phase: Phase, messages: list[MessageSent]
+) -> dict[str, Any]:
+    state, base, at = context.state, await context.base(), context.state.at
     judges = phase.stage in ("inspect", "review") or phase.result == "review"
     evidence = state.current_evidence if judges else None
     failed, written_first = state.attempts.failed, state.progress.tests_first
     is_retry = phase.writes and state.engaged is not None and not step.conflict
-    git = turn.engine.repository.git
+    git = context.run.repository.git
     return {
         "issue": state.job.issue,
         "comments": visible_comments(state.job.issue),
@@ -30,7 +32,7 @@ async def facts_for(turn: Turn, step: Call, phase: Phase, messages: list[Steered
         "instructions": base.instructions,
         "checks": base.rules.checks,
         "optional_phases": [
-            p.name for p in state.job.phases if p.stage in ("prepare", "inspect") and turn.can_serve(p)
+            p.name for p in state.job.phases if p.stage in ("prepare", "inspect") and context.can_serve(p)
         ],
         "baseline": state.progress.baseline if phase.writes else None,
         "tests_first": [f.subject for f in written_first.of_kind(FAILING_TEST)] if written_first else [],

@@ -3,33 +3,35 @@
 from earnest.core.events import Synced
 from earnest.core.job import Conflict
 from earnest.core.steps import Sync
-from earnest.engine.steps.context import Turn
+from earnest.engine.steps.context import StepContext
 from earnest.git.merge import commit_tree, merge_base, merge_trees
 from earnest.git.repository import Repository
 from earnest.git.worktree import Worktree
 
 
-async def sync(turn: Turn, step: Sync) -> Synced:
-    state, at, branch = turn.state, turn.state.at, turn.worktree.branch
-    theirs = (await turn.engine.remote.fetch(branch)).get(branch) if state.published else None
-    upstream = await turn.upstream()
-    shared = theirs is not None and await is_news(turn.engine.repository, at.head, theirs, state.remote_head)
+async def sync(context: StepContext, step: Sync) -> Synced:
+    state, at, branch = context.state, context.state.at, context.worktree.branch
+    theirs = (await context.run.remote.fetch(branch)).get(branch) if state.published else None
+    upstream = await context.upstream()
+    shared = theirs is not None and await is_news(context.run.repository, at.head, theirs, state.remote_head)
     if shared or (upstream != at.base and state.job.rebases):
-        await turn.tidy()
+        await context.reset_worktree()
 
-    head = await take_in(turn.worktree, at.head, theirs, state.remote_head) if theirs and shared else at.head
+    head = (
+        await take_in(context.worktree, at.head, theirs, state.remote_head) if theirs and shared else at.head
+    )
     if isinstance(head, Conflict):
         return Synced(step.moment, at, state.remote_head, shared=True, conflict=head)
     is_unmoved = (head, upstream) == (at.head, at.base) and step.moment != "start"
-    base = at.base if is_unmoved else await _start_of_change(turn, head, upstream)
+    base = at.base if is_unmoved else await _start_of_change(context, head, upstream)
     conflict = None
     if base != upstream and state.job.rebases:
-        moved = await _move_onto(turn, head, base, upstream, rewrite=not (shared or state.shared))
+        moved = await _move_onto(context, head, base, upstream, rewrite=not (shared or state.shared))
         if isinstance(moved, Conflict):
             conflict = moved
         else:
             head, base = moved, upstream
-    return Synced(step.moment, await turn.revision(head, base), theirs, shared=shared, conflict=conflict)
+    return Synced(step.moment, await context.revision(head, base), theirs, shared=shared, conflict=conflict)
 
 
 async def is_news(repository: Repository, head: str, theirs: str, seen: str | None) -> bool:
@@ -57,9 +59,9 @@ async def take_in(worktree: Worktree, head: str, theirs: str, seen: str | None) 
     return theirs
 
 
-async def _start_of_change(turn: Turn, head: str, upstream: str) -> str:
+async def _start_of_change(context: StepContext, head: str, upstream: str) -> str:
     """The recorded base where it is later than the fork, as when a parent was squashed; else the fork."""
-    repository, recorded = turn.engine.repository, turn.state.at.base
+    repository, recorded = context.run.repository, context.state.at.base
     fork = await merge_base(repository.git, upstream, head)
     outdated = await repository.is_ancestor(recorded, fork) or not await repository.is_ancestor(
         recorded, head
@@ -67,9 +69,11 @@ async def _start_of_change(turn: Turn, head: str, upstream: str) -> str:
     return fork if outdated else recorded
 
 
-async def _move_onto(turn: Turn, head: str, since: str, upstream: str, rewrite: bool) -> str | Conflict:
+async def _move_onto(
+    context: StepContext, head: str, since: str, upstream: str, rewrite: bool
+) -> str | Conflict:
     """A rebase where that gives the merged tree and rewrites nobody else's commits; else a merge."""
-    git, worktree = turn.engine.repository.git, turn.worktree
+    git, worktree = context.run.repository.git, context.worktree
     merged = await merge_trees(git, head, upstream, since)
     if merged.conflicts:
         return Conflict(upstream, since, merged.conflicts)
@@ -77,6 +81,6 @@ async def _move_onto(turn: Turn, head: str, since: str, upstream: str, rewrite: 
         rebased, tree = (await worktree.git.text("rev-parse", "HEAD", "HEAD^{tree}")).split()
         if tree == merged.tree:
             return rebased
-    commit = await commit_tree(git, merged.tree, [head, upstream], f"Merge {turn.state.target}")
+    commit = await commit_tree(git, merged.tree, [head, upstream], f"Merge {context.state.target}")
     await worktree.move_to(commit)
     return commit

@@ -25,7 +25,7 @@ class CaseResult(Record, frozen=True):
     """A fingerprint of its parameters, where its id holds only their position in a table."""
 
 
-class Outcome(Record, frozen=True):
+class CheckOutcome(Record, frozen=True):
     exit_code: int
     runner: str | None = None
     """Such as "pytest", or "go+pytest" for a command that runs two. None: only the exit status tells."""

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from earnest.core import evidence as kinds
 from earnest.core.evidence import Observation, Severity
-from earnest.evidence.rule.check_outcome import Outcome
+from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.evidence.rule.inputs import CheckFacts
 
 
@@ -21,7 +21,7 @@ def head_findings(check: CheckFacts) -> Iterator[Observation]:
         yield from _whole_check(check)
 
 
-def outside_advice(run: Outcome) -> str:
+def outside_advice(run: CheckOutcome) -> str:
     module, place = next(iter(run.outside.items()))
     return (
         f"The tests imported {module} from {place}, not from the tree under test. The usual cause is an "

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 
-from earnest.evidence.rule.check_outcome import Outcome
+from earnest.evidence.rule.check_outcome import CheckOutcome
 
 
 @dataclass(frozen=True)
-class Forms:
+class TestDiff:
     """The text of a test, or of what supports it, on both sides of the change."""
 
     before: str = ""
@@ -20,23 +20,23 @@ class Forms:
 class CheckFacts:
     name: str
     command: str
-    head: Outcome
-    base: Outcome | None
+    head: CheckOutcome
+    base: CheckOutcome | None
     """None where setup failed."""
-    old_tests: Outcome | None = None
+    old_tests: CheckOutcome | None = None
     """The head's source with the base's tests. None where there was nothing to run, or setup failed."""
-    new_tests: Outcome | None = None
+    new_tests: CheckOutcome | None = None
     """The base's source with the head's tests. None likewise."""
-    forms: Callable[[str, str], Forms] = lambda test, file: Forms()
+    forms: Callable[[str, str], TestDiff] = lambda test, file: TestDiff()
     changed_source: Collection[str] = ()
     """The changed files that are not wholly on the test side."""
     only_adds_tests: bool = False
     """No file's test side was edited or removed."""
 
-    def with_old_tests(self, file: str) -> Outcome:
+    def with_old_tests(self, file: str) -> CheckOutcome:
         """The run that shows this file's tests in their old form on the new code."""
         return self.old_tests if self.old_tests and self.old_tests.covers(file) else self.head
 
-    def on_old_code(self, file: str) -> Outcome | None:
+    def on_old_code(self, file: str) -> CheckOutcome | None:
         """The run that shows this file's tests in their new form on the old code."""
         return self.new_tests if self.new_tests and self.new_tests.covers(file) else self.base

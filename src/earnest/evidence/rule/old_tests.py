@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from earnest.core import evidence as kinds
 from earnest.core.evidence import Observation
-from earnest.evidence.rule.check_outcome import CaseResult, Outcome, lies_in
+from earnest.evidence.rule.check_outcome import CaseResult, CheckOutcome, lies_in
 from earnest.evidence.rule.failures import outside_advice
 from earnest.evidence.rule.inputs import CheckFacts
 
@@ -25,7 +25,7 @@ def old_test_findings(check: CheckFacts) -> Iterator[Observation]:
     yield from _by_exit_status(check, check.base)
 
 
-def _doubts(name: str, seen: Outcome, where: str) -> Iterator[Observation]:
+def _doubts(name: str, seen: CheckOutcome, where: str) -> Iterator[Observation]:
     if seen.trouble:
         yield Observation(kinds.INCOMPLETE, "review", name, f"{where}: {seen.trouble}")
     if seen.outside:
@@ -65,7 +65,7 @@ def _once_broken(check: CheckFacts, path: str) -> Iterator[Observation]:
             yield _changed(check, test, case.file, history)
 
 
-def _by_exit_status(check: CheckFacts, base: Outcome) -> Iterator[Observation]:
+def _by_exit_status(check: CheckFacts, base: CheckOutcome) -> Iterator[Observation]:
     old = check.old_tests
     if old is None or old.trouble or old.explained or check.head.exit_code != 0:
         return

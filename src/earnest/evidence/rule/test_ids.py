@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 
 from msgspec.structs import replace
 
-from earnest.evidence.rule.check_outcome import Outcome
+from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.evidence.rule.inputs import CheckFacts
 
 # A UUID, a time of day with its date, or seconds since 1970.
@@ -24,7 +24,7 @@ def with_rows_followed(check: CheckFacts) -> CheckFacts:
     return dataclasses.replace(check, base=base, old_tests=old_tests, new_tests=new_tests)
 
 
-def _renumbered(earlier: Outcome, like: Outcome) -> Outcome:
+def _renumbered(earlier: CheckOutcome, like: CheckOutcome) -> CheckOutcome:
     """The earlier outcome, in which each row that moved has the id that it has in `like`."""
     before, after = _by_row(earlier, like), _by_row(like, earlier)
     moved = {test: after[row] for row, test in before.items() if after.get(row, test) != test}
@@ -35,7 +35,7 @@ def _renumbered(earlier: Outcome, like: Outcome) -> Outcome:
     return replace(earlier, tests={ids.get(test, test): result for test, result in earlier.tests.items()})
 
 
-def _by_row(outcome: Outcome, other: Outcome) -> dict[tuple[str, str], str]:
+def _by_row(outcome: CheckOutcome, other: CheckOutcome) -> dict[tuple[str, str], str]:
     """Rows that cannot be told apart by their parameters keep their ids."""
     tests = defaultdict(list)
     volatile: Counter[str] = Counter()

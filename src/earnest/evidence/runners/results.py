@@ -17,7 +17,7 @@ _COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]{6,}")
 
 
-class Tally:
+class ResultCollector:
     def __init__(self, tree: Path) -> None:
         self._tree = tree
         self._names: Counter[str] = Counter()

@@ -5,11 +5,11 @@ import tempfile
 from pathlib import Path
 
 from earnest.config.schema import Check
-from earnest.evidence.rule.check_outcome import Outcome
+from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.evidence.runners.foreign_imports import node_from_outside, python_from_outside
 from earnest.evidence.runners.junit import JunitReports
 from earnest.evidence.runners.probe_setup import instrumented, reports_in
-from earnest.evidence.runners.results import Tally
+from earnest.evidence.runners.results import ResultCollector
 from earnest.evidence.runners.tap import TapReader
 from earnest.system.files import require_space
 from earnest.system.launcher import Command, Finished, Launcher
@@ -28,7 +28,7 @@ _NOT_INSTALLED = re.compile(
 
 async def run_check(
     check: Check, tree: Path, launcher: Launcher, scratch: Path, only: tuple[str, ...] | None = None
-) -> Outcome:
+) -> CheckOutcome:
     """Runs the check in the tree. A red, missing or hanging runner is an outcome; a full disk is an error.
 
     `scratch` is a folder outside the tree, which runs may share; the output goes to its `output.log`.
@@ -37,11 +37,11 @@ async def run_check(
     tree, scratch = tree.resolve(), scratch.resolve()
     folder = tree / check.dir
     if not folder.is_dir():
-        return Outcome(1, output=f"The check's folder {check.dir} is not in this tree.")
+        return CheckOutcome(1, output=f"The check's folder {check.dir} is not in this tree.")
     scratch.mkdir(parents=True, exist_ok=True)
     junit = JunitReports(folder, check.junit) if check.junit else None
     is_probed = junit is None and check.runner != "exit"
-    tap, tally, log = TapReader(), Tally(tree), scratch / "output.log"
+    tap, tally, log = TapReader(), ResultCollector(tree), scratch / "output.log"
     with tempfile.TemporaryDirectory(dir=scratch) as reports:
         script = instrumented(check.run, Path(reports), tree, only) if is_probed else check.run
         finished = await launcher.run(
@@ -69,7 +69,7 @@ async def run_check(
     outside = python_from_outside(tally.imported, tree, folder)
     if tally.runners & _NODE_RUNNERS:
         outside |= node_from_outside(tree)
-    return Outcome(
+    return CheckOutcome(
         finished.exit_code,
         runner="+".join(sorted(tally.runners)) or None,
         trouble=_trouble(check, finished, tally),
@@ -82,7 +82,7 @@ async def run_check(
     )
 
 
-def _trouble(check: Check, finished: Finished, tally: Tally) -> str:
+def _trouble(check: Check, finished: Finished, tally: ResultCollector) -> str:
     if finished.timed_out:
         return (
             f"`{check.run}` timed out after {check.timeout} s. "

@@ -29,7 +29,7 @@ _SCRIPTS = [
 ]
 
 
-class Sides:
+class TestFileClassifier:
     def __init__(self, extra_patterns: Sequence[str] = ()) -> None:
         """The patterns are as in .gitignore: they add to the test side, and `!` takes out."""
         self._conventions = GitIgnoreSpec.from_lines([*_FOLDERS.split(), *_FILES.split(), *_SCRIPTS])

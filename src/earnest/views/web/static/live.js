@@ -2,7 +2,7 @@
 // Nodes stay in place, and with them the scroll position, focus, selection and open sections.
 
 const LOOK_EVERY_MS = 1000;
-const PATIENCE_MS = 15000;
+const TIMEOUT_MS = 15000;
 const connection = document.getElementById("connection");
 let version = "";
 
@@ -57,7 +57,7 @@ function removed(node, named) {
 async function look() {
   const response = await fetch(location.href, {
     headers: { "If-None-Match": version },
-    signal: AbortSignal.timeout(PATIENCE_MS),
+    signal: AbortSignal.timeout(TIMEOUT_MS),
   });
   if (response.status === 304) return;
   const page = new DOMParser().parseFromString(await response.text(), "text/html");
