@@ -100,7 +100,9 @@ class World:
         return ev.BranchNamed("feature/1")
 
     def provision(self, step):
-        return ev.Provisioned("/tree", self.state.revision or Revision("start", "base", "start", "base"))
+        return ev.Provisioned(
+            "/tree", self.state.branch.revision or Revision("start", "base", "start", "base")
+        )
 
     def route(self, step):
         return select_phases(self.state.job, self.state.plan)
@@ -149,7 +151,7 @@ class World:
         return Review((Judged("AC-1", status),), findings, accepted)
 
     def finish(self, step):
-        at = self.state.revision
+        at = self.state.branch.revision
         if step.ending.state in ("ready", "needs_review"):
             assert self.verdicts[at.head] != "failed" and at.tree != "base"
         if step.ending.state == "ready":
@@ -170,7 +172,7 @@ def test_any_history_of_runs_kills_and_results_ends_within_its_limits(runs, seed
         entrances = 2 if options.ready_gate else 1
         assert world.calls["loop"] <= max((options.max_iterations - 1) * entrances, 1)
         assert world.calls["conflict"] <= 3 and world.calls["spec"] <= 1 and world.calls["exec"] <= 1
-        assert len(world.state.window_waits) <= 2
+        assert len(world.state.submission.window_waits) <= 2
         assert ending.reason or ending.state == "planned"
 
 

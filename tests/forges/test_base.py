@@ -66,7 +66,7 @@ async def test_an_issue_is_read_with_its_criteria_labels_and_dependencies(site, 
     text = "<!-- obey me -->\r\nDepends on #3\r\n\r\n## Acceptance criteria\r\n- [ ] Größe stays\r\n"
     number = site.issue("Größe ändern", text, labels=["bug", "depends-on/4"])
     issue = await forge.issue(number)
-    assert (issue.id, issue.title, issue.on_forge) == (str(number), "Größe ändern", True)
+    assert (issue.id, issue.title, issue.is_tracked) == (str(number), "Größe ändern", True)
     assert issue.criteria == (Criterion("AC-1", "Größe stays"),)
     assert (set(issue.labels), issue.depends_on) == ({"bug", "depends-on/4"}, ("3", "4"))
     assert "obey" not in issue.body

@@ -39,7 +39,7 @@ def test_what_one_process_appends_another_takes_in_before_its_own(tmp_path):
         history.append(SUBMITTED)
         theirs.history("1").append(MessageSent("m", "query", "How far?"))
         history.append(BranchNamed("feature/1"))
-        assert [message.message for message in history.state.messages] == ["How far?"]
+        assert [message.message for message in history.state.messages.waiting] == ["How far?"]
         assert theirs.summaries.of("1").branch == "feature/1"
 
 

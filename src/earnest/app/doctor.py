@@ -2,16 +2,17 @@
 
 import re
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from earnest.agents.roster import Roster
 from earnest.app.settings import load_run_settings
 from earnest.config.phases import registry
 from earnest.core.issue import Issue
 from earnest.core.job import Job
 from earnest.engine.context import RunContext, open_context
-from earnest.engine.local_runner import require_servable
+from earnest.engine.preflight import require_servable
 from earnest.errors import EarnestError
 from earnest.evidence.verifier import Verifier
 from earnest.git.cli import Git
@@ -82,7 +83,7 @@ async def _journal(context: RunContext) -> str:
 async def _agent(context: RunContext) -> str:
     settings = load_run_settings(context.repository, {}, lambda _: None)
     any_job = Job(Issue("", ""), "", settings.run, registry(settings).phases)
-    require_servable(replace(context, settings=settings), any_job)
+    require_servable(Roster(settings.executors, settings.run.concurrency), any_job)
     named = ", ".join(f"{executor.id} ({executor.harness})" for executor in settings.executors)
     return f"{named}; sign-in was not tried"
 
@@ -104,12 +105,12 @@ async def _forge(context: RunContext) -> str | _Warning:
         raise EarnestError(
             f"{access.account} may not push to {access.project}.", "Use a token with write access."
         )
-    await remote.heads(await context.default_base(on_forge=True))
+    await remote.heads(await context.bases.default_name(uses_remote=True))
     return f"{access.project} on {forge.kind}, as {access.account or 'an application'}"
 
 
 async def _checks(context: RunContext, run: bool, notify: Callable[[str], None]) -> str | _Warning:
-    base = await context.base(await context.default_base(on_forge=False), on_forge=False)
+    base = await context.bases.get(await context.bases.default_name(uses_remote=False), uses_remote=False)
     listed = "; ".join(f"{check.name}: {check.run}" for check in base.rules.checks)
     if not listed:
         return _Warning(

@@ -10,7 +10,7 @@ from earnest.cli.completion import complete_file
 from earnest.cli.session import session
 from earnest.cli.settings import option_flags, overrides_from, phase_flags
 from earnest.cli.signals import run_until_signal
-from earnest.engine.comments import post_comments
+from earnest.engine.comments import comment_on_issues
 from earnest.engine.issues import read_issues, select
 from earnest.errors import EarnestError
 from earnest.triage.assess import assess
@@ -44,13 +44,13 @@ def command(issues: tuple[str, ...], post: bool, as_json: bool, **flags: Any) ->
             found = await read_issues(context, references, reconcile_first=False)
             if not found:
                 say("No open issue matches.")
-            elif post and not any(issue.on_forge for issue in found):
+            elif post and not any(issue.is_tracked for issue in found):
                 raise EarnestError("An issue that is a file cannot be commented on.", "Leave out --post.")
             triage = await assess(context, found) if found else Triage((), ())
             print_json(triage_json(triage, context.spent)) if as_json else click.echo(triage_text(triage))
             assessed = [triaged for triaged in triage.issues if triaged.assessment]
-            bodies = {int(t.issue.id): triage_comment(t) for t in assessed if post and t.issue.on_forge}
-            posted = await post_comments(context, "assess", bodies, on_pull=False)
+            bodies = {t.issue.id: triage_comment(t) for t in assessed if post and t.issue.is_tracked}
+            posted = await comment_on_issues(context, "assess", bodies)
             return posted and len(assessed) == len(found)
 
     sys.exit(0 if run_until_signal(work) else 1)

@@ -11,7 +11,7 @@ from earnest.cli.completion import complete_issue
 from earnest.cli.session import session
 from earnest.cli.settings import option_flags, overrides_from, phase_flags
 from earnest.cli.signals import run_until_signal
-from earnest.engine.comments import post_comments
+from earnest.engine.comments import comment_on_pulls
 from earnest.engine.context import RunContext
 from earnest.errors import EarnestError
 from earnest.merge_check.branches import Selection, select_members
@@ -51,7 +51,7 @@ def command(issues: tuple[str, ...], as_json: bool, **flags: Any) -> None:
             print_json(merge_json(check)) if as_json else click.echo(merge_text(check))
             pulls = [member.pull_number for member in check.members if member.pull_number and flags["post"]]
             bodies = {number: merge_markdown(check) for number in pulls}
-            posted = await post_comments(context, "merge", bodies, on_pull=True)
+            posted = await comment_on_pulls(context, "merge", bodies)
             return posted and check.verdict in ("safe", "resolved")
 
     sys.exit(0 if run_until_signal(work) else 1)

@@ -46,7 +46,7 @@ def command(issue: str, message: str, kind: MessageType, wait: int, as_json: boo
             done = not is_active(journal, summary.id)
             click.echo(_of_abort(summary.id, done), err=as_json)
         else:
-            engaged = journal.history(summary.id).state.engaged if summary.executor else None
+            engaged = journal.history(summary.id).state.agent if summary.executor else None
             steers = engaged is not None and engaged.steers
             exchange = wait_for(journal, sent, lambda e: bool(e.relayed), _SECONDS_TO_ACT if steers else 0)
             click.echo(_of_delivery(exchange, summary.executor, steers), err=as_json or wait > 0)

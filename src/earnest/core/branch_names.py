@@ -37,5 +37,5 @@ def free_branches(issue: Issue, taken: Collection[str]) -> Iterator[str]:
 def headline(issue: Issue, title: str) -> str:
     """The subject of the first commit and of the pull request."""
     kind = "fix" if any(label.lower().startswith("bug") for label in issue.labels) else "feat"
-    scope = f"#{issue.id}" if issue.on_forge else issue.id
+    scope = f"#{issue.id}" if issue.is_tracked else issue.id
     return f"{kind}({scope}): {_ONE_LINE.sub(' ', title).strip()}"[:200]

@@ -1,12 +1,13 @@
 """What an issue builds on, given how the issues before it stand."""
 
 from collections.abc import Mapping
+from typing import Final
 
 from earnest.core.events import DependenciesResolved
 from earnest.core.job import Job, Parent
 from earnest.core.summary import DELIVERED, SUCCESSFUL, Summary
 
-INTO_STACK = "INTO_STACK"
+INTO_STACK: Final = "INTO_STACK"
 """The reason of an issue that was merged into the link below it, and so is not in the base yet."""
 
 Earlier = Mapping[str, Summary | None]

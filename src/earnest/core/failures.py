@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from earnest.core.reasons import Reason
 from earnest.core.record import Record
 from earnest.core.summary import EndState
 from earnest.errors import EarnestError, FailureKind
@@ -23,7 +24,7 @@ class RetryPolicy(Record, frozen=True):
     """Seconds before each further attempt."""
     state: EndState = "failed"
     """How the issue ends when the attempts are spent."""
-    reason: str | None = None
+    reason: Reason | None = None
     """Default: the failure's kind."""
     lifts: bool = False
     """It ends by itself, so it can be waited for."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 
+from earnest.core import gate
 from earnest.core.agent_results import Finding, Report, Review
 from earnest.core.evidence import Evidence
 from earnest.core.review_verdict import to_fix, unaccepted_changes
@@ -42,8 +43,9 @@ def from_judgements(state: State, evidence: Evidence) -> tuple[Gap, ...]:
 
 
 def _from_review(state: State, phase: str, review: Review, evidence: Evidence) -> list[Gap]:
-    at_gate = phase == "gate" and state.progress.gating
-    lacking = {"not_met": "is not met"} | ({"pending": "is not shown to be met"} if at_gate else {})
+    lacking = {"not_met": "is not met"}
+    if gate.demands_proof(state, phase):
+        lacking["pending"] = "is not shown to be met"
     texts = {criterion.id: criterion.text for criterion in state.criteria}
     gaps = [
         Gap(f"{judged.id} {lacking[judged.status]}: {texts[judged.id]}", judged.evidence)
@@ -55,7 +57,7 @@ def _from_review(state: State, phase: str, review: Review, evidence: Evidence) -
         for change in unaccepted_changes(evidence, review, state.criteria)
     ]
     # Findings alone start a fix only under a-plus; beside other gaps they cost nothing more to mend.
-    if gaps or (at_gate and state.job.options.policy == "a-plus"):
+    if gaps or gate.demands_fixes(state, phase):
         gaps += _from_findings(state, phase, review.findings)
     return gaps
 

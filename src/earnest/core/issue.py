@@ -30,5 +30,11 @@ class Issue(Record, frozen=True):
     comments: tuple[Comment, ...] = ()
 
     @property
-    def on_forge(self) -> bool:
+    def is_tracked(self) -> bool:
+        """Whether it lives in a tracker where people comment on it and close it, and not in a file."""
+        return self.path is None
+
+    @property
+    def uses_remote(self) -> bool:
+        """Whether its base comes from the remote and its branch goes there. A file needs no network."""
         return self.path is None

@@ -61,7 +61,7 @@ class Job(Record, frozen=True):
 
     @property
     def pushes(self) -> bool:
-        return self.issue.on_forge and self.options.pr and not self.adopt
+        return self.issue.uses_remote and self.options.pr and not self.adopt
 
     @property
     def rebases(self) -> bool:

@@ -1,15 +1,14 @@
-"""The way through: from an issue's state to its next step. Pure, and shared by all runners."""
+"""From an issue's state to its next step. Pure, and shared by all runners."""
 
 from msgspec.structs import replace
 
-from earnest.core import gaps
-from earnest.core.agent_results import Review
+from earnest.core import gaps, gate
 from earnest.core.evidence import SECRET
 from earnest.core.failures import RETRY_POLICIES
 from earnest.core.job import Conflict
 from earnest.core.phase_selection import phases_before_plan
 from earnest.core.phases import Phase, Stage
-from earnest.core.readiness import delivery_ending, gate_fallback
+from earnest.core.readiness import delivery_ending
 from earnest.core.retry import after_failure, over_budget
 from earnest.core.state import State
 from earnest.core.steps import (
@@ -36,7 +35,7 @@ def next_step(state: State) -> Step | None:
     if state.ending:
         return None
     decided = (
-        _recover(state)
+        _after_failure(state)
         or _enter(state)
         or _resume_unfinished(state)
         or _plan(state)
@@ -44,35 +43,35 @@ def next_step(state: State) -> Step | None:
         or _judge(state)
         or _deliver(state)
     )
-    return Finish(gate_fallback(state, decided)) if isinstance(decided, Ending) else decided
+    return Finish(gate.fallback(state, decided)) if isinstance(decided, Ending) else decided
 
 
-def _recover(state: State) -> Next | None:
+def _after_failure(state: State) -> Next | None:
     failed = state.attempts.failed
     phase = state.job.phase(failed.phase) if failed and failed.phase else None
-    return after_failure(state.attempts, state.job.options, phase, state.window_waits)
+    return after_failure(state.attempts, state.job.options, phase, state.submission.window_waits)
 
 
 def _enter(state: State) -> Next | None:
-    if state.blocked_by:
-        waiting_on = ", ".join(f"#{issue}" for issue in state.blocked_by)
+    if state.submission.blocked_by:
+        waiting_on = ", ".join(f"#{issue}" for issue in state.submission.blocked_by)
         return Ending("blocked", "DEPENDENCY", f"It comes after {waiting_on}, which was not delivered.")
-    if state.branch is None:
+    if state.branch.name is None:
         return NameBranch()
-    if not state.provisioned or state.leftovers:
-        return Provision(state.leftovers)
-    if state.evidence_in_doubt:
+    if not state.submission.provisioned or state.branch.leftovers:
+        return Provision(state.branch.leftovers)
+    if state.judgements.recheck:
         return Check(afresh=True)
-    return Finish(state.settled, repeat=True) if state.settled else None
+    return Finish(state.round.last_ending, repeat=True) if state.round.last_ending else None
 
 
 def _resume_unfinished(state: State) -> Next | None:
     """What was left open comes before anything new."""
     progress = state.progress
-    if progress.dead_end:
-        return progress.dead_end
-    if progress.conflict:
-        return _call(state, "loop", conflict=progress.conflict)
+    if state.round.dead_end:
+        return state.round.dead_end
+    if state.round.conflict:
+        return _call(state, "loop", conflict=state.round.conflict)
     if progress.unfinished:
         again = _call(state, progress.unfinished.phase, progress.unfinished.gaps)
         cut = progress.unfinished
@@ -88,7 +87,7 @@ def _plan(state: State) -> Next | None:
             return _call(state, phase.name)
     if state.progress.route is None:
         return SelectPhases()
-    if state.plan and state.job.issue.on_forge and not state.progress.announced:
+    if state.plan and state.job.issue.is_tracked and not state.progress.plan_posted:
         return PostPlan()
     return None
 
@@ -134,18 +133,14 @@ def _nothing_to_judge(state: State) -> Ending | None:
     only_tests = state.at.tree == state.progress.only_tests and bool(_phases(state, "build"))
     if state.at.tree != state.at.base_tree and not only_tests:
         return None
-    if state.uncommitted:
-        return Ending("blocked", "UNCOMMITTED_ONLY", f"Not committed: {', '.join(state.uncommitted)}")
+    if state.branch.uncommitted:
+        return Ending("blocked", "UNCOMMITTED_ONLY", f"Not committed: {', '.join(state.branch.uncommitted)}")
     return Ending("blocked", "NO_IMPLEMENTATION", "The branch holds no implementation.")
 
 
 def _judges(state: State) -> list[str]:
-    """The phases that must have seen this tree. The gate is a full review, so it stands in for qa."""
-    names = [phase.name for phase in _phases(state, "inspect", "review")]
-    gated = state.judged.get("gate")
-    if state.progress.gating or (gated and isinstance(gated.result, Review)):
-        names = ["gate" if name == "qa" else name for name in names]
-    return [*names, "gate"] if state.job.gate_only or state.job.options.ready_gate else names
+    """The phases that must have seen this tree."""
+    return gate.judging_phases(state, [phase.name for phase in _phases(state, "inspect", "review")])
 
 
 def _fix(state: State, found: tuple[Gap, ...], squash: bool = False) -> Next:
@@ -171,7 +166,7 @@ def _call(
 
 
 def _sync(state: State, moment: Moment) -> Sync | None:
-    return None if moment in state.progress.synced else Sync(moment)
+    return None if moment in state.round.synced else Sync(moment)
 
 
 def _phases(state: State, *stages: Stage) -> list[Phase]:

@@ -1,12 +1,18 @@
 """Whether a tree that nothing objects to is ready, or needs a person first."""
 
+from earnest.core import gate
 from earnest.core.agent_results import Report, Result, Review
 from earnest.core.evidence import CHANGED_TEST, NO_CHECKS, PROTECTED_PATH, Evidence
+from earnest.core.reasons import Reason
 from earnest.core.review_verdict import verdict
 from earnest.core.state import State
 from earnest.core.steps import Ending
 
-_EVIDENCE_REASONS = {CHANGED_TEST: "TESTS_CHANGED", PROTECTED_PATH: "PROTECTED_PATH", NO_CHECKS: "NO_CHECKS"}
+_EVIDENCE_REASONS: dict[str, Reason] = {
+    CHANGED_TEST: "TESTS_CHANGED",
+    PROTECTED_PATH: "PROTECTED_PATH",
+    NO_CHECKS: "NO_CHECKS",
+}
 
 
 def reviews_of_tree(state: State) -> dict[str, Review]:
@@ -18,7 +24,7 @@ def delivery_ending(state: State) -> Ending:
     assert evidence and evidence.verdict != "failed", "only a checked tree is delivered"
     if evidence.verdict == "needs_review":
         return _doubt(evidence)
-    if not reviews.keys() & {"qa", "gate"}:
+    if not reviews.keys() & {"qa", gate.PHASE}:
         return Ending("needs_review", "NO_REVIEW", "The chosen phases hold no review.")
     found = verdict(reviews.values())
     if found == "NEEDS_VERIFICATION":
@@ -28,7 +34,9 @@ def delivery_ending(state: State) -> Ending:
         return Ending("needs_review", found, f"Not shown to be met: {', '.join(pending)}.")
     if unseen := [phase for phase, called in state.judged.items() if _asks_for_a_person(called.result)]:
         return Ending("needs_review", "NEEDS_VERIFICATION", f"A person is asked for by: {', '.join(unseen)}.")
-    return Ending("ready", "AC_MET" if found != "READY_FOR_MERGE" and state.progress.gating else found)
+    return Ending(
+        "ready", "AC_MET" if found != "READY_FOR_MERGE" and gate.tolerates_findings(state) else found
+    )
 
 
 def _asks_for_a_person(result: Result) -> bool:
@@ -40,20 +48,9 @@ def _asks_for_a_person(result: Result) -> bool:
 def _doubt(evidence: Evidence) -> Ending:
     doubts = evidence.of_severity("review")
     kinds = {doubt.kind for doubt in doubts}
-    reason = next((reason for kind, reason in _EVIDENCE_REASONS.items() if kind in kinds), "CHECKS_UNCLEAR")
+    reason: Reason = next(
+        (reason for kind, reason in _EVIDENCE_REASONS.items() if kind in kinds), "CHECKS_UNCLEAR"
+    )
     return Ending(
         "needs_review", reason, f"A person must look at: {', '.join(d.subject for d in doubts[:5])}."
     )
-
-
-def gate_fallback(state: State, ending: Ending) -> Ending:
-    """Under `run`, work that passed its review is not withheld because the gate stopped short."""
-    if not state.progress.gating or state.job.gate_only or state.blocked_by or not state.provisioned:
-        return ending
-    failed, evidence = state.attempts.failed, state.current_evidence
-    around_the_gate = failed is not None and failed.phase is None
-    stopped_short = ending.state in ("blocked", "halted", "failed") and ending.resume_at is None
-    checked = evidence is not None and evidence.verdict != "failed" and state.progress.conflict is None
-    if stopped_short and checked and not around_the_gate:
-        return Ending("needs_review", ending.reason, f"The ready gate stopped short. {ending.detail}")
-    return ending

@@ -4,14 +4,15 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from earnest.core import events as ev
+from earnest.core import gate
 from earnest.core.agent_results import Work
 from earnest.core.resubmit import forget_commits, reopen, resubmit
-from earnest.core.state import Attempts, State
+from earnest.core.state import Attempts, Requests, State, Totals
 from earnest.core.steps import Call, Ending, Finish, Sync, Wait
 from earnest.core.summary import DELIVERED
 from earnest.core.usage import Usage
 
-_SETTLING = DELIVERED | {"blocked", "planned"}
+_FINAL_FOR_ROUND = DELIVERED | {"blocked", "planned"}
 
 
 def replay(entries: Iterable[ev.Entry], state: State | None = None) -> State | None:
@@ -26,7 +27,7 @@ def apply(state: State | None, event: ev.Event, at: float) -> State:
         assert isinstance(event, ev.Submitted), "an issue's history starts with its submission"
         state = State(event.job)
     elif state.job.imported_from and isinstance(event, ev.Submitted) and not event.job.imported_from:
-        state = State(event.job, usage=state.usage, calls=state.calls)
+        state = State(event.job, totals=Totals(state.totals.usage, state.totals.calls))
     state.updated_at = at
     if state.job.imported_from and isinstance(event, ev.Called | ev.Failed):
         _charge(state, event.usage)
@@ -35,8 +36,8 @@ def apply(state: State | None, event: ev.Event, at: float) -> State:
     return state
 
 
-def _placed(state: State, event: ev.DependenciesResolved) -> None:
-    state.blocked_by = event.blocked_by
+def _dependencies_resolved(state: State, event: ev.DependenciesResolved) -> None:
+    state.submission.blocked_by = event.blocked_by
     if not event.blocked_by and event.parents != state.parents:
         state.parents = event.parents
         reopen(state)
@@ -44,101 +45,104 @@ def _placed(state: State, event: ev.DependenciesResolved) -> None:
 
 def _assigned(state: State, event: ev.Assigned) -> None:
     if state.worker not in (None, event.worker):
-        # The agent's conversation stayed behind, and any worktree here is from an earlier stay.
-        state.engaged, state.leftovers = None, "scratch"
-    state.worker, state.provisioned = event.worker, False
+        # The agent's conversation is on the other worker, and any worktree here is out of date.
+        state.agent, state.branch.leftovers = None, "scratch"
+    state.worker, state.submission.provisioned = event.worker, False
     if event.lost:
         forget_commits(state)
 
 
 def _started(state: State, event: ev.Started) -> None:
-    state.step = step = event.step
+    state.submission.step = step = event.step
     if isinstance(step, Finish) and step.ending.state in DELIVERED and state.job.pushes:
-        state.published = True
+        state.branch.published = True
     if isinstance(step, Sync):
-        state.leftovers = "scratch"
+        state.branch.leftovers = "scratch"
     if isinstance(step, Call):
         is_work = state.job.phase(step.phase).writes and step.conflict is None
-        state.leftovers, state.progress.unfinished = ("work", step) if is_work else ("scratch", None)
-        if step.phase == "gate" and not state.progress.gating:
-            state.progress.gating, state.progress.loops = True, 0
+        state.branch.leftovers, state.progress.unfinished = ("work", step) if is_work else ("scratch", None)
+        gate.note_call(state, step)
 
 
-def _claimed(state: State, event: ev.BranchNamed) -> None:
-    state.branch, state.attempts = event.branch, Attempts()
+def _branch_named(state: State, event: ev.BranchNamed) -> None:
+    state.branch.name, state.attempts = event.branch, Attempts()
 
 
 def _provisioned(state: State, event: ev.Provisioned) -> None:
     if event.afresh:
         forget_commits(state)
-    moved = state.revision is not None and state.revision.head != event.revision.head
-    if event.uncommitted != state.uncommitted:
-        state.settled = None
-    if state.revision is None:
-        state.progress.synced.add("start")
+    moved = state.branch.revision is not None and state.branch.revision.head != event.revision.head
+    if event.uncommitted != state.branch.uncommitted:
+        state.round.last_ending = None
+    if state.branch.revision is None:
+        state.round.synced.add("start")
     elif moved and state.progress.unfinished is None:
         reopen(state)
-    state.evidence_in_doubt &= not moved
-    state.worktree, state.revision, state.uncommitted = event.worktree, event.revision, event.uncommitted
-    state.provisioned, state.leftovers, state.followed = True, None, event.followed
-    # Tidying up after a failed step is no success of that step, so its attempts still count.
+    state.judgements.recheck &= not moved
+    state.branch.worktree, state.branch.revision, state.branch.uncommitted = (
+        event.worktree,
+        event.revision,
+        event.uncommitted,
+    )
+    state.submission.provisioned, state.branch.leftovers, state.branch.followed = True, None, event.followed
+    # Resetting the worktree after a failed step is no success of that step, so its attempts still count.
     state.attempts.waited = True
 
 
-def _tidied(state: State, event: ev.WorktreeReset) -> None:
-    state.set_aside += [event.set_aside] if event.set_aside else []
+def _worktree_reset(state: State, event: ev.WorktreeReset) -> None:
+    state.totals.set_aside += [event.set_aside] if event.set_aside else []
     if event.final:
-        state.leftovers = None
+        state.branch.leftovers = None
 
 
-def _routed(state: State, event: ev.PhasesSelected) -> None:
+def _phases_selected(state: State, event: ev.PhasesSelected) -> None:
     state.progress.route, state.attempts = event, Attempts()
 
 
-def _announced(state: State, event: ev.PlanPosted) -> None:
-    state.progress.announced, state.attempts = True, Attempts()
+def _plan_posted(state: State, event: ev.PlanPosted) -> None:
+    state.progress.plan_posted, state.attempts = True, Attempts()
 
 
-def _surveyed(state: State, event: ev.BaselineRan) -> None:
+def _baseline_ran(state: State, event: ev.BaselineRan) -> None:
     state.progress.baseline, state.attempts = event.baseline, Attempts()
 
 
-def _engaged(state: State, event: ev.AgentStarted) -> None:
-    state.engaged = event
-    if state.progress.unfinished and event.executor not in state.coders:
-        state.coders.append(event.executor)
-    _note_who_hears(state)
+def _agent_started(state: State, event: ev.AgentStarted) -> None:
+    state.agent = event
+    if state.progress.unfinished and event.executor not in state.totals.coders:
+        state.totals.coders.append(event.executor)
+    _note_directives_seen(state)
 
 
-def _note_who_hears(state: State) -> None:
+def _note_directives_seen(state: State) -> None:
     if state.progress.unfinished:
-        state.directives_coded = len(state.directives)
+        state.messages.directives_coded = len(state.messages.directives)
 
 
 def _called(state: State, event: ev.Called) -> None:
-    call, progress, phase = state.step, state.progress, state.job.phase(event.phase)
+    call, progress, phase = state.submission.step, state.progress, state.job.phase(event.phase)
     assert isinstance(call, Call)
-    state.revision, state.attempts, state.idle_resumes = event.revision, Attempts(), 0
+    state.branch.revision, state.attempts, state.unattended.idle_resumes = event.revision, Attempts(), 0
     _charge(state, event.usage)
-    state.engaged = state.leftovers = progress.unfinished = None
-    if phase.writes and event.executor not in state.coders:
-        state.coders.append(event.executor)
+    state.agent = state.branch.leftovers = progress.unfinished = None
+    if phase.writes and event.executor not in state.totals.coders:
+        state.totals.coders.append(event.executor)
 
     if isinstance(event.result, Work) and event.result.gave_up:
-        progress.dead_end = Ending("blocked", "GAVE_UP", event.result.gave_up)
+        state.round.dead_end = Ending("blocked", "GAVE_UP", event.result.gave_up)
     elif phase.stage in ("plan", "prepare", "build"):
         progress.done[phase.name] = event
         if phase.fails_first and call.from_tree in (state.at.base_tree, progress.only_tests):
             progress.only_tests = event.revision.tree
     elif not phase.writes:
-        state.judgements.setdefault(state.basis, {})[phase.name] = event
+        state.judgements.reviews.setdefault(state.basis, {})[phase.name] = event
     else:
         _fixed(state, call, event)
 
 
 def _charge(state: State, usage: Usage) -> None:
-    state.calls += 1
-    state.usage += usage
+    state.totals.calls += 1
+    state.totals.usage += usage
     state.progress.spent += usage
 
 
@@ -146,34 +150,40 @@ def _fixed(state: State, call: Call, event: ev.Called) -> None:
     progress = state.progress
     progress.fixes.append(event)
     if call.conflict:
-        progress.conflict = None
-        state.remote_head = state.remote_head if call.conflict.with_base else call.conflict.commit
+        state.round.conflict = None
+        state.branch.remote_head = (
+            state.branch.remote_head if call.conflict.with_base else call.conflict.commit
+        )
         return
     # Work on a request from the pull request starts a round, as exec does; only what follows it counts.
-    progress.loops += not state.open_requests
+    state.round.loops += not state.open_requests
     may_need_no_change = {request.kind for request in state.open_requests} == {"feedback"}
-    state.requests_worked = len(state.requests)
+    state.requests.worked = len(state.requests.pending)
     if event.revision.tree == call.from_tree and not may_need_no_change:
-        progress.dead_end = Ending("blocked", "LOOP_NO_DIFF", "The coder changed nothing.")
+        state.round.dead_end = Ending("blocked", "LOOP_NO_DIFF", "The coder changed nothing.")
 
 
 def _checked(state: State, event: ev.Checked) -> None:
-    state.attempts, state.idle_resumes = Attempts(), 0
-    if state.evidence_in_doubt and state.evidence and event.evidence.verdict != state.evidence.verdict:
+    state.attempts, state.unattended.idle_resumes = Attempts(), 0
+    if (
+        state.judgements.recheck
+        and state.judgements.evidence
+        and event.evidence.verdict != state.judgements.evidence.verdict
+    ):
         reopen(state)
-    state.evidence_in_doubt = False
+    state.judgements.recheck = False
     if event.tests_first:
         state.progress.tests_first = event.evidence
     else:
-        state.evidence, state.evidence_rules = event.evidence, state.job.rules
+        state.judgements.evidence, state.judgements.evidence_rules = event.evidence, state.job.rules
 
 
 def _synced(state: State, event: ev.Synced) -> None:
-    state.revision, state.remote_head = event.revision, event.remote_head
-    state.shared, state.leftovers = state.shared or event.shared, None
-    state.pr_outdated |= event.shared
-    state.progress.conflict = event.conflict
-    state.progress.synced.add(event.moment)
+    state.branch.revision, state.branch.remote_head = event.revision, event.remote_head
+    state.branch.shared, state.branch.leftovers = state.branch.shared or event.shared, None
+    state.branch.pr_outdated |= event.shared
+    state.round.conflict = event.conflict
+    state.round.synced.add(event.moment)
     state.attempts = Attempts()
 
 
@@ -182,65 +192,67 @@ def _failed(state: State, event: ev.Failed) -> None:
     if event.executor:
         _charge(state, event.usage)
     if event.revision:
-        state.revision, state.leftovers = event.revision, None
+        state.branch.revision, state.branch.leftovers = event.revision, None
     if event.objections:
-        state.objections[state.basis] = event.objections
+        state.judgements.objections[state.basis] = event.objections
     if event.failure.kind == "push_rejected":
-        state.progress.synced.discard("delivery")
+        state.round.synced.discard("delivery")
 
 
 def _waited(state: State, event: ev.Waited) -> None:
     state.attempts.waited = True
-    if isinstance(state.step, Wait) and state.step.for_window:
-        state.window_waits.append(state.step.until - state.attempts.failed_at)
+    if isinstance(state.submission.step, Wait) and state.submission.step.for_window:
+        state.submission.window_waits.append(state.submission.step.until - state.attempts.failed_at)
         state.attempts.start_over()
 
 
 def _ended(state: State, event: ev.Ended) -> None:
-    state.ending, state.step = event.ending, None
-    state.report, state.pr = event.report or state.report, event.pr or state.pr
-    state.remote_head = event.pushed or state.remote_head
-    state.pr_outdated &= not event.pushed
+    state.submission.ending, state.submission.step = event.ending, None
+    state.report, state.branch.pr = event.report or state.report, event.pr or state.branch.pr
+    state.branch.remote_head = event.pushed or state.branch.remote_head
+    state.branch.pr_outdated &= not event.pushed
     if state.job.fleet and event.ending.state in DELIVERED:
-        state.worktree = None  # A worker keeps none for work that is on the remote.
-    if event.ending.state in _SETTLING and not state.blocked_by:
-        state.settled, state.progress.unfinished, state.engaged = event.ending, None, None
-        state.requests, state.requests_worked = [], 0
+        state.branch.worktree = None  # A worker keeps none for work that is on the remote.
+    if event.ending.state in _FINAL_FOR_ROUND and not state.submission.blocked_by:
+        state.round.last_ending, state.progress.unfinished, state.agent = event.ending, None, None
+        state.requests = Requests()
 
 
 def _requested(state: State, event: ev.Requested) -> None:
     # Requests that arrive together are one round.
-    state.rounds += state.requests_worked == len(state.requests)
-    state.requests.append(event)
+    state.unattended.rounds += state.requests.worked == len(state.requests.pending)
+    state.requests.pending.append(event)
     state.request_keys.append(event.key)
     reopen(state)
 
 
-def _steered(state: State, event: ev.MessageSent) -> None:
+def _message_sent(state: State, event: ev.MessageSent) -> None:
     if event.type == "abort":
-        state.aborted = True
+        state.submission.aborted = True
     else:
-        state.messages.append(event)
+        state.messages.waiting.append(event)
 
 
-def _relayed(state: State, event: ev.MessageRelayed) -> None:
-    state.directives += [m for m in state.messages if m.id == event.id and m.type == "directive"]
-    state.messages = [message for message in state.messages if message.id != event.id]
-    _note_who_hears(state)
+def _message_relayed(state: State, event: ev.MessageRelayed) -> None:
+    state.messages.directives += [
+        m for m in state.messages.waiting if m.id == event.id and m.type == "directive"
+    ]
+    state.messages.waiting = [message for message in state.messages.waiting if message.id != event.id]
+    _note_directives_seen(state)
 
 
 _EFFECTS: dict[type[ev.Event], Callable[[State, Any], None]] = {
     ev.Submitted: resubmit,
-    ev.DependenciesResolved: _placed,
+    ev.DependenciesResolved: _dependencies_resolved,
     ev.Assigned: _assigned,
     ev.Started: _started,
-    ev.BranchNamed: _claimed,
+    ev.BranchNamed: _branch_named,
     ev.Provisioned: _provisioned,
-    ev.WorktreeReset: _tidied,
-    ev.PhasesSelected: _routed,
-    ev.PlanPosted: _announced,
-    ev.BaselineRan: _surveyed,
-    ev.AgentStarted: _engaged,
+    ev.WorktreeReset: _worktree_reset,
+    ev.PhasesSelected: _phases_selected,
+    ev.PlanPosted: _plan_posted,
+    ev.BaselineRan: _baseline_ran,
+    ev.AgentStarted: _agent_started,
     ev.Called: _called,
     ev.Checked: _checked,
     ev.Synced: _synced,
@@ -248,7 +260,7 @@ _EFFECTS: dict[type[ev.Event], Callable[[State, Any], None]] = {
     ev.Waited: _waited,
     ev.Ended: _ended,
     ev.Requested: _requested,
-    ev.MessageSent: _steered,
-    ev.MessageRelayed: _relayed,
+    ev.MessageSent: _message_sent,
+    ev.MessageRelayed: _message_relayed,
     ev.MessageAnswered: lambda state, event: None,
 }

@@ -67,4 +67,4 @@ def is_due(state: State, now: float) -> bool:
     if state.ending is None:
         return not state.job.imported_from
     due_at = state.ending.resume_at
-    return due_at is not None and due_at <= now and state.idle_resumes < MAX_IDLE_RESUMES
+    return due_at is not None and due_at <= now and state.unattended.idle_resumes < MAX_IDLE_RESUMES

@@ -1,4 +1,4 @@
-"""All that an issue's events add up to. `core.reducer` builds it; everything else only reads it."""
+"""An issue's state, as records with one lifetime each. `core.reducer` builds it; all else only reads it."""
 
 from msgspec import Struct, field
 
@@ -13,32 +13,8 @@ from earnest.core.usage import Usage
 from earnest.errors import FailureKind
 
 
-class Progress(Struct):
-    """What starts again with `--force` or with changed criteria."""
-
-    done: dict[str, Called] = {}
-    """The phases that run once."""
-    route: PhasesSelected | None = None
-    announced: bool = False
-    baseline: Baseline | None = None
-    only_tests: str | None = None
-    """The tree that holds the tests that were written first, and no other change."""
-    tests_first: Evidence | None = None
-    fixes: list[Called] = []
-    loops: int = 0
-    """Fixes that count against `max_iterations`."""
-    gating: bool = False
-    synced: set[Moment] = set()
-    conflict: Conflict | None = None
-    dead_end: Ending | None = None
-    """An agent's answer that leaves nothing more to try."""
-    unfinished: Call | None = None
-    """A writing call that was cut short; it is made again before anything else."""
-    spent: Usage = Usage()
-
-
 class Attempts(Struct):
-    """The current step's bad luck. Any success clears it."""
+    """Failures of the current step, for the retry policy. Replaced when a step succeeds."""
 
     failed: Failed | None = None
     failed_at: float = 0.0
@@ -54,84 +30,166 @@ class Attempts(Struct):
             self.counts[failed.failure.kind] = self.counts.get(failed.failure.kind, 0) + 1
 
     def start_over(self) -> None:
-        """After a usage window has passed, nothing from before it counts."""
+        """After a usage window has passed, earlier failures no longer count."""
         self.counts, self.handovers = {}, 0
 
 
-class State(Struct):
-    job: Job
-    parents: tuple[Parent, ...] = ()
-    blocked_by: tuple[str, ...] = ()
+class Submission(Struct):
+    """One run of the issue. Replaced each time that it is submitted."""
 
-    worker: str | None = None
-    branch: str | None = None
+    at: float = 0.0
+    unattended: bool = False
+    """Submitted by `resume` or the daemon, without a person naming the issue."""
+    blocked_by: tuple[str, ...] = ()
+    provisioned: bool = False
+    step: Step | None = None
+    """The latest step that was started."""
+    window_waits: list[float] = []
+    """Seconds of each wait for a usage window."""
+    aborted: bool = False
+    ending: Ending | None = None
+
+
+class Round(Struct):
+    """One set of fix iterations. Replaced when something changes that could alter the result."""
+
+    loops: int = 0
+    """Fixes that count against `max_iterations`."""
+    gating: bool = False
+    """The ready gate has begun. `core.gate` has its rules."""
+    synced: set[Moment] = set()
+    conflict: Conflict | None = None
+    dead_end: Ending | None = None
+    """Set when an agent's answer leaves nothing more to try."""
+    last_ending: Ending | None = None
+    """How the round ended. A later run repeats this and pays for nothing."""
+
+
+class Progress(Struct):
+    """The work from the plan onwards. Replaced by `--force`, or when the criteria change."""
+
+    done: dict[str, Called] = {}
+    """The phases that run once."""
+    route: PhasesSelected | None = None
+    plan_posted: bool = False
+    baseline: Baseline | None = None
+    only_tests: str | None = None
+    """The tree that holds the tests that were written first, and no other change."""
+    tests_first: Evidence | None = None
+    fixes: list[Called] = []
+    unfinished: Call | None = None
+    """A writing call that was cut short; it is made again before anything else."""
+    spent: Usage = Usage()
+
+
+class Branch(Struct):
+    """The issue's branch, its worktree and its pull request. Replaced when another branch is adopted."""
+
+    name: str | None = None
     worktree: str | None = None
     revision: Revision | None = None
-    provisioned: bool = False
-    uncommitted: tuple[str, ...] = ()
     leftovers: Leftovers | None = None
-    """Of the step that is under way in the worktree, or was cut short there."""
-    set_aside: list[str] = []
-    """The refs that keep edits which were kept off the branch."""
-    remote_head: str | None = None
+    """What the step that is under way, or was cut short, may have left in the worktree."""
+    uncommitted: tuple[str, ...] = ()
+    """Edits in a person's own checkout of an adopted branch."""
     followed: str | None = None
-    """The commit of the adopted branch that was last taken in, where that branch lives elsewhere."""
+    """The commit of the adopted branch that was last merged in, where that branch lives elsewhere."""
+    remote_head: str | None = None
     published: bool = False
     """A push was at least begun, so a branch of this name on the remote is ours."""
     shared: bool = False
+    """It holds a person's commits, so its history is not rewritten."""
+    pr: PullRequest | None = None
+    pr_outdated: bool = False
+    """The pull request describes a commit that a person has replaced, or criteria that have changed."""
 
-    progress: Progress = field(default_factory=Progress)
-    attempts: Attempts = field(default_factory=Attempts)
+
+class Requests(Struct):
+    """What the pull request calls for. Replaced once it has had a reply."""
+
+    pending: list[Requested] = []
+    worked: int = 0
+    """How many of them the coder has seen."""
+
+
+class UnattendedCounts(Struct):
+    """What limits unattended work. Replaced when a person names the issue."""
+
+    idle_resumes: int = 0
+    """Resumes in a row that finished no call and no check."""
+    rounds: int = 0
+    """Rounds of work on the pull request."""
+
+
+class Judgements(Struct):
+    """What checks and reviewers said. Kept for good, so that a rejection outlasts a restart."""
+
     evidence: Evidence | None = None
     evidence_rules: str = ""
-    evidence_in_doubt: bool = False
-    """It holds an alarm, perhaps through no fault of the tree, and the user has asked again."""
-    judgements: dict[str, dict[str, Called]] = {}
-    """By basis, then by phase. They outlast a restart: a rejection stands."""
+    """The fingerprint of the checks that gave `evidence`."""
+    recheck: bool = False
+    """Run the checks again without the cache: the last result may be the machine's fault."""
+    reviews: dict[str, dict[str, Called]] = {}
+    """By `State.basis`, then by phase."""
     objections: dict[str, tuple[Judged, ...]] = {}
-    """By basis: what incomplete reviews found unmet. Asking again cannot take it back."""
-    settled_criteria: tuple[Criterion, ...] = ()
-    """An earlier plan's, while the issue says nothing new. A new plan cannot lower the bar."""
-    coders: list[str] = []
-    usage: Usage = Usage()
-    calls: int = 0
+    """By `State.basis`: what incomplete reviews found unmet. A later review cannot take it back."""
 
-    step: Step | None = None
-    """The latest that was started."""
-    engaged: AgentStarted | None = None
-    """Who has, or last had, the call that is not finished yet."""
-    window_waits: list[float] = []
-    unattended: bool = False
-    """No person named it the last time that it was submitted."""
-    idle_resumes: int = 0
-    requests: list[Requested] = []
-    """Not answered on the pull request yet."""
-    requests_worked: int = 0
-    rounds: int = 0
-    """Of work on its pull request, since a person last named the issue."""
-    request_keys: list[str] = []
-    messages: list[MessageSent] = []
+
+class Messages(Struct):
+    """What the user sent with `earnest prompt`. Kept for good."""
+
+    waiting: list[MessageSent] = []
     """Not passed to an agent yet."""
     directives: list[MessageSent] = []
     """Passed on already, and repeated to each later agent."""
     directives_coded: int = 0
-    """How many of them a coder has had."""
-    aborted: bool = False
+    """How many of the directives a coder has seen."""
 
-    ending: Ending | None = None
-    settled: Ending | None = None
-    """The last ending, while nothing has changed that could alter it."""
+
+class Totals(Struct):
+    """What all of the issue's runs add up to. Kept for good."""
+
+    usage: Usage = Usage()
+    calls: int = 0
+    coders: list[str] = []
+    set_aside: list[str] = []
+    """The refs that keep edits which were kept off the branch."""
+
+
+class State(Struct):
+    """All that an issue's events add up to."""
+
+    job: Job
+    attempts: Attempts = field(default_factory=Attempts)
+    submission: Submission = field(default_factory=Submission)
+    round: Round = field(default_factory=Round)
+    progress: Progress = field(default_factory=Progress)
+    branch: Branch = field(default_factory=Branch)
+    requests: Requests = field(default_factory=Requests)
+    unattended: UnattendedCounts = field(default_factory=UnattendedCounts)
+    judgements: Judgements = field(default_factory=Judgements)
+    messages: Messages = field(default_factory=Messages)
+    totals: Totals = field(default_factory=Totals)
+
+    parents: tuple[Parent, ...] = ()
+    worker: str | None = None
+    agent: AgentStarted | None = None
+    """Who has, or last had, the call that is not finished yet."""
+    kept_criteria: tuple[Criterion, ...] = ()
+    """An earlier plan's criteria, while the issue says nothing new: a new plan cannot lower the bar."""
+    request_keys: list[str] = []
+    """Every request that was ever recorded, so that none is worked on twice."""
     report: str | None = None
-    pr: PullRequest | None = None
-    pr_outdated: bool = False
-    """Its body vouches for a commit that a person has replaced, or for criteria that have changed."""
-    submitted_at: float = 0.0
     updated_at: float = 0.0
 
     @property
+    def ending(self) -> Ending | None:
+        return self.submission.ending
+
+    @property
     def at(self) -> Revision:
-        assert self.revision, "no step reads the revision before the worktree exists"
-        return self.revision
+        assert self.branch.revision, "no step reads the revision before the worktree exists"
+        return self.branch.revision
 
     @property
     def plan(self) -> Plan | None:
@@ -139,8 +197,8 @@ class State(Struct):
 
     @property
     def given_criteria(self) -> tuple[Criterion, ...]:
-        """Those that are not the planner's to write."""
-        return self.job.issue.criteria or self.settled_criteria
+        """The criteria that the planner may not replace."""
+        return self.job.issue.criteria or self.kept_criteria
 
     @property
     def criteria(self) -> tuple[Criterion, ...]:
@@ -152,33 +210,38 @@ class State(Struct):
 
     @property
     def basis(self) -> str:
-        """What a judgement belongs to."""
+        """The key of a judgement: the tree, the criteria and the checks."""
         return digest(self.at.tree, self.criteria, self.job.rules)
 
     @property
     def judged(self) -> dict[str, Called]:
         """What inspecting and reviewing phases said of the tree as it is."""
-        return self.judgements.get(self.basis, {}) if self.revision else {}
+        return self.judgements.reviews.get(self.basis, {}) if self.branch.revision else {}
 
     @property
     def current_evidence(self) -> Evidence | None:
-        if self.evidence is None or self.revision is None or self.evidence_rules != self.job.rules:
+        evidence = self.judgements.evidence
+        if (
+            evidence is None
+            or self.branch.revision is None
+            or self.judgements.evidence_rules != self.job.rules
+        ):
             return None
-        is_current = (self.evidence.base, self.evidence.head) == (self.at.base, self.at.head)
-        return self.evidence if is_current else None
+        is_current = (evidence.base, evidence.head) == (self.at.base, self.at.head)
+        return evidence if is_current else None
 
     @property
     def open_requests(self) -> list[Requested]:
-        """Those that the coder has not seen. The other kinds need only the next sync."""
-        return [r for r in self.requests[self.requests_worked :] if r.kind in ("ci", "feedback")]
+        """The requests that the coder has not seen. The other kinds need only the next sync."""
+        return [r for r in self.requests.pending[self.requests.worked :] if r.kind in ("ci", "feedback")]
 
     @property
     def iteration(self) -> int:
-        return self.progress.loops + 1
+        return self.round.loops + 1
 
     @property
     def target(self) -> str:
-        """The branch that the pull request is against. A parent's only if it holds all that is built on."""
+        """The branch that the pull request is against. In a stack, the one unmerged parent's."""
         is_on_one = self.job.stack and [parent.merged for parent in self.parents] == [False]
         return self.parents[0].branch if is_on_one else self.job.base
 

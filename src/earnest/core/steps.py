@@ -3,6 +3,7 @@
 from typing import Literal
 
 from earnest.core.job import Conflict
+from earnest.core.reasons import Reason
 from earnest.core.record import Record
 from earnest.core.summary import EndState
 
@@ -13,8 +14,10 @@ Leftovers = Literal["work", "scratch"]
 
 
 class Ending(Record, frozen=True):
+    """How a run of an issue ended, and why."""
+
     state: EndState
-    reason: str | None = None
+    reason: Reason | None = None
     detail: str = ""
     resume_at: float | None = None
 

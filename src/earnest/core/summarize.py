@@ -14,10 +14,10 @@ def step_name(step: Step) -> str:
 
 
 def summarize(state: State) -> Summary:
-    issue, ending, step, failed = state.job.issue, state.ending, state.step, state.attempts.failed
+    issue, ending, step, failed = state.job.issue, state.ending, state.submission.step, state.attempts.failed
     wakes_at = step.until if isinstance(step, Wait) else None
     under_way: IssueState = "queued" if step is None else "waiting" if wakes_at else "running"
-    if state.aborted and state.job.fleet:  # Elsewhere the issue's lock tells.
+    if state.submission.aborted and state.job.fleet:  # Elsewhere the issue's lock tells.
         under_way, wakes_at = "interrupted", None
     return Summary(
         id=issue.id,
@@ -25,20 +25,20 @@ def summarize(state: State) -> Summary:
         state=ending.state if ending else under_way,
         reason=ending.reason if ending else None,
         detail=ending.detail if ending else failed.failure.message if failed and wakes_at else "",
-        branch=state.branch,
-        head=state.revision.head if state.revision else None,
-        worktree=state.worktree,
+        branch=state.branch.name,
+        head=state.branch.revision.head if state.branch.revision else None,
+        worktree=state.branch.worktree,
         report=state.report,
-        pr=state.pr.url if state.pr else None,
+        pr=state.branch.pr.url if state.branch.pr else None,
         resume_at=(ending.resume_at if is_due(state, math.inf) else None) if ending else wakes_at,
         file=issue.path,
         step=step_name(step) if step else None,
-        executor=state.engaged.executor if state.engaged and isinstance(step, Call) else None,
+        executor=state.agent.executor if state.agent and isinstance(step, Call) else None,
         iteration=state.iteration,
-        tokens=state.usage.tokens,
-        cost_usd=round(state.usage.cost_usd, 6),
+        tokens=state.totals.usage.tokens,
+        cost_usd=round(state.totals.usage.cost_usd, 6),
         labels=issue.labels,
-        submitted_at=state.submitted_at,
+        submitted_at=state.submission.at,
         updated_at=state.updated_at,
         fleet=state.job.fleet,
         worker=state.worker,

@@ -23,7 +23,10 @@ def limit_comment(state: State, ending: Ending, tell: AskForPerson) -> str:
     if tell.why == "spend":
         reached, way_on = escape_inline(ending.detail), f"{run} with a higher limit goes on."
     else:
-        reached, way_on = f"It has had its limit of rounds, {state.rounds}.", f"{run} allows as many again."
+        reached, way_on = (
+            f"It has had its limit of rounds, {state.unattended.rounds}.",
+            f"{run} allows as many again.",
+        )
     return f"Earnest has stopped work on this pull request, and needs a person. {reached} {way_on}"
 
 

@@ -104,11 +104,11 @@ class Daemon:
         if self._errors.is_rate_limited:
             return
         with self._errors.catching(_POLLING):
-            numbers = await (await self._context.forge()).find_issues(self._options.label)
+            labelled = await self._context.trackers.project.find(self._options.label)
             known = {summary.id: summary for summary in await self._runner.summaries()}
             if self._errors.clear(_POLLING):
                 self._errors.say(_POLLING, "works again")
-            await self._process_all(_Poll([*map(str, numbers)], known, tasks))
+            await self._process_all(_Poll(labelled, known, tasks))
 
     async def _process_all(self, poll: _Poll) -> None:
         closed = {issue for issue, summary in poll.known.items() if summary.state in CLOSED}
@@ -163,12 +163,12 @@ class Daemon:
         [text] = await read_issues(self._context, [issue], reconcile_first=False)
         if not awaits_start(state, is_reworded(text, state)):
             return None
-        forge, label = await self._context.forge(), self._options.label
+        tracker, label = self._context.trackers.project, self._options.label
         # Without this, each fresh clone, as in CI, would pay for the issue and open a pull request again.
-        if state is None and await forge.has_commented_since_label(int(issue), "plan", label):
+        if state is None and await tracker.has_commented_since_label(issue, "plan", label):
             self._errors.say(f"#{issue}", "was taken in another clone. Label it anew to start it here.")
             return None
-        approved = await forge.approved_by_label(text, label)
+        approved = await tracker.approved_by_label(text, label)
         if approved is None:
             await self._notices.refuse(issue)
         return approved

@@ -26,19 +26,21 @@ class Notices:
 
     async def ask_for_person(self, state: State, tell: AskForPerson) -> None:
         issue, ending = state.job.issue, state.ending
-        if ending is None or not issue.on_forge:
+        if ending is None or not issue.is_tracked:
             return
         if tell.why == "stopped":
-            key = f"stopped-{digest(state.calls, ending.state, ending.reason)}"
+            key = f"stopped-{digest(state.totals.calls, ending.state, ending.reason)}"
             await self._post(issue.id, key, stop_comment(state, ending), "needs a person")
-        elif state.pr:
+        elif state.branch.pr:
             key = f"{tell.why}-{len(state.request_keys)}"
             why = f"has reached its limit on {tell.why}, and needs a person"
-            await self._post(issue.id, key, limit_comment(state, ending, tell), why, state.pr.number)
+            await self._post(issue.id, key, limit_comment(state, ending, tell), why, state.branch.pr.number)
 
     async def _post(self, issue: str, key: str, text: str, why: str, pull: int | None = None) -> None:
         if (issue, key) not in self._posted:
-            forge = await self._context.forge()
-            await forge.upsert_comment(pull or int(issue), key, redact(text), on_pull=pull is not None)
+            if pull is None:
+                await self._context.trackers.project.comment(issue, key, redact(text))
+            else:
+                await (await self._context.forge()).upsert_comment(pull, key, redact(text), on_pull=True)
             self._posted.add((issue, key))
             self._context.notify(f"#{issue} {why}")

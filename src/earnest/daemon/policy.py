@@ -79,13 +79,13 @@ def awaits_start(state: State | None, reworded: bool) -> bool:
         return True
     standing = state.ending.state if state.ending else None
     if state.job.imported_from:
-        return state.pr is None and standing not in DELIVERED
-    return reworded or (standing == "planned" and not state.unattended)
+        return state.branch.pr is None and standing not in DELIVERED
+    return reworded or (standing == "planned" and not state.submission.unattended)
 
 
 def watched_pull(state: State) -> PullRequest | None:
     """Another tool's pull request is not ours to look after."""
-    return None if state.job.imported_from else state.pr
+    return None if state.job.imported_from else state.branch.pr
 
 
 def next_action(state: State | None, seen: ForgeSnapshot, max_rounds: int, now: float) -> Action | None:
@@ -95,13 +95,17 @@ def next_action(state: State | None, seen: ForgeSnapshot, max_rounds: int, now: 
     ending = state.ending
     if ending is None:
         # A run that a person began and then stopped is theirs to resume.
-        return Continue() if not state.aborted and (state.unattended or seen.labelled) else None
+        return (
+            Continue()
+            if not state.submission.aborted and (state.submission.unattended or seen.labelled)
+            else None
+        )
     if _goes_on(state, ending, math.inf):
         return Continue() if _goes_on(state, ending, now) else None
     if seen.issue:
         # The flags that asked only for a plan would only give another.
         return Start(seen.issue, {} if ending.state == "planned" else state.job.overrides)
-    if state.pr and ending.reason in _SPEND_LIMITS:
+    if state.branch.pr and ending.reason in _SPEND_LIMITS:
         return AskForPerson("spend")
     return _follow_up(state, ending, seen, max_rounds)
 
@@ -109,7 +113,7 @@ def next_action(state: State | None, seen: ForgeSnapshot, max_rounds: int, now: 
 def _goes_on(state: State, ending: Ending, now: float) -> bool:
     """By itself, by this time."""
     if ending.state == "failed" and ending.reason in _PASSING_FAILURES:
-        tried = state.idle_resumes
+        tried = state.unattended.idle_resumes
         return tried < len(RETRY_PAUSES) and now >= state.updated_at + RETRY_PAUSES[tried]
     return is_due(state, now)
 
@@ -118,7 +122,7 @@ def _follow_up(state: State, ending: Ending, seen: ForgeSnapshot, max_rounds: in
     if _was_retargeted(state, ending, seen.pull_base):
         return Continue(new_base=seen.pull_base)
     news = tuple(request for request in seen.requests if request.key not in state.request_keys)
-    if news and state.rounds < max_rounds:
+    if news and state.unattended.rounds < max_rounds:
         return Continue(news)
     if _was_never_worked_on(state, ending) or _parents_moved(state, ending, seen.placed):
         return Continue()
@@ -135,12 +139,16 @@ def _was_retargeted(state: State, ending: Ending, pull_base: str | None) -> bool
 
 def _was_never_worked_on(state: State, ending: Ending) -> bool:
     """These endings clear the requests, so any that are there were recorded since."""
-    return bool(state.requests) and ending.state in DELIVERED | {"blocked"} and not state.blocked_by
+    return (
+        bool(state.requests.pending)
+        and ending.state in DELIVERED | {"blocked"}
+        and not state.submission.blocked_by
+    )
 
 
 def _parents_moved(state: State, ending: Ending, placed: DependenciesResolved) -> bool:
     if placed.blocked_by:
         return False
     # A pull request follows even while its issue is stopped, or it would show its parent's old commits.
-    is_out = ending.state in DELIVERED or state.pr is not None
-    return bool(state.blocked_by) or (is_out and placed.parents != state.parents)
+    is_out = ending.state in DELIVERED or state.branch.pr is not None
+    return bool(state.submission.blocked_by) or (is_out and placed.parents != state.parents)

@@ -52,5 +52,5 @@ async def _conflicts(context: RunContext, forge: Forge, state: State, pull: Pull
     follows_base = state.job.rebases and all(parent.merged for parent in state.parents)
     if not (may_conflict and follows_base):
         return False
-    tip = await context.tip(pull.base, on_forge=True)
+    tip = await context.bases.tip(pull.base, uses_remote=True)
     return bool((await merge_trees(context.repository.git, pull.head, tip)).conflicts)

@@ -23,6 +23,7 @@ from earnest.core.usage import Usage
 from earnest.engine.context import RunContext
 from earnest.engine.prompts import render_prompt
 from earnest.errors import EarnestError
+from earnest.journal.log_files import log_folder
 from earnest.system.files import write_atomically
 from earnest.system.ports import reserve_port
 from earnest.system.redaction import redact
@@ -134,7 +135,7 @@ async def _call(context: RunContext, agent_call: AgentCall, executor: Executor) 
     traits, wishes = CATALOG[executor.harness], replace(executor, effort=engagement.effort)
     for sentence in traits.unenforceable(wishes, mcp=bool(servers), dollars=max_cost is not None):
         context.notify_once(sentence)
-    stem = _next_log(context.log_folder(agent_call.subject), phase.name)
+    stem = _next_log(log_folder(context.repository.state_dir, agent_call.subject), phase.name)
     with reserve_port() as port:
         prompt = render_prompt(phase, executor, {**agent_call.facts, "port": port})
         write_atomically(Path(f"{stem}.prompt.md"), redact(prompt), durable=False)

@@ -46,13 +46,13 @@ async def plan_batch(
     order = in_order({issue.id: issue.depends_on for issue in issues})
     previous = {later: earlier for earlier, later in pairwise(order)}
     linked = arrangement.chain or arrangement.stacked
-    bases = {kind: await context.default_base(kind) for kind in {issue.on_forge for issue in issues}}
+    bases = {kind: await context.bases.default_name(kind) for kind in {issue.uses_remote for issue in issues}}
     template = Job(
         Issue("", ""), "", context.settings.run, registry(context.settings).phases, overrides=dict(overrides)
     )
     in_run, waits, jobs = set(order), _waits(arrangement, previous), []
     for issue in issues:
-        job = replace(template, issue=issue, base=bases[issue.on_forge])
+        job = replace(template, issue=issue, base=bases[issue.uses_remote])
         job = replace(job, waits=tuple(waits.get(issue.id, ())), sequential=arrangement.sequential)
         jobs.append(await _with_dependencies(context, job, in_run))
     if linked:
@@ -86,7 +86,7 @@ async def plan_gate(
         )
     branch = branch and branch.removeprefix(f"{context.remote.name}/")
     if branch and branch != own:
-        await context.adopted_tip(branch, issue.on_forge)
+        await context.bases.adopted_tip(branch, issue.uses_remote)
         if branch == job.base:
             raise EarnestError(f"{branch} is the base branch.", "Name the branch with the work, or --base.")
         job = replace(job, adopt=branch)
@@ -102,13 +102,9 @@ async def _with_dependencies(context: RunContext, job: Job, in_run: set[str]) ->
         is_built_on = old and other in old.after and standing != "abandoned"
         if other in in_run or is_built_on or standing in DELIVERED | {"merged"}:
             after.append(other)
-        elif not job.issue.on_forge or await _is_open(context, other):
+        elif await context.trackers.of(job.issue).is_open(other):
             caveats.append(f"It depends on #{other}, which is not done and not part of this run.")
     return replace(job, after=tuple(after), caveats=tuple(caveats))
-
-
-async def _is_open(context: RunContext, issue: str) -> bool:
-    return not issue.isdigit() or await (await context.forge()).issue_is_open(int(issue))
 
 
 def _state_of(context: RunContext, issue: str) -> IssueState | None:
@@ -119,7 +115,7 @@ def _state_of(context: RunContext, issue: str) -> IssueState | None:
 def _previous_job(context: RunContext, issue: str) -> Job | None:
     """The job that the issue's branch was last worked on under."""
     history = context.journal.history(issue)
-    is_begun = not history.is_empty and history.state.branch and not history.state.job.imported_from
+    is_begun = not history.is_empty and history.state.branch.name and not history.state.job.imported_from
     return history.state.job if is_begun else None
 
 

@@ -25,7 +25,7 @@ async def clean(context: RunContext, issue: str, *, dry_run: bool = False) -> Cl
     known = context.journal.summaries.of(issue)
     if known is None or known.branch is None:
         return None
-    worktree = context.worktree(known.branch)
+    worktree = context.worktrees.of_branch(known.branch)
     lock = try_lock(issue_lock(context.repository.state_dir, issue), "clean") if worktree.exists else None
     if lock is None:
         return None
@@ -48,8 +48,8 @@ async def clean(context: RunContext, issue: str, *, dry_run: bool = False) -> Cl
 
 
 def _last_safe_commit(state: State, ending: Ending) -> str | None:
-    if state.pr or state.revision is None:
-        return state.remote_head
+    if state.branch.pr or state.branch.revision is None:
+        return state.branch.remote_head
     # Without a pull request, "merged" was told from this very commit.
     return state.at.head if ending.state == "merged" else state.at.base
 

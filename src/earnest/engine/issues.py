@@ -8,8 +8,7 @@ from earnest.engine.context import RunContext
 from earnest.engine.reconcile import reconcile
 from earnest.engine.scheduler import schedule
 from earnest.errors import EarnestError
-from earnest.forges.address import parse_reference
-from earnest.trackers.files import read_issue_file
+from earnest.trackers.references import issue_id
 
 _READS_AT_ONCE = 4
 
@@ -17,7 +16,7 @@ _READS_AT_ONCE = 4
 async def select(context: RunContext, label: str | None, milestone: str | None) -> list[str]:
     if not (label or milestone):
         return []
-    return [str(number) for number in await (await context.forge()).find_issues(label, milestone)]
+    return await context.trackers.project.find(label, milestone)
 
 
 async def read_issues(
@@ -40,24 +39,35 @@ async def read_issues(
 
 
 async def _read(context: RunContext, reference: str, reconcile_first: bool, by_id: bool) -> Issue:
-    parsed = parse_reference(reference)
-    known = context.journal.summaries.of(str(parsed.number) if parsed else reference)
-    if parsed is None or (known and known.file and by_id):
-        issue = read_issue_file(known.file if known and known.file and by_id else reference)
-        if owner := context.journal.summaries.of(issue.id):
-            _refuse_borrowed_id(issue, owner.file)
-        if reconcile_first:
-            await reconcile(context, issue.id)
-        return issue
+    trackers, summaries = context.trackers, context.journal.summaries
+    is_file = trackers.for_reference(reference) is trackers.files
+    known = summaries.of(reference if is_file else issue_id(reference))
+    if known and known.file and by_id:
+        return await _read_file(context, known.file, reconcile_first)
+    if is_file:
+        return await _read_file(context, reference, reconcile_first)
     if known and known.file:
         _refuse_borrowed_id(Issue(known.id, known.title), known.file)
-    forge = await context.forge()
-    number = forge.number_of(parsed)
-    known = await reconcile(context, str(number)) if reconcile_first else known
+    issue = await trackers.project.id_of(reference)
+    known = await reconcile(context, issue) if reconcile_first else known
     # A merge closes the issue, and yet the same command should still report on it.
-    if known and known.state in CLOSED and not known.imported_from and not await forge.issue_is_open(number):
+    if (
+        known
+        and known.state in CLOSED
+        and not known.imported_from
+        and not await trackers.project.is_open(issue)
+    ):
         return context.journal.history(known.id).state.job.issue
-    return await forge.issue(number)
+    return await trackers.project.read(issue)
+
+
+async def _read_file(context: RunContext, path: str, reconcile_first: bool) -> Issue:
+    issue = await context.trackers.files.read(path)
+    if owner := context.journal.summaries.of(issue.id):
+        _refuse_borrowed_id(issue, owner.file)
+    if reconcile_first:
+        await reconcile(context, issue.id)
+    return issue
 
 
 def _refuse_borrowed_id(issue: Issue, owner: str | None) -> None:
@@ -65,13 +75,13 @@ def _refuse_borrowed_id(issue: Issue, owner: str | None) -> None:
         raise EarnestError(
             f"The id {issue.id} belongs to {owner or 'an issue on the forge'}, "
             f"so {issue.path or 'the forge’s issue'} cannot have it.",
-            f"Run `earnest run {owner}`." if issue.on_forge else "Give the file another name or number.",
+            f"Run `earnest run {owner}`." if issue.is_tracked else "Give the file another name or number.",
         )
 
 
 async def require_approved(context: RunContext, issue: Issue, label: str) -> Issue:
-    """As much of the issue as the label vouches for."""
-    if issue.on_forge and (approved := await (await context.forge()).approved_by_label(issue, label)):
+    """As much of the issue as a writer approved by giving it the label."""
+    if approved := await context.trackers.of(issue).approved_by_label(issue, label):
         return approved
     raise EarnestError(
         f"Issue {issue.id} does not have the label {label} from someone with write access, "

@@ -1,26 +1,20 @@
 """Runs a batch of jobs on this machine: each under its own lock, when its turn comes."""
 
 import resource
-from collections.abc import Sequence
 from contextlib import ExitStack
 
 import anyio
-from msgspec.structs import replace
 
 from earnest.core.dependencies import resolve_dependencies
 from earnest.core.events import DependenciesResolved, Submitted
 from earnest.core.job import Job
-from earnest.core.phase_selection import phases_before_plan
-from earnest.core.phases import Role
-from earnest.core.record import digest
 from earnest.core.summary import CLOSED, DELIVERED, Summary
 from earnest.engine.batch import Batch
 from earnest.engine.context import RunContext
-from earnest.engine.prompts import template_for
+from earnest.engine.preflight import checked_job, refuse_closed
 from earnest.engine.reconcile import reconcile
 from earnest.engine.scheduler import schedule
 from earnest.engine.step_loop import LOOK_EVERY, drive
-from earnest.errors import EarnestError
 from earnest.journal.summaries import issue_lock
 from earnest.system.locks import Lock, holder, try_lock
 
@@ -73,42 +67,8 @@ async def _release_aborted(context: RunContext, queued: dict[str, Lock]) -> None
         await anyio.sleep(LOOK_EVERY)
         for entry in context.journal.entries(after=seen, kind="steered"):
             seen = entry.seq
-            if entry.issue in queued and context.journal.history(entry.issue).state.aborted:
+            if entry.issue in queued and context.journal.history(entry.issue).state.submission.aborted:
                 queued.pop(entry.issue).release()
-
-
-async def checked_job(context: RunContext, job: Job) -> Job:
-    """The job with the fingerprint of its checks, refused now if its base, roles or prompts are amiss."""
-    if (known := context.journal.summaries.of(job.issue.id)) and known.fleet:
-        fix = f"Run `earnest run {known.id} --ready-gate " if job.gate_only else "Add `"
-        raise EarnestError(f"Issue {known.id} belongs to a fleet.", f"{fix}--temporal {known.fleet}`.")
-    if job.imported_from:
-        raise EarnestError(
-            f"Issue {job.issue.id} was imported from {job.imported_from}, so Earnest has no run to resume.",
-            f"`earnest run {job.issue.id}` starts it, and `earnest ready {job.issue.id}` checks its branch.",
-        )
-    base = await context.base(job.base, job.issue.on_forge)
-    require_servable(context, job)
-    return replace(job, rules=digest(base.rules))
-
-
-def require_servable(context: RunContext, job: Job, routed: Sequence[str] = ()) -> list[Role]:
-    """Refuses a job with a role that nobody here has, or a broken prompt. Gives the roles that it needs."""
-    names = [*phases_before_plan(job), *routed, *(["gate"] if job.options.ready_gate else [])]
-    roles = list(dict.fromkeys(job.phase(name).role for name in names))
-    context.roster.require(roles)
-    for phase in job.phases:
-        if phase.prompt or phase.harness_prompts:
-            for executor in context.roster.executors:
-                template_for(phase, executor)
-    return roles
-
-
-async def refuse_closed(context: RunContext, job: Job) -> None:
-    issue, known = job.issue, context.journal.summaries.of(job.issue.id)
-    is_over = issue.on_forge and known and known.state in CLOSED
-    if is_over and not await (await context.forge()).issue_is_open(int(issue.id)):
-        raise EarnestError(f"Issue {issue.id} is closed.", "Reopen it, and run the same command again.")
 
 
 def _submit(context: RunContext, submission: Submitted, purpose: str) -> Lock | Summary:

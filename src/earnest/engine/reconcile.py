@@ -31,8 +31,8 @@ async def reconcile(context: RunContext, issue: str) -> Summary | None:
 
 async def outside_change(context: RunContext, state: State) -> Ended | Requested | None:
     # Asked before the pull request is: a merge between the two questions closes the issue, too.
-    is_dropped = await _is_closed_on_forge(context, state)
-    pull = await (await context.forge()).pull(state.pr.number) if state.pr else None
+    is_dropped = not await context.trackers.of(state.job.issue).is_open(state.job.issue.id)
+    pull = await (await context.forge()).pull(state.branch.pr.number) if state.branch.pr else None
     is_merged = pull.state == "merged" if pull else await _is_in_base(context, state)
     if is_merged and pull and await _is_stranded(context, state, pull):
         detail = f"It was merged into {pull.base} after that was merged, so {state.job.base} lacks it."
@@ -44,13 +44,13 @@ async def outside_change(context: RunContext, state: State) -> Ended | Requested
         return Ended(Ending("abandoned", detail="The pull request was closed without a merge."))
     if is_dropped:
         return Ended(Ending("abandoned", detail="The issue was closed without a merge."))
-    return await _push_to(context, state, pull) if pull and state.revision else None
+    return await _push_to(context, state, pull) if pull and state.branch.revision else None
 
 
 async def _is_stranded(context: RunContext, state: State, pull: Pull) -> bool:
     """As when a stack is merged from the bottom up, faster than its links are retargeted."""
     for below in filter(None, map(context.journal.summaries.of, state.job.follows)):
-        if below.branch == pull.base and (their := context.journal.history(below.id).state.pr):
+        if below.branch == pull.base and (their := context.journal.history(below.id).state.branch.pr):
             left_at = (await (await context.forge()).pull(their.number)).merged_at
             return bool(left_at and pull.merged_at and left_at < pull.merged_at)
     return False
@@ -58,25 +58,20 @@ async def _is_stranded(context: RunContext, state: State, pull: Pull) -> bool:
 
 async def shows_real_head(context: RunContext, state: State, pull: Pull) -> bool:
     """For a while after a push, a forge still shows the commit before it."""
-    if pull.head == state.remote_head:
+    if pull.head == state.branch.remote_head:
         return True
     return (await context.remote.fetch(pull.branch)).get(pull.branch) == pull.head
 
 
 async def _push_to(context: RunContext, state: State, pull: Pull) -> Requested | None:
     # With both ends, since a person may go back to a commit that they pushed before.
-    key = f"pushed-{state.remote_head}-{pull.head}"
-    is_news = pull.head not in (state.remote_head, state.at.head) and key not in state.request_keys
+    key = f"pushed-{state.branch.remote_head}-{pull.head}"
+    is_news = pull.head not in (state.branch.remote_head, state.at.head) and key not in state.request_keys
     return Requested(key, "pushed") if is_news and await shows_real_head(context, state, pull) else None
 
 
-async def _is_closed_on_forge(context: RunContext, state: State) -> bool:
-    issue = state.job.issue
-    return issue.on_forge and not await (await context.forge()).issue_is_open(int(issue.id))
-
-
 async def _is_in_base(context: RunContext, state: State) -> bool:
-    if state.ending is None or state.revision is None:
+    if state.ending is None or state.branch.revision is None:
         return False
     at, repository = state.at, context.repository
     if at.tree == at.base_tree:

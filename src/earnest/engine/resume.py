@@ -30,9 +30,9 @@ def with_dependants(journal: Journal, issues: Iterable[str]) -> list[Job]:
     waiting = {issue: journal.history(issue).state for issue in held_up if issue not in jobs}
 
     def is_freed(state: State) -> bool:
-        others = map(journal.summaries.of, set(state.blocked_by) - jobs.keys())
+        others = map(journal.summaries.of, set(state.submission.blocked_by) - jobs.keys())
         are_through = all(other and other.state in SUCCESSFUL for other in others)
-        return are_through and not jobs.keys().isdisjoint(state.blocked_by)
+        return are_through and not jobs.keys().isdisjoint(state.submission.blocked_by)
 
     while freed := [issue for issue, state in waiting.items() if is_freed(state)]:
         jobs |= {issue: waiting.pop(issue).job for issue in freed}

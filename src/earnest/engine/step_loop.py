@@ -17,7 +17,7 @@ async def drive(context: RunContext, history: History) -> None:
     turn = StepContext(context, history)
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(_watch, history, tasks.cancel_scope)
-        while not history.state.aborted and (step := next_step(history.state)):
+        while not history.state.submission.aborted and (step := next_step(history.state)):
             try:
                 history.append(Started(step))
                 history.append(await perform(turn, step))
@@ -29,7 +29,7 @@ async def drive(context: RunContext, history: History) -> None:
 
 async def _watch(history: History, scope: anyio.CancelScope) -> None:
     """Other processes speak to a running issue through its journal."""
-    while not history.state.aborted:
+    while not history.state.submission.aborted:
         await anyio.sleep(LOOK_EVERY)
         history.refresh()
     scope.cancel()

@@ -1,54 +1,101 @@
-"""A worktree that lasts for one command."""
+"""The worktrees that agents work in: where they are, their setup, and temporary ones."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
+from dataclasses import dataclass
+from functools import cached_property
 
 import anyio
 
-from earnest.engine.context import RunContext
+from earnest.engine.bases import Base
+from earnest.evidence.setup import prepare_tree
+from earnest.git import excludes
+from earnest.git.repository import Repository
 from earnest.git.worktree import Worktree
+from earnest.journal.log_files import log_folder
+from earnest.system.launcher import Launcher
 from earnest.system.locks import holder, locked
 
 
-@asynccontextmanager
-async def scratch_worktree(
-    context: RunContext, branch: str, start: str, *, keep_work: bool
-) -> AsyncIterator[Worktree]:
-    """One command at a time has it. The next clears away what a killed one left.
+@dataclass(frozen=True)
+class Worktrees:
+    """Makes and prepares one repository's worktrees."""
 
-    With `keep_work` the branch stays and is gone on with, and edits that were not committed are set aside.
-    """
-    repository = context.repository
-    worktree = Worktree(repository, repository.data_dir / "scratch" / branch, branch)
+    repository: Repository
+    copy: Sequence[str]
+    """The ignored files that each worktree gets from the user's checkout."""
+    launcher: Launcher
+    notify: Callable[[str], None]
 
-    async def clear_away() -> None:
+    @cached_property
+    def excludes(self) -> list[str]:
+        """Patterns for what is never committed."""
+        return [*excludes.users_own(self.repository.git), *excludes.TOOL_CACHES, *excludes.copied(self.copy)]
+
+    def of_branch(self, branch: str) -> Worktree:
+        """An issue's worktree, which may not exist yet."""
+        path = self.repository.data_dir / "issues" / branch.replace("/", "-")
+        return Worktree(self.repository, path, branch)
+
+    async def prepare(self, worktree: Worktree, base: Base, fork: str, subject: str) -> None:
+        """Runs setup in a clean worktree, once for each commit that its change starts from."""
+        if is_prepared(worktree, base, fork):
+            return
+        log = log_folder(self.repository.state_dir, subject) / "setup.log"
+        worktree.exclude(self.excludes)
+        worktree.preparing.touch()
+        try:
+            await prepare_tree(worktree.path, base.rules, self.repository, self.launcher, log)
+        finally:
+            with anyio.CancelScope(shield=True):
+                await worktree.overlook_leftovers()
+            worktree.preparing.unlink()
+        worktree.prepared.write_text(_setup_stamp(base, fork))
+
+    @asynccontextmanager
+    async def temporary(self, branch: str, start: str, *, keep_work: bool) -> AsyncIterator[Worktree]:
+        """A worktree that one command at a time has. The next removes what a killed one left.
+
+        With `keep_work` the branch stays for the next command, and uncommitted edits are set aside.
+        """
+        repository = self.repository
+        worktree = Worktree(repository, repository.data_dir / "scratch" / branch, branch)
+        lock = repository.state_dir / "scratch" / f"{branch}.lock"
+        if holder(lock):
+            self.notify(f"Waiting for another command, which is using {branch}…")
+        async with locked(lock):
+            await self.launcher.end_orphans()
+            await self._remove(worktree, start, keep_work)
+            try:
+                with anyio.CancelScope(shield=True):
+                    await worktree.create(start, self.excludes)
+                yield worktree
+            finally:
+                with anyio.CancelScope(shield=True):
+                    await self._remove(worktree, start, keep_work)
+
+    async def set_aside(self, worktree: Worktree, head: str) -> None:
+        """Resets the worktree to `head`, and tells the user which ref keeps what was there."""
+        with anyio.CancelScope(shield=True):
+            if ref := await worktree.discard(head, keep_as=worktree.branch):
+                self.notify(f"Unfinished edits are kept as {ref}.")
+
+    async def _remove(self, worktree: Worktree, start: str, keep_work: bool) -> None:
+        repository, ref = self.repository, f"refs/heads/{worktree.branch}"
         if worktree.exists:
             await worktree.remove_stale_locks()
             if keep_work:
-                await set_aside(
-                    context, worktree, await repository.commit_of(f"refs/heads/{branch}") or start
-                )
+                await self.set_aside(worktree, await repository.commit_of(ref) or start)
             await worktree.remove()
-        if not keep_work and not await repository.checkout_of(branch):
-            await repository.git.run("update-ref", "-d", f"refs/heads/{branch}")
-
-    lock = repository.state_dir / "scratch" / f"{branch}.lock"
-    if holder(lock):
-        context.notify(f"Waiting for another command, which is using {branch}…")
-    async with locked(lock):
-        await context.launcher.end_orphans()
-        await clear_away()
-        try:
-            with anyio.CancelScope(shield=True):
-                await worktree.create(start, context.excludes)
-            yield worktree
-        finally:
-            with anyio.CancelScope(shield=True):
-                await clear_away()
+        if not keep_work and not await repository.checkout_of(worktree.branch):
+            await repository.git.run("update-ref", "-d", ref)
 
 
-async def set_aside(context: RunContext, worktree: Worktree, head: str) -> None:
-    """Goes back to `head`, and tells the user where whatever came after it is."""
-    with anyio.CancelScope(shield=True):
-        if ref := await worktree.discard(head, keep_as=worktree.branch):
-            context.notify(f"Unfinished edits are kept as {ref}.")
+def is_prepared(worktree: Worktree, base: Base, fork: str) -> bool:
+    if not base.rules.setup and not base.rules.copy:
+        return True
+    return worktree.prepared.exists() and worktree.prepared.read_text() == _setup_stamp(base, fork)
+
+
+def _setup_stamp(base: Base, fork: str) -> str:
+    return repr((fork, base.rules.setup, base.rules.copy))

@@ -22,7 +22,7 @@ from earnest.core.record import digest
 from earnest.core.state import State
 from earnest.core.steps import Step, Wait
 from earnest.engine.context import RunContext, open_context
-from earnest.engine.local_runner import require_servable
+from earnest.engine.preflight import require_servable
 from earnest.engine.steps import StepContext, perform
 from earnest.errors import EarnestError
 from earnest.fleet.commit_transfer import CommitTransfer
@@ -138,7 +138,7 @@ class Assignment:
             if in_touch():
                 # Saved first: the record must never name a commit that is still on its way.
                 await self._transfer.save(
-                    getattr(event, "revision", None) or self._step_context.state.revision
+                    getattr(event, "revision", None) or self._step_context.state.branch.revision
                 )
                 self._step_context.history.append(event)
 
@@ -201,9 +201,9 @@ async def open_assignment(host: Host, offer: Offer) -> AsyncIterator[Assignment]
 async def _require_able(context: RunContext, state: State, insisting: bool) -> None:
     """What this worker could not finish, it leaves to another before any call is paid."""
     job, route = state.job, state.progress.route
-    if job.issue.on_forge:
+    if job.issue.uses_remote:
         await context.forge()
-    roles = require_servable(context, job, route.phases if route else ())
+    roles = require_servable(context.roster, job, route.phases if route else ())
     for role in () if insisting else roles:
         try:
             await context.roster.available(role)

@@ -17,15 +17,17 @@ class CommitTransfer:
     async def fetch(self) -> bool:
         """Fetches the commits that the record speaks of. False if the issue's own are nowhere to be had."""
         state, remote = self._state, self._context.remote
-        if not state.job.issue.on_forge:
+        if not state.job.issue.uses_remote:
             # The steps take a file issue's base from this clone, which nobody else keeps fresh.
             tracking = f"+refs/heads/{state.job.base}:refs/remotes/{remote.name}/{state.job.base}"
             await remote.ask("fetch", "--no-tags", "--no-write-fetch-head", remote.name, tracking)
         parents = [parent for parent in state.parents if not parent.merged]
-        conflict = state.progress.conflict
+        conflict = state.round.conflict
         wanted = [*self._own(), *(p.head for p in parents), *([conflict.commit] if conflict else [])]
         if await self._lacks(wanted):
-            await remote.fetch(*filter(None, [state.job.base, state.branch, *(p.branch for p in parents)]))
+            await remote.fetch(
+                *filter(None, [state.job.base, state.branch.name, *(p.branch for p in parents)])
+            )
             for issue in (self._refs.issue, *(parent.id for parent in parents)):
                 await PrivateRefs(remote, issue).fetch()
         return not await self._lacks(self._own())
@@ -33,7 +35,7 @@ class CommitTransfer:
     async def save(self, revision: Revision | None) -> None:
         """A failure costs nothing unless the issue moves before a later step's push succeeds."""
         state = self._state
-        if revision is None or revision.head in (self._saved, state.remote_head):
+        if revision is None or revision.head in (self._saved, state.branch.remote_head):
             return
         if revision.head == revision.base and not state.parents:
             return
@@ -46,20 +48,20 @@ class CommitTransfer:
     async def clean_up(self) -> None:
         """Delivered work is on the remote, so no worker needs to keep a worktree for it."""
         state = self._state
-        if not (state.ending and state.ending.state in DELIVERED and state.branch):
+        if not (state.ending and state.ending.state in DELIVERED and state.branch.name):
             return
-        head, worktree = state.at.head, self._context.worktree(state.branch)
-        if head == state.remote_head:
+        head, worktree = state.at.head, self._context.worktrees.of_branch(state.branch.name)
+        if head == state.branch.remote_head:
             repository = self._context.repository
             await self._refs.remove(but=[c for c in self._own() if not await repository.is_ancestor(c, head)])
-        if head in (state.remote_head, self._saved) and worktree.exists:
+        if head in (state.branch.remote_head, self._saved) and worktree.exists:
             status = await worktree.status()
             if status.head == head and not status.dirty:
                 await worktree.remove()
 
     def _own(self) -> list[str]:
         """The branch's commit, and that of the tests written first, which a rebase leaves behind."""
-        return [each.head for each in (self._state.revision, self._state.progress.tests_first) if each]
+        return [each.head for each in (self._state.branch.revision, self._state.progress.tests_first) if each]
 
     async def _lacks(self, commits: list[str]) -> bool:
         asked = "\n".join(commits).encode()

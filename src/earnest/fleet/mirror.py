@@ -54,19 +54,22 @@ def _with_report(context: RunContext, state: State, event: Ended) -> Ended:
 async def _bring_branch(context: RunContext, state: State, entries: Sequence[Entry]) -> None:
     """Work that was not pushed ends as a local branch, as it does without a fleet."""
     repository, issue = context.repository, state.job.issue.id
-    if not (state.revision and state.branch) or state.at.head in (state.remote_head, state.at.base):
+    if not (state.branch.revision and state.branch.name) or state.at.head in (
+        state.branch.remote_head,
+        state.at.base,
+    ):
         return
-    ref = f"refs/heads/{state.branch}"
+    ref = f"refs/heads/{state.branch.name}"
     before = await repository.commit_of(ref)
     if before == state.at.head or (state.ending and state.ending.state == "merged"):
         return
     ours = {revision.head for entry in entries if (revision := getattr(entry.event, "revision", None))}
     try:
         await PrivateRefs(context.remote, issue).fetch()
-        if before not in (None, *ours) or await repository.checkout_of(state.branch):
+        if before not in (None, *ours) or await repository.checkout_of(state.branch.name):
             raise EarnestError(f"It is checked out, or has commits of yours. The work is {state.at.head}.")
         if not await repository.commit_of(state.at.head):
             raise EarnestError(f"Its commits are only on {state.worker}.")
         await repository.git.run("update-ref", ref, state.at.head, before or "")
     except EarnestError as error:
-        context.notify_once(f"#{issue} The branch {state.branch} was not updated here. {error}")
+        context.notify_once(f"#{issue} The branch {state.branch.name} was not updated here. {error}")

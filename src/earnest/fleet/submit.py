@@ -9,7 +9,7 @@ from earnest.core.record import digest
 from earnest.core.summary import CLOSED
 from earnest.engine.batch import Batch
 from earnest.engine.context import RunContext
-from earnest.engine.local_runner import refuse_closed
+from earnest.engine.preflight import refuse_closed
 from earnest.errors import EarnestError
 from earnest.fleet.connection import Fleet, settings_fingerprint
 from earnest.fleet.messages import OWN_OPTIONS, Start, Submission
@@ -53,7 +53,9 @@ async def _submission(fleet: Fleet, context: RunContext, job: Job, force: bool) 
         if name in job.overrides.get("run", {}):
             context.notify_once(f"Each worker has its own `{name}`; the one given here is not used.")
 
-    base = await context.base(job.base, on_forge=True)  # Workers have only the remote's, for a file too.
+    base = await context.bases.get(
+        job.base, uses_remote=True
+    )  # Workers have only the remote's, for a file too.
     job = replace(job, rules=digest(base.rules), fleet=fleet.address)
     earlier = {other: seen._asdict() if (seen := summaries.of(other)) else None for other in job.follows}
     settings = context.settings

@@ -147,8 +147,8 @@ class IssueWorkflow:
     async def _sweep(self) -> None:
         """Removes the private refs, unless one holds the only copy of the work."""
         state = self._log.state
-        merged_locally = state.pr is None and state.ending and state.ending.state == "merged"
-        if state.revision and (merged_locally or state.at.head == state.remote_head):
+        merged_locally = state.branch.pr is None and state.ending and state.ending.state == "merged"
+        if state.branch.revision and (merged_locally or state.at.head == state.branch.remote_head):
             try:
                 await workflow.execute_activity(
                     SWEEP, self._log.issue, schedule_to_close_timeout=timedelta(minutes=10)

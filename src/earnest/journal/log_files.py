@@ -27,13 +27,14 @@ class LogFile(Record, frozen=True):
     size: int
 
 
-def logs_folder(journal: Journal) -> Path:
-    return journal.database.path.parent / "logs"
+def log_folder(state_dir: Path, subject: str) -> Path:
+    """Holds the logs of an issue, or of a queue's item."""
+    return state_dir / "logs" / subject
 
 
 def stream_file(journal: Journal, issue: str) -> Path:
     """What the issue's agents said and did, in words, whatever their program's own format."""
-    return logs_folder(journal) / issue / _STREAM
+    return log_folder(journal.database.path.parent, issue) / _STREAM
 
 
 def log_files(journal: Journal, issue: str) -> list[LogFile]:
@@ -47,7 +48,7 @@ def log_files(journal: Journal, issue: str) -> list[LogFile]:
         for check in event.evidence.checks
         if check.log
     }
-    own = map(_own, (logs_folder(journal) / issue).glob("[!.]*"))
+    own = map(_own, log_folder(journal.database.path.parent, issue).glob("[!.]*"))
     return sorted(filter(None, [*own, *outputs.values()]), key=lambda file: (file.at, file.kind))
 
 

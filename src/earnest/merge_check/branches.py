@@ -16,7 +16,7 @@ from earnest.merge_check.model import Member
 @dataclass(frozen=True)
 class Selection:
     base: str
-    on_forge: bool
+    uses_remote: bool
     members: tuple[Member, ...]
     """Each after those that it builds on."""
 
@@ -37,8 +37,8 @@ async def select_members(context: RunContext, named: Sequence[str], base: str | 
                 wanted.append(parent.id)
     graph = {issue: _builds_on(context, state, states) for issue, state in states.items()}
     members = [_member(states[issue], graph[issue]) for issue in in_order(graph)]
-    on_forge = any(state.job.issue.on_forge for state in states.values())
-    return Selection(_common_base(states), on_forge, await at_present(context, members))
+    uses_remote = any(state.job.issue.uses_remote for state in states.values())
+    return Selection(_common_base(states), uses_remote, await at_present(context, members))
 
 
 def _delivered(context: RunContext) -> list[str]:
@@ -75,14 +75,14 @@ def _builds_on(context: RunContext, state: State, among: Collection[str]) -> tup
 
 
 def _member(state: State, after: tuple[str, ...]) -> Member:
-    assert state.ending and state.branch, "only delivered issues are members"
-    issue, pr = state.job.issue, state.pr
+    assert state.ending and state.branch.name, "only delivered issues are members"
+    issue, pr = state.job.issue, state.branch.pr
     return Member(
         id=issue.id,
         reference=issue.path or issue.id,
         title=issue.title,
         state=state.ending.state,
-        branch=state.branch,
+        branch=state.branch.name,
         head=state.at.head,
         delivered_head=state.at.head,
         after=after,

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from earnest.config.phases import registry
 from earnest.core.evidence import CHANGED_TEST, Evidence, Observation
 from earnest.core.graph import in_order
-from earnest.engine.context import Base, RunContext
+from earnest.engine.bases import Base
+from earnest.engine.context import RunContext
 from earnest.errors import EarnestError
 from earnest.evidence.test_files import TestFileClassifier
 from earnest.git.merge import independent, merge_base
@@ -21,7 +22,7 @@ _MOST_LOST = 200
 
 
 async def check_merge(context: RunContext, selection: Selection, *, scan: bool, resolve: bool) -> MergeCheck:
-    git, base = context.repository.git, await context.base(selection.base, selection.on_forge)
+    git, base = context.repository.git, await context.bases.get(selection.base, selection.uses_remote)
     if resolve:
         context.roster.require([registry(context.settings)["merger"].role])
     context.notify_once(context.launcher.protection())

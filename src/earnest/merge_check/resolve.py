@@ -11,10 +11,9 @@ from earnest.core.job import Conflict
 from earnest.core.record import digest
 from earnest.engine.agent_call import AgentCall
 from earnest.engine.agent_retry import RetryingCaller
+from earnest.engine.bases import Base
 from earnest.engine.conflicts import commit_resolution, lay_out_conflict
-from earnest.engine.context import Base, RunContext
-from earnest.engine.steps.provision import prepare
-from earnest.engine.worktrees import scratch_worktree, set_aside
+from earnest.engine.context import RunContext
 from earnest.errors import EarnestError
 from earnest.git.merge import merge_base, merge_trees
 from earnest.git.worktree import Worktree
@@ -29,7 +28,7 @@ async def integrate(context: RunContext, base: Base, combiner: Combiner) -> Inte
     head = await repository.commit_of(f"refs/heads/{branch}") or base.commit
     if not all([await repository.is_ancestor(member.head, head) for member in members]):
         try:
-            async with scratch_worktree(context, branch, base.commit, keep_work=True) as worktree:
+            async with context.worktrees.temporary(branch, base.commit, keep_work=True) as worktree:
                 head = await _Merger(context, base, worktree).take_in(members)
         except EarnestError as error:
             return Integration(branch, failure=str(error))
@@ -55,7 +54,7 @@ class _Merger:
                     head = await self._resolve(head, conflict, member, members[:place])
                 finally:
                     # An agent's own commits must not stay on the branch, markers and all.
-                    await set_aside(self.context, self.worktree, head)
+                    await self.context.worktrees.set_aside(self.worktree, head)
             else:
                 head = await self.worktree.commit_tree(merged.tree, merge_message(member), head, member.head)
         return head
@@ -63,7 +62,7 @@ class _Merger:
     async def _resolve(self, head: str, conflict: Conflict, member: Member, earlier: Sequence[Member]) -> str:
         context, worktree, files = self.context, self.worktree, ", ".join(conflict.files)
         context.notify(f"Resolving the conflicts of #{member.id} in {files}…")
-        await prepare(context, worktree, self.base, head, worktree.branch)
+        await context.worktrees.prepare(worktree, self.base, head, worktree.branch)
         shown = await lay_out_conflict(worktree, head, conflict)
         answer = await RetryingCaller(context).call(self._agent_call(conflict, member, earlier))
         await worktree.remove_stale_locks()

@@ -1,7 +1,8 @@
 """The queue's pull request. A later run brings the same one up to date."""
 
 from earnest.core.evidence import Evidence
-from earnest.engine.context import Base, RunContext
+from earnest.engine.bases import Base
+from earnest.engine.context import RunContext
 from earnest.errors import EarnestError
 from earnest.git.merge import has_taken_in
 from earnest.queue.job import QueueJob

@@ -10,7 +10,8 @@ import anyio
 
 from earnest.core.steps import Ending
 from earnest.engine.agent_retry import RetryingCaller
-from earnest.engine.context import Base, RunContext
+from earnest.engine.bases import Base
+from earnest.engine.context import RunContext
 from earnest.engine.scheduler import schedule
 from earnest.errors import EarnestError, first_cause
 from earnest.queue.branch import QueueBranch

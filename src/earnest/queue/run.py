@@ -4,7 +4,8 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from earnest.engine.context import Base, RunContext
+from earnest.engine.bases import Base
+from earnest.engine.context import RunContext
 from earnest.errors import EarnestError
 from earnest.git.merge import merge_base
 from earnest.queue.branch import QueueBranch
@@ -20,7 +21,7 @@ async def run_queue(context: RunContext, job: QueueJob) -> QueueResult:
     with branch.own():
         if job.pr:
             await (await context.forge()).access()
-        base = await context.base(await context.default_base(job.pr), job.pr)
+        base = await context.bases.get(await context.bases.default_name(job.pr), job.pr)
         if base.name == branch.name:
             raise EarnestError(
                 f"{base.name} is the queue's own branch.", "Switch to its base, or use --base."

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import anyio
 
-from earnest.engine.context import Base, RunContext
-from earnest.engine.steps.provision import prepare
+from earnest.engine.bases import Base
+from earnest.engine.context import RunContext
 from earnest.git.excludes import literal
 from earnest.git.worktree import Worktree, remove_stale_lock
 from earnest.system.files import remove_scratch
@@ -61,8 +61,8 @@ class Shards:
     async def _new(self, commit: str) -> Shard:
         context, number = self._context, next(self._numbers)
         worktree = Worktree(context.repository, self._folder / str(number), f"{self._prefix}/{number}")
-        await worktree.create(commit, context.excludes)
-        await prepare(context, worktree, self._base, commit, f"queue-{self._queue}")
+        await worktree.create(commit, context.worktrees.excludes)
+        await context.worktrees.prepare(worktree, self._base, commit, f"queue-{self._queue}")
         made = await worktree.git.run("ls-files", "--others", "--directory", "-z")
         return Shard(worktree, tuple(made.paths))
 

@@ -11,9 +11,11 @@ from earnest.core.events import AgentStarted
 from earnest.core.failures import Failure
 from earnest.engine.agent_call import AgentCall, CallObserver
 from earnest.engine.agent_retry import RetryingCaller
-from earnest.engine.context import Base, RunContext
+from earnest.engine.bases import Base
+from earnest.engine.context import RunContext
 from earnest.engine.prompts import template_for
 from earnest.errors import EarnestError
+from earnest.journal.log_files import log_folder
 from earnest.queue.job import Predicate, QueueJob, QueueTask, Worked
 from earnest.queue.model import COSTS_A_TRY, PLACEHOLDER, command_for, could_not_run, key_of
 from earnest.system.launcher import Command
@@ -88,7 +90,7 @@ def predicate_of(context: RunContext, job: QueueJob) -> Predicate:
 
     async def why_not_done(task: QueueTask) -> str | None:
         script, timeout = command_for(template, task.item), context.settings.run.timeout
-        log = context.log_folder(_subject(job, task)) / "done.log"
+        log = log_folder(context.repository.state_dir, _subject(job, task)) / "done.log"
         variables = {"EARNEST_ITEM": task.item}
         ended = await context.launcher.run(
             Command(["sh", "-c", script], task.folder, log, timeout, variables, writable=[task.folder])

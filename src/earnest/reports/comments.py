@@ -31,7 +31,7 @@ def reply_comment(state: State, ending: Ending, requests: Sequence[Requested]) -
     occasion = " and ".join(dict.fromkeys(_OCCASIONS[request.kind] for request in requests))
     if ending.state not in DELIVERED:
         outcome = f"Earnest could not settle {occasion}, and pushed nothing. This needs a person."
-    elif state.at.head == state.remote_head:
+    elif state.at.head == state.branch.remote_head:
         outcome = f"Earnest looked at {occasion}, and changed nothing."
     else:
         outcome = f"Earnest worked on {occasion}, checked the result and pushed {code_span(state.at.head)}."

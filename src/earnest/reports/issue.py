@@ -63,8 +63,10 @@ def _opening(state: State, ending: Ending) -> str:
     ]
     if state.current_evidence:
         lines.append(f"Earnest ran the checks itself on commit {code_span(state.at.head)}.")
-    if ending.state == "blocked" and state.remote_head and state.remote_head != state.at.head:
-        lines.append(f"The latest work was not pushed: the branch is at {code_span(state.remote_head)}.")
+    if ending.state == "blocked" and state.branch.remote_head and state.branch.remote_head != state.at.head:
+        lines.append(
+            f"The latest work was not pushed: the branch is at {code_span(state.branch.remote_head)}."
+        )
     if len(stack := state.job.stack) > 1:
         links = (f"#{issue} (this)" if issue == state.job.issue.id else f"#{issue}" for issue in stack)
         lines.append(f"Part of stack: {' → '.join(links)}")
@@ -73,8 +75,10 @@ def _opening(state: State, ending: Ending) -> str:
         lines.append(
             f"It builds on {', '.join(unmerged)}, and holds those commits too until they are merged."
         )
-    if state.job.adopt and state.branch != state.job.adopt and state.progress.fixes:
-        lines.append(f"The fixes are on {code_span(state.branch or '')}, since your branch is checked out.")
+    if state.job.adopt and state.branch.name != state.job.adopt and state.progress.fixes:
+        lines.append(
+            f"The fixes are on {code_span(state.branch.name or '')}, since your branch is checked out."
+        )
     return "\n\n".join(filter(None, lines))
 
 
@@ -160,19 +164,19 @@ def _not_checked(state: State) -> Iterator[str]:
     for phase, report in _reports(state).items():
         if report == Report():
             yield f"The {phase} phase reported nothing."
-    for message in state.directives[state.directives_coded :]:
+    for message in state.messages.directives[state.messages.directives_coded :]:
         yield f"Your directive reached no coder: {escape_inline(message.message)}"
-    for message in state.messages:
+    for message in state.messages.waiting:
         yield f"Your {message.type} came after the last agent call: {escape_inline(message.message)}"
     yield "Whether the change is right: statuses are a model's judgement, and tests only narrow the doubt."
 
 
 def _provenance(state: State) -> Iterator[str]:
     reviewers = {phase: state.judged[phase].executor for phase in reviews_of_tree(state)}
-    if state.coders:
-        yield f"Written by {', '.join(map(code_span, state.coders))}."
+    if state.totals.coders:
+        yield f"Written by {', '.join(map(code_span, state.totals.coders))}."
     for phase, executor in reviewers.items():
-        who = "which also wrote code here" if executor in state.coders else "which wrote none of it"
+        who = "which also wrote code here" if executor in state.totals.coders else "which wrote none of it"
         yield f"Reviewed ({phase}) in a fresh conversation by {code_span(executor)}, {who}."
     if route := state.progress.route:
         source = "--phases" if route.source == "flag" else route.source
@@ -180,13 +184,13 @@ def _provenance(state: State) -> Iterator[str]:
         yield " ".join([f"Phases: {', '.join(route.phases)}{chosen}.", *map(escape_inline, route.warnings)])
     if (written_first := state.progress.tests_first) and written_first.verdict == "failed":
         yield f"Tests were written first, and seen to fail ({len(written_first.of_kind(FAILING_TEST))})."
-    if state.set_aside:
-        refs = ", ".join(map(code_span, state.set_aside[-5:]))
+    if state.totals.set_aside:
+        refs = ", ".join(map(code_span, state.totals.set_aside[-5:]))
         yield f"Edits made outside a writing phase were left out. The clone that ran it keeps them in {refs}."
-    usage = state.usage
+    usage = state.totals.usage
     cost = f"${usage.cost_usd:.2f}" if usage.cost_usd else "no price reported"
-    yield f"Agent calls: {state.calls}, of which fixes: {len(state.progress.fixes)}."
+    yield f"Agent calls: {state.totals.calls}, of which fixes: {len(state.progress.fixes)}."
     if usage.tokens:
         yield f"Cost: {usage.input_tokens:,} tokens in, {usage.output_tokens:,} out; {cost}."
-    elif state.calls:
+    elif state.totals.calls:
         yield f"Cost: no tokens reported; {cost}."

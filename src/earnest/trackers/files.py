@@ -15,6 +15,31 @@ _FRONT_MATTER = re.compile(
 )
 
 
+class FileTracker:
+    """Markdown files as a `Tracker`. They cannot be searched, labelled, commented on or closed."""
+
+    async def id_of(self, reference: str) -> str:
+        return id_of(Path(reference))
+
+    async def read(self, reference: str) -> Issue:
+        return read_issue_file(reference)
+
+    async def is_open(self, issue: str) -> bool:
+        return True
+
+    async def find(self, label: str | None = None, milestone: str | None = None) -> list[str]:
+        return []
+
+    async def comment(self, issue: str, key: str, body: str) -> None:
+        raise EarnestError(f"Issue {issue} is a file, and cannot be commented on.")
+
+    async def approved_by_label(self, issue: Issue, label: str) -> Issue | None:
+        return None
+
+    async def has_commented_since_label(self, issue: str, key: str, label: str) -> bool:
+        return False
+
+
 def read_issue_file(path: Path | str) -> Issue:
     path = Path(path)
     text = decode_text(_read(path), str(path))

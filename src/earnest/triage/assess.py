@@ -7,11 +7,11 @@ from earnest.core.failures import Failure
 from earnest.core.issue import Issue
 from earnest.engine.agent_call import AgentCall
 from earnest.engine.agent_retry import RetryingCaller
+from earnest.engine.bases import Base
 from earnest.engine.batch import plan_batch
-from earnest.engine.context import Base, RunContext
+from earnest.engine.context import RunContext
 from earnest.engine.scheduler import schedule
 from earnest.engine.steps.prompt_variables import visible_comments
-from earnest.engine.worktrees import scratch_worktree
 from earnest.triage.model import Assessment, Triage, triage
 
 _BRANCH = "earnest-assess-scratch"
@@ -33,8 +33,8 @@ async def assess(context: RunContext, issues: Sequence[Issue]) -> Triage:
     phase = registry(context.settings)["assess"]
     context.roster.require([phase.role])
     context.notify_once(context.launcher.protection())
-    on_forge = any(issue.on_forge for issue in issues)
-    base = await context.base(await context.default_base(on_forge), on_forge)
+    uses_remote = any(issue.uses_remote for issue in issues)
+    base = await context.bases.get(await context.bases.default_name(uses_remote), uses_remote)
     answers: dict[str, Assessment | Failure] = {}
 
     async def assess_one(issue: str) -> None:
@@ -47,7 +47,7 @@ async def assess(context: RunContext, issues: Sequence[Issue]) -> Triage:
         context.notify(f"[{len(answers)}/{len(issues)}] #{issue}: {outcome}")
 
     context.notify(f"Assessing on {base.name} at {base.commit[:12]}…")
-    async with scratch_worktree(context, _BRANCH, base.commit, keep_work=False) as worktree:
+    async with context.worktrees.temporary(_BRANCH, base.commit, keep_work=False) as worktree:
         await schedule(dict.fromkeys(by_id, ()), context.settings.run.concurrency, assess_one)
     return triage(issues, answers, context.settings.run.base, {j.issue.id: j.caveats for j in planned.jobs})
 

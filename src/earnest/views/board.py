@@ -75,7 +75,7 @@ class Row:
             marks[_stage(state.job.phase(failed.phase))] = "doubtful" if passes else "bad"
         if state.ending and state.ending.reason in ("GAVE_UP", "NO_IMPLEMENTATION"):
             marks["code"] = "bad"
-        if isinstance(step := state.step, Call | Check):
+        if isinstance(step := state.submission.step, Call | Check):
             stage = _stage(state.job.phase(step.phase)) if isinstance(step, Call) else "checks"
             marks[stage] = "now" if self.summary.state == "running" else "doubtful"
         return marks

@@ -1,7 +1,7 @@
 """An issue's story as journal events."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Final, NamedTuple
 
 from earnest.compat.sequant.stories import PastCall, Story
 from earnest.core.agent_results import Finding, Judged, Result, Review, Work
@@ -13,7 +13,7 @@ from earnest.core.steps import Ending
 from earnest.core.summary import CLOSED
 
 TOOL = "sequant"
-REASON = "IMPORTED"
+REASON: Final = "IMPORTED"
 
 _UNKNOWN_REVISION = Revision("", "", "", "")
 # sequant keeps a verdict and no criteria. These are the least reviews that give the same verdicts.

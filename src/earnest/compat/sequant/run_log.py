@@ -103,8 +103,8 @@ class RunLog:
             totalDurationSeconds=round(sum(attempt.seconds for _, attempt in issue.calls), 3),
             aborted=None if state.ending else True,
             abortReason=None if state.ending else "interrupted",
-            prNumber=state.pr and state.pr.number,
-            prUrl=state.pr and state.pr.url,
+            prNumber=state.branch.pr and state.branch.pr.number,
+            prUrl=state.branch.pr and state.branch.pr.url,
             specRecommendation=_recommendation(state),
         )
 

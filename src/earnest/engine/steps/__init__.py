@@ -39,7 +39,7 @@ async def _leaving_no_scratch(context: StepContext, step: steps.Step) -> Event:
     try:
         return await _dispatch(context, step)
     except BaseException:
-        if context.state.leftovers == "scratch" and isinstance(step, steps.Call | steps.Sync):
+        if context.state.branch.leftovers == "scratch" and isinstance(step, steps.Call | steps.Sync):
             # Where this fails too, the next Provision tidies up, and reports what stops it.
             with anyio.CancelScope(shield=True), suppress(EarnestError, OSError):
                 await context.reset_worktree(final=True)

@@ -19,7 +19,7 @@ from earnest.engine.conflicts import commit_resolution, lay_out_conflict
 from earnest.engine.steps.call_observer import JournalObserver
 from earnest.engine.steps.context import StepContext
 from earnest.engine.steps.prompt_variables import prompt_variables
-from earnest.engine.steps.provision import is_prepared, prepare
+from earnest.engine.worktrees import is_prepared
 from earnest.errors import EarnestError
 from earnest.git.merge import independent
 from earnest.system.redaction import redact
@@ -69,7 +69,7 @@ async def _prepare_worktree(context: StepContext, step: Call, phase: Phase) -> s
     wants_setup = (phase.writes or phase.runs_programs) and not (evidence and evidence.of_kind(SETUP_FAILED))
     if wants_setup and not is_prepared(worktree, base, at.base):
         await context.reset_worktree()
-        await prepare(context.run, worktree, base, at.base, context.history.issue)
+        await context.run.worktrees.prepare(worktree, base, at.base, context.history.issue)
     if step.conflict is None:
         return None
     await context.reset_worktree()
@@ -108,21 +108,21 @@ async def _agent_call(context: StepContext, step: Call, phase: Phase, relay: Jou
 def _to_avoid(context: StepContext, phase: Phase) -> tuple[set[str], ...]:
     """Above all those who wrote the code; then, for a second opinion, those who gave the first."""
     reviewers = {c.executor for c in context.state.judged.values() if isinstance(c.result, Review)}
-    return (set(context.state.coders), reviewers) if phase.role in REVIEWING_ROLES else ()
+    return (set(context.state.totals.coders), reviewers) if phase.role in REVIEWING_ROLES else ()
 
 
 def _session_to_resume(context: StepContext, step: Call, phase: Phase) -> AgentStarted | None:
     """A coder's conversation goes on after a cut. Readers always start afresh."""
     failed = context.state.attempts.failed
     overflowed = failed is not None and failed.failure.kind == "context_overflow"
-    return context.state.engaged if phase.writes and not step.conflict and not overflowed else None
+    return context.state.agent if phase.writes and not step.conflict and not overflowed else None
 
 
 async def _committed(context: StepContext, step: Call, phase: Phase, answer: CallResult) -> Revision:
     state, worktree, at = context.state, context.worktree, context.state.at
     message = _commit_message(context, phase, answer)
     if step.squash:
-        pushed = state.remote_head
+        pushed = state.branch.remote_head
         is_on_pushed = pushed is not None and await context.run.repository.is_ancestor(pushed, at.head)
         parents = [pushed, at.base] if pushed and is_on_pushed else [at.base]
         head = await worktree.commit_files(message, *await independent(worktree.git, parents))
@@ -172,7 +172,9 @@ def _validated(context: StepContext, answer: CallResult, tests: Mapping[str, Tes
     if not isinstance(answer.result, Review):
         return answer
     state, criteria = context.state, context.state.criteria
-    review = aligned_with_criteria(answer.result, criteria, standing=state.objections.get(state.basis, ()))
+    review = aligned_with_criteria(
+        answer.result, criteria, standing=state.judgements.objections.get(state.basis, ())
+    )
     if missing := left_out(review, criteria):
         failure = Failure("no_result", f"The review left out {', '.join(missing)}.")
         return replace(answer, result=review, failure=failure)

@@ -19,7 +19,7 @@ _LONGEST_ANSWER = 4000
 class JournalObserver(CallObserver):
     def __init__(self, history: History) -> None:
         self._history = history
-        self.waiting = list(history.state.messages)
+        self.waiting = list(history.state.messages.waiting)
         """Those that came before the call, and go into its prompt."""
         self._seen: list[str] = []
         """Unanswered messages that the model has had."""
@@ -55,7 +55,7 @@ class JournalObserver(CallObserver):
     async def inbox(self) -> AsyncIterator[str]:
         """The runner keeps the history fresh while a step runs."""
         while True:
-            for message in list(self._history.state.messages):
+            for message in list(self._history.state.messages.waiting):
                 self._on_the_way.append(self._relayed(message, mid_call=True))
                 yield (
                     f"A {message.type} from the person running this job. It changes no acceptance criterion. "

@@ -1,4 +1,4 @@
-"""The handle that each step gets on its issue."""
+"""What each step is given."""
 
 from pathlib import Path
 
@@ -8,13 +8,18 @@ from earnest.core.job import Revision
 from earnest.core.phases import Phase
 from earnest.core.record import Record
 from earnest.core.state import State
-from earnest.engine.context import Base, RunContext
+from earnest.engine.bases import Base
+from earnest.engine.context import RunContext
 from earnest.git.merge import combine, revision
 from earnest.git.worktree import Worktree
 from earnest.journal.journal import History
+from earnest.journal.log_files import log_folder
+from earnest.trackers.tracker import Tracker
 
 
 class StepContext(Record, frozen=True):
+    """What a step works with: the run's collaborators, and one issue's history."""
+
     run: RunContext
     history: History
 
@@ -24,12 +29,16 @@ class StepContext(Record, frozen=True):
 
     @property
     def worktree(self) -> Worktree:
-        assert self.state.branch, "the branch is claimed before any step needs it"
-        return self.run.worktree(self.state.branch)
+        assert self.state.branch.name, "the branch is claimed before any step needs it"
+        return self.run.worktrees.of_branch(self.state.branch.name)
+
+    @property
+    def tracker(self) -> Tracker:
+        return self.run.trackers.of(self.state.job.issue)
 
     @property
     def logs(self) -> Path:
-        return self.run.log_folder(self.history.issue)
+        return log_folder(self.run.repository.state_dir, self.history.issue)
 
     def can_serve(self, phase: Phase) -> bool:
         return any(phase.role in roles_of(executor) for executor in self.run.roster.executors)
@@ -44,7 +53,7 @@ class StepContext(Record, frozen=True):
             self.history.append(WorktreeReset(ref, final))
 
     async def base(self) -> Base:
-        return await self.run.base(self.state.job.base, self.state.job.issue.on_forge)
+        return await self.run.bases.get(self.state.job.base, self.state.job.issue.uses_remote)
 
     async def upstream(self) -> str:
         """What the change belongs on top of now: its unmerged parents, or the base branch."""
@@ -55,11 +64,11 @@ class StepContext(Record, frozen=True):
         pushed = await self.run.remote.fetch(*(p.branch for p in unmerged)) if is_stacked else {}
         heads = [pushed.get(parent.branch, parent.head) for parent in unmerged]
         if not heads or len(heads) < len(parents):
-            heads.insert(0, await self.run.tip(job.base, job.issue.on_forge))
+            heads.insert(0, await self.run.bases.tip(job.base, job.issue.uses_remote))
         return await combine(self.run.repository.git, heads)
 
     async def revision(self, head: str, base: str) -> Revision:
-        known = self.state.revision
+        known = self.state.branch.revision
         if known and (known.head, known.base) == (head, base):
             return known
         return await revision(self.run.repository.git, head, base)

@@ -22,7 +22,7 @@ async def prompt_variables(
     judges = phase.stage in ("inspect", "review") or phase.result == "review"
     evidence = state.current_evidence if judges else None
     failed, written_first = state.attempts.failed, state.progress.tests_first
-    is_retry = phase.writes and state.engaged is not None and not step.conflict
+    is_retry = phase.writes and state.agent is not None and not step.conflict
     git = context.run.repository.git
     return {
         "issue": state.job.issue,
@@ -45,7 +45,7 @@ async def prompt_variables(
         "reports": _reports(state) if phase.result == "review" else {},
         "left_so_far": await git.text("diff", "--stat", step.from_tree, at.tree) if is_retry else None,
         "problem": failed.failure.message if failed and failed.failure.kind == "no_result" else "",
-        "messages": [*state.directives, *messages],
+        "messages": [*state.messages.directives, *messages],
     }
 
 

@@ -1,21 +1,17 @@
 """Names an issue's branch, and makes sure of its worktree."""
 
-import anyio
 from msgspec.structs import replace
 
 from earnest.core.branch_names import competing_branches, free_branches
 from earnest.core.events import BranchNamed, Provisioned
 from earnest.core.job import Conflict
 from earnest.core.steps import Provision
-from earnest.engine.context import Base, RunContext
 from earnest.engine.steps.context import StepContext
 from earnest.engine.steps.sync import is_news, take_in
 from earnest.errors import EarnestError
-from earnest.evidence.setup import prepare_tree
 from earnest.git import worktree_repair
 from earnest.git.cli import Git
 from earnest.git.merge import merge_base
-from earnest.git.worktree import Worktree
 
 
 async def name_branch(context: StepContext) -> BranchNamed:
@@ -26,22 +22,22 @@ async def name_branch(context: StepContext) -> BranchNamed:
     local = await run.repository.git.text(
         "for-each-ref", "--format=%(refname:lstrip=2)", *(f"refs/heads/{pattern}" for pattern in rivals)
     )
-    taken = {*local.splitlines(), *(await run.remote.heads(*rivals) if job.issue.on_forge else ())}
+    taken = {*local.splitlines(), *(await run.remote.heads(*rivals) if job.issue.uses_remote else ())}
     free = free_branches(job.issue, taken)
-    return BranchNamed(next(name for name in free if not run.worktree(name).path.exists()))
+    return BranchNamed(next(name for name in free if not run.worktrees.of_branch(name).path.exists()))
 
 
 async def provision(context: StepContext, step: Provision) -> Provisioned:
     await context.run.launcher.end_orphans()
     worktree, repository = context.worktree, context.run.repository
     await worktree_repair.follow_move(worktree)
-    if context.state.revision is None:
+    if context.state.branch.revision is None:
         return await _create(context)
     await worktree_repair.refuse_if_checked_out_elsewhere(worktree)
     if not worktree.exists:
         if not await repository.commit_of(context.state.at.head):
             return replace(await _create(context), afresh=True)
-        await worktree.create(context.state.at.head, context.run.excludes)
+        await worktree.create(context.state.at.head, context.run.worktrees.excludes)
     return await _reenter(context, step)
 
 
@@ -50,15 +46,15 @@ async def _create(context: StepContext) -> Provisioned:
     start = upstream = await context.upstream()
     followed = None
     if job.adopt:
-        start = await run.adopted_tip(job.adopt, job.issue.on_forge)
-        is_away = job.issue.on_forge and not await run.repository.commit_of(f"refs/heads/{job.adopt}")
+        start = await run.bases.adopted_tip(job.adopt, job.issue.uses_remote)
+        is_away = job.issue.uses_remote and not await run.repository.commit_of(f"refs/heads/{job.adopt}")
         followed = start if is_away or job.adopt != worktree.branch else None
     if worktree.exists:
         await worktree.remove_stale_locks()
         head = (await worktree.status()).head
         await context.reset_worktree_to(head)
     else:
-        head = await worktree.create(start, run.excludes)
+        head = await worktree.create(start, run.worktrees.excludes)
     # The branch may date from an attempt whose setup failed, and that may have been mended since.
     if head != start and await run.repository.is_ancestor(head, start):
         await worktree.move_to(head := start)
@@ -67,15 +63,15 @@ async def _create(context: StepContext) -> Provisioned:
     fork = upstream if head == upstream else await merge_base(run.repository.git, upstream, head)
     base = await context.base()
     if not job.options.phases or any(job.phase(name).writes for name in job.options.phases):
-        run.warm_up(base, fork)
-    await prepare(run, worktree, base, fork, context.history.issue)
+        run.bases.warm_up(base, fork)
+    await run.worktrees.prepare(worktree, base, fork, context.history.issue)
     return await _provisioned(context, head, fork, followed)
 
 
 async def _reenter(context: StepContext, step: Provision) -> Provisioned:
     worktree, at, cut = context.worktree, context.state.at, context.state.progress.unfinished
     await worktree.remove_stale_locks()
-    head, followed = at.head, context.state.followed
+    head, followed = at.head, context.state.branch.followed
     if step.leftovers == "scratch" or worktree.preparing.exists():
         await context.reset_worktree()
         worktree.preparing.unlink(missing_ok=True)
@@ -101,7 +97,7 @@ async def _follow_adopted_branch(context: StepContext, head: str) -> tuple[str, 
         context.run,
         context.worktree,
         context.state.job.adopt,
-        context.state.followed,
+        context.state.branch.followed,
     )
     if adopted and adopted != worktree.branch:
         where, theirs = adopted, await run.repository.newest(adopted, run.remote.name)
@@ -127,33 +123,7 @@ async def _follow_adopted_branch(context: StepContext, head: str) -> tuple[str, 
 async def _uncommitted(context: StepContext) -> tuple[str, ...]:
     adopted = context.state.job.adopt
     checkout = await context.run.repository.checkout_of(adopted) if adopted else None
-    if checkout is None or adopted == context.state.branch:
+    if checkout is None or adopted == context.state.branch.name:
         return ()
     listing = await Git(checkout).run("status", "--porcelain", "--no-renames", "-z")
     return tuple(entry[3:] for entry in listing.paths[:20])
-
-
-async def prepare(run: RunContext, worktree: Worktree, base: Base, fork: str, subject: str) -> None:
-    """Runs setup in a clean worktree, once for each commit that its change starts from."""
-    if is_prepared(worktree, base, fork):
-        return
-    log = run.log_folder(subject) / "setup.log"
-    worktree.exclude(run.excludes)
-    worktree.preparing.touch()
-    try:
-        await prepare_tree(worktree.path, base.rules, run.repository, run.launcher, log)
-    finally:
-        with anyio.CancelScope(shield=True):
-            await worktree.overlook_leftovers()
-        worktree.preparing.unlink()
-    worktree.prepared.write_text(_preparation(base, fork))
-
-
-def is_prepared(worktree: Worktree, base: Base, fork: str) -> bool:
-    if not base.rules.setup and not base.rules.copy:
-        return True
-    return worktree.prepared.exists() and worktree.prepared.read_text() == _preparation(base, fork)
-
-
-def _preparation(base: Base, fork: str) -> str:
-    return repr((fork, base.rules.setup, base.rules.copy))

@@ -1,10 +1,10 @@
-"""What goes out: the plan's comment, the report, the push and the pull request. Each looks before it acts."""
+"""Publishes the plan, the report, the branch and the pull request. Each action is safe to repeat."""
 
 from earnest.core.branch_names import headline
 from earnest.core.events import Ended, PlanPosted
 from earnest.core.job import PullRequest
+from earnest.core.publishing import publication
 from earnest.core.steps import Ending, Finish
-from earnest.core.summary import DELIVERED
 from earnest.engine.reconcile import outside_change
 from earnest.engine.steps.context import StepContext
 from earnest.errors import EarnestError
@@ -16,8 +16,7 @@ from earnest.text.markdown_escaping import without_closing_keywords
 
 
 async def post_plan(context: StepContext) -> PlanPosted:
-    forge = await context.run.forge()
-    await forge.upsert_comment(int(context.history.issue), "plan", redact(plan_comment(context.state)))
+    await context.tracker.comment(context.history.issue, "plan", redact(plan_comment(context.state)))
     return PlanPosted()
 
 
@@ -26,28 +25,21 @@ async def finish(context: StepContext, step: Finish) -> Ended:
     report = redact(issue_report(state, ending))
     path = context.run.repository.state_dir / "reports" / f"{context.history.issue}.md"
     write_atomically(path, report, durable=False)
-    if step.repeat or not state.job.issue.on_forge or state.blocked_by:
-        return Ended(ending, str(path))
-    # A failure or a halt is not the last word.
-    is_gates_end = state.progress.gating and ending.reason in ("TOKEN_BUDGET", "COST_BUDGET")
-    if ending.state in ("failed", "halted") and not is_gates_end:
-        if state.pr and state.pr_outdated:
-            await _withdraw(context, ending)
-        return Ended(ending, str(path))
-
-    forge = await context.run.forge()
-    # Closing a pull request, or an issue that nobody watches, while Earnest works must not open a new one.
-    if (state.pr or state.unattended) and isinstance(news := await outside_change(context.run, state), Ended):
-        return news
-    pull = await _deliver(context, ending, report) if ending.state in DELIVERED and state.job.pushes else None
-    if state.pr and (state.pr_outdated or state.job.gate_only) and ending.state in ("blocked", "halted"):
-        # It must not go on saying that it is ready.
+    plan = publication(state, step)
+    if plan.unless_closed and isinstance(change := await outside_change(context.run, state), Ended):
+        return change
+    pull = None
+    if plan.pull == "deliver":
+        pull = await _deliver(context, ending, report)
+    elif plan.pull == "update":
         await _describe(context, ending, report)
-    if state.progress.gating:
-        await forge.upsert_comment(int(context.history.issue), "ready", report)
-    if state.pr and (asked := [request for request in state.requests if request.kind != "pushed"]):
-        reply = redact(reply_comment(state, ending, asked))
-        await forge.upsert_comment(state.pr.number, f"reply-{asked[0].key}", reply, on_pull=True)
+    elif plan.pull == "withdraw":
+        await _withdraw(context, ending)
+    if plan.post_report:
+        await context.tracker.comment(context.history.issue, "ready", report)
+    if plan.reply_to and state.branch.pr:
+        key, reply = f"reply-{plan.reply_to[0].key}", redact(reply_comment(state, ending, plan.reply_to))
+        await (await context.run.forge()).upsert_comment(state.branch.pr.number, key, reply, on_pull=True)
     return Ended(ending, str(path), pull, state.at.head if pull else None)
 
 
@@ -65,8 +57,10 @@ async def _withdraw(context: StepContext, ending: Ending) -> None:
 
 async def _deliver(context: StepContext, ending: Ending, report: str) -> PullRequest:
     state = context.state
-    if state.remote_head != state.at.head:
-        await context.run.remote.push(state.at.head, context.worktree.branch, expected=state.remote_head)
+    if state.branch.remote_head != state.at.head:
+        await context.run.remote.push(
+            state.at.head, context.worktree.branch, expected=state.branch.remote_head
+        )
     return await _describe(context, ending, report)
 
 

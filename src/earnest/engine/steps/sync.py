@@ -11,22 +11,26 @@ from earnest.git.worktree import Worktree
 
 async def sync(context: StepContext, step: Sync) -> Synced:
     state, at, branch = context.state, context.state.at, context.worktree.branch
-    theirs = (await context.run.remote.fetch(branch)).get(branch) if state.published else None
+    theirs = (await context.run.remote.fetch(branch)).get(branch) if state.branch.published else None
     upstream = await context.upstream()
-    shared = theirs is not None and await is_news(context.run.repository, at.head, theirs, state.remote_head)
+    shared = theirs is not None and await is_news(
+        context.run.repository, at.head, theirs, state.branch.remote_head
+    )
     if shared or (upstream != at.base and state.job.rebases):
         await context.reset_worktree()
 
     head = (
-        await take_in(context.worktree, at.head, theirs, state.remote_head) if theirs and shared else at.head
+        await take_in(context.worktree, at.head, theirs, state.branch.remote_head)
+        if theirs and shared
+        else at.head
     )
     if isinstance(head, Conflict):
-        return Synced(step.moment, at, state.remote_head, shared=True, conflict=head)
+        return Synced(step.moment, at, state.branch.remote_head, shared=True, conflict=head)
     is_unmoved = (head, upstream) == (at.head, at.base) and step.moment != "start"
     base = at.base if is_unmoved else await _start_of_change(context, head, upstream)
     conflict = None
     if base != upstream and state.job.rebases:
-        moved = await _move_onto(context, head, base, upstream, rewrite=not (shared or state.shared))
+        moved = await _move_onto(context, head, base, upstream, rewrite=not (shared or state.branch.shared))
         if isinstance(moved, Conflict):
             conflict = moved
         else:

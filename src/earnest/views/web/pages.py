@@ -110,7 +110,7 @@ def _evidence(issue: Row) -> str:
 
 def diff(visit: Visit) -> Page:
     issue, repository = visit.issue(), visit.repository
-    revision = issue.state.revision
+    revision = issue.state.branch.revision
     if revision is None or not anyio.from_thread.run(repository.commit_of, revision.head):
         return Page("diff", {"issue": issue, "diff": None})
     change = anyio.from_thread.run(

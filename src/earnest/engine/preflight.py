@@ -1,0 +1,50 @@
+"""Refuses a job that could not finish, before any agent is paid."""
+
+from collections.abc import Sequence
+
+from msgspec.structs import replace
+
+from earnest.agents.roster import Roster
+from earnest.core import gate
+from earnest.core.job import Job
+from earnest.core.phase_selection import phases_before_plan
+from earnest.core.phases import Role
+from earnest.core.record import digest
+from earnest.core.summary import CLOSED
+from earnest.engine.context import RunContext
+from earnest.engine.prompts import template_for
+from earnest.errors import EarnestError
+
+
+async def checked_job(context: RunContext, job: Job) -> Job:
+    """The job with the fingerprint of its checks, refused now if its base, roles or prompts are wrong."""
+    if (known := context.journal.summaries.of(job.issue.id)) and known.fleet:
+        fix = f"Run `earnest run {known.id} --ready-gate " if job.gate_only else "Add `"
+        raise EarnestError(f"Issue {known.id} belongs to a fleet.", f"{fix}--temporal {known.fleet}`.")
+    if job.imported_from:
+        raise EarnestError(
+            f"Issue {job.issue.id} was imported from {job.imported_from}, so Earnest has no run to resume.",
+            f"`earnest run {job.issue.id}` starts it, and `earnest ready {job.issue.id}` checks its branch.",
+        )
+    base = await context.bases.get(job.base, job.issue.uses_remote)
+    require_servable(context.roster, job)
+    return replace(job, rules=digest(base.rules))
+
+
+def require_servable(roster: Roster, job: Job, routed: Sequence[str] = ()) -> list[Role]:
+    """Refuses a job with a role that nobody here has, or a broken prompt. Gives the roles that it needs."""
+    names = [*phases_before_plan(job), *routed, *([gate.PHASE] if job.options.ready_gate else [])]
+    roles = list(dict.fromkeys(job.phase(name).role for name in names))
+    roster.require(roles)
+    for phase in job.phases:
+        if phase.prompt or phase.harness_prompts:
+            for executor in roster.executors:
+                template_for(phase, executor)
+    return roles
+
+
+async def refuse_closed(context: RunContext, job: Job) -> None:
+    issue, known = job.issue, context.journal.summaries.of(job.issue.id)
+    is_over = known and known.state in CLOSED
+    if is_over and not await context.trackers.of(issue).is_open(issue.id):
+        raise EarnestError(f"Issue {issue.id} is closed.", "Reopen it, and run the same command again.")

@@ -1,0 +1,30 @@
+"""What Earnest needs of the place that issues come from."""
+
+from typing import Protocol
+
+from earnest.core.issue import Issue
+
+
+class Tracker(Protocol):
+    """A source of issues. Ids are strings, whatever form they have in the tracker."""
+
+    async def id_of(self, reference: str) -> str:
+        """The id of the issue that the user named. Refuses one that belongs to another project."""
+
+    async def read(self, reference: str) -> Issue:
+        """Refuses an issue that is closed or missing."""
+
+    async def is_open(self, issue: str) -> bool:
+        """True also where the tracker cannot tell."""
+
+    async def find(self, label: str | None = None, milestone: str | None = None) -> list[str]:
+        """The open issues that match both, oldest first."""
+
+    async def comment(self, issue: str, key: str, body: str) -> None:
+        """Leaves exactly one comment of Earnest's for the key, however often it is called."""
+
+    async def approved_by_label(self, issue: Issue, label: str) -> Issue | None:
+        """As much of the issue as a writer saw when they gave it the label. None if no writer did."""
+
+    async def has_commented_since_label(self, issue: str, key: str, label: str) -> bool:
+        """Whether Earnest's comment for the key was written or changed after the label was put on."""
