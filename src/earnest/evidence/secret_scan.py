@@ -11,34 +11,11 @@ from anyio.to_thread import run_sync
 
 from earnest.core.evidence import ALLOWED_SECRET, SECRET, Observation
 from earnest.git.cli import Git
+from earnest.text.secret_shapes import KEY_HEADER, SHAPES
 
-# A finding stops delivery, so these are the shapes that are all but never anything else.
-_TOKENS = {
-    name: re.compile(shape, re.ASCII)
-    for name, shape in {
-        "An AWS access key": r"A[KS]IA(?<!\wA[KS]IA)[A-Z2-7]{16}\b",
-        "A GitHub token": r"gh[pousr]_[A-Za-z0-9]{36,}",
-        "A GitHub access token": r"github_pat_\w{60,}",
-        "A GitLab token": r"gl(?:pat|ptt|dt|rt|oas)-[\w-]{20,}",
-        "An Anthropic key": r"sk-ant-[a-z]+\d\d-[\w-]{40,}",
-        "An OpenAI key": r"sk-[\w-]{20,200}T3BlbkFJ[\w-]{20,}",
-        "An OpenRouter key": r"sk-or-v1-[0-9a-f]{64}",
-        "A Google API key": r"AIza(?<![\w+/]AIza)[\w-]{35}(?![\w+/-])",
-        "A Google OAuth secret": r"GOCSPX-[\w-]{28}",
-        "An Azure storage key": r"AccountKey=[A-Za-z0-9+/]{86}==",
-        "A Slack token": r"xox[abeprs]-\d[\w-]{30,}",
-        "A Slack webhook": r"hooks\.slack\.com/services/T\w{8,}/B\w{8,}/\w{24}",
-        "A Stripe live key": r"k_live_(?<=[sr]k_live_)[A-Za-z0-9]{24,}",
-        "A SendGrid key": r"SG\.[\w-]{22}\.[\w-]{43}",
-        "An npm token": r"npm_[A-Za-z0-9]{36}\b",
-        "A PyPI token": r"pypi-AgE[\w-]{50,}",
-        "A Hugging Face token": r"hf_[A-Za-z]{34}\b",
-        "A DigitalOcean token": r"do[opr]_v1_[0-9a-f]{64}",
-        "An age key": r"AGE-SECRET-KEY-1[A-Z0-9]{58}",
-    }.items()
-}
+_TOKENS = {shape.name: re.compile(shape.certain, re.ASCII) for shape in SHAPES if shape.certain}
 _PRIVATE_KEY = "A private key"
-_KEY_HEADER = re.compile(r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY( BLOCK)?-----")
+_KEY_HEADER = re.compile(KEY_HEADER)
 _KEY_BODY = re.compile(r"[A-Za-z0-9+/]{60,}")
 # A header alone is code that handles keys. Encrypted and PGP keys have a few lines before the body.
 _LINES_TO_BODY = 5

@@ -7,6 +7,8 @@ from collections.abc import Mapping
 from functools import lru_cache
 from urllib.parse import quote
 
+from earnest.text.secret_shapes import KEY_HEADER, SHAPES
+
 MASK = "[redacted]"
 
 # Anything shorter turns up in ordinary output by chance.
@@ -18,31 +20,12 @@ _SECRET_NAME = re.compile(
 _NAME_OF_A_SETTING = re.compile(r"_(URL|URI|FILE|PATH|DIR|NAME|TYPE|HELPER|PROVIDER)$", re.IGNORECASE)
 _WORD_OR_NUMBER = re.compile(r"[a-z]{,15}|[0-9]{,15}")
 
-_KEY_HEADER = r"-----BEGIN [A-Z ]{,20}PRIVATE KEY-----"
 _KEY_BODY = r"(?:[A-Za-z0-9+/=\s]|\\[nr])"
-_KEY = re.compile(rf"{_KEY_HEADER}(?P<secret>{_KEY_BODY}{{40,16384}}[A-Za-z0-9+/=])")
-_UNFINISHED_KEY = re.compile(rf"{_KEY_HEADER}{_KEY_BODY}*+\Z")
-# Each starts with a literal, which `re` finds far faster than one of several alternatives.
-_SHAPES = tuple(
-    re.compile(shape, re.ASCII)
-    for shape in (
-        r"gh[pousr]_[A-Za-z0-9]{30,}",
-        r"github_pat_\w{30,}",
-        r"gl(?:pat|ptt|dt|rt|oas)-[\w-]{20,}(?:\.\w{2}\.\w{9})?",
-        r"sk-(?:ant-[a-z]{3,5}\d\d|or-v1|(?:proj|svcacct|admin)(?=[a-z0-9_-]{,40}[A-Z]))-[\w-]{20,}",
-        r"sk-(?:(?<!\wsk-)|(?<=\\[nrt]sk-))[A-Za-z0-9]{32,}",
-        r"AIza[\w-]{35}",
-        r"A[KS]IA[A-Z2-7]{16}\b",
-        r"xox[abeprs]-[0-9][\w-]{20,}",
-        r"npm_[A-Za-z0-9]{36,}",
-        r"pypi-AgE[\w-]{50,}",
-        r"hf_[A-Za-z0-9]{34,}",
-        r"eyJ(?<![\w-]{2}eyJ)[\w-]{10,}\.eyJ[\w-]{10,}\.[\w-]{10,}",
-        r"""://[^\s/:@"\\]{,256}:(?P<secret>[^\s/"\\?#]{1,2048})@""",
-        r"://(?P<secret>[\w-]{20,2048})[@:](?:(?<=@)|[\w\[\]-]{,32}@)",
-        r"Bearer (?P<secret>[\w.~+/-]{20,}=*)",
-        _KEY.pattern,
-    )
+_KEY = re.compile(rf"{KEY_HEADER}(?P<secret>{_KEY_BODY}{{40,16384}}[A-Za-z0-9+/=])")
+_UNFINISHED_KEY = re.compile(rf"{KEY_HEADER}{_KEY_BODY}*+\Z")
+_SHAPES = (
+    *(re.compile(found, re.ASCII) for shape in SHAPES if (found := shape.likely or shape.certain)),
+    _KEY,
 )
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 
