@@ -1,0 +1,76 @@
+"""Runs checks in a tree, unless the same run is in the cache."""
+
+from collections.abc import Callable, Sequence
+from functools import cache
+from importlib import metadata
+from pathlib import Path
+
+from anyio.to_thread import run_sync
+
+from earnest.core.record import digest
+from earnest.evidence.check_run import Task, TreeRun, TreeRunner
+from earnest.evidence.checkout import Snapshot
+from earnest.evidence.config import CheckConfig
+from earnest.evidence.run_cache import RunCache
+from earnest.evidence.setup import copied_contents
+from earnest.evidence.tree_pool import TreePool
+from earnest.git.repository import Repository
+from earnest.system.environment import child_environment
+from earnest.system.launcher import Launcher
+
+NOT_RUN = TreeRun()
+
+
+class CachedRuns:
+    """The one way in which a verifier runs checks."""
+
+    def __init__(
+        self,
+        repository: Repository,
+        config: CheckConfig,
+        launcher: Launcher,
+        fresh: bool,
+        announce: Callable[[str], None],
+    ) -> None:
+        self._repository, self._config, self._launcher = repository, config, launcher
+        self._announce = announce
+        self._pool = TreePool(repository, config, launcher, fresh)
+        self._cache = RunCache(repository.state_dir / "evidence", fresh=fresh)
+
+    async def all_checks(self, what: str, snapshot: Snapshot, known: TreeRun = NOT_RUN) -> TreeRun:
+        return await self.run(what, snapshot, [Task(check) for check in self._config.checks], known)
+
+    async def run(
+        self, what: str, snapshot: Snapshot, tasks: Sequence[Task], known: TreeRun = NOT_RUN
+    ) -> TreeRun:
+        """`what` names the tree for the user. A failure that is in `known` too is not retried."""
+        if not tasks:
+            return NOT_RUN
+
+        async def work(logs: Path) -> TreeRun:
+            self._announce(what)
+            return await TreeRunner(self._pool, snapshot, tasks, logs).run(known.checks)
+
+        return await self._cache.get_or_run(
+            digest(snapshot.tree, tasks, await self._cache_key_inputs()), work
+        )
+
+    async def _cache_key_inputs(self) -> object:
+        """All that goes into a run besides the tree and the checks."""
+        config, launcher = self._config, self._launcher
+        copied = await run_sync(copied_contents, config, self._repository.root) if config.copy else []
+        variables = sorted(child_environment(launcher.pass_env, {}).items())
+        return (
+            _version(),
+            config.setup,
+            copied,
+            ascii(variables),
+            launcher.sandbox,
+            launcher.writable,
+            launcher.hidden,
+        )
+
+
+@cache
+def _version() -> str:
+    return metadata.version("earnest")

@@ -1,0 +1,17 @@
+"""The steps of `verify`. Each collector adds runs or findings to a `Collection`."""
+
+from collections.abc import Awaitable, Callable
+
+from earnest.evidence.collectors import checks, files
+from earnest.evidence.collectors.collection import Collection
+
+Collector = Callable[[Collection], Awaitable[None]]
+
+COLLECTORS: tuple[Collector, ...] = (
+    files.scan_for_secrets,
+    checks.run_base_and_head,
+    checks.run_mixed_trees,
+    checks.note_incomplete_runs,
+    files.note_paths,
+)
+"""In the order in which they run. A later one may read what an earlier one found."""

@@ -1,0 +1,64 @@
+"""What the collectors are given, and what they have found so far."""
+
+from dataclasses import dataclass, field
+
+from earnest.core.evidence import Observation
+from earnest.evidence.cached_runs import NOT_RUN, CachedRuns
+from earnest.evidence.change import Change
+from earnest.evidence.check_run import TreeRun
+from earnest.evidence.config import CheckConfig
+from earnest.evidence.rule.inputs import CheckFacts
+from earnest.evidence.rule.test_ids import with_rows_followed
+from earnest.evidence.rule.verdict import has_failed
+from earnest.evidence.test_diff import TestDiffFinder
+from earnest.evidence.test_files import TestFileClassifier
+from earnest.evidence.test_selection import files_with_tests
+from earnest.git.repository import Repository
+
+
+@dataclass
+class Collection:
+    """The evidence on one change while it is being collected. Each collector adds to it."""
+
+    repository: Repository
+    config: CheckConfig
+    classifier: TestFileClassifier
+    runs: CachedRuns
+    change: Change
+
+    on_base: TreeRun = NOT_RUN
+    on_head: TreeRun = NOT_RUN
+    old_tests: TreeRun = NOT_RUN
+    """The old tests on the new code."""
+    new_tests: TreeRun = NOT_RUN
+    """The new tests on the old code."""
+    findings: list[Observation] = field(default_factory=list)
+    """Those that no single check shows. The rule adds the rest from `facts`."""
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether the verdict is `failed` whatever else is collected."""
+        return has_failed(self.facts(), self.findings)
+
+    def facts(self) -> list[CheckFacts]:
+        """Each check's results in all trees, as the rule takes them."""
+        change = self.change
+        forms = TestDiffFinder(change.test_side, files_with_tests(self.on_base, self.on_head))
+        source = {path for path in change.paths if self.classifier.kind(path) != "test"}
+        return [
+            with_rows_followed(
+                CheckFacts(
+                    name=check.name,
+                    command=check.run,
+                    head=self.on_head.checks[check.name],
+                    base=self.on_base.checks.get(check.name),
+                    old_tests=self.old_tests.checks.get(check.name),
+                    new_tests=self.new_tests.checks.get(check.name),
+                    forms=forms,
+                    changed_source=source,
+                    only_adds_tests=not any(edit.before.exists for edit in change.test_side.values()),
+                )
+            )
+            for check in self.config.checks
+            if check.name in self.on_head.checks
+        ]
