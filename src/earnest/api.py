@@ -12,16 +12,15 @@ from typing import Any, ParamSpec, TypeVar, cast
 
 import anyio
 
+from earnest.app.run import RunRequest, run_issues
+from earnest.app.runners import runner_for
 from earnest.app.settings import load_run_settings, overrides_of
 from earnest.app.verify import verify_change
 from earnest.core.events import Entry
 from earnest.core.evidence import Evidence
 from earnest.core.state import State
 from earnest.core.summary import Summary
-from earnest.engine.batch import plan_batch
 from earnest.engine.context import open_context
-from earnest.engine.issues import read_issues
-from earnest.engine.local_runner import run_batch
 from earnest.errors import EarnestError, first_cause
 from earnest.git.repository import Repository
 from earnest.journal.database import FILE_NAME, Database
@@ -116,9 +115,8 @@ async def run_async(
         async with open_context(checkout, load_run_settings(checkout, overrides, notify), notify) as context:
             await rotate_if_due(checkout.state_dir)
             context.journal.subscribe(publish)
-            found = await read_issues(context, [str(issue) for issue in issues])
-            batch = await plan_batch(context, found, overrides)
-            return await run_batch(context, batch, force=force, purpose="api")
+            request = RunRequest([str(issue) for issue in issues], overrides, force=force)
+            return await run_issues(await runner_for(context, None, "api"), request)
 
     return await supervised(work)
 

@@ -11,7 +11,7 @@ from earnest.cli.settings import settings_for
 from earnest.daemon.launcher import DaemonOptions
 from earnest.daemon.loop import Daemon
 from earnest.engine.context import open_context
-from earnest.engine.runner import LocalRunner
+from earnest.engine.local_runner import LocalRunner
 from earnest.errors import EarnestError
 from earnest.git.repository import Repository
 from tests.support.daemons import LABEL, greeting, said, serve, standing

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import click
 
-from earnest.core.summary import Summary
 from earnest.errors import EarnestError
 from earnest.git.repository import Repository
 from earnest.journal.database import FILE_NAME, Database
@@ -35,16 +34,3 @@ def print_json(document: object) -> None:
 
 def summaries_of(repository: Repository) -> Summaries:
     return Summaries(Database(repository.state_dir / FILE_NAME))
-
-
-def known_summary(summaries: Summaries, reference: str) -> Summary:
-    """The issue that an id, number, URL or file name stands for."""
-    if summary := summaries.of(reference.removeprefix("#")):
-        return summary
-    from earnest.trackers.references import issue_id  # Deferred: a bare id needs no parsing.
-
-    if summary := summaries.of(issue_id(reference)):
-        return summary
-    raise EarnestError(
-        f"Earnest has not run {reference} here.", "`earnest status` lists the issues that it has."
-    )

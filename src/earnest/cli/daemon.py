@@ -8,8 +8,9 @@ from typing import Any
 
 import click
 
+from earnest.app.runners import runner_for
 from earnest.cli.common import here, json_option, print_json, sole_process
-from earnest.cli.fleet import runner_at, temporal_option
+from earnest.cli.fleet import temporal_option
 from earnest.cli.settings import option_flags, overrides_from, phase_flags, settings_for
 from earnest.cli.signals import run_until_signal
 from earnest.core.options import Options
@@ -17,7 +18,6 @@ from earnest.core.summary import CLOSED, SUCCESSFUL
 from earnest.daemon.launcher import DaemonOptions, Overrides
 from earnest.daemon.loop import Daemon, DaemonResult
 from earnest.engine.context import RunContext, open_context
-from earnest.engine.runner import LocalRunner
 from earnest.errors import EarnestError
 from earnest.git.repository import Repository
 from earnest.text.durations import parse_duration
@@ -82,7 +82,7 @@ async def _daemon(
 ) -> AsyncIterator[Daemon]:
     settings = partial(settings_for, repository, needs_agent=temporal is None)
     async with open_context(repository, settings(options.overrides), say) as polling:
-        runner = LocalRunner(polling) if temporal is None else await runner_at(temporal, polling)
+        runner = await runner_for(polling, temporal, "daemon")
         forge = await polling.forge()
         polling.journal.subscribe(print_progress)
 

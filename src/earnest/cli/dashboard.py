@@ -4,8 +4,8 @@ import threading
 
 import click
 
+from earnest.app.extras import require_extra
 from earnest.cli.common import here
-from earnest.cli.extras import require_extra
 
 
 @click.command("dashboard")

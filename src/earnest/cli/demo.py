@@ -5,6 +5,8 @@ from pathlib import Path
 
 import click
 
+from earnest.app.run import RunRequest, run_issues
+from earnest.app.runners import runner_for
 from earnest.cli.common import json_option
 from earnest.cli.session import conclude
 from earnest.cli.settings import settings_for
@@ -13,10 +15,7 @@ from earnest.core.events import Checked, Entry
 from earnest.core.state import State
 from earnest.core.summary import Summary
 from earnest.demo.setup import SCRIPTED, set_up
-from earnest.engine.batch import plan_batch
 from earnest.engine.context import open_context
-from earnest.engine.issues import read_issues
-from earnest.engine.local_runner import run_batch
 from earnest.reports.evidence import evidence_text
 from earnest.text.terminal import printable
 from earnest.views.lines import describe
@@ -42,9 +41,7 @@ def command(agent: str | None, as_json: bool) -> None:
         say(f"{'' if agent else _SCRIPT}Working in {repository.root}\n")
         async with open_context(repository, settings, say) as context:
             context.journal.subscribe(_narrate)
-            return await run_batch(
-                context, await plan_batch(context, await read_issues(context, [str(issue)]), {})
-            )
+            return await run_issues(await runner_for(context, None), RunRequest([str(issue)]))
 
     [summary] = run_until_signal(work)
     if summary.report and not as_json:

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 import click
 import msgspec
 
-from earnest.cli.common import here, json_option, known_summary, print_json
+from earnest.cli.common import here, json_option, print_json
 from earnest.cli.completion import complete_issue
 from earnest.core.events import Entry
 from earnest.core.summary import iso_time
+from earnest.engine.lookup import known_summary
 from earnest.journal.agent_stream import StreamReader
 from earnest.journal.follow import follow
 from earnest.journal.journal import Journal

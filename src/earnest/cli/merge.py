@@ -6,13 +6,14 @@ from typing import Any
 
 import click
 
-from earnest.cli.common import here, json_option, known_summary, print_json
+from earnest.cli.common import here, json_option, print_json
 from earnest.cli.completion import complete_issue
 from earnest.cli.session import session
 from earnest.cli.settings import option_flags, overrides_from, phase_flags
 from earnest.cli.signals import run_until_signal
 from earnest.engine.comments import comment_on_pulls
 from earnest.engine.context import RunContext
+from earnest.engine.lookup import known_summary
 from earnest.errors import EarnestError
 from earnest.merge_check.branches import Selection, select_members
 from earnest.merge_check.check import check_merge

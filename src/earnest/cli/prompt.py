@@ -5,9 +5,10 @@ from typing import get_args
 
 import click
 
-from earnest.cli.common import here, json_option, known_summary, print_json
+from earnest.cli.common import here, json_option, print_json
 from earnest.cli.completion import complete_issue
 from earnest.core.events import MessageType
+from earnest.engine.lookup import known_summary
 from earnest.engine.messages import MOST_BYTES, Exchange, send, wait_for
 from earnest.journal.follow import is_active
 from earnest.journal.journal import Journal

@@ -13,7 +13,7 @@ from earnest.cli.signals import run_until_signal
 from earnest.core.summary import Summary
 from earnest.engine.batch import plan_gate
 from earnest.engine.issues import read_issues
-from earnest.engine.local_runner import run_batch
+from earnest.engine.run_batch import run_batch
 
 
 @click.command("ready")

@@ -2,9 +2,10 @@
 
 import click
 
-from earnest.cli.common import here, json_option, known_summary, print_json, summaries_of
+from earnest.cli.common import here, json_option, print_json, summaries_of
 from earnest.cli.completion import complete_issue
 from earnest.core.summary import ACTIVE
+from earnest.engine.lookup import known_summary
 from earnest.journal.log_files import read_report
 from earnest.text.terminal import printable
 

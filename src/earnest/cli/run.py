@@ -1,24 +1,24 @@
 """`earnest run`."""
 
+from functools import partial
 from typing import Any
 
 import click
 
+from earnest.app.run import RunRequest, preview_run, run_issues
+from earnest.app.runners import runner_for
 from earnest.cli.common import here, json_option, print_json
 from earnest.cli.completion import complete_file
 from earnest.cli.display import display_flags
-from earnest.cli.fleet import attached, runner_at, temporal_option
+from earnest.cli.fleet import temporal_option
 from earnest.cli.sequant import sequant_flags
 from earnest.cli.session import conclude, session
 from earnest.cli.settings import option_flags, overrides_from, phase_flags
 from earnest.cli.signals import run_until_signal
 from earnest.core.summary import Summary
-from earnest.engine.batch import Arrangement, plan_batch
-from earnest.engine.issues import read_issues, require_approved, select
-from earnest.engine.local_runner import run_batch
+from earnest.engine.batch import Arrangement, Batch
 from earnest.trackers.references import issue_id
 from earnest.views.preview import preview_json, preview_text
-from earnest.views.stderr import say
 from earnest.views.summaries import summaries_json, summaries_text
 
 
@@ -65,32 +65,31 @@ def command(issues: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     arrangement = Arrangement(
         flags["sequential"], batches, flags["chain"], flags["stacked"], flags["strict_preflight"]
     )
-    repository, overrides, dry_run = here(), overrides_from(flags), flags["dry_run"]
-    temporal, force, detach = flags["temporal"], flags["force"], flags["detach"]
-
-    async def work() -> list[Summary] | None:
-        async with session(repository, overrides, needs_agent=not dry_run and temporal is None) as context:
-            runner = None if dry_run or temporal is None else await runner_at(temporal, context)
-            references = [*named, *await select(context, flags["label"], flags["milestone"])]
-            if not references:
-                say("No open issue matches.")
-            if runner:
-                found = await runner.read_issues(references)
-            else:
-                found = await read_issues(context, references, reconcile_first=not dry_run)
-            if label := flags["require_label"]:
-                found = [await require_approved(context, issue, label) for issue in found]
-            batch = await plan_batch(context, found, overrides, arrangement)
-            if runner:
-                async with attached(runner):
-                    return await runner.run(context, batch, force=force, unattended=False, wait=not detach)
-            if not dry_run:
-                return await run_batch(context, batch, force=force)
-            print_json(preview_json(batch)) if as_json else click.echo(preview_text(batch))
-            return None
-
-    summaries = run_until_signal(work)
-    if summaries is not None and detach:
-        print_json(summaries_json(summaries)) if as_json else click.echo(summaries_text(summaries))
-    elif summaries is not None:
+    request = RunRequest(
+        references=named,
+        overrides=overrides_from(flags),
+        label=flags["label"],
+        milestone=flags["milestone"],
+        require_label=flags["require_label"],
+        arrangement=arrangement,
+        force=flags["force"],
+        wait=not flags["detach"],
+    )
+    if flags["dry_run"]:
+        batch = run_until_signal(partial(_preview, request))
+        print_json(preview_json(batch)) if as_json else click.echo(preview_text(batch))
+        return
+    summaries = run_until_signal(partial(_run, request, flags["temporal"]))
+    if request.wait:
         conclude(summaries, as_json)
+    print_json(summaries_json(summaries)) if as_json else click.echo(summaries_text(summaries))
+
+
+async def _preview(request: RunRequest) -> Batch:
+    async with session(here(), request.overrides, needs_agent=False) as context:
+        return await preview_run(context, request)
+
+
+async def _run(request: RunRequest, temporal: str | None) -> list[Summary]:
+    async with session(here(), request.overrides, needs_agent=temporal is None) as context:
+        return await run_issues(await runner_for(context, temporal), request)

@@ -47,7 +47,7 @@ def sequant_flags(command: Command) -> Command:
     return command
 
 
-def follow_sequant_flags(context: RunContext) -> None:
+async def follow_sequant_flags(context: RunContext) -> None:
     invocation, flags = click.get_current_context(silent=True), flags_given()
     if invocation is None or invocation.command.name not in ("run", "resume"):
         return
@@ -63,7 +63,7 @@ def follow_sequant_flags(context: RunContext) -> None:
 
         named = [*flags["issues"], *" ".join(flags["batches"]).replace(",", " ").split()]
         # One that will not let go is then reported as locked.
-        abort(context.journal, [issue_id(reference) for reference in named], _GRACE_SECONDS)
+        await abort(context.journal, [issue_id(reference) for reference in named], _GRACE_SECONDS)
     run_id = str(uuid4())
     if (flags.get("log_json") or flags.get("log_path")) and not flags["no_log"]:
         from earnest.compat.sequant.run_log import RunLog

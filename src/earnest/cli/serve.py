@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
+from earnest.app.extras import require_extra
 from earnest.cli.common import here
-from earnest.cli.extras import require_extra
 from earnest.cli.signals import run_until_signal
 
 

@@ -24,7 +24,7 @@ async def session(
 ) -> AsyncIterator[RunContext]:
     settings = settings_for(repository, overrides, needs_agent=needs_agent)
     async with open_context(repository, settings, say) as context, displaying(context.journal):
-        follow_sequant_flags(context)
+        await follow_sequant_flags(context)
         yield context
 
 

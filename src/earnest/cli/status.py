@@ -2,10 +2,11 @@
 
 import click
 
-from earnest.cli.common import here, json_option, known_summary, print_json, summaries_of
+from earnest.cli.common import here, json_option, print_json, summaries_of
 from earnest.cli.completion import complete_issue
-from earnest.cli.fleet import named_or_all, temporal_option, with_runner
+from earnest.cli.fleet import temporal_option, with_runner
 from earnest.core.summary import ACTIVE
+from earnest.engine.lookup import known_summary
 from earnest.views.summaries import NOTHING_YET, summaries_json, summaries_text
 
 _RECENT = 50
@@ -25,7 +26,9 @@ def command(issues: tuple[str, ...], everything: bool, temporal: str | None, as_
         if fleet := next((s.fleet for s in found if s.fleet and s.state in ACTIVE), None):
             click.echo(f"The fleet's issues are as last seen; `--temporal {fleet}` asks it.", err=True)
     else:
-        found = with_runner(temporal, here(), lambda runner: named_or_all(runner, issues))[:most]
+        found = with_runner(
+            temporal, here(), lambda runner: runner.named(issues) if issues else runner.summaries()
+        )[:most]
     shown = found[:_RECENT] if most else found
     if as_json:
         print_json(summaries_json(shown))

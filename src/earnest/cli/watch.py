@@ -2,9 +2,10 @@
 
 import click
 
-from earnest.cli.common import here, json_option, known_summary, print_json
+from earnest.cli.common import here, json_option, print_json
 from earnest.cli.completion import complete_issue
 from earnest.core.summary import ACTIVE
+from earnest.engine.lookup import known_summary
 from earnest.engine.messages import exchanges
 from earnest.journal.follow import follow
 from earnest.journal.journal import Journal

@@ -7,10 +7,11 @@ from typing import Any
 import anyio
 import click
 
+from earnest.app.extras import require_extra
+from earnest.app.runners import fleet_at
 from earnest.app.settings import load_run_settings
 from earnest.cli.common import here, sole_process
-from earnest.cli.extras import require_extra
-from earnest.cli.fleet import fleet_at, temporal_option
+from earnest.cli.fleet import temporal_option
 from earnest.cli.settings import option_flags, overrides_from, settings_for
 from earnest.cli.signals import stopping_signals
 from earnest.errors import EarnestError, first_cause

@@ -4,8 +4,9 @@ from pathlib import Path
 
 import click
 
-from earnest.cli.common import here, json_option, known_summary, print_json, summaries_of
+from earnest.cli.common import here, json_option, print_json, summaries_of
 from earnest.cli.completion import complete_issue
+from earnest.engine.lookup import known_summary
 from earnest.errors import EarnestError
 
 

@@ -6,6 +6,7 @@ import time
 import uuid
 from collections.abc import Callable, Sequence
 
+import anyio
 import psutil
 
 from earnest.core.events import MessageSent
@@ -17,7 +18,7 @@ from earnest.system.locks import holder
 _BEFORE_KILL = 10
 
 
-def abort(journal: Journal, issues: Sequence[str], grace: float) -> list[str]:
+async def abort(journal: Journal, issues: Sequence[str], grace: float) -> list[str]:
     """Gives those that are still held afterwards. A process is signalled only if it runs nothing else."""
     state_dir = journal.database.path.parent
 
@@ -38,10 +39,10 @@ def abort(journal: Journal, issues: Sequence[str], grace: float) -> list[str]:
             history.append(MessageSent(uuid.uuid4().hex[:8], "abort"))
     _signal(processes, signal.SIGINT)
     for timeout, then in ((grace, signal.SIGTERM), (_BEFORE_KILL, signal.SIGKILL)):
-        if _soon(lambda: not held(), timeout):
+        if await _soon(lambda: not held(), timeout):
             return []
         _signal(processes, then)
-    _soon(lambda: not held(), 2)
+    await _soon(lambda: not held(), 2)
     return held()
 
 
@@ -53,10 +54,10 @@ def _signal(processes: list[psutil.Process], number: signal.Signals) -> None:
             continue  # It has stopped, as was wanted.
 
 
-def _soon(condition: Callable[[], bool], seconds: float) -> bool:
+async def _soon(condition: Callable[[], bool], seconds: float) -> bool:
     deadline = time.monotonic() + seconds
     while not condition():
         if time.monotonic() > deadline:
             return False
-        time.sleep(0.05)
+        await anyio.sleep(0.05)
     return True

@@ -1,111 +1,93 @@
-"""Runs a batch of jobs on this machine: each under its own lock, when its turn comes."""
+"""The runner that works in this process and keeps events in this clone's journal."""
 
-import resource
-from contextlib import ExitStack
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 
-import anyio
-
-from earnest.core.dependencies import resolve_dependencies
-from earnest.core.events import DependenciesResolved, Submitted
-from earnest.core.job import Job
-from earnest.core.summary import CLOSED, DELIVERED, Summary
+from earnest.core.events import Event
+from earnest.core.issue import Issue
+from earnest.core.state import State
+from earnest.core.summary import ACTIVE, Summary
+from earnest.engine.abort import abort
 from earnest.engine.batch import Batch
+from earnest.engine.clean import CleanResult, clean
 from earnest.engine.context import RunContext
-from earnest.engine.preflight import checked_job, refuse_closed
+from earnest.engine.issues import read_issues
+from earnest.engine.lookup import known_summary
 from earnest.engine.reconcile import reconcile
-from earnest.engine.scheduler import schedule
-from earnest.engine.step_loop import LOOK_EVERY, drive
+from earnest.engine.resume import due_issues
+from earnest.engine.run_batch import run_batch
+from earnest.errors import EarnestError
 from earnest.journal.summaries import issue_lock
-from earnest.system.locks import Lock, holder, try_lock
+from earnest.system.locks import try_lock
 
 
-async def run_batch(
-    context: RunContext, batch: Batch, *, force: bool = False, unattended: bool = False, purpose: str = "run"
-) -> list[Summary]:
-    """How each issue stands at the end, in the order given. `purpose` is what `earnest locks` shows."""
-    jobs = {job.issue.id: await checked_job(context, job) for job in batch.jobs}
-    for job in jobs.values() if force else ():
-        await refuse_closed(context, job)
-    context.notify_once(context.launcher.protection())
-    for warning in batch.warnings:
-        context.notify_once(warning)
-    for parent in {
-        parent for job in jobs.values() for parent in (*job.after, *job.links_below)
-    } - jobs.keys():
-        await reconcile(context, parent)
+@dataclass(frozen=True)
+class LocalRunner:
+    """The `Runner` for this machine."""
 
-    _allow_open_files(len(jobs))
-    outcomes: dict[str, Summary] = {}
-    with ExitStack() as held:
-        locks: dict[str, Lock] = {}
-        for issue, job in jobs.items():
-            taken = _submit(context, Submitted(job, force, unattended), purpose)
-            if isinstance(taken, Summary):
-                outcomes[issue] = taken
-            else:
-                locks[issue] = held.enter_context(taken)
+    context: RunContext
+    purpose: str = "daemon"
+    """What `earnest locks` shows. `earnest abort` signals only a process whose purpose is "run"."""
+    cancel_note: None = None
 
-        async def take_turn(issue: str) -> None:
-            if lock := locks.pop(issue, None):
-                with lock:
-                    await _run(context, jobs[issue])
+    async def read_issues(self, references: Sequence[str]) -> list[Issue]:
+        return await read_issues(self.context, references)
 
-        async with anyio.create_task_group() as tasks:
-            tasks.start_soon(_release_aborted, context, locks)
-            await schedule(batch.graph, context.settings.run.concurrency, take_turn)
-            tasks.cancel_scope.cancel()
-    return [
-        outcomes.get(issue) or context.journal.summaries.of(issue) or _locked(context, jobs[issue])
-        for issue in jobs
-    ]
+    async def reconcile(self, issues: Iterable[str]) -> None:
+        await self.context.launcher.end_orphans()  # Also those of an issue that turns out to be closed.
+        for issue in issues:
+            await reconcile(self.context, issue)
 
+    async def run(
+        self,
+        context: RunContext,
+        batch: Batch,
+        *,
+        force: bool = False,
+        unattended: bool = True,
+        wait: bool = True,
+    ) -> list[Summary]:
+        """It always waits, since the work happens in this process."""
+        return await run_batch(context, batch, force=force, unattended=unattended, purpose=self.purpose)
 
-async def _release_aborted(context: RunContext, queued: dict[str, Lock]) -> None:
-    """An issue that is aborted before its turn gives up its place."""
-    seen = context.journal.last_seq()
-    while queued:
-        await anyio.sleep(LOOK_EVERY)
-        for entry in context.journal.entries(after=seen, kind="steered"):
-            seen = entry.seq
-            if entry.issue in queued and context.journal.history(entry.issue).state.submission.aborted:
-                queued.pop(entry.issue).release()
+    async def summaries(self) -> list[Summary]:
+        return self.context.journal.summaries.recent()
 
+    async def named(self, references: Sequence[str]) -> list[Summary]:
+        return [known_summary(self.context.journal.summaries, reference) for reference in references]
 
-def _submit(context: RunContext, submission: Submitted, purpose: str) -> Lock | Summary:
-    """The issue's lock, or its outcome if it is not ours to run."""
-    job = submission.job
-    known = context.journal.summaries.of(job.issue.id)
-    done_elsewhere = known and known.imported_from and known.state in DELIVERED and not job.gate_only
-    if known and (known.state in CLOSED or done_elsewhere) and not submission.force:
-        return known
-    lock = try_lock(issue_lock(context.repository.state_dir, job.issue.id), purpose)
-    if lock is None:
-        return _locked(context, job)
-    context.journal.history(job.issue.id).append(submission)
-    return lock
+    async def state(self, issue: str) -> State | None:
+        history = self.context.journal.history(issue)
+        return None if history.is_empty else history.state
 
+    async def due(self) -> list[str]:
+        return due_issues(self.context.journal)
 
-def _locked(context: RunContext, job: Job) -> Summary:
-    """Not recorded: the journal speaks for the process that holds the issue."""
-    issue = job.issue
-    owner = holder(issue_lock(context.repository.state_dir, issue.id))
-    who = f"Process {owner.pid} on {owner.host}" if owner else "Another process"
-    detail = f"{who} is working on it. Wait, or stop it with `earnest abort {issue.id}`."
-    known = context.journal.summaries.of(issue.id) or Summary(issue.id, issue.title, "failed")
-    return known._replace(state="failed", reason="locked", detail=detail)
+    async def record(self, seen: State, events: Sequence[Event]) -> bool:
+        issue = seen.job.issue.id
+        lock = try_lock(issue_lock(self.context.repository.state_dir, issue), self.purpose)
+        if lock is None:
+            return False
+        with lock:
+            history = self.context.journal.history(issue)
+            if history.state.updated_at != seen.updated_at:
+                return False
+            for event in events:
+                history.append(event)
+        return True
 
+    async def abort(self, references: Sequence[str], grace: float) -> list[Summary]:
+        context, named = self.context, await self.named(references)
+        if away := next((summary for summary in named if summary.fleet), None):
+            raise EarnestError(f"Issue {away.id} belongs to a fleet.", f"Add `--temporal {away.fleet}`.")
+        candidates = named or context.journal.summaries.in_states(ACTIVE)
+        running = [summary.id for summary in candidates if summary.state in ACTIVE and not summary.fleet]
+        still_held = await abort(context.journal, running, grace)
+        if orphans := await context.launcher.end_orphans():
+            context.notify(f"Ended {orphans} processes that had outlived their run.")
+        if still_held:
+            context.notify(f"Still held: {', '.join(still_held)}. `earnest locks` shows by whom.")
+        return await self.named(running)
 
-async def _run(context: RunContext, job: Job) -> None:
-    history = context.journal.history(job.issue.id)
-    placed = resolve_dependencies(job, {other: context.journal.summaries.of(other) for other in job.follows})
-    if placed != DependenciesResolved(history.state.parents):
-        history.append(placed)
-    await drive(context, history)
-
-
-def _allow_open_files(locks: int) -> None:
-    """Each queued issue holds a lock, and macOS allows only 256 open files until asked for more."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = locks + 256
-    if soft != resource.RLIM_INFINITY and soft < wanted:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted if hard < 0 else min(wanted, hard), hard))
+    async def clean(self, issue: str) -> CleanResult | None:
+        return await clean(self.context, issue)

@@ -1,4 +1,4 @@
-"""The fleet from the submitter's side. It is a `Runner`, so the daemon can use it too."""
+"""The fleet from the submitter's side."""
 
 import time
 from collections.abc import Iterable, Sequence
@@ -26,11 +26,21 @@ from earnest.fleet.status import WorkflowStatus, all_statuses, status_of
 from earnest.fleet.submit import submit
 from earnest.trackers.references import issue_id
 
+_ROUND_TRIP = 10
+"""Seconds for a request to abort to reach a worker, and for its answer to come back."""
+
 
 @dataclass(frozen=True)
 class FleetRunner:
+    """The `Runner` that hands issues to workers through Temporal."""
+
     fleet: Fleet
     context: RunContext
+
+    @property
+    def cancel_note(self) -> str:
+        stop = f"earnest abort --temporal {self.fleet.address}"
+        return f"What was submitted goes on. The same command attaches again; `{stop}` stops it."
 
     async def run(
         self,
@@ -45,7 +55,7 @@ class FleetRunner:
         issues = [job.issue.id for job in batch.jobs]
         await self.fleet.require_workers()
         below = [other for job in batch.jobs for other in (*job.after, *job.links_below)]
-        await self._reconcile(dict.fromkeys((*issues, *below)))
+        await self.reconcile(dict.fromkeys((*issues, *below)))
         seen = context.journal.last_seq()
         await submit(self.fleet, context, batch, force=force, unattended=unattended)
         if wait:
@@ -78,6 +88,16 @@ class FleetRunner:
         shown = filter(None, (self._shown(issue, status) for issue, status in statuses.items()))
         return sorted(shown, key=lambda summary: -summary.updated_at) if only is None else list(shown)
 
+    async def named(self, references: Sequence[str]) -> list[Summary]:
+        issues = [issue_id(reference) for reference in references]
+        found = await self.summaries(issues) if issues else []
+        if unknown := [issue for issue in issues if issue not in {summary.id for summary in found}]:
+            raise EarnestError(
+                f"The fleet has not run {', '.join(unknown)}.",
+                f"`earnest status --temporal {self.fleet.address}` lists the issues that it has.",
+            )
+        return found
+
     async def state(self, issue: str) -> State | None:
         return self.context.journal.history(issue).state if await self.summary(issue) else None
 
@@ -96,21 +116,20 @@ class FleetRunner:
     async def read_issues(self, references: Sequence[str]) -> list[Issue]:
         """Also learns how they and their dependencies stand, which planning reads from the journal."""
         await self.fleet.require_workers()
-        await self._reconcile(map(issue_id, references))
+        await self.reconcile(map(issue_id, references))
         issues = await read_issues(self.context, references, reconcile_first=False)
         named = {issue.id for issue in issues}
         for issue in named:
             await self.summary(issue)
-        await self._reconcile({other for issue in issues for other in issue.depends_on} - named)
+        await self.reconcile({other for issue in issues for other in issue.depends_on} - named)
         return issues
 
     async def due(self) -> list[str]:
-        """Those that were interrupted, and those whose halt is over."""
+        await self.fleet.require_workers()
         stopped = [s.id for s in await self.summaries() if s.state in ("interrupted", "halted")]
         return [i for i in reversed(stopped) if (state := await self.state(i)) and is_due(state, time.time())]
 
-    async def _reconcile(self, issues: Iterable[str]) -> None:
-        """Records what people did with delivered work, as `reconcile` does locally."""
+    async def reconcile(self, issues: Iterable[str]) -> None:
         for issue in issues:
             known = await self.summary(issue)
             if known and known.state not in ACTIVE | CLOSED and (known.head or known.pr):
@@ -118,7 +137,14 @@ class FleetRunner:
                 if news := await outside_change(self.context, state):
                     await self.record(state, [news])
 
-    async def abort(self, issues: Sequence[str], timeout: float) -> list[str]:
+    async def abort(self, references: Sequence[str], grace: float) -> list[Summary]:
+        candidates = await self.named(references) or await self.summaries()
+        running = [summary.id for summary in candidates if summary.state in ACTIVE]
+        if late := await self._signal_abort(running, grace + _ROUND_TRIP):
+            self.context.notify(f"Not stopped yet: {', '.join(late)}. The server keeps the request.")
+        return await self.summaries(running)
+
+    async def _signal_abort(self, issues: Sequence[str], timeout: float) -> list[str]:
         """Gives those that have not stopped yet. They will, since the server keeps the request."""
         with self.fleet.explained():
             for issue in issues:
