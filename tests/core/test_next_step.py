@@ -20,6 +20,7 @@ from earnest.core.job import Conflict, Job, Revision
 from earnest.core.next_step import next_step
 from earnest.core.options import Options
 from earnest.core.phase_selection import select_phases
+from earnest.core.record import tag_of
 from earnest.core.reducer import apply
 from earnest.core.usage import Usage
 from earnest.errors import FailureKind
@@ -75,7 +76,7 @@ class World:
         is_last_resort = isinstance(step, steps.Finish) and step.ending.state == "failed"
         if self.dice.random() < (0.15 if isinstance(step, steps.Call) else 0.01) and not is_last_resort:
             return self.failure(step)
-        return getattr(self, type(step).__name__.lower())(step)
+        return getattr(self, tag_of(step))(step)
 
     def failure(self, step):
         if not isinstance(step, steps.Call):
