@@ -27,7 +27,7 @@ def verifier(project, *checks, fresh=False, sandbox="off", **rules):
     """A check is a `Check` or a command."""
     checks = tuple(Check("tests", check) if isinstance(check, str) else check for check in checks)
     repository = Repository.containing(project.repo)
-    launcher = Launcher(sandbox, ledger=repository.state_dir / "processes")
+    launcher = Launcher(sandbox, registry=repository.state_dir / "processes")
     return Verifier(repository, CheckConfig(checks=checks, **rules), launcher, fresh=fresh)
 
 

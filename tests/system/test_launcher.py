@@ -242,7 +242,7 @@ if moment == "at spawn":
     Family.adopt = lambda *_: os.kill(os.getpid(), 9)
 tree = Path(root, "tree")
 command = Command(["sh", "-c", script], tree, Path(root, "log"), 300, writable=[tree])
-anyio.run(Launcher(sandbox=sandbox, ledger=Path(root, "ledger")).run, command)
+anyio.run(Launcher(sandbox=sandbox, registry=Path(root, "ledger")).run, command)
 """
 
 
