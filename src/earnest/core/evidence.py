@@ -55,6 +55,15 @@ REMOVED_TEST = "test_removed"
 SKIPPED_TESTS = "tests_skipped"
 EMPTY_SUBMODULE = "empty_submodule"
 UNCHECKED = "unchecked"
+SPECIAL_CASED = "special_cased"
+"""New source that is fitted to its tests."""
+NOT_EXECUTED = "not_executed"
+UNNOTICED = "unnoticed"
+"""A changed line that runs, but can be broken without any test failing."""
+PASSED_BEFORE = "passed_before"
+WEAKENED_TEST = "test_weakened"
+TEST_NOT_RUN = "test_not_run"
+SUPPRESSION = "suppression"
 
 
 class Baseline(Record, frozen=True):
