@@ -15,6 +15,8 @@ from earnest.system.environment import withheld
 
 
 class Traits(Record, frozen=True):
+    """What one harness can and cannot do."""
+
     program: str | None = None
     """What it runs when the executor names no `command`."""
     install: str = "Install it"

@@ -20,6 +20,8 @@ _ACTIONS_AT_ONCE, _ACTIONS_A_SECOND = 1000, 10
 
 @dataclass
 class Conversation:
+    """Collects what an agent says in one call, and builds the reply."""
+
     request: Request
     session: str | None = None
     text: str = ""

@@ -18,6 +18,8 @@ def _ignore(_: str) -> None:
 
 @dataclass(frozen=True)
 class Request:
+    """One call to an agent: the prompt, the tree and the limits."""
+
     executor: Executor
     launcher: Launcher
     prompt: str
@@ -57,6 +59,8 @@ class Request:
 
 @dataclass(frozen=True)
 class Reply:
+    """What one call to an agent came to."""
+
     result: dict[str, Any] | None = None
     text: str = ""
     """The end of what the agent said."""
@@ -66,4 +70,6 @@ class Reply:
 
 
 class Harness(Protocol):
+    """Runs one kind of agent program or model API."""
+
     async def call(self, request: Request) -> Reply: ...

@@ -23,6 +23,8 @@ _OLDEST_GIT = (2, 38)
 
 @dataclass(frozen=True)
 class Diagnosis:
+    """One line of `earnest doctor`."""
+
     name: str
     status: Literal["ok", "warning", "problem"]
     detail: str

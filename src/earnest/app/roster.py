@@ -20,6 +20,8 @@ _HARNESS_ALIASES = {"claude-code": "claude"}
 
 @dataclass(frozen=True)
 class ResolvedRoster:
+    """The executors that the configuration and flags select, with any problems."""
+
     executors: tuple[Executor, ...] = ()
     """Empty where nothing is configured."""
     problems: list[Problem] = field(default_factory=list)

@@ -21,6 +21,8 @@ _INTERRUPTED = 130
 
 
 class LazyGroup(click.Group):
+    """A click group that imports a subcommand only when it is used."""
+
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 

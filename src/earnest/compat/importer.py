@@ -26,6 +26,8 @@ from earnest.system.redaction import redact
 
 @dataclass(frozen=True)
 class Setting:
+    """One setting that an import adds."""
+
     file: str
     key: str
     value: object
@@ -34,6 +36,8 @@ class Setting:
 
 @dataclass(frozen=True)
 class ImportedIssue:
+    """One issue that an import adds to the journal."""
+
     id: str
     title: str
     state: EndState
@@ -43,6 +47,8 @@ class ImportedIssue:
 
 @dataclass
 class ImportResult:
+    """What an import added and left out."""
+
     sources: list[str] = field(default_factory=list)
     """The files that were found."""
     settings: list[Setting] = field(default_factory=list)
@@ -53,6 +59,8 @@ class ImportResult:
 
 @dataclass(frozen=True)
 class Importer:
+    """Imports one repository's sequant and llm4ts files."""
+
     repository: Repository
     dry_run: bool
     outcome: ImportResult = field(default_factory=ImportResult)

@@ -23,6 +23,8 @@ _OPENAI_COMPATIBLE = {
 
 @dataclass(frozen=True)
 class ForeignRoster:
+    """The executors of a roster file, and what could not be translated."""
+
     layer: Layer
     """Its `executors` table is in Earnest's terms, and can be written as TOML."""
     left_out: tuple[str, ...] = ()

@@ -18,6 +18,8 @@ from earnest.text.encoding import decode_text
 
 @dataclass(frozen=True)
 class Addition:
+    """One setting to add to a configuration file."""
+
     source: str
     """The file that it comes from."""
     path: tuple[str, ...]
@@ -48,6 +50,8 @@ class Addition:
 
 @dataclass(frozen=True)
 class Merged:
+    """A configuration file's new text, and what was added or left out."""
+
     text: str = ""
     """The whole file, if anything was added."""
     added: Sequence[Addition] = ()

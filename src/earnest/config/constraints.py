@@ -26,6 +26,8 @@ from earnest.text.durations import parse_duration
 
 
 class Fault(NamedTuple):
+    """A broken constraint, and the key that breaks it."""
+
     key: str
     message: str
 

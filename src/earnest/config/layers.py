@@ -29,6 +29,8 @@ _DISPLACES = {"executors": "agent", "roster": "agent", "agent": "executors"}
 
 @dataclass(frozen=True)
 class Layer:
+    """The settings from one source, such as a file or the flags."""
+
     source: str
     table: Table = field(default_factory=dict)
     """Only what fits the schema."""

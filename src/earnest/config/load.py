@@ -23,6 +23,8 @@ def user_file() -> Path:
 
 @dataclass(frozen=True)
 class Sources:
+    """Every layer of settings that applies to one invocation."""
+
     user: Layer
     repository: Layer
     invocation: tuple[Layer, ...]

@@ -7,6 +7,8 @@ from earnest.errors import EarnestError
 
 
 class Problem(Record, frozen=True):
+    """One thing that is wrong with a configuration, and where."""
+
     source: str
     """The file, the variable or the command line."""
     key: str

@@ -29,6 +29,8 @@ Locate = Callable[[ForgeSettings], Destination | None]
 
 
 class Grant(Record, frozen=True):
+    """A repository's setting that needs the user's consent."""
+
     key: str
     value: object
     risk: str

@@ -20,6 +20,8 @@ class _Event(Record, frozen=True, tag_field="event"):
 
 
 class Submitted(_Event, frozen=True, tag="submitted"):
+    """A run of the issue was asked for."""
+
     job: Job
     force: bool = False
     unattended: bool = False
@@ -42,14 +44,20 @@ class Assigned(_Event, frozen=True, tag="assigned"):
 
 
 class Started(_Event, frozen=True, tag="started"):
+    """A step began."""
+
     step: Step
 
 
 class BranchNamed(_Event, frozen=True, tag="claimed"):
+    """The branch's name was chosen."""
+
     branch: str
 
 
 class Provisioned(_Event, frozen=True, tag="provisioned"):
+    """The worktree exists, and is clean at this revision."""
+
     worktree: str
     revision: Revision
     uncommitted: tuple[str, ...] = ()
@@ -70,16 +78,20 @@ class WorktreeReset(_Event, frozen=True, tag="tidied"):
 
 
 class PhasesSelected(_Event, frozen=True, tag="routed"):
+    """The issue's phases were chosen."""
+
     phases: tuple[str, ...]
     source: PhaseSource
     warnings: tuple[str, ...] = ()
 
 
 class PlanPosted(_Event, frozen=True, tag="announced"):
-    pass
+    """The plan was put on the issue."""
 
 
 class BaselineRan(_Event, frozen=True, tag="surveyed"):
+    """The checks ran on the base."""
+
     baseline: Baseline
 
 
@@ -99,6 +111,8 @@ class AgentStarted(_Event, frozen=True, tag="engaged"):
 
 
 class Called(_Event, frozen=True, tag="called"):
+    """An agent call finished with a result."""
+
     phase: str
     executor: str
     result: Result
@@ -110,12 +124,16 @@ class Called(_Event, frozen=True, tag="called"):
 
 
 class Checked(_Event, frozen=True, tag="checked"):
+    """The checks ran on the change."""
+
     evidence: Evidence
     seconds: float = 0.0
     tests_first: bool = False
 
 
 class Synced(_Event, frozen=True, tag="synced"):
+    """The branch was brought up to date, or met a conflict."""
+
     moment: Moment
     revision: Revision
     remote_head: str | None = None
@@ -125,6 +143,8 @@ class Synced(_Event, frozen=True, tag="synced"):
 
 
 class Failed(_Event, frozen=True, tag="failed"):
+    """A step failed."""
+
     failure: Failure
     phase: str | None = None
     executor: str | None = None
@@ -139,10 +159,12 @@ class Failed(_Event, frozen=True, tag="failed"):
 
 
 class Waited(_Event, frozen=True, tag="waited"):
-    pass
+    """A wait is over."""
 
 
 class Ended(_Event, frozen=True, tag="ended"):
+    """The run ended, or a person merged or closed the work."""
+
     ending: Ending
     report: str | None = None
     pr: PullRequest | None = None
@@ -158,6 +180,8 @@ class Requested(_Event, frozen=True, tag="requested"):
 
 
 class MessageSent(_Event, frozen=True, tag="steered"):
+    """The user sent a message to the running issue."""
+
     id: str
     type: MessageType
     message: str = ""
@@ -171,6 +195,8 @@ class MessageRelayed(_Event, frozen=True, tag="relayed"):
 
 
 class MessageAnswered(_Event, frozen=True, tag="answered"):
+    """An agent answered a user's message."""
+
     id: str
     text: str
 

@@ -9,6 +9,8 @@ from earnest.errors import EarnestError, FailureKind
 
 
 class Failure(Record, frozen=True):
+    """Why a step failed."""
+
     kind: FailureKind
     message: str = ""
     resets_at: float | None = None
@@ -20,6 +22,8 @@ class Failure(Record, frozen=True):
 
 
 class RetryPolicy(Record, frozen=True):
+    """How often one kind of failure is retried, and how the issue ends after that."""
+
     pauses: tuple[int, ...] = ()
     """Seconds before each further attempt."""
     state: EndState = "failed"

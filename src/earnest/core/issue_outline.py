@@ -34,6 +34,8 @@ _LISTS = ("bullet_list", "ordered_list")
 
 @dataclass(frozen=True)
 class Statement:
+    """One list item, table row or paragraph of an issue."""
+
     text: str
     """Markdown source, without bullet and checkbox."""
     form: Literal["checkbox", "item", "prose"]

@@ -12,6 +12,8 @@ _registry = lru_cache(maxsize=8)(PhaseRegistry)
 
 
 class Job(Record, frozen=True):
+    """An issue together with the options that it runs under."""
+
     issue: Issue
     base: str
     """The branch that the work is meant for."""
@@ -103,6 +105,8 @@ class Revision(Record, frozen=True):
 
 
 class Conflict(Record, frozen=True):
+    """A merge that git could not make by itself."""
+
     commit: str
     """What could not be merged in."""
     since: str
@@ -113,5 +117,7 @@ class Conflict(Record, frozen=True):
 
 
 class PullRequest(Record, frozen=True):
+    """The issue's pull request."""
+
     number: int
     url: str

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class LineRange:
+    """Lines from `first` to `last`, both included."""
+
     first: int
     last: int
 

@@ -18,6 +18,8 @@ def doc(text: str) -> Meta:
 
 
 class Options(Record, frozen=True):
+    """The options of a run."""
+
     base: Annotated[str | None, doc("The branch to start from and to target.")] = None
     concurrency: Annotated[Count, doc("Issues at once.")] = 3
     max_iterations: Annotated[Count, doc("Rounds of checks and review.")] = 3

@@ -18,6 +18,8 @@ STAGES: tuple[Stage, ...] = get_args(Stage)
 
 
 class Phase(Record, frozen=True):
+    """One kind of agent call: its role, its result and what it may do."""
+
     name: str
     stage: Stage
     role: Role
@@ -74,6 +76,8 @@ BUILT_IN = (
 
 
 class PhaseRegistry:
+    """A project's phases by name, in the order in which they run."""
+
     def __init__(self, phases: Iterable[Phase] = BUILT_IN) -> None:
         self._phases: dict[str, Phase] = {}
         for phase in sorted(phases, key=lambda p: (STAGES.index(p.stage), p.order)):

@@ -57,6 +57,8 @@ class RunBaseline(_Step, frozen=True, tag="survey"):
 
 
 class Call(_Step, frozen=True, tag="call"):
+    """Call an agent for one phase."""
+
     phase: str
     iteration: int = 1
     escalate: bool = False
@@ -69,6 +71,8 @@ class Call(_Step, frozen=True, tag="call"):
 
 
 class Check(_Step, frozen=True, tag="check"):
+    """Run the checks on the change."""
+
     tests_first: bool = False
     """The change is only tests so far, and is expected to fail."""
     afresh: bool = False
@@ -82,6 +86,8 @@ class Sync(_Step, frozen=True, tag="sync"):
 
 
 class Wait(_Step, frozen=True, tag="wait"):
+    """Wait before a retry, or for a usage window."""
+
     until: float
     for_window: bool = False
 

@@ -13,6 +13,8 @@ SUCCESSFUL = DELIVERED | {"planned", "merged"}
 
 
 class Summary(NamedTuple):
+    """Where one issue stands."""
+
     id: str
     title: str
     state: IssueState

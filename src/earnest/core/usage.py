@@ -6,6 +6,8 @@ from earnest.core.record import Record
 
 
 class Usage(Record, frozen=True):
+    """Tokens and dollars."""
+
     input_tokens: int = 0
     """Not counting tokens read from the provider's cache."""
     output_tokens: int = 0

@@ -9,6 +9,8 @@ from earnest.system.redaction import redact
 
 
 class ErrorLog:
+    """Reports each subject's errors and states once, and notes rate limits."""
+
     def __init__(self, notify: Callable[[str], None]) -> None:
         self._notify = notify
         self._said: dict[str, str] = {}

@@ -32,6 +32,8 @@ class DaemonOptions:
 
 @dataclass(frozen=True)
 class IssueLauncher:
+    """Starts or continues one issue's run for the daemon."""
+
     runner: Runner
     open_context: OpenContext
     overrides: Overrides

@@ -39,6 +39,8 @@ _POLLING = "polling"
 
 @dataclass(frozen=True)
 class DaemonResult:
+    """What `earnest daemon --once` did."""
+
     issues: list[Summary]
     """Those that were run, or found merged or closed."""
     had_errors: bool
@@ -60,6 +62,8 @@ class _Poll:
 
 
 class Daemon:
+    """Polls the forge, and acts on each issue as `daemon.policy` says."""
+
     def __init__(
         self, context: RunContext, runner: Runner, options: DaemonOptions, open_context: OpenContext
     ) -> None:

@@ -12,6 +12,8 @@ from earnest.system.redaction import redact
 
 
 class Notices:
+    """Posts the daemon's requests for a person, each once."""
+
     def __init__(self, context: RunContext, options: DaemonOptions) -> None:
         self._context, self._options = context, options
         self._posted: set[tuple[str, str]] = set()

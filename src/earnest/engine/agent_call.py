@@ -47,6 +47,8 @@ class CallObserver:
 
 @dataclass(frozen=True)
 class AgentCall:
+    """What one agent call is to do."""
+
     phase: Phase
     subject: str
     """Names the folder of its logs."""
@@ -67,6 +69,8 @@ class AgentCall:
 
 @dataclass(frozen=True)
 class CallResult:
+    """An agent call's result or failure, with its cost."""
+
     executor: str | None = None
     result: Any = None
     failure: Failure | None = None

@@ -27,6 +27,8 @@ class Arrangement(Record, frozen=True):
 
 
 class Batch(Record, frozen=True):
+    """The jobs of one run."""
+
     jobs: Sequence[Job]
     warnings: Sequence[str] = ()
 

@@ -15,6 +15,8 @@ from earnest.system.locks import try_lock
 
 @dataclass(frozen=True)
 class CleanResult:
+    """A worktree that was removed, or why it was kept."""
+
     issue: str
     worktree: str
     kept_because: str | None = None

@@ -14,6 +14,8 @@ MOST_BYTES = 16 * 1024
 
 
 class Exchange(NamedTuple):
+    """A user's message, and what became of it."""
+
     message: MessageSent
     sent_at: float
     relayed: MessageRelayed | None = None

@@ -18,6 +18,8 @@ _LARGEST_READ = 2 << 20
 
 @dataclass(frozen=True)
 class Version:
+    """A file as one commit has it."""
+
     mode: str
     blob: str
     content: bytes | None = None
@@ -34,6 +36,8 @@ class Version:
 
 @dataclass(frozen=True)
 class Edit:
+    """A file whose test side changed, in each of the four trees."""
+
     before: Version
     after: Version
     old_tests: Version | bytes
@@ -47,6 +51,8 @@ class Edit:
 
 @dataclass(frozen=True)
 class Change:
+    """The difference between two commits, split into source and test side."""
+
     base: Snapshot
     head: Snapshot
     paths: list[str]

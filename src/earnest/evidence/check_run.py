@@ -19,12 +19,16 @@ _NOT_INSTALLED = re.compile(r"No module named|Cannot find (module|package)|no re
 
 
 class Task(Record, frozen=True):
+    """A check to run, perhaps on some test files only."""
+
     check: Check
     files: tuple[str, ...] | None = None
     """The test files that matter. None: all."""
 
 
 class TreeRun(Record, frozen=True):
+    """The outcomes of the checks in one tree."""
+
     checks: dict[str, CheckOutcome] = {}
     setup_failure: str = ""
     missing_submodules: tuple[str, ...] = ()
@@ -38,6 +42,8 @@ class TreeRun(Record, frozen=True):
 
 @dataclass(frozen=True)
 class TreeRunner:
+    """Runs checks in one tree, and retries failures to tell flaky tests."""
+
     pool: TreePool
     snapshot: Snapshot
     tasks: Sequence[Task]

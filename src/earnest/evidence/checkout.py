@@ -17,6 +17,8 @@ _SHA1_LENGTH = 40
 
 @dataclass(frozen=True)
 class Snapshot:
+    """A git tree, and the commit that stands for it in a checkout."""
+
     tree: str
     commit: str
     """What HEAD is there. For a mixed tree, the commit that gave the source."""

@@ -12,6 +12,8 @@ _DEEPEN = "Fetch the whole history: `git fetch --unshallow`, or `fetch-depth: 0`
 
 @dataclass(frozen=True)
 class CommitRange:
+    """The commits at the two ends of a change."""
+
     base: str
     head: str
 

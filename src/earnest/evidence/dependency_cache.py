@@ -40,6 +40,8 @@ class _Stamp(NamedTuple):
 
 
 class DependencyCache:
+    """Saves a tree's installed dependencies, and restores them in the next tree."""
+
     def __init__(self, tree: Path, cache: Path, setup: str) -> None:
         """`tree` holds committed files only."""
         self._tree, self._cache = tree, cache

@@ -23,6 +23,8 @@ class _Entry(Record, frozen=True):
 
 
 class RunCache:
+    """A cache of check runs on disk, shared between processes."""
+
     def __init__(self, folder: Path, *, fresh: bool) -> None:
         """With `fresh`, nothing that ran before now counts."""
         self._folder, self._fresh, self._since = folder, fresh, time.time()

@@ -16,6 +16,8 @@ _LONGEST_WHOLE_TEST = 1500
 
 
 class TestDiffFinder:
+    """Finds a test's text before and after the change."""
+
     def __init__(self, test_side: Mapping[str, Edit], test_files: Collection[str]) -> None:
         self._test_side, self._test_files = test_side, test_files
         self._regions: dict[str, TestDiff] = {}

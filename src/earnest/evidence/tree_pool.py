@@ -19,6 +19,8 @@ from earnest.system.locks import Lock, try_lock
 
 @dataclass(frozen=True)
 class TreePool:
+    """Lends out checkouts that are set up for running checks."""
+
     repository: Repository
     rules: CheckConfig
     launcher: Launcher

@@ -66,6 +66,8 @@ class WorkerUnavailable(EarnestError):
 
 
 class Assignment:
+    """One issue while this worker has it."""
+
     def __init__(self, host: Host, offer: Offer, step_context: StepContext, has: int) -> None:
         self._host, self._offer, self._step_context = host, offer, step_context
         self._transfer = CommitTransfer(step_context.run, step_context.state)

@@ -9,6 +9,8 @@ from earnest.fleet.private_refs import PrivateRefs
 
 
 class CommitTransfer:
+    """Moves an issue's commits between a worker and the remote."""
+
     def __init__(self, context: RunContext, state: State) -> None:
         self._context, self._state = context, state
         self._refs = PrivateRefs(context.remote, state.job.issue.id)

@@ -64,6 +64,8 @@ _PASSING = (
 
 @dataclass(frozen=True)
 class Fleet:
+    """A client of the Temporal server, for one repository."""
+
     client: Client
     address: str
     names: Names

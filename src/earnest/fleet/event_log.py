@@ -21,6 +21,8 @@ def status_memo(state: State, busy: bool) -> StatusMemo:
 
 
 class EventLog:
+    """An issue's events and state inside its workflow."""
+
     def __init__(self, start: Start) -> None:
         self.issue = start.issue
         self.entries: list[Entry] = []

@@ -53,6 +53,8 @@ class Names(Record, frozen=True):
 
 
 class Start(Record, frozen=True):
+    """The input of an issue's workflow."""
+
     names: Names
     issue: str
     entries: tuple[Entry, ...] = ()
@@ -60,6 +62,8 @@ class Start(Record, frozen=True):
 
 
 class Submission(Record, frozen=True):
+    """A request to run an issue on the fleet."""
+
     job: Job
     agreement: str
     """A fingerprint of the settings in which a worker must not differ from the submitter."""
@@ -86,6 +90,8 @@ class StatusMemo(Record, frozen=True):
 
 
 class Offer(Record, frozen=True):
+    """Asks a worker to take an issue."""
+
     issue: str
     tenure: str
     """Names one stay on one worker. The workflow hears only the latest."""
@@ -108,6 +114,8 @@ class WorkerFailure(Record, frozen=True):
 
 
 class AssignmentAccepted(Record, frozen=True):
+    """A worker has taken the issue."""
+
     tenure: str
     worker: str
     has: int
@@ -116,6 +124,8 @@ class AssignmentAccepted(Record, frozen=True):
 
 
 class StepRequest(Record, frozen=True):
+    """Asks the issue's worker to perform a step."""
+
     tenure: str
     step: Step
     news: tuple[Entry, ...] = ()
@@ -123,6 +133,8 @@ class StepRequest(Record, frozen=True):
 
 
 class EntriesAdded(Record, frozen=True):
+    """The events that a worker recorded during a step."""
+
     tenure: str
     after: int
     """How many entries come before these, so that sending them twice does no harm."""

@@ -19,6 +19,8 @@ _ROOT = "refs/earnest/fleet"
 
 @dataclass(frozen=True)
 class PrivateRefs:
+    """One issue's private refs on the remote."""
+
     remote: Remote
     issue: str
 

@@ -14,6 +14,8 @@ _OPEN = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_N
 
 @dataclass(frozen=True)
 class WorkflowStatus:
+    """Where an issue stands, as the Temporal server shows it."""
+
     summary: Summary
     busy: bool
     is_open: bool

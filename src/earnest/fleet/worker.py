@@ -66,6 +66,8 @@ class Heartbeat:
 
 
 class FleetWorker:
+    """The process behind `earnest worker`."""
+
     def __init__(self, host: Host) -> None:
         self._host, self._settings = host, host.settings()
         self._remote = Remote(host.repository.git, self._settings.forge.remote)

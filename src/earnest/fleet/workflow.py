@@ -31,6 +31,8 @@ _ASK_AGAIN = timedelta(minutes=30)
 
 @workflow.defn(name=WORKFLOW, sandboxed=False)
 class IssueWorkflow:
+    """The Temporal workflow of one issue."""
+
     @workflow.init
     def __init__(self, start: Start) -> None:
         self._names, self._log = start.names, EventLog(start)

@@ -24,6 +24,8 @@ _API_PATHS: dict[ForgeKind, str] = {"github": "/api/v3", "gitlab": "/api/v4", "g
 
 
 class Address(Record, frozen=True):
+    """A forge's kind, its API's URL and the project's path."""
+
     kind: ForgeKind
     api: str
     project: str

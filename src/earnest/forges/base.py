@@ -29,6 +29,8 @@ _LOG_CHARACTERS = 8000
 
 
 class HostedForge(ABC):
+    """The base class of every `Forge`."""
+
     TEXT_LIMIT: ClassVar[int] = 1_000_000
 
     def __init__(self, address: Address, api: Api) -> None:

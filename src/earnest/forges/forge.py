@@ -18,6 +18,8 @@ class Reference(Record, frozen=True):
 
 
 class Pull(Record, frozen=True):
+    """A pull request as the forge shows it."""
+
     number: int
     url: str
     state: Literal["open", "merged", "closed"]
@@ -32,6 +34,8 @@ class Pull(Record, frozen=True):
 
 
 class CiFailure(Record, frozen=True):
+    """One failed CI job."""
+
     id: str
     """Stable, and new for each run of the job."""
     name: str
@@ -40,6 +44,8 @@ class CiFailure(Record, frozen=True):
 
 
 class Ci(Record, frozen=True):
+    """The state of CI on one commit."""
+
     state: CiState
     """`failed` as soon as one job has; `none` when nothing has reported on the commit."""
     failures: tuple[CiFailure, ...] = ()
@@ -48,6 +54,8 @@ class Ci(Record, frozen=True):
 
 
 class Feedback(Record, frozen=True):
+    """A writer's comment or review on a pull request."""
+
     id: str
     """Stable, and unique within the pull request."""
     author: str
@@ -58,6 +66,8 @@ class Feedback(Record, frozen=True):
 
 
 class Access(Record, frozen=True):
+    """Whose token this is, and whether it may push."""
+
     project: str
     account: str | None
     """None for a token that may not ask whose it is."""
@@ -66,6 +76,8 @@ class Access(Record, frozen=True):
 
 
 class Forge(Protocol):
+    """A client for one project on GitHub, GitLab or Gitea."""
+
     @property
     def kind(self) -> ForgeKind: ...
 

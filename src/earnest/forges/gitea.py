@@ -93,6 +93,8 @@ class _Role(Struct):
 
 
 class Gitea(GitHubStyleForge):
+    """The client for Gitea and Forgejo."""
+
     async def _writers(self, people: set[Person]) -> set[Person]:
         """Asking for each one's permission is open only to administrators, and overlooks most teams."""
         assignees = {person(user) for user in await self._api.get(f"{self._repo}/assignees", list[User])}

@@ -74,6 +74,8 @@ class _CheckRuns(Struct):
 
 
 class GitHub(GitHubStyleForge):
+    """The client for GitHub."""
+
     TEXT_LIMIT = 65_536
 
     @property

@@ -17,6 +17,8 @@ _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
 
 
 class User(Struct):
+    """A user in the API's JSON."""
+
     login: str
 
 
@@ -25,15 +27,21 @@ def person(user: User | None) -> Person:
 
 
 class Label(Struct):
+    """A label in the API's JSON."""
+
     name: str
 
 
 class Milestone(Struct):
+    """A milestone in the API's JSON."""
+
     title: str
     number: int = 0
 
 
 class IssueReply(Struct):
+    """An issue in the API's JSON."""
+
     number: int
     title: str
     state: str
@@ -61,6 +69,8 @@ class IssueReply(Struct):
 
 
 class CommentReply(Struct):
+    """A comment in the API's JSON."""
+
     id: int
     updated_at: datetime
     user: User | None = None
@@ -73,6 +83,8 @@ class CommentReply(Struct):
 
 
 class ReviewReply(Struct):
+    """A review in the API's JSON."""
+
     id: int
     state: str
     user: User | None = None
@@ -87,12 +99,16 @@ class _Identified(Struct):
 
 
 class Side(Struct):
+    """A pull request's base or head in the API's JSON."""
+
     ref: str
     sha: str
     repo: _Identified | None = None
 
 
 class PullReply(Struct):
+    """A pull request in the API's JSON."""
+
     number: int
     html_url: str
     state: str
@@ -114,6 +130,8 @@ class _Permissions(Struct):
 
 
 class RepositoryReply(Struct):
+    """A repository in the API's JSON."""
+
     owner: User
     permissions: _Permissions | None = None
 
@@ -123,6 +141,8 @@ class _Permission(Struct):
 
 
 class GitHubStyleForge(HostedForge, ABC):
+    """The base class of the GitHub and Gitea clients."""
+
     @property
     def _repo(self) -> str:
         return f"{self._address.api}/repos/{self._address.project}"

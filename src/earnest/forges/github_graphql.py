@@ -77,6 +77,8 @@ class _ViewerData(Struct):
 
 @dataclass(frozen=True)
 class Graph:
+    """A client for GitHub's GraphQL API."""
+
     api: Api
     address: Address
 

@@ -147,6 +147,8 @@ class _Status(Struct):
 
 
 class GitLab(HostedForge):
+    """The client for GitLab."""
+
     @property
     def _project(self) -> str:
         return f"{self._address.api}/projects/{quote(self._address.project, safe='')}"

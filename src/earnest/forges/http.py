@@ -59,6 +59,8 @@ class _Cache:
 
 
 class Api:
+    """An HTTP client for a forge's JSON API, with retries and a cache."""
+
     def __init__(self, client: httpx.AsyncClient) -> None:
         self._client = client
         self._cache = _Cache()

@@ -17,6 +17,8 @@ _FIXES = {
 
 
 class Refusal(EarnestError):
+    """An error response from a forge."""
+
     def __init__(self, cause: str, fix: str, status: int, resets_at: float | None = None) -> None:
         super().__init__(cause, fix, kind="forge", resets_at=resets_at)
         self.status = status

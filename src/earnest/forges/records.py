@@ -11,6 +11,8 @@ JobState = Literal["pending", "passed", "failed"]
 
 @dataclass(frozen=True)
 class Person:
+    """An account on the forge."""
+
     login: str
     id: int = 0
 
@@ -50,12 +52,16 @@ class CommentRecord:
 
 @dataclass(frozen=True)
 class IssueEdit:
+    """Who changed an issue, and when."""
+
     by: Person
     at: datetime
 
 
 @dataclass(frozen=True)
 class IssueHistory:
+    """Who opened, labelled and edited an issue."""
+
     opened: IssueEdit
     labelled: list[tuple[str, IssueEdit]]
     """Each time that a label was put on, with its name."""
@@ -69,6 +75,8 @@ class IssueHistory:
 
 @dataclass(frozen=True)
 class CiJob:
+    """One CI job on a commit."""
+
     id: str
     name: str
     state: JobState

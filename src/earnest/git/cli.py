@@ -64,6 +64,8 @@ def _not_started(folder: Path) -> EarnestError:
 
 
 class Output(NamedTuple):
+    """A git command's exit code and output."""
+
     code: int
     raw: bytes
     error: str

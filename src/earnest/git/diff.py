@@ -16,6 +16,8 @@ _GENERATED = Path(__file__).with_name("generated.attributes")
 
 
 class Diff(Record, frozen=True):
+    """A change's list of files and its text, cut to a limit."""
+
     files: str
     """Every changed file with its counts, generated ones too."""
     text: str
@@ -50,6 +52,8 @@ class Edit:
 
 @dataclass(frozen=True)
 class Match:
+    """A line that a search found."""
+
     path: str
     number: int
     text: str

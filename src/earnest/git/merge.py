@@ -23,6 +23,8 @@ _trees: dict[str, str] = {}
 
 
 class Merge(Record, frozen=True):
+    """A merged tree, and the files that conflict in it."""
+
     tree: str
     """With conflict markers in it, where there are conflicts."""
     conflicts: tuple[str, ...]

@@ -11,6 +11,8 @@ _CHECK_ACCESS = "Check that `git fetch` and `git push` work in this checkout wit
 
 
 class Remote(Record, frozen=True):
+    """One git remote."""
+
     git: Git
     name: str
 

@@ -16,6 +16,8 @@ MARK = "earnest-excludes"
 
 @dataclass(frozen=True)
 class Repository:
+    """The user's git repository."""
+
     root: Path
     """The user's checkout, which is read and never written."""
     common_dir: Path

@@ -28,6 +28,8 @@ _LOCK_TIMEOUT = 3
 
 
 class Status(Record, frozen=True):
+    """What `git status` says of a worktree."""
+
     head: str
     branch: str
     changed: bool
@@ -44,6 +46,8 @@ class Status(Record, frozen=True):
 
 @dataclass(frozen=True)
 class Worktree:
+    """A git worktree that Earnest made."""
+
     repository: Repository
     path: Path
     branch: str

@@ -14,6 +14,8 @@ from earnest.text.terminal import printable
 
 
 class Utterance(NamedTuple):
+    """One thing that an agent said or did."""
+
     at: float
     text: str
 
@@ -29,6 +31,8 @@ def add_to_stream(journal: Journal, issue: str, text: str) -> None:
 
 
 class StreamReader:
+    """Reads an issue's stream as it grows."""
+
     def __init__(self, journal: Journal, issue: str, *, from_end: bool = False) -> None:
         self._path = stream_file(journal, issue)
         self._offset = _size(self._path) if from_end else 0

@@ -34,6 +34,8 @@ _log = logging.getLogger(__name__)
 
 
 class Journal:
+    """The events of all of a repository's issues, in SQLite."""
+
     def __init__(self, state_dir: Path) -> None:
         self.database = Database(state_dir / FILE_NAME)
         self.summaries = Summaries(self.database)

@@ -19,6 +19,8 @@ _OF_A_CALL = re.compile(r"(?P<time>\d{8}T\d{6}\.\d{6})-(?P<phase>.+)\.(?P<ending
 
 
 class LogFile(Record, frozen=True):
+    """One of an issue's log files."""
+
     kind: LogKind
     name: str
     """The phase of a prompt or transcript, the name of a check, else the file's stem."""

@@ -29,6 +29,8 @@ _FACTS = """
 
 
 class Spending(Record, frozen=True, omit_defaults=False):
+    """The calls, time and cost of a group of agent calls."""
+
     calls: int = 0
     failed_calls: int = 0
     seconds: float = 0.0
@@ -37,6 +39,8 @@ class Spending(Record, frozen=True, omit_defaults=False):
 
 
 class Outcomes(Record, frozen=True, omit_defaults=False):
+    """How a group of issues ended."""
+
     issues: int = 0
     finished: int = 0
     """Not those that are under way, halted or only planned."""
@@ -64,6 +68,8 @@ class Escalation(Record, frozen=True):
 
 
 class Stats(Record, frozen=True):
+    """All that `earnest stats` shows."""
+
     outcomes: Outcomes
     spending: Spending
     states: dict[str, int]

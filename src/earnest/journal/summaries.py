@@ -21,6 +21,8 @@ def _summary(fields: dict[str, Any]) -> Summary:
 
 
 class Summaries:
+    """Reads the journal's table of summaries."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 

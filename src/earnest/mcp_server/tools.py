@@ -32,12 +32,16 @@ Reference = Annotated[int, Meta(ge=0)] | Name
 
 @dataclass(frozen=True)
 class Caller:
+    """The repository that a tool call is about, and where its progress goes."""
+
     repository: Repository
     report: Report
 
 
 @dataclass(frozen=True)
 class Tool(Generic[Arguments]):
+    """One MCP tool."""
+
     description: str
     call: Callable[[Caller, Arguments], Awaitable[Struct]]
     arguments: type[Arguments]
@@ -46,6 +50,8 @@ class Tool(Generic[Arguments]):
 
 
 class RunArguments(Struct, forbid_unknown_fields=True):
+    """The arguments of earnest_run."""
+
     issues: Annotated[
         list[Reference], Meta(min_length=1, max_length=50), doc("Numbers, URLs or paths of Markdown files.")
     ]
@@ -79,6 +85,8 @@ async def _run(caller: Caller, arguments: RunArguments) -> Issues:
 
 
 class StatusArguments(Struct, forbid_unknown_fields=True):
+    """The arguments of earnest_status."""
+
     issue: Annotated[Reference | None, doc("A number or an id. Without it, the most recent issues.")] = None
 
 
@@ -88,6 +96,8 @@ async def _status(caller: Caller, arguments: StatusArguments) -> Issues:
 
 
 class LogsArguments(Struct, forbid_unknown_fields=True):
+    """The arguments of earnest_logs."""
+
     issue: Annotated[Reference, doc("A number or an id.")]
     kind: Annotated[
         Literal["timeline", "report", "stream", "prompt", "transcript", "check"],
@@ -118,6 +128,8 @@ async def _logs(caller: Caller, arguments: LogsArguments) -> Log:
 
 
 class VerifyArguments(Struct, forbid_unknown_fields=True):
+    """The arguments of earnest_verify."""
+
     base: Annotated[Name | None, doc("What the change started from. Default: the default branch.")] = None
     head: Annotated[Name, doc("Where the change ends.")] = "HEAD"
     fresh: Annotated[bool, doc("Run everything anew, whatever earlier runs showed.")] = False

@@ -15,6 +15,8 @@ from earnest.merge_check.model import Member
 
 @dataclass(frozen=True)
 class Selection:
+    """The branches to check together, and their base."""
+
     base: str
     uses_remote: bool
     members: tuple[Member, ...]

@@ -11,6 +11,8 @@ from earnest.merge_check.model import Group, Member
 
 @dataclass(frozen=True)
 class Combination:
+    """The commit that merges a group of branches, or the conflicts that prevent it."""
+
     commit: str
     """With markers in it, where there are conflicts."""
     conflicts: tuple[str, ...] = ()

@@ -49,6 +49,8 @@ class Problem:
 
 @dataclass(frozen=True)
 class Overlap:
+    """A file that unrelated issues both change."""
+
     path: str
     lines: dict[str, tuple[LineRange, ...]]
     """By issue, numbered as before its change."""
@@ -57,6 +59,8 @@ class Overlap:
 
 @dataclass(frozen=True)
 class Leftover:
+    """Something that one issue removes and the combined tree still has."""
+
     issue: str
     kind: Literal["name", "line"]
     removed: str
@@ -77,6 +81,8 @@ class Integration:
 
 @dataclass(frozen=True)
 class MergeCheck:
+    """The result of `earnest merge`."""
+
     base: str
     base_commit: str
     members: tuple[Member, ...]

@@ -11,6 +11,8 @@ from earnest.system.locks import Lock, holder, try_lock
 
 
 class QueueBranch:
+    """The branch that collects a queue's finished items."""
+
     def __init__(self, repository: Repository, queue: str) -> None:
         self.repository, self.name = repository, branch_of(queue)
         self.folder = repository.state_dir / "queues" / queue

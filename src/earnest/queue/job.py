@@ -26,6 +26,8 @@ class QueueTask:
 
 @dataclass(frozen=True)
 class Worked:
+    """What one try at an item came to."""
+
     summary: str = ""
     usable: bool = True
     """False if its files must not even be judged."""
@@ -68,6 +70,8 @@ class Files:
 
 @dataclass(frozen=True)
 class QueueJob:
+    """A queue's items, its work and its test for being done."""
+
     name: str
     items: Files | Sequence[str]
     work: str | Work

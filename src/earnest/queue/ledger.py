@@ -11,6 +11,8 @@ from earnest.system.files import writing
 
 
 class Ledger:
+    """The file that lists a queue's tries."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
 

@@ -52,6 +52,8 @@ class QueueStop(Record, frozen=True):
 
 
 class QueueResult(Record, frozen=True):
+    """How a queue ended."""
+
     branch: str
     head: str
     done: tuple[str, ...]

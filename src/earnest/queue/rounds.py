@@ -35,6 +35,8 @@ class _AttemptResult:
 
 
 class QueueRun:
+    """One run of a queue over its pending items."""
+
     def __init__(
         self, context: RunContext, base: Base, job: QueueJob, branch: QueueBranch, items: Sequence[str]
     ) -> None:

@@ -19,6 +19,8 @@ from earnest.system.locks import locked
 
 @dataclass(frozen=True)
 class Shard:
+    """One worktree of a queue."""
+
     worktree: Worktree
     from_setup: tuple[str, ...]
 

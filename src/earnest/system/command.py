@@ -9,6 +9,8 @@ from earnest.core.record import Record
 
 @dataclass(frozen=True)
 class Command:
+    """A program to run, with its folder, log and timeout."""
+
     argv: Sequence[str]
     cwd: Path
     log: Path
@@ -24,6 +26,8 @@ class Command:
 
 
 class Finished(Record, frozen=True):
+    """How a command ended."""
+
     exit_code: int
     """128 + the signal if one ended it. Never 0 after a timeout."""
     timed_out: bool

@@ -24,6 +24,8 @@ __all__ = ["Child", "Command", "Finished", "Launcher"]
 
 @dataclass(frozen=True)
 class Launcher:
+    """Starts commands under one policy for the sandbox and the environment."""
+
     sandbox: SandboxMode = "off"
     pass_env: Sequence[str] = ()
     """More variables to hand on; `*` matches anything."""

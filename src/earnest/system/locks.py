@@ -17,6 +17,8 @@ _LONGEST_PAUSE = 0.1
 
 
 class Holder(NamedTuple):
+    """The process that holds a lock."""
+
     pid: int | None
     """None if the holder has not yet written down who it is."""
     host: str
@@ -26,6 +28,8 @@ class Holder(NamedTuple):
 
 
 class Lock:
+    """A file lock that this process holds."""
+
     def __init__(self, file: FileIO) -> None:
         self._file = file
 

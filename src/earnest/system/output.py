@@ -85,6 +85,8 @@ class Log:
 
 
 class Tail:
+    """Keeps the end of a stream of text."""
+
     text = ""
 
     def add(self, text: str) -> None:

@@ -27,6 +27,8 @@ _LINEAGE = "EARNEST_LINEAGE"
 
 @dataclass
 class ProcessTree:
+    """A command and all of its descendants."""
+
     tag: str
     """Inherited through a variable, so that neither `setsid` nor a parent's death loses a process."""
     boot: str

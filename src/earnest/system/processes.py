@@ -20,12 +20,16 @@ class Identity(Record, frozen=True):
 
 
 class Process(Record, frozen=True):
+    """One process, with its parent and session."""
+
     identity: Identity
     parent: int
     session: int
 
 
 class ProcessTable(Protocol):
+    """Lists and inspects the machine's processes."""
+
     def boot(self) -> str:
         """Differs between boots wherever `now` starts again at each."""
 
@@ -113,6 +117,8 @@ def _boot_id() -> str:
 
 
 class PortableTable:
+    """The `ProcessTable` for systems without Linux's /proc, through psutil."""
+
     def __init__(self) -> None:
         import psutil  # Deferred: Linux never needs it.
 

@@ -32,6 +32,8 @@ _TMP_SCRATCH = (*_TMP_SOCKETS, "claude", "claude-[0-9]*", "hsperfdata_*", "node-
 
 
 class Unavailable(Record, frozen=True):
+    """Why the sandbox cannot be used here, and the fix."""
+
     cause: str
     fix: str
 

@@ -34,6 +34,8 @@ _CODE_SPAN = re.compile(r"`[^`]*`")
 
 
 class Assessment(Record, frozen=True):
+    """An agent's advice on one issue."""
+
     action: Action
     reason: Annotated[str, Meta(min_length=1, description="Why, with the file or line that shows it.")]
     questions: Annotated[tuple[str, ...], Meta(description="What the issue's author must settle.")] = ()
@@ -48,12 +50,16 @@ class Assessment(Record, frozen=True):
 
 @dataclass(frozen=True)
 class Caution:
+    """A warning about an issue that code worked out."""
+
     kind: Literal["no_criteria", "vague_criterion", "scope", "dependency"]
     detail: str
 
 
 @dataclass(frozen=True)
 class Triaged:
+    """One issue with its assessment and warnings."""
+
     issue: Issue
     assessment: Assessment | None = None
     failure: Failure | None = None
@@ -64,6 +70,8 @@ class Triaged:
 
 @dataclass(frozen=True)
 class Triage:
+    """The result of `earnest assess`."""
+
     issues: tuple[Triaged, ...]
     commands: tuple[str, ...]
     """They run the issues that can proceed."""

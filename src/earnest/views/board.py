@@ -35,6 +35,8 @@ _STEPS_IN_WORDS = {
 
 @dataclass
 class Row:
+    """One issue on the board."""
+
     summary: Summary
     """Unlike `state`, it knows of the issue's lock and of the agent's latest activity."""
     state: State
@@ -82,6 +84,8 @@ class Row:
 
 
 class Board:
+    """The issues of a run or a journal, kept up to date from events."""
+
     def __init__(self) -> None:
         self.rows: dict[str, Row] = {}
 

@@ -72,6 +72,8 @@ class Event(Record, frozen=True):
 
 
 class EventFile:
+    """Writes public events to a file as JSON lines."""
+
     def __init__(self, path: Path) -> None:
         with writing(path):
             self._path, self._file = path, FileIO(path, "a")

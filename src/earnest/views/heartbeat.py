@@ -10,6 +10,8 @@ _SLOWEST_BEAT = 300
 
 
 class Heartbeat:
+    """Produces a line of progress when there has been none for a while."""
+
     def __init__(self, board: Board, began_at: float) -> None:
         self._board, self._began_at = board, began_at
         self._warned: dict[str, float] = {}

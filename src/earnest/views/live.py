@@ -11,6 +11,8 @@ from earnest.views.grid import grid
 
 
 class LiveGrid:
+    """Redraws the grid in place."""
+
     def __init__(self) -> None:
         self._console = Console(stderr=True, markup=False, emoji=False, highlight=False, soft_wrap=True)
         self._live = Live(console=self._console, auto_refresh=False, transient=True, redirect_stdout=False)

@@ -28,6 +28,8 @@ _MOST_NAMED = 5
 
 
 class Display:
+    """Shows a run's progress on the terminal."""
+
     def __init__(
         self,
         journal: Journal,

@@ -18,11 +18,15 @@ _NARROWEST = 8
 
 
 class Cell(NamedTuple):
+    """A table cell's text and colour."""
+
     text: str
     tone: Tone = "plain"
 
 
 class Column(NamedTuple):
+    """A table column's heading, alignment and greatest width."""
+
     heading: str
     align: str = "<"
     """As in a format specification: `<`, `^` or `>`."""

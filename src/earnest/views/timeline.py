@@ -17,6 +17,8 @@ from earnest.views.table import Tone, one_line
 
 
 class Line(NamedTuple):
+    """One line of a timeline."""
+
     issue: str
     at: float
     text: str

@@ -37,6 +37,8 @@ class Tokens(Struct):
 
 
 class Block(Struct):
+    """One content block of a message."""
+
     type: str
     text: str = ""
     name: str = ""
@@ -89,6 +91,8 @@ class _Event(Struct):
 
 
 class Events:
+    """Parses Claude Code's output, line by line."""
+
     def __init__(self, conversation: Conversation) -> None:
         self._conversation = conversation
         self._closed_window: _Window | None = None

@@ -22,6 +22,8 @@ _PASSING: frozenset[Cause] = frozenset({"rate_limit", "outage"})
 
 
 class Exclusion(Record, frozen=True):
+    """Why an executor gets no calls, and until when."""
+
     executor: str
     cause: Cause
     until: float | None = None

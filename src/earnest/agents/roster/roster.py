@@ -23,6 +23,8 @@ _PROBE_TIMEOUT = 5
 
 
 class FailoverResult(Record, frozen=True):
+    """A call's failure, and whether another executor can take over."""
+
     failure: Failure
     """To act on. If it left nobody in the role, it tells of the earliest return of any of them."""
     replaceable: bool

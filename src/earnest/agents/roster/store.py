@@ -34,6 +34,8 @@ class _Stored(_Versioned, frozen=True):
 
 
 class Store(Record, frozen=True):
+    """The files that hold exclusions and slots."""
+
     root: Path
 
     @staticmethod

@@ -10,6 +10,8 @@ from earnest.core.state import State
 
 @dataclass(frozen=True)
 class Attempt:
+    """One finished agent call."""
+
     phase: str
     seconds: float
     error: str | None = None

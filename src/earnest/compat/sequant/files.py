@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 @dataclass
 class Files:
+    """The contents of a `.sequant` folder."""
+
     settings_path: str
     settings: Table = field(default_factory=dict)
     states: list[formats.IssueState] = field(default_factory=list)

@@ -19,6 +19,8 @@ class _Shape(Struct, frozen=True, rename="camel"):
 
 
 class PhaseState(_Shape, frozen=True):
+    """One phase of an issue in the state file."""
+
     status: str
     started_at: Time | None = None
     completed_at: Time | None = None
@@ -26,11 +28,15 @@ class PhaseState(_Shape, frozen=True):
 
 
 class Pull(_Shape, frozen=True):
+    """A pull request in the state file."""
+
     number: Number
     url: str
 
 
 class IssueState(_Shape, frozen=True):
+    """One issue in the state file."""
+
     number: Number
     title: str
     status: Literal[
@@ -53,16 +59,22 @@ class IssueState(_Shape, frozen=True):
 
 
 class StateFile(_Shape, frozen=True):
+    """The state file, which has each issue's latest status."""
+
     version: Literal[1]
     issues: dict[str, Any]
     """Each an `IssueState`, read alone so that a damaged one costs no other."""
 
 
 class ErrorContext(_Shape, frozen=True):
+    """The category of a phase's error."""
+
     category: str = "unknown"
 
 
 class PhaseLog(_Shape, frozen=True):
+    """One phase in a run log."""
+
     phase: str
     start_time: Time
     end_time: Time
@@ -73,6 +85,8 @@ class PhaseLog(_Shape, frozen=True):
 
 
 class IssueLog(_Shape, frozen=True):
+    """One issue in a run log."""
+
     issue_number: Number
     title: str
     status: Literal["success", "failure", "partial"]
@@ -84,6 +98,8 @@ class IssueLog(_Shape, frozen=True):
 
 
 class RunLog(_Shape, frozen=True):
+    """The log of one run."""
+
     version: Literal[1]
     run_id: str
     start_time: Time
@@ -93,6 +109,8 @@ class RunLog(_Shape, frozen=True):
 
 
 class Tokens(_Shape, frozen=True):
+    """A run's token counts."""
+
     tokens_used: Amount = 0
     output_tokens: Amount = 0
     cache_tokens: Amount = 0
@@ -100,6 +118,8 @@ class Tokens(_Shape, frozen=True):
 
 
 class RunMetrics(_Shape, frozen=True):
+    """One run in the metrics file."""
+
     id: str
     date: Time
     """When the run ended."""
@@ -110,6 +130,8 @@ class RunMetrics(_Shape, frozen=True):
 
 
 class MetricsFile(_Shape, frozen=True):
+    """The metrics file, which has each run's totals."""
+
     version: Literal[1]
     runs: tuple[Any, ...]
     """Each a `RunMetrics`."""

@@ -26,6 +26,8 @@ _REVIEWS: dict[str | None, Result] = {
 
 
 class Happening(NamedTuple):
+    """An event and its time."""
+
     at: float
     event: Event
 

@@ -21,6 +21,8 @@ class _Pause(NamedTuple):
 
 
 class ProgressLines:
+    """Prints journal events as sequant's progress lines."""
+
     def __init__(self, run_id: str, say: Callable[[str], None]) -> None:
         self._say = say
         self._pauses: dict[str, _Pause] = {}

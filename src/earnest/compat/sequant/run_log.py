@@ -39,6 +39,8 @@ class _Issue:
 
 
 class RunLog:
+    """Collects a run's events, and writes them as sequant's run log."""
+
     def __init__(
         self, run_id: str, folder: Path | None, repository: Repository, options: Options, sequential: bool
     ) -> None:

@@ -49,6 +49,8 @@ _SECTIONS = ("run", "ready", "run.phases")
 
 @dataclass
 class Translation:
+    """The settings that were translated, and those that were left out."""
+
     source: str
     additions: list[Addition] = field(default_factory=list)
     left_out: list[Problem] = field(default_factory=list)

@@ -40,6 +40,8 @@ _REJECTED = "AC_NOT_MET"
 
 @dataclass
 class PastCall:
+    """An agent call that sequant made."""
+
     phase: str
     start: float
     end: float
@@ -61,6 +63,8 @@ class PastCall:
 
 @dataclass
 class Story:
+    """All that sequant's files say of one issue."""
+
     id: str
     title: str = ""
     state: EndState = "halted"

@@ -7,6 +7,8 @@ from earnest.core.record import Record
 
 
 class Document(Record, frozen=True):
+    """A parsed manifest whose missing or mistyped parts read as empty."""
+
     content: Any
 
     def at(self, *keys: str) -> Any:
@@ -21,6 +23,8 @@ class Document(Record, frozen=True):
 
 
 class Ini(configparser.RawConfigParser):
+    """An INI parser that keeps the case of keys."""
+
     def optionxform(self, optionstr: str) -> str:
         return optionstr  # Keeps the keys' case.
 

@@ -21,11 +21,15 @@ class Files(Protocol):
 
 
 class Detected(Record, frozen=True):
+    """The setup and checks that detection found."""
+
     setup: str | None = None
     checks: tuple[Check, ...] = ()
 
 
 class Folder(Record, frozen=True):
+    """One folder of a commit, as detection reads it."""
+
     files: Files
     paths: frozenset[str]
     prefix: str = ""

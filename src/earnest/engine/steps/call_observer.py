@@ -17,6 +17,8 @@ _LONGEST_ANSWER = 4000
 
 
 class JournalObserver(CallObserver):
+    """Records a call's progress, and passes the user's messages to the agent."""
+
     def __init__(self, history: History) -> None:
         self._history = history
         self.waiting = list(history.state.messages.waiting)

@@ -13,6 +13,8 @@ _THRESHOLD = re.compile(
 
 
 class CaseResult(Record, frozen=True):
+    """How one test ended."""
+
     status: TestStatus
     file: str = ""
     """From the tree's root. Empty where the runner does not say (TAP, some JUnit XML)."""
@@ -26,6 +28,8 @@ class CaseResult(Record, frozen=True):
 
 
 class CheckOutcome(Record, frozen=True):
+    """How one run of one check ended."""
+
     exit_code: int
     runner: str | None = None
     """Such as "pytest", or "go+pytest" for a command that runs two. None: only the exit status tells."""

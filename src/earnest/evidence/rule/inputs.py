@@ -18,6 +18,8 @@ class TestDiff:
 
 @dataclass(frozen=True)
 class CheckFacts:
+    """One check's outcomes in each tree."""
+
     name: str
     command: str
     head: CheckOutcome

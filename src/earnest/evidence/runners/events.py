@@ -11,11 +11,15 @@ from earnest.evidence.rule.check_outcome import HowFailed
 
 
 class Started(Record, frozen=True, tag="started"):
+    """A test runner began."""
+
     runner: str
     narrowed: bool = False
 
 
 class Case(Record, frozen=True, tag="case"):
+    """One test ended."""
+
     name: str
     status: TestStatus
     file: str = ""
@@ -27,6 +31,8 @@ class Case(Record, frozen=True, tag="case"):
 
 
 class Broken(Record, frozen=True, tag="broken"):
+    """A test file could not be imported or compiled."""
+
     file: str
     message: str
 

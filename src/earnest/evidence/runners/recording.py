@@ -14,6 +14,8 @@ _Shape = TypeVar("_Shape")
 
 
 class Header(Record, frozen=True):
+    """The first line of a recording: where the command ran."""
+
     cwd: str
     modules: dict[str, str] = {}
     """The folder of each Go module."""

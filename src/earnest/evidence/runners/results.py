@@ -18,6 +18,8 @@ _ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]{6,}")
 
 
 class ResultCollector:
+    """Builds a check's results from its runners' events."""
+
     def __init__(self, tree: Path) -> None:
         self._tree = tree
         self._names: Counter[str] = Counter()

@@ -25,6 +25,8 @@ class _Point:
 
 
 class TapReader:
+    """Parses TAP lines into test events."""
+
     def __init__(self) -> None:
         self._points: list[_Point] = []
         self._headings: list[str] = []

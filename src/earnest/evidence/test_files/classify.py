@@ -30,6 +30,8 @@ _SCRIPTS = [
 
 
 class TestFileClassifier:
+    """Tells whether a path is a test, source, or holds both."""
+
     def __init__(self, extra_patterns: Sequence[str] = ()) -> None:
         """The patterns are as in .gitignore: they add to the test side, and `!` takes out."""
         self._conventions = GitIgnoreSpec.from_lines([*_FOLDERS.split(), *_FILES.split(), *_SCRIPTS])

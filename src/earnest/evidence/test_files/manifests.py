@@ -22,6 +22,8 @@ _TEST_SCRIPT_TEXT = re.compile(rf"(^|[\s/])({'|'.join(_NODE_RUNNERS)}|tape|--tes
 
 @dataclass(frozen=True)
 class Manifest:
+    """One kind of project file, and which of its keys are on the test side."""
+
     load: Callable[[str], Table]
     dump: Callable[[Table], str]
     test_keys: Callable[[Table], list[Key]]

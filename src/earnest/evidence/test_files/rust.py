@@ -16,6 +16,8 @@ _ENDS_WITH_SEMICOLON = re.compile(r"\s*(pub(\(.*?\))?\s+)?(use|static|type|const
 
 @dataclass(frozen=True)
 class Item:
+    """One item of a Rust file, such as a function or a module."""
+
     start: int
     """At its first attribute."""
     end: int

@@ -11,6 +11,8 @@ from earnest.views.format import count, dollars
 
 @dataclass(frozen=True)
 class Series:
+    """One of the figures that a chart stacks."""
+
     name: str
     tone: str
     value: Callable[[Group], float]
@@ -18,6 +20,8 @@ class Series:
 
 @dataclass(frozen=True)
 class Block:
+    """One series' part of a column."""
+
     tone: str
     top: float
     height: float
@@ -25,6 +29,8 @@ class Block:
 
 @dataclass(frozen=True)
 class Column:
+    """One day of a chart."""
+
     day: str
     caption: str
     blocks: list[Block]
@@ -32,6 +38,8 @@ class Column:
 
 @dataclass(frozen=True)
 class Chart:
+    """A chart of daily figures."""
+
     title: str
     series: Sequence[Series]
     ceiling: str

@@ -42,6 +42,8 @@ _MOST_LOG_BYTES = 200_000
 
 @dataclass(frozen=True)
 class Visit:
+    """One request to the dashboard, with the repository and its journal."""
+
     repository: Repository
     journal: Journal
     request: Request

@@ -13,6 +13,8 @@ _NOTES = {"new file": "new", "deleted file": "deleted", "old mode": "mode change
 
 
 class DiffLine(NamedTuple):
+    """One line of a diff, with its old and new numbers."""
+
     kind: Literal["hunk", "added", "removed", "same"]
     text: str
     old: int | None = None
@@ -21,6 +23,8 @@ class DiffLine(NamedTuple):
 
 @dataclass(frozen=True)
 class Patch:
+    """One file's part of a diff."""
+
     path: str
     notes: list[str]
     lines: list[DiffLine]

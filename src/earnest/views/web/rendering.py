@@ -22,6 +22,8 @@ _CODE_TAG = re.compile("<(/?)code>")
 
 @dataclass(frozen=True)
 class Page:
+    """A template and the values that it shows."""
+
     template: str
     shows: dict[str, object]
 

@@ -39,6 +39,8 @@ def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, Non
 
 
 class Probe:
+    """The plugin's hooks."""
+
     def __init__(self, config: Any) -> None:
         self.config = config
         self.is_worker = False

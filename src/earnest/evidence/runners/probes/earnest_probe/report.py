@@ -12,6 +12,8 @@ PROBES = str(Path(__file__).parents[1])
 
 
 class Request:
+    """What Earnest asks of the probes for this run."""
+
     def __init__(self) -> None:
         self.folder = Path(os.environ["EARNEST_PROBE"])
         request = json.loads((self.folder / "request.json").read_text(encoding="utf-8"))
@@ -20,6 +22,8 @@ class Request:
 
 
 class Report(Request):
+    """The file to which a probe writes its events."""
+
     def __init__(self) -> None:
         super().__init__()
         self._pid = os.getpid()
