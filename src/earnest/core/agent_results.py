@@ -4,16 +4,23 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from earnest.core.issue import Criterion
 from earnest.core.record import Record
 
 ResultKind = Literal["plan", "work", "review", "report"]
 
 
+class ProposedCriterion(Record, frozen=True):
+    """A criterion as a planner writes it. It has no source, so a planner cannot pass it off as a person's."""
+
+    id: str
+    text: str
+
+
 class Plan(Record, frozen=True, tag="plan", tag_field="result"):
     plan: Annotated[str, Meta(min_length=1, description="The plan, in Markdown.")]
     criteria: Annotated[
-        tuple[Criterion | str, ...], Meta(description="Only if the issue states no acceptance criteria.")
+        tuple[ProposedCriterion | str, ...],
+        Meta(description="Only if the issue states no acceptance criteria."),
     ] = ()
     phases: Annotated[tuple[str, ...], Meta(description="Optional phases that this issue needs.")] = ()
     quality_loop: bool | None = None

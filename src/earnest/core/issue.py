@@ -1,11 +1,29 @@
 """An issue as the engine sees it, wherever it came from."""
 
+from collections.abc import Iterable
+from typing import Literal
+
 from earnest.core.record import Record
+
+CriterionSource = Literal["issue", "comment", "request", "plan", "title"]
 
 
 class Criterion(Record, frozen=True):
+    """One thing that the change must do, and where it was asked for."""
+
     id: str
     text: str
+    source: CriterionSource = "issue"
+
+    @property
+    def is_from_person(self) -> bool:
+        """False for what the planner proposed, and for the title when it stands in for criteria."""
+        return self.source not in ("plan", "title")
+
+
+def without_sources(criteria: Iterable[Criterion]) -> tuple[Criterion, ...]:
+    """For digests and comparisons: what is asked decides a judgement, and who asked for it does not."""
+    return tuple(Criterion(criterion.id, criterion.text) for criterion in criteria)
 
 
 class Comment(Record, frozen=True):

@@ -19,7 +19,9 @@ def schema_of(shape: type) -> dict[str, Any]:
 
     def plain(node: dict[str, Any]) -> dict[str, Any]:
         if "$ref" in node:
-            node = document["$defs"][node["$ref"].rpartition("/")[2]]
+            # A class's own description is its docstring, which is written for developers.
+            definition = document["$defs"][node["$ref"].rpartition("/")[2]]
+            node = {key: value for key, value in definition.items() if key != "description"}
         kept = {key: value for key, value in node.items() if key in _PLAIN_KEYS}
         if "anyOf" in node:
             kept["anyOf"] = [plain(choice) for choice in node["anyOf"]]

@@ -2,10 +2,10 @@
 
 from msgspec import Struct, field
 
-from earnest.core.agent_results import Judged, Plan
+from earnest.core.agent_results import Judged, Plan, ProposedCriterion
 from earnest.core.events import AgentStarted, Called, Failed, MessageSent, PhasesSelected, Requested
 from earnest.core.evidence import Baseline, Evidence
-from earnest.core.issue import Criterion
+from earnest.core.issue import Criterion, without_sources
 from earnest.core.job import Conflict, Job, Parent, PullRequest, Revision
 from earnest.core.record import digest
 from earnest.core.steps import Call, Ending, Leftovers, Moment, Step
@@ -206,12 +206,12 @@ class State(Struct):
         if self.given_criteria:
             return self.given_criteria
         planned = self.plan.criteria if self.plan else ()
-        return numbered(planned) or (Criterion("AC-1", self.job.issue.title),)
+        return numbered(planned) or (Criterion("AC-1", self.job.issue.title, "title"),)
 
     @property
     def basis(self) -> str:
         """The key of a judgement: the tree, the criteria and the checks."""
-        return digest(self.at.tree, self.criteria, self.job.rules)
+        return digest(self.at.tree, without_sources(self.criteria), self.job.rules)
 
     @property
     def judged(self) -> dict[str, Called]:
@@ -246,10 +246,14 @@ class State(Struct):
         return self.parents[0].branch if is_on_one else self.job.base
 
 
-def numbered(criteria: tuple[Criterion | str, ...]) -> tuple[Criterion, ...]:
+def numbered(criteria: tuple[ProposedCriterion | str, ...]) -> tuple[Criterion, ...]:
     """A planner's criteria, which keep their own ids only if all have distinct ones."""
-    named = tuple(c for c in criteria if isinstance(c, Criterion) and c.id and c.text.strip())
+    named = tuple(
+        Criterion(c.id, c.text, "plan")
+        for c in criteria
+        if not isinstance(c, str) and c.id and c.text.strip()
+    )
     if len({c.id for c in named}) == len(criteria):
         return named
     texts = filter(str.strip, (c if isinstance(c, str) else c.text for c in criteria))
-    return tuple(Criterion(f"AC-{number}", text) for number, text in enumerate(texts, 1))
+    return tuple(Criterion(f"AC-{number}", text, "plan") for number, text in enumerate(texts, 1))

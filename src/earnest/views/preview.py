@@ -17,7 +17,7 @@ def _entry(job: Job) -> dict[str, object]:
         "id": job.issue.id,
         "title": job.issue.title,
         "phases": select_phases(job).phases,
-        "criteria": [{"id": criterion.id, "text": criterion.text} for criterion in State(job).criteria],
+        "criteria": [{"id": c.id, "text": c.text, "source": c.source} for c in State(job).criteria],
         "non_goals": job.issue.non_goals,
         "depends_on": job.issue.depends_on,
         "base": job.base,
