@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 _HOMES = {
     "api": ("run", "run_async", "status", "verify", "verify_async", "work_queue", "work_queue_async"),
     "errors": ("EarnestError",),
-    "core.evidence": ("CheckResult", "Evidence", "Observation"),
+    "core.evidence": ("CheckResult", "Evidence", "Observation", "Strength"),
     "queue.model": ("QueueAttempt", "QueueResult", "QueueStop"),
     "core.summary": ("Summary",),
     "queue.job": ("QueueTask",),
@@ -18,7 +18,7 @@ _HOMES = {
 
 if TYPE_CHECKING:
     from earnest.api import run, run_async, status, verify, verify_async, work_queue, work_queue_async
-    from earnest.core.evidence import CheckResult, Evidence, Observation
+    from earnest.core.evidence import CheckResult, Evidence, Observation, Strength
     from earnest.core.summary import Summary
     from earnest.errors import EarnestError
     from earnest.queue.job import QueueTask
@@ -46,6 +46,7 @@ __all__ = [
     "QueueResult",
     "QueueStop",
     "QueueTask",
+    "Strength",
     "Summary",
     "run",
     "run_async",

@@ -154,7 +154,9 @@ async def verify_async(
         overrides.setdefault("run", {})["base"] = base
     own = load_run_settings(checkout, overrides, notify, needs_agent=False)
     commands, say = [checks] if isinstance(checks, str) else checks, harmless(on_progress)
-    return await supervised(lambda: verify_change(checkout, own, head, commands, setup, fresh, say))
+    return await supervised(
+        lambda: verify_change(checkout, own, overrides, head, commands, setup, fresh, say)
+    )
 
 
 run = blocking(run_async)

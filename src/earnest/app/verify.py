@@ -1,7 +1,8 @@
 """Judges a change by anyone, for `earnest verify` and the Python API."""
 
 import shlex
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
 
 from msgspec.structs import replace
 
@@ -20,18 +21,27 @@ from earnest.git.repository import Repository
 async def verify_change(
     repository: Repository,
     own: Settings,
+    overrides: Mapping[str, Any],
     head: str,
     commands: Sequence[str],
     setup: str | None,
     fresh: bool,
     say: Callable[[str], None],
 ) -> Evidence:
-    """The checkout's settings say what the machine allows; the base's say how the change is judged."""
+    """The checkout's settings say what the machine allows; the base's say how the change is judged.
+
+    Of the caller's `overrides`, which `own` already holds, two also win over the base's settings.
+    """
     if not all(map(str.strip, commands)):
         raise EarnestError("--check is empty.", "Give it a shell command, such as 'python -m pytest'.")
     span = await commit_range(repository, own.run.base, head, own.forge.remote)
     settings = await _settings_at(repository, span.base)
     flags = [word for run in commands for word in ("--check", run)]
+    given = overrides.get("evidence", {})
+    asked = {key: getattr(own.evidence, key) for key in ("require", "mutation_budget") if key in given}
+    if asked.get("require") == "none" != settings.evidence.require:
+        flags += ["--require", "none"]  # The verifier's command names only what is not the default.
+    settings = replace(settings, evidence=replace(settings.evidence, **asked))
     if commands:
         settings = replace(settings, checks=tuple(Check(run, run) for run in dict.fromkeys(commands)))
     if setup is not None:

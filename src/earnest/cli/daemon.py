@@ -11,7 +11,7 @@ import click
 from earnest.app.runners import runner_for
 from earnest.cli.common import here, json_option, print_json, sole_process
 from earnest.cli.fleet import temporal_option
-from earnest.cli.settings import option_flags, overrides_from, phase_flags, settings_for
+from earnest.cli.settings import evidence_flags, option_flags, overrides_from, phase_flags, settings_for
 from earnest.cli.signals import run_until_signal
 from earnest.core.options import Options
 from earnest.core.summary import CLOSED, SUCCESSFUL
@@ -44,6 +44,7 @@ _OPTIONS = [name for name in Options.__struct_fields__ if name not in ("run_budg
 @click.option("--once", is_flag=True, help="Do what is due and exit, for cron and CI.")
 @temporal_option
 @option_flags(*_OPTIONS)
+@evidence_flags
 @phase_flags
 @json_option
 def command(label: str, interval: str, max_rounds: int, once: bool, as_json: bool, **flags: Any) -> None:

@@ -8,7 +8,7 @@ from earnest.cli.common import here, json_option
 from earnest.cli.completion import complete_issue
 from earnest.cli.display import display_flags
 from earnest.cli.session import conclude, session
-from earnest.cli.settings import option_flags, overrides_from, phase_flags
+from earnest.cli.settings import evidence_flags, option_flags, overrides_from, phase_flags
 from earnest.cli.signals import run_until_signal
 from earnest.core.summary import Summary
 from earnest.engine.batch import plan_gate
@@ -23,6 +23,7 @@ from earnest.engine.run_batch import run_batch
     *("policy", "max_iterations", "budget", "max_cost", "timeout", "base", "judge", "escalate_effort"),
     *("pr", "retry", "auto_wait", "agent", "executors", "roster", "sandbox", "mcp"),
 )
+@evidence_flags
 @phase_flags
 @display_flags
 @json_option

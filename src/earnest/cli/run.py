@@ -13,7 +13,7 @@ from earnest.cli.display import display_flags
 from earnest.cli.fleet import temporal_option
 from earnest.cli.sequant import sequant_flags
 from earnest.cli.session import conclude, session
-from earnest.cli.settings import option_flags, overrides_from, phase_flags
+from earnest.cli.settings import evidence_flags, option_flags, overrides_from, phase_flags
 from earnest.cli.signals import run_until_signal
 from earnest.core.summary import Summary
 from earnest.engine.batch import Arrangement, Batch
@@ -43,6 +43,7 @@ from earnest.views.summaries import summaries_json, summaries_text
 @temporal_option
 @click.option("--detach", is_flag=True, help="With --temporal: submit, and do not wait.")
 @option_flags()
+@evidence_flags
 @phase_flags
 @display_flags
 @json_option

@@ -1,6 +1,6 @@
 """Flags derived from the schema, and the settings that a command runs with."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
 from typing import Any, TypeVar
 
@@ -9,7 +9,7 @@ from msgspec import inspect
 
 from earnest.app.settings import load_run_settings, with_variables
 from earnest.cli.completion import complete_file
-from earnest.config.schema import EVERY_PHASE, Settings
+from earnest.config.schema import EVERY_PHASE, EvidenceSettings, Settings
 from earnest.config.validation import Table, description_of, fields_of, forms_of, from_text
 from earnest.core.options import Options
 from earnest.errors import EarnestError
@@ -28,8 +28,10 @@ _PLACEHOLDERS = {
     "run_budget": "TOKENS",
     "max_cost": "DOLLARS",
     "run_max_cost": "DOLLARS",
+    "mutation_budget": "SECONDS",
 }
 _PHASE_FLAGS = {"models": "model", "efforts": "effort"}
+_EVIDENCE_FLAGS = ("require", "mutation_budget")
 
 
 def option_flags(*names: str, hidden: Collection[str] = ()) -> Callable[[Command], Command]:
@@ -42,6 +44,13 @@ def option_flags(*names: str, hidden: Collection[str] = ()) -> Callable[[Command
         return command
 
     return decorate
+
+
+def evidence_flags(command: Command) -> Command:
+    """Adds `--require` and `--mutation-budget`."""
+    for name in reversed(_EVIDENCE_FLAGS):
+        command = _flag(fields_of(EvidenceSettings)[name], hidden=False)(command)
+    return command
 
 
 def _flag(entry: inspect.Field, hidden: bool) -> Callable[[Command], Command]:
@@ -75,16 +84,22 @@ def phase_flags(command: Command) -> Command:
 
 def overrides_from(flags: Mapping[str, Any]) -> Table:
     """What this invocation says, by flag or `EARNEST_*` variable, as plain JSON in the shape of the TOML."""
-    run: Table = {}
-    for name, entry in fields_of(Options).items():
-        if (value := flags.get(name)) is not None:
-            run[name] = from_text(value, entry.type) if isinstance(value, str) else value
+    run = _given(flags, fields_of(Options).values())
+    evidence = _given(flags, (fields_of(EvidenceSettings)[name] for name in _EVIDENCE_FLAGS))
     phases: Table = {}
     for flag, key in _PHASE_FLAGS.items():
         if flags.get(flag) is not None:
             for phase, value in _by_phase(flags[flag], flag, key).items():
                 phases.setdefault(phase, {})[key] = value
-    return with_variables({"run": run, "phases": phases})
+    return with_variables({"run": run, "evidence": evidence, "phases": phases})
+
+
+def _given(flags: Mapping[str, Any], entries: Iterable[inspect.Field]) -> Table:
+    return {
+        entry.name: from_text(value, entry.type) if isinstance(value, str) else value
+        for entry in entries
+        if (value := flags.get(entry.name)) is not None
+    }
 
 
 def _by_phase(text: str, flag: str, key: str) -> dict[str, str]:

@@ -8,7 +8,7 @@ import click
 
 from earnest.app.verify import verify_change
 from earnest.cli.common import here, json_option, print_json
-from earnest.cli.settings import option_flags, overrides_from, settings_for
+from earnest.cli.settings import evidence_flags, option_flags, overrides_from, settings_for
 from earnest.cli.signals import run_until_signal
 from earnest.reports.evidence import evidence_json, evidence_markdown, evidence_text
 
@@ -28,6 +28,7 @@ from earnest.reports.evidence import evidence_json, evidence_markdown, evidence_
     default="text",
     help="The report's form.",
 )
+@evidence_flags
 @option_flags("sandbox")
 @json_option
 def command(
@@ -44,10 +45,10 @@ def command(
     Runs the checks on the committed change and on its base, the old tests on the new code and the new
     tests on the old code. Exits 0 for confirmed and passed, 1 for needs_review and failed.
     """
-    repository = here(in_place=True)
-    settings = settings_for(repository, overrides_from(flags), needs_agent=False)
+    repository, overrides = here(in_place=True), overrides_from(flags)
+    settings = settings_for(repository, overrides, needs_agent=False)
     evidence = run_until_signal(
-        lambda: verify_change(repository, settings, head, commands, setup, fresh, _say)
+        lambda: verify_change(repository, settings, overrides, head, commands, setup, fresh, _say)
     )
     if as_json or form == "json":
         print_json(evidence_json(evidence))

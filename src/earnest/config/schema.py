@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from earnest.core.effort import Effort
+from earnest.core.evidence import Requirement
 from earnest.core.options import Count, Names, Options, doc
 from earnest.core.phases import ROLES, Role
 from earnest.core.record import Record
@@ -36,6 +37,16 @@ class Check(Record, frozen=True):
 class EvidenceSettings(Record, frozen=True):
     test_paths: Annotated[Names, doc("More paths on the test side, as in .gitignore; `!` takes out.")] = ()
     protected: Annotated[Names, doc("More paths whose change needs a person; `!` takes out.")] = ()
+    require: Annotated[
+        Requirement, doc("Changed lines need review unless tests execute them, or also notice them broken.")
+    ] = "none"
+    mutation_budget: Annotated[
+        Annotated[float, Meta(ge=0, le=86400)] | None,
+        doc("Seconds for all mutants of one tree; 0 for none. Default: the suite's time, at least 20."),
+    ] = None
+    challenges: Annotated[
+        int, Meta(ge=0, le=20), doc("The most tests that one review may bring; 0 for none.")
+    ] = 3
 
 
 class SandboxSettings(Record, frozen=True):

@@ -10,6 +10,8 @@ from earnest.core.record import Record
 EvidenceVerdict = Literal["confirmed", "passed", "needs_review", "failed"]
 Severity = Literal["failure", "review", "note"]
 TestStatus = Literal["passed", "failed", "skipped"]
+Requirement = Literal["none", "executed", "noticed"]
+"""What every changed line must be, or else the change needs review."""
 
 
 class CheckResult(Record, frozen=True):
@@ -75,6 +77,18 @@ class Baseline(Record, frozen=True):
     setup_failure: str = ""
 
 
+class Strength(Record, frozen=True):
+    """How much of a change its tests run, and how many deliberate faults in it they notice."""
+
+    changed_lines: int
+    """Added or altered executable lines of shipped source."""
+    executed_lines: int
+    mutants: int = 0
+    noticed_mutants: int = 0
+    complete: bool = True
+    """False if the budget for mutants ran out, or if a changed file could not be measured."""
+
+
 class Evidence(Record, frozen=True):
     verdict: EvidenceVerdict
     base: str
@@ -89,6 +103,8 @@ class Evidence(Record, frozen=True):
     """How many more there were than the record has room for, by kind of finding and for `fixed_tests`."""
     reproduce: str = ""
     """The command that gives this evidence."""
+    strength: Strength | None = None
+    """None where it could not be measured. An `unchecked` note then says why."""
 
     def needing_review(self, findings: Sequence[Observation]) -> "Evidence":
         """With more for a person to look at, which one change judged alone does not show."""

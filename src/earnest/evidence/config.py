@@ -9,6 +9,7 @@ import anyio.to_thread
 
 from earnest.config.detect import Detected, detect
 from earnest.config.schema import Check, Settings
+from earnest.core.evidence import Requirement
 from earnest.core.record import Record
 from earnest.errors import EarnestError
 from earnest.git.cli import Git
@@ -36,6 +37,10 @@ class CheckConfig(Record, frozen=True):
     """Beyond the conventions."""
     protected: tuple[str, ...] = ()
     """Beyond the defaults."""
+    require: Requirement = "none"
+    mutation_budget: float | None = None
+    """Seconds. None: as long as the suite takes, within a minimum."""
+    challenges: int = 3
 
     @property
     def protected_paths(self) -> list[str]:
@@ -68,6 +73,9 @@ async def check_config_for(settings: Settings, repository: Repository, commit: s
         checks=found.checks if checks is None else checks,
         test_paths=settings.evidence.test_paths,
         protected=settings.evidence.protected,
+        require=settings.evidence.require,
+        mutation_budget=settings.evidence.mutation_budget,
+        challenges=settings.evidence.challenges,
     )
 
 

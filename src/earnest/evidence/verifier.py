@@ -52,8 +52,12 @@ class Verifier:
             await collect(found)
         results = self._results(found.on_head)
         evidence = judge(base, head, found.facts(), results, found.findings)
-        command = f"earnest verify --base {base[:12]} --head {head[:12]}"
-        evidence = replace(evidence, findings=tuple(map(_redacted, evidence.findings)), reproduce=command)
+        evidence = replace(
+            evidence,
+            findings=tuple(map(_redacted, evidence.findings)),
+            reproduce=_command(base, head, self._config),
+            strength=found.strength,
+        )
         if also_against and evidence.verdict != "failed":
             return evidence.needing_review(await self._tests_changed_since(also_against, evidence))
         return evidence
@@ -92,6 +96,15 @@ class Verifier:
 
     def _results(self, run: TreeRun) -> list[CheckResult]:
         return [_result(check, run.checks.get(check.name)) for check in self._config.checks]
+
+
+def _command(base: str, head: str, config: CheckConfig) -> str:
+    command = f"earnest verify --base {base[:12]} --head {head[:12]}"
+    if config.require != "none":
+        command += f" --require {config.require}"
+    if config.mutation_budget is not None:
+        command += f" --mutation-budget {config.mutation_budget:g}"
+    return command
 
 
 def _result(check: Check, outcome: CheckOutcome | None) -> CheckResult:

@@ -70,6 +70,14 @@ class Finding(Struct):
     detail: str
 
 
+class Strength(Struct):
+    changed_lines: int
+    executed_lines: Annotated[int, doc("The changed lines that a test runs.")]
+    mutants: Annotated[int, doc("Deliberate faults that were put into those lines.")]
+    noticed_mutants: Annotated[int, doc("Those that made a test fail.")]
+    complete: bool
+
+
 class Verification(Struct):
     verdict: EvidenceVerdict
     base: str
@@ -80,6 +88,7 @@ class Verification(Struct):
     omitted: Annotated[int, doc("Checks, tests and findings for which there was no room.")]
     reproduce: str
     log: Annotated[list[str], doc("What it said as it went, such as that uncommitted changes were left out.")]
+    strength: Annotated[Strength | None, doc("Null where it could not be measured.")]
 
 
 def issues_of(summaries: Sequence[Summary]) -> Issues:
@@ -108,6 +117,7 @@ def verification_of(evidence: Evidence, said: Sequence[str]) -> Verification:
         omitted=sum(evidence.omitted.values()),
         reproduce=evidence.reproduce,
         log=_fitting(map(_short, said), MOST_BYTES // 20),
+        strength=msgspec.convert(evidence.strength, Strength | None, from_attributes=True),
     )
     shown.omitted += len(checks) - len(shown.checks) + len(findings) - len(shown.findings)
     shown.omitted += len(evidence.fixed_tests) - len(shown.fixed_tests)

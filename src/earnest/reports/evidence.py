@@ -75,7 +75,7 @@ def evidence_markdown(evidence: Evidence, heading_level: int = 2) -> str:
 def evidence_json(evidence: Evidence) -> dict[str, object]:
     """With every key, which stored records leave out when it has its default."""
     lists = {"checks": [*map(asdict, evidence.checks)], "findings": [*map(asdict, evidence.findings)]}
-    return asdict(evidence) | lists
+    return asdict(evidence) | lists | {"strength": evidence.strength and asdict(evidence.strength)}
 
 
 def evidence_text(evidence: Evidence) -> str:

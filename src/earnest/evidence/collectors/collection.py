@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, field
 
-from earnest.core.evidence import Observation
+from earnest.core.evidence import Observation, Strength
 from earnest.evidence.cached_runs import NOT_RUN, CachedRuns
 from earnest.evidence.change import Change
 from earnest.evidence.check_run import TreeRun
 from earnest.evidence.config import CheckConfig
+from earnest.evidence.coverage.changed_lines import ChangeCoverage
 from earnest.evidence.rule.inputs import CheckFacts
 from earnest.evidence.rule.test_ids import with_rows_followed
 from earnest.evidence.rule.verdict import has_failed
@@ -32,6 +33,9 @@ class Collection:
     """The old tests on the new code."""
     new_tests: TreeRun = NOT_RUN
     """The new tests on the old code."""
+    coverage: ChangeCoverage | None = None
+    """None where it could not be measured."""
+    strength: Strength | None = None
     findings: list[Observation] = field(default_factory=list)
     """Those that no single check shows. The rule adds the rest from `facts`."""
 

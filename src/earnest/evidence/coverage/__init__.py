@@ -1,0 +1,1 @@
+"""Finds out which changed lines the tests run."""
