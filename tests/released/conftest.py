@@ -1,0 +1,3 @@
+from tests.engine.conftest import project
+
+__all__ = ["project"]
