@@ -52,7 +52,7 @@ class CachedRuns:
             return await TreeRunner(self._pool, snapshot, tasks, logs).run(known.checks)
 
         return await self._cache.get_or_run(
-            digest(snapshot.tree, tasks, await self._cache_key_inputs()), work
+            digest(snapshot.tree, tasks, await self._cache_key_inputs()), TreeRun, work
         )
 
     async def _cache_key_inputs(self) -> object:

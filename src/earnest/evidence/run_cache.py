@@ -3,12 +3,12 @@
 import time
 from collections.abc import Awaitable, Callable
 from pathlib import Path
+from typing import Generic, Protocol, TypeVar
 
 import msgspec
 from anyio.to_thread import run_sync
 
 from earnest.core.record import Record
-from earnest.evidence.check_run import TreeRun
 from earnest.evidence.checkout import remove
 from earnest.system.files import write_atomically, writing
 from earnest.system.locks import locked, try_lock
@@ -17,8 +17,18 @@ _DAY = 24 * 60 * 60
 _KEPT_SECONDS = 14 * _DAY
 
 
-class _Entry(Record, frozen=True):
-    run: TreeRun
+class Cacheable(Protocol):
+    """A result that knows whether it may be reused."""
+
+    @property
+    def cacheable(self) -> bool: ...
+
+
+_Run = TypeVar("_Run", bound=Cacheable)
+
+
+class _Entry(Record, Generic[_Run], frozen=True):
+    run: _Run
     finished: float
 
 
@@ -29,13 +39,13 @@ class RunCache:
         """With `fresh`, nothing that ran before now counts."""
         self._folder, self._fresh, self._since = folder, fresh, time.time()
 
-    async def get_or_run(self, key: str, work: Callable[[Path], Awaitable[TreeRun]]) -> TreeRun:
+    async def get_or_run(self, key: str, shape: type[_Run], work: Callable[[Path], Awaitable[_Run]]) -> _Run:
         """Of all who ask for a key at once, one does the work. It gets an empty folder for its logs."""
         place = self._folder / "runs" / key
-        if known := self._read(place):
+        if known := self._read(place, shape):
             return known
         async with locked(self._lock(key), None):
-            if known := self._read(place):
+            if known := self._read(place, shape):
                 return known
             with writing(place):
                 await run_sync(self._make_room, place)
@@ -46,9 +56,9 @@ class RunCache:
     def _lock(self, key: str) -> Path:
         return self._folder / "locks" / key
 
-    def _read(self, place: Path) -> TreeRun | None:
+    def _read(self, place: Path, shape: type[_Run]) -> _Run | None:
         try:
-            entry = msgspec.json.decode((place / "run.json").read_bytes(), type=_Entry)
+            entry: _Entry[_Run] = msgspec.json.decode((place / "run.json").read_bytes(), type=_Entry[shape])  # type: ignore[valid-type]
         except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
             return None  # A damaged entry is as good as none.
         # Trouble is shared with those who were waiting for it; whoever comes later may have mended it.

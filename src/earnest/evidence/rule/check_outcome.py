@@ -49,6 +49,7 @@ class CheckOutcome(Record, frozen=True):
     """The end of the output."""
     log: str = ""
     """The file that holds all of it."""
+    seconds: float = 0
 
     @property
     def green(self) -> bool:

@@ -14,6 +14,7 @@ from pathlib import Path
 
 from earnest.evidence.runners.cargo import read_cargo
 from earnest.evidence.runners.events import Event, read_events
+from earnest.evidence.runners.focus import Focus
 from earnest.evidence.runners.go import read_go
 
 _PROBES = Path(__file__).with_name("probes")
@@ -25,12 +26,15 @@ _THROUGH_TOX = "testenv.pass_env+=EARNEST_PROBE,PYTHONPATH"
 _SETS_PYTHONPATH = re.compile(r"(?<![\w$-])PYTHONPATH=(?=\S)")
 
 
-def instrumented(command: str, folder: Path, tree: Path, only: Collection[str] | None) -> str:
+def instrumented(
+    command: str, folder: Path, tree: Path, only: Collection[str] | None, focus: Focus | None = None
+) -> str:
     """Fills `folder`, and gives the shell script that runs the command with its reports going there."""
     files = None if only is None else [str(tree / file) for file in only]
     if files and any(Path(file).is_dir() for file in files):
         files = None
-    (folder / "request.json").write_text(json.dumps({"tree": str(tree), "only": files}))
+    request = {"tree": str(tree), "only": files, "focus": focus and focus.for_probes(tree)}
+    (folder / "request.json").write_text(json.dumps(request))
     shims = folder / "bin"
     shims.mkdir()
     for name in filter(shutil.which, _RUNNERS + _PYTHONS):

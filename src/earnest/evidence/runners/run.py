@@ -6,6 +6,7 @@ from pathlib import Path
 
 from earnest.config.schema import Check
 from earnest.evidence.rule.check_outcome import CheckOutcome
+from earnest.evidence.runners.focus import Focus
 from earnest.evidence.runners.foreign_imports import node_from_outside, python_from_outside
 from earnest.evidence.runners.junit import JunitReports
 from earnest.evidence.runners.probe_setup import instrumented, reports_in
@@ -27,12 +28,18 @@ _NOT_INSTALLED = re.compile(
 
 
 async def run_check(
-    check: Check, tree: Path, launcher: Launcher, scratch: Path, only: tuple[str, ...] | None = None
+    check: Check,
+    tree: Path,
+    launcher: Launcher,
+    scratch: Path,
+    only: tuple[str, ...] | None = None,
+    focus: Focus | None = None,
 ) -> CheckOutcome:
     """Runs the check in the tree. A red, missing or hanging runner is an outcome; a full disk is an error.
 
     `scratch` is a folder outside the tree, which runs may share; the output goes to its `output.log`.
     `only` holds test files from the tree's root. A runner that cannot select them safely runs everything.
+    `focus` narrows the run further, to single tests.
     """
     tree, scratch = tree.resolve(), scratch.resolve()
     folder = tree / check.dir
@@ -43,7 +50,7 @@ async def run_check(
     is_probed = junit is None and check.runner != "exit"
     tap, tally, log = TapReader(), ResultCollector(tree), scratch / "output.log"
     with tempfile.TemporaryDirectory(dir=scratch) as reports:
-        script = instrumented(check.run, Path(reports), tree, only) if is_probed else check.run
+        script = instrumented(check.run, Path(reports), tree, only, focus) if is_probed else check.run
         finished = await launcher.run(
             Command(
                 ["sh", "-c", script],
@@ -79,6 +86,7 @@ async def run_check(
         files=only if tally.narrowed else None,
         output=finished.tail,
         log=str(log),
+        seconds=finished.seconds,
     )
 
 

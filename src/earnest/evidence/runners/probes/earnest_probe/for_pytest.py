@@ -15,6 +15,7 @@ from typing import Any
 
 import pytest
 
+from .pytest_focus import FocusPlugin, path_of
 from .report import Report, leave_children_alone, remove_entry
 
 
@@ -24,13 +25,16 @@ def attach() -> None:
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_load_initial_conftests(early_config: Any) -> Generator[None, Any, None]:
+def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generator[None, Any, None]:
     remove_entry("PYTEST_PLUGINS", __name__, ",")
     if "EARNEST_PROBE" not in os.environ:
         yield
         return
     probe = Probe(early_config)
     early_config.pluginmanager.register(probe, "earnest-probe")
+    if probe.report.focus:
+        focus = FocusPlugin(probe.report.focus, early_config, args)
+        early_config.pluginmanager.register(focus, "earnest-focus")
     early_config.add_cleanup(probe.close)
     loaded = yield
     if loaded.excinfo:  # pytest gives up when a conftest.py that it starts with does not import.
@@ -63,7 +67,7 @@ class Probe:
     def pytest_configure(self, config: Any) -> None:
         self.is_worker = hasattr(config, "workerinput")
         config.option.continue_on_collection_errors = True
-        config.option.maxfail = 0
+        config.option.maxfail = int(self.report.bail)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self) -> None:
@@ -76,12 +80,12 @@ class Probe:
     def pytest_collection_modifyitems(self, items: list[Any]) -> None:
         only = self.report.only
         if only is not None:
-            items[:] = [item for item in items if _path(item) in only]
+            items[:] = [item for item in items if path_of(item) in only]
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_make_collect_report(self, collector: Any) -> Generator[None, Any, None]:
         report = (yield).get_result()
-        report.earnest_file = _path(collector)
+        report.earnest_file = path_of(collector)
 
     def pytest_collectreport(self, report: Any) -> None:
         if report.skipped and not self.is_worker:
@@ -94,7 +98,7 @@ class Probe:
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
         """Notes on the report what only the test's own process knows: xdist carries it to the controller."""
         report = (yield).get_result()
-        report.earnest_file = _path(item)
+        report.earnest_file = path_of(item)
         report.earnest_doctest = type(item).__name__ == "DoctestItem" and report.earnest_file.endswith(".py")
         report.earnest_row = _row(item) if call.when == "setup" else ""  # Before the test changes it.
         asserted = call.excinfo is None or call.excinfo.errisinstance((AssertionError, pytest.fail.Exception))
@@ -135,10 +139,6 @@ class Probe:
         runs_none = self.is_worker or self.config.option.collectonly
         self.is_whole = runs_none or self.reported >= session.testscollected
         self.close()
-
-
-def _path(node: Any) -> str:
-    return str(getattr(node, "path", None) or node.fspath)
 
 
 def _row(item: Any) -> str:

@@ -35,16 +35,20 @@ class Probe:
         self.suite = suite
         self.report = Report()
         if self.report.only is not None:
-            _keep_only(suite, self.report.only)
+            _keep_only(suite, self.is_wanted)
         self.waiting = {test.id(): _identity(test) for test in _tests_in(suite)}
         self.results: dict[str, dict[str, str]] = {}
+
+    def is_wanted(self, test: dict[str, Any]) -> bool:
+        only, focus = self.report.only or (), self.report.focus
+        return test["file"] in only and (focus is None or focus.wants(test["file"], test["name"]))
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.suite, name)
 
     def __call__(self, result: Any) -> None:
         self.report.write("started", runner="unittest", narrowed=self.report.only is not None)
-        result.failfast = False
+        result.failfast = self.report.bail
         listeners: dict[str, Callable[..., None]] = {
             "addSuccess": lambda test: self.note(test, status="passed"),
             "addSkip": lambda test, why: self.note(test, status="skipped", message=str(why)),
@@ -113,12 +117,12 @@ def _tests_in(suite: Any) -> Iterator[Any]:
         yield suite
 
 
-def _keep_only(suite: Any, files: set[str]) -> bool:
+def _keep_only(suite: Any, is_wanted: Callable[[dict[str, Any]], bool]) -> bool:
     """Prunes the suite, and says whether its parent should keep it."""
     if type(suite) is unittest.TestSuite:
-        suite._tests = [member for member in suite._tests if _keep_only(member, files)]
+        suite._tests = [member for member in suite._tests if _keep_only(member, is_wanted)]
     elif isinstance(suite, unittest.TestCase) and type(suite).__module__ != "unittest.loader":
-        return _identity(suite)["file"] in files
+        return is_wanted(_identity(suite))
     return True
 
 

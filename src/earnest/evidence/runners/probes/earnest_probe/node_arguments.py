@@ -21,7 +21,10 @@ def with_reporter(arguments: list[str], request: Request) -> list[str]:
     own, script, rest = arguments[:at], arguments[at : at + 1], arguments[at + 1 :]
     program = Path(script[0]).stem if script else ""
     if "--test" in own:
-        changed = [*_node_test(own), *arguments]
+        changed = [
+            *_node_test(own),
+            *(request.focus.node_test_files(arguments) if request.focus else arguments),
+        ]
     elif program == "tsx" and "--test" in rest:
         changed = [*own, *script, *_node_test(rest), *rest]
     elif program == "jest" or (program in ("react-scripts", "craco") and rest[:1] == ["test"]):
@@ -66,7 +69,7 @@ def _node_test(given: list[str]) -> list[str]:
 def _jest(given: list[str], request: Request) -> list[str]:
     given = [word for word in given if word.partition("=")[0] not in ("--watch", "--watchAll")]
     # react-scripts watches unless it finds this very word.
-    added = ["--watchAll=false", "--bail=0", f"--reporters={_REPORTERS / 'jest.cjs'}"]
+    added = ["--watchAll=false", f"--bail={request.bail:d}", f"--reporters={_REPORTERS / 'jest.cjs'}"]
     if not _has(given, "--reporters"):
         added.append("--reporters=default")
     if request.only is not None and not _has(given, "--filter"):
@@ -76,7 +79,7 @@ def _jest(given: list[str], request: Request) -> list[str]:
 
 
 def _vitest(given: list[str], request: Request) -> list[str]:
-    added = ["--bail=0", f"--reporter={_REPORTERS / 'vitest.mjs'}"]
+    added = [f"--bail={request.bail:d}", f"--reporter={_REPORTERS / 'vitest.mjs'}"]
     if not _has(given, "--reporter"):
         added.append("--reporter=default")
     if not {"run", "--run"} & set(given):

@@ -8,6 +8,8 @@ import sys
 import time
 from pathlib import Path
 
+from .focus import Focus
+
 PROBES = str(Path(__file__).parents[1])
 
 
@@ -19,6 +21,8 @@ class Request:
         request = json.loads((self.folder / "request.json").read_text(encoding="utf-8"))
         self.tree: str = request["tree"]
         self.only: set[str] | None = None if request["only"] is None else set(request["only"])
+        self.focus = Focus(**request["focus"]) if request["focus"] else None
+        self.bail = bool(self.focus and self.focus.bail)
 
 
 class Report(Request):

@@ -16,6 +16,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from .focus import is_linter
 from .node_arguments import with_reporter
 from .report import PROBES, Request, leave_children_alone
 
@@ -31,6 +32,8 @@ def main() -> None:
         others = [entry for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
         if PROBES not in others:  # As after `PYTHONPATH=src pytest`.
             os.environ["PYTHONPATH"] = os.pathsep.join([PROBES, *others])
+        if is_linter(name, arguments) and Request().focus:
+            sys.exit(0)
         if name == "node":
             arguments = with_reporter(arguments, Request())
         elif name == "go":
@@ -69,13 +72,17 @@ def _find(name: str, shims: str, tried: list[str]) -> str:
 def _record_go_test(go: str, arguments: list[str]) -> None:
     if arguments[:1] != ["test"] or {"-c", "-h", "-list"} & {flag.partition("=")[0] for flag in arguments}:
         return
-    folder = Request().folder
+    request = Request()
     leave_children_alone()
     listed = subprocess.run([go, "list", "-m", "-f", "{{.Path}} {{.Dir}}"], capture_output=True, text=True)
     modules = dict(line.partition(" ")[::2] for line in listed.stdout.splitlines())
     flags = [flag for flag in arguments[1:] if flag not in ("-json", "-failfast")]
+    if request.focus:
+        flags = request.focus.go_flags(flags)
     show = None if "-json" in arguments else lambda event: event.get("Output", "")
-    _record([go, "test", "-json", *flags], folder / f"{time.time_ns()}.go", {"modules": modules}, show)
+    _record(
+        [go, "test", "-json", *flags], request.folder / f"{time.time_ns()}.go", {"modules": modules}, show
+    )
 
 
 def _record_cargo_test(cargo: str, arguments: list[str]) -> None:
@@ -83,17 +90,19 @@ def _record_cargo_test(cargo: str, arguments: list[str]) -> None:
     own_format = any(word.startswith(("--message-format", "--format")) for word in arguments)
     if words[:1] not in (["test"], ["t"]) or own_format or {"--no-run", "--list", "--help"} & set(arguments):
         return
-    folder = Request().folder
+    request = Request()
     leave_children_alone()
     os.environ.update(CARGO_TERM_QUIET="false", CARGO_TERM_VERBOSE="false", CARGO_TERM_COLOR="never")
     plain = [word for word in arguments if word not in _CARGO_NOISE]
     after = plain.index(words[0]) + 1
-    command = [cargo, *plain[:after], "--no-fail-fast", "--message-format=json", *plain[after:]]
+    added = ["--message-format=json", *([] if request.bail else ["--no-fail-fast"])]
+    filters = request.focus.cargo_filters(plain) if request.focus else []
+    command = [cargo, *plain[:after], *added, *plain[after:], *filters]
 
     def show(event: dict[str, Any]) -> str:
         return event["message"]["rendered"] if event.get("reason") == "compiler-message" else ""
 
-    _record(command, folder / f"{time.time_ns()}.cargo", {}, show)
+    _record(command, request.folder / f"{time.time_ns()}.cargo", {}, show)
 
 
 def _record(command: list[str], to: Path, header: dict[str, object], show: Callable[..., str] | None) -> None:
