@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earnest.evidence.checkout import WHOLE_INDEX, Snapshot
+from earnest.evidence.syntax.languages import language_of
 from earnest.evidence.test_files import TestFileClassifier
 from earnest.git.cli import Git
 
@@ -18,16 +19,22 @@ _LARGEST_READ = 2 << 20
 
 @dataclass(frozen=True)
 class Version:
+    """A path on one side of a change."""
+
     """A file as one commit has it."""
 
     mode: str
     blob: str
     content: bytes | None = None
-    """None for what is absent, is no regular file, or is too large to be a test."""
+    """None for what is absent, is no regular file, is too large, or is neither a test nor parsable."""
 
     @property
     def exists(self) -> bool:
         return self.mode != _ABSENT
+
+    @property
+    def is_file(self) -> bool:
+        return self.mode in _REGULAR
 
     @property
     def text(self) -> str:
@@ -36,6 +43,8 @@ class Version:
 
 @dataclass(frozen=True)
 class Edit:
+    """The change to a file whose test side differs."""
+
     """A file whose test side changed, in each of the four trees."""
 
     before: Version
@@ -51,12 +60,19 @@ class Edit:
 
 @dataclass(frozen=True)
 class Change:
+    """What differs between two commits."""
+
     """The difference between two commits, split into source and test side."""
 
     base: Snapshot
     head: Snapshot
-    paths: list[str]
+    versions: Mapping[str, tuple[Version, Version]]
+    """Each changed path, before and after."""
     test_side: Mapping[str, Edit]
+
+    @property
+    def paths(self) -> list[str]:
+        return list(self.versions)
 
     @property
     def touches_source(self) -> bool:
@@ -78,13 +94,14 @@ async def change_between(git: Git, base: Snapshot, head: Snapshot, classifier: T
     for facts, path in zip(fields[::2], fields[1::2], strict=True):
         old_mode, new_mode, old_blob, new_blob, _ = facts.removeprefix(":").split()
         versions[path] = (Version(old_mode, old_blob), Version(new_mode, new_blob))
-    candidates = {path: pair for path, pair in versions.items() if classifier.kind(path) != "source"}
-    contents = await _read(git, [v.blob for pair in candidates.values() for v in pair if v.mode in _REGULAR])
-    edits = {
-        path: _edit(classifier, path, *(Version(v.mode, v.blob, contents.get(v.blob)) for v in pair))
-        for path, pair in candidates.items()
-    }
-    return Change(base, head, list(versions), {path: edit for path, edit in edits.items() if edit})
+    candidates = [path for path in versions if classifier.kind(path) != "source"]
+    wanted = {*candidates, *filter(language_of, versions)}
+    contents = await read_blobs(git, [v.blob for path in wanted for v in versions[path] if v.is_file])
+    for path in wanted:
+        before, after = (Version(v.mode, v.blob, contents.get(v.blob)) for v in versions[path])
+        versions[path] = (before, after)
+    edits = {path: _edit(classifier, path, *versions[path]) for path in candidates}
+    return Change(base, head, versions, {path: edit for path, edit in edits.items() if edit})
 
 
 def _edit(classifier: TestFileClassifier, path: str, before: Version, after: Version) -> Edit | None:
@@ -107,7 +124,8 @@ def _edit(classifier: TestFileClassifier, path: str, before: Version, after: Ver
     return Edit(before, after, stored(old_tests), stored(new_tests))
 
 
-async def _read(git: Git, blobs: Iterable[str]) -> dict[str, bytes]:
+async def read_blobs(git: Git, blobs: Iterable[str]) -> dict[str, bytes]:
+    """Those over 2 MB are left out."""
     if not (wanted := "".join(f"{blob}\n" for blob in set(blobs))):
         return {}
     sizes = await git.text("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=wanted.encode())

@@ -2,13 +2,14 @@
 
 from collections.abc import Awaitable, Callable
 
-from earnest.evidence.collectors import checks, files
+from earnest.evidence.collectors import checks, files, syntax
 from earnest.evidence.collectors.collection import Collection
 
 Collector = Callable[[Collection], Awaitable[None]]
 
 COLLECTORS: tuple[Collector, ...] = (
     files.scan_for_secrets,
+    syntax.read_changed_files,
     checks.run_base_and_head,
     checks.run_mixed_trees,
     checks.note_incomplete_runs,

@@ -11,6 +11,7 @@ from earnest.evidence.coverage.changed_lines import ChangeCoverage
 from earnest.evidence.rule.inputs import CheckFacts
 from earnest.evidence.rule.test_ids import with_rows_followed
 from earnest.evidence.rule.verdict import has_failed
+from earnest.evidence.syntax.changed_file import ChangedFile
 from earnest.evidence.test_diff import TestDiffFinder
 from earnest.evidence.test_files import TestFileClassifier
 from earnest.evidence.test_selection import files_with_tests
@@ -27,6 +28,7 @@ class Collection:
     runs: CachedRuns
     change: Change
 
+    files: list[ChangedFile] = field(default_factory=list)
     on_base: TreeRun = NOT_RUN
     on_head: TreeRun = NOT_RUN
     old_tests: TreeRun = NOT_RUN

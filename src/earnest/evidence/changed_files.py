@@ -1,0 +1,58 @@
+"""Turns a change into files whose syntax can be read."""
+
+from collections.abc import Mapping
+
+from earnest.evidence.change import Version
+from earnest.evidence.syntax.changed_file import ChangedFile
+from earnest.evidence.syntax.languages import lacks_grammar, language_of
+from earnest.evidence.syntax.roles import role_of
+from earnest.evidence.syntax.source import Source
+from earnest.evidence.test_files import TestFileClassifier
+
+Versions = Mapping[str, tuple[Version, Version]]
+
+_LARGEST_PARSED = 1 << 20
+_MOST_RENAME_PAIRS = 40_000
+
+
+def changed_files(versions: Versions, classifier: TestFileClassifier) -> list[ChangedFile]:
+    """Runs no process and parses nothing."""
+    origins = _renames(versions)
+    return [
+        _changed_file(path, versions[origins.get(path, path)][0], after, classifier)
+        for path, (_, after) in versions.items()
+    ]
+
+
+def _changed_file(path: str, before: Version, after: Version, classifier: TestFileClassifier) -> ChangedFile:
+    role = "test" if classifier.kind(path) == "test" else role_of(path, before.content, after.content)
+    language = language_of(path)
+    if language is None:
+        unread = "There is no grammar for its language." if after.is_file and lacks_grammar(path) else ""
+        return ChangedFile(path, None, role, unread=unread)
+    old, new = (
+        Source(language, content) if content is not None and len(content) <= _LARGEST_PARSED else None
+        for content in (before.content, after.content)
+    )
+    unread = "It is larger than 1 MB." if after.is_file and new is None else ""
+    return ChangedFile(path, language, role, old, new, unread)
+
+
+def _renames(versions: Versions) -> dict[str, str]:
+    """For each new file, the deleted one that had most of its lines, so that a move adds none of them."""
+    known = {path: pair for path, pair in versions.items() if language_of(path)}
+    deleted = {path: _lines(old) for path, (old, new) in known.items() if old.content and not new.exists}
+    added = {path: new for path, (old, new) in known.items() if new.content and not old.exists}
+    if not 0 < len(deleted) * len(added) <= _MOST_RENAME_PAIRS:
+        return {}
+    origins = {}
+    for path, version in added.items():
+        lines = _lines(version)
+        shared, origin = max((len(lines & theirs), other) for other, theirs in deleted.items())
+        if 2 * shared > len(lines):
+            origins[path] = origin
+    return origins
+
+
+def _lines(version: Version) -> set[bytes]:
+    return set((version.content or b"").splitlines())

@@ -1,0 +1,41 @@
+"""Tells shipped source from generated files, examples, benchmarks and docs."""
+
+import re
+from functools import cache
+
+from pathspec import GitIgnoreSpec
+
+from earnest.evidence.syntax.changed_file import Role
+from earnest.evidence.syntax.languages import lacks_grammar, language_of
+
+_GENERATED = """
+    vendor/ _vendor/ node_modules/ third_party/ /dist/ /build/ __generated__/ generated/
+    *.min.js *.bundle.js *.pb.go *_pb2.py *_pb2_grpc.py *_pb.js *_pb.ts *.generated.* *.gen.*
+"""
+_NOT_SHIPPED = """
+    examples/ _examples/ /example/ /samples/ /demo/ /demos/ benchmarks/ /benchmark/ benches/ /bench/ /fuzz/
+    docs/ /doc/ /website/ /.github/ *.stories.* *.bench.* *.d.ts *.d.cts *.d.mts
+    /setup.py /noxfile.py /*.config.js /*.config.cjs /*.config.mjs /*.config.ts /*.config.mts
+    /.*rc.js /.*rc.cjs
+"""
+_GENERATED_HEADER = re.compile(
+    rb"^\W*(.*@generated|.*generated\b.*\bdo not (edit|modify)"
+    rb"|(this file (is|was) )?auto(matically |-)?generated)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_HEADER_BYTES = 600
+
+
+def role_of(path: str, before: bytes | None, after: bytes | None) -> Role:
+    """For a file that is not on the test side."""
+    if not (language_of(path) or lacks_grammar(path)) or _patterns(_NOT_SHIPPED).match_file(path):
+        return "other"
+    # A header that the change itself adds to a written file must not hide that file.
+    versions = [content for content in (before, after) if content is not None]
+    marked = versions and all(_GENERATED_HEADER.search(content[:_HEADER_BYTES]) for content in versions)
+    return "generated" if marked or _patterns(_GENERATED).match_file(path) else "source"
+
+
+@cache
+def _patterns(text: str) -> GitIgnoreSpec:
+    return GitIgnoreSpec.from_lines(text.split())
