@@ -71,9 +71,33 @@ def test_front_matter_may_have_comments_long_values_and_keys_of_two_words(tmp_pa
     assert (issue.title, issue.labels, issue.body) == ("Log in", ("ui", "auth"), "Text")
 
 
-def test_front_matter_may_give_the_title(tmp_path):
-    (tmp_path / "7.md").write_text('---\ntitle: "Fix: totals"\n---\n## Why\nThey are wrong.')
-    assert read_issue_file(tmp_path / "7.md").title == "Fix: totals"
+@pytest.mark.parametrize(
+    "title",
+    ["Fix: totals", "Fix #12", "[Bug] Totals", "[Bug]", "007", "no", "*Now*", "!important fix", '"a" or "b"'],
+)
+def test_a_title_stands_as_typed_whatever_yaml_would_make_of_it(tmp_path, title):
+    (tmp_path / "7.md").write_text(f"---\nabout: a: {{b\ntitle: {title}  # new\n---\n## Why\nThey are wrong.")
+    assert read_issue_file(tmp_path / "7.md").title == title
+
+
+@pytest.mark.parametrize(
+    ("fields", "title", "labels"),
+    [
+        ('title: "Fix: \\"totals\\""\nlabels: ["a, b", c]', 'Fix: "totals"', ("a, b", "c")),
+        (
+            "Title: 'It''s # 1'\nlabels:\n- type: bug\n\n- blocked-by: #3",
+            "It's # 1",
+            ("type: bug", "blocked-by: #3"),
+        ),
+        ('title:"C:\\dir"\nlabels: [ui, @team]', "C:\\dir", ("ui", "@team")),
+        ("title: Log\n  in\n#labels: [old]\nlabels:\n\t- ui\n\t- auth", "Log in", ("ui", "auth")),
+        ("title: ''\nlabels:", "Text", ()),
+    ],
+)
+def test_quotes_and_lists_are_read_as_yaml_reads_them(tmp_path, fields, title, labels):
+    (tmp_path / "7.md").write_text(f"---\n{fields}\n---\nText")
+    issue = read_issue_file(tmp_path / "7.md")
+    assert (issue.title, issue.labels) == (title, labels)
 
 
 @pytest.mark.parametrize(
@@ -83,8 +107,9 @@ def test_front_matter_may_give_the_title(tmp_path):
         (b" \n", "is empty"),
         (b"# \xe9", "not valid UTF-8"),
         (b"x" * 1_000_001, "too large"),
+        (b"---\nlabels: " + b"[" * 6000 + b"\n---\nText", "more than 5,000 characters"),
     ],
-    ids=["missing", "empty", "latin-1", "large"],
+    ids=["missing", "empty", "latin-1", "large", "long field"],
 )
 def test_a_bad_file_is_refused_with_its_name_and_a_fix(tmp_path, content, cause):
     if content:

@@ -1,6 +1,8 @@
 """Makes a new tree ready for work: the ignored files that it needs, then setup."""
 
 import hashlib
+import io
+import json
 import os
 import shutil
 from pathlib import Path
@@ -67,7 +69,7 @@ def _copy_files(tree: Path, rules: CheckConfig, checkout: Path) -> None:
         target = tree / file
         with writing(target):
             if file.name.startswith(".env"):
-                keep_secrets_in(_variables_in((checkout / file).read_text(errors="replace")))
+                keep_secrets_in(dotenv_variables(checkout / file))
             # What the tree holds is committed, and must not give way to the user's uncommitted version.
             if os.path.lexists(target):
                 continue
@@ -81,6 +83,10 @@ def _copy_files(tree: Path, rules: CheckConfig, checkout: Path) -> None:
             shutil.copy(checkout / file, target)
 
 
-def _variables_in(dotenv: str) -> dict[str, str]:
-    assignments = (line.removeprefix("export ").partition("=") for line in dotenv.splitlines())
-    return {name.strip(): value.strip().strip("'\"") for name, _, value in assignments}
+def dotenv_variables(file: Path) -> dict[str, str]:
+    """Read only to learn which values to mask, so a stray byte is no reason to refuse the file."""
+    from dotenv.parser import parse_stream  # Deferred: most projects copy no such file.
+
+    data = file.read_bytes()
+    text = io.StringIO(data.decode(json.detect_encoding(data), "replace"), newline=None)
+    return {line.key: line.value for line in parse_stream(text) if line.key and line.value}

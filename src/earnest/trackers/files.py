@@ -8,11 +8,9 @@ from earnest.core.issue_parser import MAX_BYTES, parse_issue, refuse_oversize
 from earnest.core.record import digest
 from earnest.errors import EarnestError
 from earnest.text.encoding import decode_text
+from earnest.trackers.front_matter import split_front_matter
 
 _LONGEST_ID = 60
-_FRONT_MATTER = re.compile(
-    r"\s*---[ \t]*\n([\w-]+:.*\n(?:(?:[\w-]+(?: [\w-]+)?:|[ \t#\]]|- ).*\n|\n)*)---[ \t]*(?:\n|$)"
-)
 
 
 class FileTracker:
@@ -42,21 +40,10 @@ class FileTracker:
 
 def read_issue_file(path: Path | str) -> Issue:
     path = Path(path)
-    text = decode_text(_read(path), str(path))
-    front_matter = ""
-    if found := _FRONT_MATTER.match(text):
-        front_matter, text = found[1], text[found.end() :]
-    title = _unquoted(_field("title", front_matter))
+    title, labels, text = split_front_matter(decode_text(_read(path), str(path)), str(path))
     if not (text.strip() or title):
         raise EarnestError(f"{path} is empty.", "Give it a heading, and say what should change.")
-    labels = re.split(r",|(?:^|\n)\s*- ", _unquoted(_field("labels", front_matter)).strip("[]"))
-    return parse_issue(
-        id_of(path),
-        text,
-        title or None,
-        path=str(path.resolve()),
-        labels=[name for label in labels if (name := _unquoted(label))],
-    )
+    return parse_issue(id_of(path), text, title or None, path=str(path.resolve()), labels=labels)
 
 
 def id_of(path: Path) -> str:
@@ -84,14 +71,3 @@ def _read(path: Path) -> bytes:
             f"Cannot read the issue file {path}: {error.strerror}.",
             "Name a Markdown file, an issue's number or its URL.",
         ) from error
-
-
-def _field(name: str, front_matter: str) -> str:
-    """The value on the key's line and in the lines that go on with it, less comments."""
-    key = rf"^{name}:(?:[ \t]*[>|]-?$)?"
-    found = re.search(rf"{key}(.*(?:\n(?:[ \t\]]|- ).*)*)", front_matter, re.MULTILINE | re.IGNORECASE)
-    return re.sub(r"""\s# [^"'\n]*$""", "", found[1], flags=re.MULTILINE) if found else ""
-
-
-def _unquoted(value: str) -> str:
-    return re.sub(r"""^(["'])((?:(?!\1).)*)\1$""", r"\2", value.strip())
