@@ -9,6 +9,7 @@ from earnest.agents.json_output import Json, last_object
 from earnest.core.failures import Failure
 from earnest.core.usage import Usage
 from earnest.system.launcher import Finished
+from earnest.system.output import LONGEST_LINE
 
 TEXT_KEPT = 4000
 """Characters at the end of what an agent said that a reply keeps."""
@@ -35,6 +36,7 @@ class Conversation:
     _pieces: list[str] = field(default_factory=list, init=False)
     _started: float = field(default_factory=time.monotonic, init=False)
     _actions: int = field(default=0, init=False)
+    _missed_a_line: bool = field(default=False, init=False)
 
     def begin(self, session: str) -> None:
         if session != self.session:
@@ -53,6 +55,12 @@ class Conversation:
     def finish_saying(self) -> None:
         if self._pieces:
             self.say("".join(self._pieces))
+            self._pieces.clear()
+
+    def miss_line(self, start: str) -> None:
+        """A line too long to read may have been the result, so nothing said before it counts as one."""
+        if start.lstrip().startswith("{") or not self.request.writes:
+            self.text, self.result, self._missed_a_line = "", None, True
             self._pieces.clear()
 
     def do(self, action: str, subject: object = "") -> None:
@@ -86,7 +94,17 @@ class Conversation:
 
     def reply(self) -> Reply:
         result = last_object(self.text) if self.result is None else self.result
-        return Reply(None if self.failure else result, self.text[-TEXT_KEPT:], self.usage, self.failure)
+        failure = self.failure or (
+            _line_too_long(self.request) if self._missed_a_line and not result else None
+        )
+        return Reply(None if failure else result, self.text[-TEXT_KEPT:], self.usage, failure)
+
+
+def _line_too_long(request: Request) -> Failure:
+    cause = (
+        f"{request.executor.id} printed a line of over {LONGEST_LINE:,} characters, and no result after it."
+    )
+    return Failure("no_result", f"{cause} A result must be shorter than that.")
 
 
 def timed_out(request: Request) -> Failure:

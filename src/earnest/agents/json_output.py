@@ -12,6 +12,12 @@ Json = dict[str, Any]
 Shape = TypeVar("Shape")
 
 _OBJECT_START = re.compile(r'\{\s*["}]')
+_REVIEW_START = re.compile(r'\{\s*"criteria"\s*:\s*\[')
+
+
+def starts_a_review(text: str, position: int = 0) -> bool:
+    """A review that is cut off or malformed still withdraws the results before it."""
+    return _REVIEW_START.match(text, position) is not None
 
 
 def json_line(line: str, shape: type[Shape]) -> Shape | None:
@@ -42,6 +48,7 @@ def last_object(message: str) -> Json | None:
         try:
             found, position = decoder.raw_decode(message, start.start())
         except json.JSONDecodeError as error:
+            found = None if starts_a_review(message, start.start()) else found
             position = max(error.pos, start.start() + 1)
         except (RecursionError, ValueError):
             return None

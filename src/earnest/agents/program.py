@@ -54,6 +54,7 @@ def command(
     state: Sequence[Path] = (),
     stdin: str = "",
     on_line: Callable[[str], None] | None = None,
+    on_long_line: Callable[[str], None] | None = None,
 ) -> Command:
     """`state` lists the folders that the program itself must write."""
     tree = [] if request.read_only else [request.tree]
@@ -66,4 +67,5 @@ def command(
         stdin=stdin.encode(errors="replace"),
         writable=[*tree, *state],
         on_line=on_line,
+        on_long_line=on_long_line,
     )

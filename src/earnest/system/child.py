@@ -32,7 +32,7 @@ class Child:
         self._loop = asyncio.get_running_loop()
         self._tail, self._stderr_tail, self._backlog = Tail(), Tail(), Backlog()
         listeners = [command.on_line, self._backlog.add if keep_lines else None]
-        self._lines = Lines([listener for listener in listeners if listener])
+        self._lines = Lines([listener for listener in listeners if listener], command.on_long_line)
         log = files.enter_context(closing(Log(command.log)))
         self._theirs: list[FileIO] = []
         self._stdin = self._pipe(to_child=True)

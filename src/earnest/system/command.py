@@ -23,6 +23,8 @@ class Command:
     """All that the sandbox lets it write, besides caches and a temporary folder of its own."""
     on_line: Callable[[str], None] | None = None
     """Called with each redacted line of standard output."""
+    on_long_line: Callable[[str], None] | None = None
+    """Called instead, with its start, for a line that is too long to read."""
 
 
 class Finished(Record, frozen=True):

@@ -94,10 +94,13 @@ class Tail:
 
 
 class Lines:
-    """Calls each listener with each line, less its ending. One over `LONGEST_LINE` is left out."""
+    """Calls each listener with each line, less its ending.
 
-    def __init__(self, listeners: Sequence[Sink]) -> None:
-        self._listeners = listeners
+    Of a line over `LONGEST_LINE` they get nothing, and `on_long_line` gets its start.
+    """
+
+    def __init__(self, listeners: Sequence[Sink], on_long_line: Sink | None = None) -> None:
+        self._listeners, self._on_long_line = listeners, on_long_line
         self._parts: list[str] = []
         self._length = 0
 
@@ -117,16 +120,17 @@ class Lines:
             self._end_line()
 
     def _extend(self, part: str) -> None:
+        if self._length <= LONGEST_LINE:
+            self._parts.append(part)
         self._length += len(part)
-        self._parts.append(part)
-        if self._length > LONGEST_LINE:
-            self._parts.clear()
 
     def _end_line(self) -> None:
         line, length = "".join(self._parts), self._length
         self._parts, self._length = [], 0
         if length <= LONGEST_LINE:
             self._tell(line)
+        elif self._on_long_line:
+            self._on_long_line(line[:_TAIL_LENGTH])
 
     def _tell(self, line: str) -> None:
         for listener in self._listeners:

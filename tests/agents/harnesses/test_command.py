@@ -119,3 +119,18 @@ def test_in_the_sandbox_the_tree_is_writable_only_for_a_phase_that_needs_it(benc
     bench.use_sandbox()
     run(bench, "touch new", **request_)
     assert bench.changes() == changes
+
+
+LONG_LINE = """printf '{"criteria": "'; head -c 5000000 /dev/zero | tr '\\0' x; echo '"}'"""
+
+
+def test_a_result_that_is_too_long_to_read_is_a_failure_and_no_earlier_one_counts(bench):
+    reply = run(bench, f"""echo '{{"criteria": []}}'; {LONG_LINE}""")
+    assert (reply.result, reply.failure.kind) == (None, "no_result")
+    assert "4,194,304 characters" in reply.failure.message
+    assert run(bench, f"""{LONG_LINE}; echo '{{"plan": "p"}}'""").result == {"plan": "p"}
+
+
+def test_a_review_that_is_cut_off_withdraws_an_earlier_one(bench):
+    script = """echo '{"criteria": []}'; echo '{"criteria": [{"id": "AC-1", "status": "not_'"""
+    assert run(bench, script).result is None

@@ -73,9 +73,9 @@ class _Client:
 
 
 async def call(request: Request) -> Reply:
-    command = program.command(request, program.argv(request), program.environment(request))
-    servers = carried(request.mcp_servers)
-    conversation = Conversation(request)
+    conversation, servers = Conversation(request), carried(request.mcp_servers)
+    argv, env = program.argv(request), program.environment(request)
+    command = program.command(request, argv, env, on_long_line=conversation.miss_line)
     async with request.launcher.open(command) as child:
         client = cast(acp.Client, _Client(conversation))
         try:

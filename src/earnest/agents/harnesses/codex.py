@@ -112,7 +112,13 @@ async def _converse(request: Request) -> Conversation:
         write_atomically(schema, json.dumps(strict(request.schema)), durable=False)
         argv = _argv(request, schema, servers)
         command = program.command(
-            request, argv, env, state=[home, scratch], stdin=request.prompt, on_line=events.read
+            request,
+            argv,
+            env,
+            state=[home, scratch],
+            stdin=request.prompt,
+            on_line=events.read,
+            on_long_line=conversation.miss_line,
         )
         conversation.end(await request.launcher.run(command))
     total = events.total or _recorded_total(home, conversation.session)

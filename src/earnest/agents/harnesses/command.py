@@ -10,7 +10,7 @@ from earnest.agents import program
 from earnest.agents.conversation import TEXT_KEPT, Conversation
 from earnest.agents.errors import diagnose
 from earnest.agents.harness import Reply, Request
-from earnest.agents.json_output import Json, json_line
+from earnest.agents.json_output import Json, json_line, starts_a_review
 from earnest.core.failures import Failure
 from earnest.core.usage import Usage
 
@@ -33,22 +33,30 @@ class _Error(msgspec.Struct):
 
 async def call(request: Request) -> Reply:
     conversation = Conversation(request, concluded=True)
-    result: Json = {}
     prose: deque[str] = deque(maxlen=200)
 
     def read(line: str) -> None:
-        nonlocal result
         if (value := json_line(line, Json)) is not None:
-            result = value
+            conversation.result = value
         elif line := line.rstrip():
+            if starts_a_review(line.lstrip()):
+                conversation.result = None
             prose.append(line[-TEXT_KEPT:])
             conversation.do(line)
 
     chosen = {"EARNEST_MODEL": request.model, "EARNEST_EFFORT": request.effort}
     env = program.environment(request) | {name: value for name, value in chosen.items() if value}
-    command = program.command(request, program.argv(request), env, stdin=request.prompt, on_line=read)
+    command = program.command(
+        request,
+        program.argv(request),
+        env,
+        stdin=request.prompt,
+        on_line=read,
+        on_long_line=conversation.miss_line,
+    )
     finished = await request.launcher.run(command)
     conversation.say("\n".join(prose)[-TEXT_KEPT:].strip())
+    result = conversation.result = conversation.result or {}
     try:
         conversation.usage = _usage(result.pop("usage", None))
         failure = _failure(result.pop("error", None))

@@ -75,7 +75,15 @@ async def _converse(request: Request) -> Conversation:
     events = _Events(conversation)
     prompt = asking_for(request.schema, request.prompt)
     finished = await request.launcher.run(
-        program.command(request, _argv(request), env, state=[state], stdin=prompt, on_line=events.read)
+        program.command(
+            request,
+            _argv(request),
+            env,
+            state=[state],
+            stdin=prompt,
+            on_line=events.read,
+            on_long_line=conversation.miss_line,
+        )
     )
     conversation.failure = _failure(finished.exit_code, events.error, finished.stderr_tail)
     conversation.end(finished)

@@ -95,7 +95,13 @@ async def _converse(folder: Path, request: Request) -> Conversation:
     conversation = Conversation(request)
     prompt = asking_for(request.schema, request.prompt)
     command = program.command(
-        request, _argv(request, folder), env, state=state, stdin=prompt, on_line=partial(_read, conversation)
+        request,
+        _argv(request, folder),
+        env,
+        state=state,
+        stdin=prompt,
+        on_line=partial(_read, conversation),
+        on_long_line=conversation.miss_line,
     )
     conversation.end(await request.launcher.run(replace(command, cwd=folder)))
     return conversation
