@@ -1,40 +1,13 @@
-"""What a change touches: its files, its lines, and its text within a limit."""
+"""What a change touches: its files and its lines."""
 
 import os
 import re
-import tempfile
 from collections.abc import Collection
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
 from earnest.core.line_range import LineRange
-from earnest.core.record import Record
 from earnest.errors import EarnestError
 from earnest.git.cli import Git
-
-_GENERATED = Path(__file__).with_name("generated.attributes")
-
-
-class Diff(Record, frozen=True):
-    """A change's list of files and its text, cut to a limit."""
-
-    files: str
-    """Every changed file with its counts, generated ones too."""
-    text: str
-    omitted_bytes: int
-
-
-async def bounded_diff(git: Git, base: str, head: str, limit: int = 120_000) -> Diff:
-    plain = ("--no-ext-diff", "--no-textconv", "--find-renames", "--patch")
-    stat = ("--stat=200", "--stat-graph-width=1", "--stat-count=300")
-    git = replace(git, settings=(*git.settings, f"core.attributesFile={_GENERATED}"))
-    # Through a file, since a diff can be far larger than memory should grow.
-    with tempfile.NamedTemporaryFile(prefix="earnest-") as whole:
-        await git.run("diff", *plain, *stat, f"--output={whole.name}", base, head)
-        start, size = whole.read(limit), whole.seek(0, os.SEEK_END)
-    files, _, text = start.decode(errors="replace").partition("\n\n")
-    return Diff(files, text, size - len(start))
-
 
 _HUNK = re.compile(r"^@@ -(\d+)(?:,(\d+))? ", re.MULTILINE)
 _MATCH = re.compile(rb"[0-9a-f]+:([^\0]*)\0(\d+)\0([^\n]*)\n")

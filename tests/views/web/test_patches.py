@@ -1,8 +1,8 @@
 import anyio
 import pytest
 
+from earnest.git.bounded_diff import bounded_diff
 from earnest.git.cli import Git
-from earnest.git.diff import bounded_diff
 from earnest.views.web.patches import DiffLine, patches
 
 

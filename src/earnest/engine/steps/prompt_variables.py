@@ -12,7 +12,7 @@ from earnest.core.phases import Phase
 from earnest.core.state import State
 from earnest.core.steps import Call
 from earnest.engine.steps.context import StepContext
-from earnest.git.diff import bounded_diff
+from earnest.git.bounded_diff import bounded_diff
 
 
 async def prompt_variables(

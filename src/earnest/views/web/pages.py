@@ -14,7 +14,7 @@ from starlette.requests import Request
 from earnest.core.record import digest
 from earnest.core.summary import ACTIVE, CLOSED
 from earnest.errors import EarnestError
-from earnest.git.diff import bounded_diff
+from earnest.git.bounded_diff import bounded_diff
 from earnest.git.repository import Repository
 from earnest.journal.journal import Journal
 from earnest.journal.log_files import log_files, none_such, read_report

@@ -1,0 +1,125 @@
+"""A change's text within a limit. Source comes first, and what does not fit is named."""
+
+import os
+import posixpath
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from earnest.core.record import Record
+from earnest.git.cli import Git
+
+REVIEWED_BYTES = 120_000
+_SETTINGS = (
+    f"core.attributesFile={Path(__file__).with_name('generated.attributes')}",
+    "core.bigFileThreshold=8m",  # Git lists a larger file as binary, and does not load it.
+)
+_DATA_SUFFIXES = frozenset(
+    ".csv .tsv .json .jsonl .ndjson .geojson .xml .svg .txt .log .dat .snap .ipynb .po .golden .out".split()  # noqa: SIM905
+)
+_FILES_IN_BULK = 50
+_SAMPLE_BYTES = 2000
+_SHORTEST_PART = 500
+_CUT = b"\\ The rest of this file's diff is not shown.\n"
+_READ_SIZE = 1 << 16
+
+
+class Diff(Record, frozen=True):
+    """A change as a reviewer or the dashboard is shown it."""
+
+    files: str
+    """Every changed file with its counts, generated ones too."""
+    text: str
+    omitted_bytes: int
+    not_shown: tuple[str, ...] = ()
+    """The files whose change `text` does not hold in full: cut, left out, binary or generated."""
+
+
+@dataclass
+class _Patch:
+    """One file's part of the whole diff."""
+
+    path: str
+    start: int
+    size: int = 0
+    is_new: bool = False
+    is_binary: bool = False
+
+
+async def bounded_diff(git: Git, base: str, head: str, limit: int = REVIEWED_BYTES) -> Diff:
+    git = replace(git, settings=(*git.settings, *_SETTINGS))
+    diff = ("diff", "--no-ext-diff", "--no-textconv", "--find-renames", "--submodule=short")
+    stat = ("--stat=200", "--stat-graph-width=1", "--stat-count=300")
+    paths = (await git.run(*diff, "--name-only", "-z", base, head)).paths
+    # Through a file, since a diff can be far larger than memory should grow.
+    with tempfile.NamedTemporaryFile(prefix="earnest-") as whole:
+        await git.run(*diff, "--patch", *stat, f"--output={whole.name}", base, head)
+        patches = list(_patches(whole, paths))
+        files = os.pread(whole.fileno(), patches[0].start if patches else 0, 0)
+        shown = [(patch, _text(whole, patch, size)) for patch, size in _shares(patches, limit)]
+    complete = {patch.path for patch, text in shown if len(text) == patch.size and not patch.is_binary}
+    return Diff(
+        files.decode(errors="replace").rstrip("\n"),
+        b"".join(text if len(text) == patch.size else text + _CUT for patch, text in shown).decode(
+            errors="replace"
+        ),
+        sum(patch.size for patch in patches) - sum(len(text) for _, text in shown),
+        tuple(path.encode(errors="backslashreplace").decode() for path in paths if path not in complete),
+    )
+
+
+def _patches(whole: IO[bytes], paths: Sequence[str]) -> Iterator[_Patch]:
+    """Git prints the files in the order of `paths`. One whose type changed has the same header twice."""
+    names, patch, header, position, starts_line = iter(paths), None, b"", 0, True
+    for line in iter(partial(whole.readline, _READ_SIZE), b""):
+        if starts_line and line.startswith(b"diff --git ") and line != header:
+            if patch:
+                yield patch
+            patch, header = _Patch(next(names), position), line
+        if patch:
+            patch.size += len(line)
+            if starts_line and line[0] not in b"+- ":
+                patch.is_new |= line.startswith(b"new file mode")
+                patch.is_binary |= line.startswith(b"Binary files")
+        position, starts_line = position + len(line), line.endswith(b"\n")
+    if patch:
+        yield patch
+
+
+def _shares(patches: Sequence[_Patch], room: int) -> Iterator[tuple[_Patch, int]]:
+    """The bytes that each file gets: source before data and bulk, and in each group small before large."""
+    added_to = Counter(folder for patch in patches if patch.is_new for folder in _folders(patch.path))
+
+    def is_source(patch: _Patch) -> bool:
+        in_bulk = patch.is_new and any(added_to[folder] > _FILES_IN_BULK for folder in _folders(patch.path))
+        return not in_bulk and posixpath.splitext(patch.path)[1].lower() not in _DATA_SUFFIXES
+
+    source, others = [p for p in patches if is_source(p)], [p for p in patches if not is_source(p)]
+    for group, longest_part in ((source, room), (others, _SAMPLE_BYTES)):
+        shares, cut = {}, []
+        for patch in sorted(group, key=lambda patch: patch.size):
+            if patch.size <= room:
+                shares[patch.path], room = patch.size, room - patch.size
+            else:
+                cut.append(patch)
+        spare = room * 4 // 5  # The rest is for the next group.
+        cut = cut[: spare // _SHORTEST_PART]
+        for patch in cut:
+            shares[patch.path] = min(spare // len(cut), longest_part)
+            room -= shares[patch.path]
+        yield from ((patch, shares[patch.path]) for patch in group if patch.path in shares)
+
+
+def _folders(path: str) -> Iterator[str]:
+    while path := posixpath.dirname(path):
+        yield path
+
+
+def _text(whole: IO[bytes], patch: _Patch, size: int) -> bytes:
+    """Whole lines only: half a line could be half a secret, which redaction would miss."""
+    text = os.pread(whole.fileno(), size, patch.start)
+    return text if size == patch.size else text[: text.rfind(b"\n") + 1]
