@@ -10,6 +10,7 @@ import anyio
 from earnest.engine.bases import Base
 from earnest.evidence.setup import prepare_tree
 from earnest.git import excludes
+from earnest.git.ref_deletion import delete_ref
 from earnest.git.repository import Repository
 from earnest.git.worktree import Worktree
 from earnest.journal.log_files import log_folder
@@ -68,7 +69,7 @@ class Worktrees:
             await self._remove(worktree, start, keep_work)
             try:
                 with anyio.CancelScope(shield=True):
-                    await worktree.create(start, self.excludes)
+                    await (worktree.create if keep_work else worktree.create_afresh)(start, self.excludes)
                 yield worktree
             finally:
                 with anyio.CancelScope(shield=True):
@@ -88,7 +89,7 @@ class Worktrees:
                 await self.set_aside(worktree, await repository.commit_of(ref) or start)
             await worktree.remove()
         if not keep_work and not await repository.checkout_of(worktree.branch):
-            await repository.git.run("update-ref", "-d", ref)
+            await delete_ref(repository, ref)
 
 
 def is_prepared(worktree: Worktree, base: Base, fork: str) -> bool:

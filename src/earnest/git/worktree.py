@@ -108,6 +108,11 @@ class Worktree:
         self.exclude(excludes)
         return start
 
+    async def create_afresh(self, start: str, excludes: Sequence[str]) -> None:
+        """For a scratch branch, which an earlier command may have been unable to delete."""
+        if await self.create(start, excludes) != start:
+            await self.move_to(start)
+
     def exclude(self, patterns: Iterable[str]) -> None:
         with self._excludes.open("a", errors="surrogateescape") as excludes:
             excludes.writelines(f"{pattern}\n" for pattern in patterns)

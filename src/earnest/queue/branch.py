@@ -4,6 +4,7 @@ import anyio
 
 from earnest.errors import EarnestError
 from earnest.git.merge import commit_tree, has_taken_in, merge_trees, tree_of
+from earnest.git.ref_deletion import delete_ref, recover_from_killed_deletion
 from earnest.git.repository import Repository
 from earnest.git.worktree import remove_stale_lock
 from earnest.queue.model import branch_of, key_of
@@ -40,6 +41,7 @@ class QueueBranch:
     async def open(self, start: str) -> None:
         """Call only while owning it, so that no lock of git's here has an owner."""
         git, folder = self.repository.git, self.repository.common_dir
+        await recover_from_killed_deletion(self.repository)
         for lock in (folder / f"{self._ref}.lock", *(folder / self._holding).glob("*.lock")):
             await remove_stale_lock(lock)
         await git.run("update-ref", self._ref, start, self._found or "")
@@ -74,7 +76,7 @@ class QueueBranch:
 
     async def let_go(self, item: str) -> None:
         if self._held.pop(self._hold_of(item), None):
-            await self.repository.git.run("update-ref", "-d", self._hold_of(item))
+            await delete_ref(self.repository, self._hold_of(item))
 
     def _hold_of(self, item: str) -> str:
         return f"{self._holding}/{key_of(item)}"

@@ -12,7 +12,8 @@ import anyio
 from earnest.engine.bases import Base
 from earnest.engine.context import RunContext
 from earnest.git.excludes import literal
-from earnest.git.worktree import Worktree, remove_stale_lock
+from earnest.git.ref_deletion import delete_ref
+from earnest.git.worktree import Worktree
 from earnest.system.files import remove_scratch
 from earnest.system.locks import locked
 
@@ -63,7 +64,7 @@ class Shards:
     async def _new(self, commit: str) -> Shard:
         context, number = self._context, next(self._numbers)
         worktree = Worktree(context.repository, self._folder / str(number), f"{self._prefix}/{number}")
-        await worktree.create(commit, context.worktrees.excludes)
+        await worktree.create_afresh(commit, context.worktrees.excludes)
         await context.worktrees.prepare(worktree, self._base, commit, f"queue-{self._queue}")
         made = await worktree.git.run("ls-files", "--others", "--directory", "-z")
         return Shard(worktree, tuple(made.paths))
@@ -80,5 +81,4 @@ class Shards:
                 # Git forgets a worktree whose folder is gone, and complains of one that it never knew.
                 own = self._folder / ref.rpartition("/")[2]
                 await git.attempt("worktree", "remove", "--force", "--force", str(own))
-                await remove_stale_lock(repository.common_dir / f"{ref}.lock")
-                await git.run("update-ref", "-d", ref)
+                await delete_ref(repository, ref)
