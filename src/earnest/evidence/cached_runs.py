@@ -11,6 +11,7 @@ from earnest.core.record import digest
 from earnest.evidence.check_run import Task, TreeRun, TreeRunner
 from earnest.evidence.checkout import Snapshot
 from earnest.evidence.config import CheckConfig
+from earnest.evidence.mutation.run import MutationPlan, MutationRun
 from earnest.evidence.run_cache import RunCache
 from earnest.evidence.setup import copied_contents
 from earnest.evidence.tree_pool import TreePool
@@ -54,6 +55,14 @@ class CachedRuns:
         return await self._cache.get_or_run(
             digest(snapshot.tree, tasks, await self._cache_key_inputs()), TreeRun, work
         )
+
+    async def mutants(self, plan: MutationPlan) -> MutationRun:
+        async def work(logs: Path) -> MutationRun:
+            self._announce("the mutants")
+            return await plan.run(self._pool, logs)
+
+        key = digest(plan.snapshot.tree, plan.key, await self._cache_key_inputs())
+        return await self._cache.get_or_run(key, MutationRun, work)
 
     async def _cache_key_inputs(self) -> object:
         """All that goes into a run besides the tree and the checks."""

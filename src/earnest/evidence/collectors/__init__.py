@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from earnest.evidence.collectors import checks, files, syntax
+from earnest.evidence.collectors import checks, files, mutation, syntax
 from earnest.evidence.collectors.collection import Collection
 
 Collector = Callable[[Collection], Awaitable[None]]
@@ -13,6 +13,7 @@ COLLECTORS: tuple[Collector, ...] = (
     checks.run_base_and_head,
     checks.run_mixed_trees,
     checks.note_incomplete_runs,
+    mutation.run_mutants,
     files.note_paths,
 )
 """In the order in which they run. A later one may read what an earlier one found."""

@@ -1,0 +1,92 @@
+"""Tells the lines whose code changed from those that were only laid out, typed or worded differently."""
+
+from __future__ import annotations
+
+import difflib
+from bisect import bisect_left
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from earnest.evidence.mutation.exempt import STRINGS, is_exempt
+from earnest.evidence.syntax.changed_file import ChangedFile, Hunk
+from earnest.evidence.syntax.source import Source, first_line, lines_of, text_of
+
+_LAYOUT = {"", ",", ";", "(", ")", "{", "}", "\n", "\\\n", "var", "let", "const", "mut"}
+_SUBSTANTIAL = {
+    *("+", "-", "/", "%", "<", "<=", ">", ">=", "==", "!=", "!", "&&", "||", "??", "?."),
+    *("and", "or", "not", "+=", "-="),
+}
+# Comparing costs the square of the tokens. A larger hunk counts as changed throughout.
+_MOST_TOKENS = 2000
+
+
+class _Token(NamedTuple):
+    text: str
+    line: int
+    is_name: bool
+    is_literal: bool
+
+
+@dataclass(frozen=True)
+class CodeEdit:
+    """What one hunk does to the code."""
+
+    hunk: Hunk
+    lines: frozenset[int]
+    """The new lines whose code differs."""
+    is_adjustment: bool
+    """It adds, drops or swaps a value or an operation. Otherwise it is new code, or may be a rewording."""
+
+
+def code_edits(file: ChangedFile) -> Iterator[CodeEdit]:
+    old = _tokens(file.before, {line for hunk in file.hunks for line in hunk.before})
+    new = _tokens(file.after, set(file.added_lines))
+    for hunk in file.hunks:
+        before, after = _within(old, hunk.before), _within(new, hunk.after)
+        if not before or len(after) > _MOST_TOKENS:
+            yield CodeEdit(hunk, frozenset(token.line for token in after), False)
+        elif after:
+            yield _compare(hunk, before, after)
+
+
+def _compare(hunk: Hunk, before: list[_Token], after: list[_Token]) -> CodeEdit:
+    matcher = difflib.SequenceMatcher(None, [t.text for t in before], [t.text for t in after], autojunk=False)
+    removed: list[_Token] = []
+    added: list[_Token] = []
+    lines: set[int] = set()
+    for tag, old_from, old_to, new_from, new_to in matcher.get_opcodes():
+        if tag != "equal":
+            removed += before[old_from:old_to]
+            added += after[new_from:new_to]
+            lines |= {token.line for token in after[new_from:new_to] or [after[max(new_from - 1, 0)]]}
+    swaps_names = any(token.is_name for token in removed) and any(token.is_name for token in added)
+    matters = any(token.is_literal or token.text in _SUBSTANTIAL for token in removed + added)
+    only_adds_names = not removed and any(token.is_name for token in added)
+    return CodeEdit(hunk, frozenset(lines), (matters or only_adds_names) and not swaps_names)
+
+
+def _within(tokens: list[_Token], lines: range) -> list[_Token]:
+    start, end = (
+        bisect_left(tokens, line, key=lambda token: token.line) for line in (lines.start, lines.stop)
+    )
+    return tokens[start:end]
+
+
+def _tokens(source: Source | None, wanted: set[int]) -> list[_Token]:
+    tokens = []
+    stack = [source.root] if source else []
+    while stack:
+        node = stack.pop()
+        if wanted.isdisjoint(lines_of(node)) or (node.is_named and is_exempt(node)):
+            continue
+        if node.type in STRINGS:
+            line = next(line for line in lines_of(node) if line in wanted)
+            tokens.append(_Token(text_of(node).replace("'", '"'), line, False, True))
+        elif node.child_count:
+            stack += reversed(node.children)
+        elif (text := text_of(node)) not in _LAYOUT:
+            is_name = node.type.endswith("identifier")
+            is_literal = (node.is_named and not is_name) or text in ("true", "false")
+            tokens.append(_Token(text, first_line(node), is_name, is_literal))
+    return tokens
