@@ -5,14 +5,15 @@ from pathlib import Path
 HISTORY = Path(__file__).parents[3] / "benchmarks/history.py"
 
 
-def test_the_history_benchmark_tallies_the_verdict_on_each_commit(project):
+def test_the_history_benchmark_tallies_each_commit_and_resumes(project, tmp_path):
+    def tally():
+        command = [sys.executable, HISTORY, project.repo, "--out", out]
+        return subprocess.run(command, env=project.env, stdout=subprocess.PIPE, text=True, check=True).stdout
+
+    out = tmp_path / "results.jsonl"
     project.commit({"greeting.txt": "Go away\n"}, "Be rude")
+    assert " failed       Be rude\n" in tally()
     project.commit({"greeting.txt": "Hello again\n"}, "Be kind")
 
-    done = subprocess.run(
-        [sys.executable, HISTORY, project.repo], env=project.env, capture_output=True, text=True
-    )
-
-    assert done.returncode == 0, done.stderr
-    assert " failed       Be rude\n" in done.stdout
-    assert " s: 1 failed, 1 confirmed\n" in done.stdout
+    assert " s: 1 failed, 1 confirmed\n" in tally()
+    assert len(out.read_text().splitlines()) == 2
