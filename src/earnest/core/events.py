@@ -121,6 +121,10 @@ class Called(_Event, frozen=True, tag="called"):
     seconds: float = 0.0
     text: str = ""
     """The end of the agent's prose."""
+    undelivered: tuple[str, ...] = ()
+    """Ignored files in the worktree that setup did not make. At most the first 50."""
+    not_shown: tuple[str, ...] = ()
+    """The changed files that a reviewer's diff did not hold in full. At most the first 50."""
 
 
 class Checked(_Event, frozen=True, tag="checked"):

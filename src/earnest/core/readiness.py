@@ -1,5 +1,7 @@
 """Whether a tree that nothing objects to is ready, or needs a person first."""
 
+import re
+
 from earnest.core import gate
 from earnest.core.agent_results import Report, Result, Review
 from earnest.core.evidence import CHANGED_TEST, NO_CHECKS, PROTECTED_PATH, Evidence
@@ -26,6 +28,9 @@ def delivery_ending(state: State) -> Ending:
         return _doubt(evidence)
     if not reviews.keys() & {"qa", gate.PHASE}:
         return Ending("needs_review", "NO_REVIEW", "The chosen phases hold no review.")
+    if missing := _named_but_not_delivered(state):
+        detail = f"A criterion names {', '.join(missing[:5])}, which git ignores, so it is not in the change."
+        return Ending("needs_review", "NOT_DELIVERED", detail)
     found = verdict(reviews.values())
     if found == "NEEDS_VERIFICATION":
         pending = {
@@ -37,6 +42,20 @@ def delivery_ending(state: State) -> Ending:
     return Ending(
         "ready", "AC_MET" if found != "READY_FOR_MERGE" and gate.tolerates_findings(state) else found
     )
+
+
+def _named_but_not_delivered(state: State) -> list[str]:
+    texts = (criterion.text for criterion in state.criteria) if state.branch.undelivered else ()
+    words = {word.rstrip(".").removeprefix("./") for text in texts for word in re.findall(r"[\w./-]+", text)}
+    return [
+        path for path in state.branch.undelivered if _file_name(path) and {path, _file_name(path)} & words
+    ]
+
+
+def _file_name(path: str) -> str | None:
+    """Only with a dot in it: a criterion may say "build" or "report" and mean no file."""
+    name = path.rpartition("/")[2]
+    return name if "." in name else None
 
 
 def _asks_for_a_person(result: Result) -> bool:

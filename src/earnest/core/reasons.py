@@ -6,12 +6,15 @@ from earnest.errors import FailureKind
 
 Ready = Literal["READY_FOR_MERGE", "AC_MET", "AC_MET_BUT_NOT_A_PLUS"]
 NeedsReview = Literal[
+    "BULK_ADDITION",
     "CHECKS_UNCLEAR",
     "NEEDS_VERIFICATION",
     "NO_CHECKS",
     "NO_REVIEW",
+    "NOT_DELIVERED",
     "PROTECTED_PATH",
     "TESTS_CHANGED",
+    "UNCHECKED_PUSH",
 ]
 Blocked = Literal[
     "AC_NOT_MET",

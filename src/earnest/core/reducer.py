@@ -125,6 +125,7 @@ def _called(state: State, event: ev.Called) -> None:
     state.branch.revision, state.attempts, state.unattended.idle_resumes = event.revision, Attempts(), 0
     _charge(state, event.usage)
     state.agent = state.branch.leftovers = progress.unfinished = None
+    state.branch.undelivered = event.undelivered
     if phase.writes and event.executor not in state.totals.coders:
         state.totals.coders.append(event.executor)
 

@@ -92,6 +92,8 @@ class Branch(Struct):
     """What the step that is under way, or was cut short, may have left in the worktree."""
     uncommitted: tuple[str, ...] = ()
     """Edits in a person's own checkout of an adopted branch."""
+    undelivered: tuple[str, ...] = ()
+    """Ignored files that agents or people added to the worktree."""
     followed: str | None = None
     """The commit of the adopted branch that was last merged in, where that branch lives elsewhere."""
     remote_head: str | None = None

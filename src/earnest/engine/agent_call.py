@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence, Set
+from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,12 +18,14 @@ from earnest.core.effort import escalated
 from earnest.core.events import AgentStarted
 from earnest.core.failures import Failure
 from earnest.core.phases import Phase
+from earnest.core.record import digest
 from earnest.core.result_schema import parse_result, schema_of
 from earnest.core.retry import over_budget
 from earnest.core.usage import Usage
 from earnest.engine.context import RunContext
 from earnest.engine.prompts import render_prompt
 from earnest.errors import EarnestError
+from earnest.git.user_refs import keeping_user_refs
 from earnest.journal.log_files import log_folder
 from earnest.system.files import write_atomically
 from earnest.system.ports import reserve_port
@@ -89,11 +92,20 @@ async def call_agent(context: RunContext, agent_call: AgentCall) -> CallResult:
             if spent := over_budget(context.spent, options.run_budget, options.run_max_cost, "This run"):
                 return CallResult(failure=spent)
             started = time.monotonic()
-            reply = await _call(context, agent_call, executor)
+            async with _guarding_refs(context, agent_call):
+                reply = await _call(context, agent_call, executor)
             context.spent += reply.usage
             return _result(context, agent_call, executor, reply, round(time.monotonic() - started, 3))
     except EarnestError as error:
         return CallResult(failure=Failure.of(error))
+
+
+def _guarding_refs(context: RunContext, agent_call: AgentCall) -> AbstractAsyncContextManager[None]:
+    """All worktrees share the user's stash and branches, which only the sandbox makes read-only."""
+    if context.launcher.confines:
+        return nullcontext()
+    record = context.repository.state_dir / "refs-before" / f"{digest(agent_call.subject)}.json"
+    return keeping_user_refs(context.repository, record, context.notify)
 
 
 def _result(

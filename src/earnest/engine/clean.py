@@ -8,9 +8,11 @@ from earnest.core.steps import Ending
 from earnest.core.summary import CLOSED
 from earnest.engine.context import RunContext
 from earnest.engine.reconcile import outside_change
+from earnest.git.ignored_files import IgnoredFiles
 from earnest.git.worktree import Worktree
 from earnest.journal.summaries import issue_lock
 from earnest.system.locks import try_lock
+from earnest.text.terminal import printable
 
 
 @dataclass(frozen=True)
@@ -44,9 +46,23 @@ async def clean(context: RunContext, issue: str, *, dry_run: bool = False) -> Cl
         if not dry_run:
             await context.launcher.end_orphans()  # One may still be writing there.
         reason = await _work_at_risk(context, worktree, _last_safe_commit(state, ending))
-        if reason is None and not dry_run:
-            await worktree.remove()
+        reason = reason or await _remove(context, issue, worktree, dry_run)
     return CleanResult(issue, str(worktree.path), reason)
+
+
+async def _remove(context: RunContext, issue: str, worktree: Worktree, dry_run: bool) -> str | None:
+    """Keeps the ignored files of which it has the only copy. Gives the reason if it must stay."""
+    ignored = IgnoredFiles(worktree)
+    if not dry_run:
+        await ignored.restore()
+    files = await ignored.only_here()
+    if large := ignored.too_large_to_keep(files):
+        return f"it has a large ignored file, {printable(large[0])}"
+    if not dry_run:
+        if files:
+            context.notify(f"The ignored files of #{issue} are kept as {await ignored.keep(files, issue)}.")
+        await worktree.remove()
+    return None
 
 
 def _last_safe_commit(state: State, ending: Ending) -> str | None:

@@ -10,6 +10,7 @@ import anyio
 from earnest.engine.bases import Base
 from earnest.evidence.setup import prepare_tree
 from earnest.git import excludes
+from earnest.git.ignored_files import IgnoredFiles
 from earnest.git.ref_deletion import delete_ref
 from earnest.git.repository import Repository
 from earnest.git.worktree import Worktree
@@ -38,10 +39,14 @@ class Worktrees:
         path = self.repository.data_dir / "issues" / branch.replace("/", "-")
         return Worktree(self.repository, path, branch)
 
-    async def prepare(self, worktree: Worktree, base: Base, fork: str, subject: str) -> None:
+    async def prepare(
+        self, worktree: Worktree, base: Base, fork: str, subject: str, *, keep_edits: bool = True
+    ) -> None:
         """Runs setup in a clean worktree, once for each commit that its change starts from."""
         if is_prepared(worktree, base, fork):
             return
+        ignored = IgnoredFiles(worktree)
+        by_others = await ignored.added() if worktree.prepared.exists() else []
         log = log_folder(self.repository.state_dir, subject) / "setup.log"
         worktree.exclude(self.excludes)
         worktree.preparing.touch()
@@ -49,8 +54,10 @@ class Worktrees:
             await prepare_tree(worktree.path, base.rules, self.repository, self.launcher, log)
         finally:
             with anyio.CancelScope(shield=True):
-                await worktree.overlook_leftovers()
+                if ref := await worktree.overlook_leftovers(subject if keep_edits else None):
+                    self.notify(f"Tracked files changed during setup. Those changes are kept as {ref}.")
             worktree.preparing.unlink()
+        await ignored.note_setup(but=by_others)
         worktree.prepared.write_text(_setup_stamp(base, fork))
 
     @asynccontextmanager

@@ -20,8 +20,9 @@ from earnest.git.excludes import literal
 from earnest.git.merge import commit_tree, tree_of
 from earnest.git.repository import MARK, Repository
 from earnest.system.locks import locked
+from earnest.system.redaction import redact
 
-_FEW_FILES = 200
+FEW_FILES = 200
 _SHA1_LENGTH = 40
 _LOCK_TIMEOUT = 3
 """Seconds in which a git process that outlived its parent will have finished."""
@@ -148,28 +149,34 @@ class Worktree:
                 return path
         return None
 
-    async def overlook_leftovers(self) -> None:
-        """Makes what setup has just produced no part of anyone's change."""
+    async def overlook_leftovers(self, keep_as: str | None) -> str | None:
+        """Makes what setup has just produced no part of anyone's change.
+
+        A person may have edited files meanwhile, so what it undoes is kept, as by `discard`.
+        """
         status = await self.status()
         for path in status.untracked:
             self.exclude(map(literal, await self._files_if_few(path) if path.endswith("/") else [path]))
-        if status.changed:
-            await self.git.run("reset", "--quiet", "--hard")
+        return await self.discard(status.head, keep_as) if status.changed else None
 
     async def _files_if_few(self, folder: str) -> list[str]:
         """The coder may add files of its own to a small folder. A large one is an installation or a build."""
         listing = await self.git.run(
             "ls-files", "--others", "--exclude-standard", "-z", f":(literal){folder}"
         )
-        return listing.paths if len(listing.paths) <= _FEW_FILES else [folder]
+        return listing.paths if len(listing.paths) <= FEW_FILES else [folder]
 
     async def commit(self, message: str, since: str | None = None) -> str:
         """Commits all that is here, and gives the head.
 
-        An agent's own commits after `since` stay, unless they rewrote history or added what is excluded.
+        An agent's own commits after `since` stay, unless they rewrote history, added what is excluded
+        or have a secret in their message.
         """
         status = await self.status()
         await self._forget_operation()
+        if installed := await self._installations(status):
+            self.exclude(map(literal, installed))
+            status = await self.status()
         keep = since is None or since == status.head or await self._acceptable(since, status.head)
         if keep and not status.dirty and status.branch == self.branch:
             return status.head
@@ -178,6 +185,15 @@ class Worktree:
         if any(path.endswith("/") for path in status.untracked):
             await self._unnest()
         return await self._commit_staged(await self._stage_all(status.unnormalised), message, status.head)
+
+    async def _installations(self, status: Status) -> list[str]:
+        """New virtualenvs and caches, known by the files that their tools put in them."""
+        if not any(path.endswith("/") for path in status.untracked):
+            return []
+        markers = ("*/pyvenv.cfg", "*/CACHEDIR.TAG")
+        found = await self.git.run("ls-files", "--others", "--exclude-standard", "-z", "--", *markers)
+        folders = {path.rpartition("/")[0] + "/" for path in found.paths}
+        return sorted(folder for folder in folders if folder.startswith(status.untracked))
 
     async def commit_files(self, message: str, *parents: str) -> str:
         """Puts the files as they are on top of `parents`, as one commit if they differ."""
@@ -200,7 +216,7 @@ class Worktree:
         """Of a repository made within this one, git would commit a pointer and none of the files."""
         untracked = await self.git.run("ls-files", "--others", "--exclude-standard", "-z")
         for folder in (path for path in untracked.paths if path.endswith("/")):
-            await self._move_aside(self.path / folder / ".git")
+            await self.move_aside(self.path / folder / ".git")
 
     async def _empty_stale_submodules(self) -> None:
         """Git leaves one at its old commit when the branch moves, and would commit that as a change."""
@@ -209,11 +225,11 @@ class Worktree:
         differing = await self.git.run("diff-files", "--name-only", "--ignore-submodules=dirty", "-z")
         for folder in map(self.path.joinpath, differing.paths):
             if (folder / ".git").exists():
-                await self._move_aside(folder)
+                await self.move_aside(folder)
                 folder.mkdir()
                 self.prepared.unlink(missing_ok=True)
 
-    async def _move_aside(self, path: Path) -> None:
+    async def move_aside(self, path: Path) -> None:
         kept = self.repository.state_dir / "set-aside" / f"{self.path.name}-{time.time_ns()}-{path.name}"
         kept.parent.mkdir(parents=True, exist_ok=True)
         await anyio.to_thread.run_sync(shutil.move, path, kept)
@@ -240,7 +256,8 @@ class Worktree:
             "log", "--format=", "--name-only", "--diff-filter=A", "-z", f"{since}..{head}"
         )
         ignored = await self.git.attempt("check-ignore", "--no-index", "--stdin", "-z", stdin=added.raw)
-        return not ignored.raw
+        messages = await self.git.text("log", "--format=%B", f"{since}..{head}")
+        return not ignored.raw and redact(messages) == messages
 
     async def discard(self, head: str, keep_as: str | None = None) -> str | None:
         """Goes back to `head`. With `keep_as`, gives the ref under which it saved what there was to undo."""
@@ -248,15 +265,21 @@ class Worktree:
         await self._forget_operation()
         if not status.dirty and (status.head, status.branch) == (head, self.branch):
             return None
-        ref = f"refs/earnest/set-aside/{keep_as}/{time.time_ns()}" if keep_as else None
-        if ref:
+        ref = None
+        if keep_as:
             tips = {status.head, await self.repository.commit_of(f"refs/heads/{self.branch}") or head}
             kept = await commit_tree(
                 self.git, await self.snapshot(), sorted(tips), "Edits that were set aside"
             )
-            await self.git.run("update-ref", ref, kept)
+            ref = await self.keep(kept, keep_as)
         await self.move_to(head)
         await self.git.run("clean", "--quiet", "--force", "--force", "-d")
+        return ref
+
+    async def keep(self, commit: str, keep_as: str) -> str:
+        """Gives a new ref that holds the commit."""
+        ref = f"refs/earnest/set-aside/{keep_as}/{time.time_ns()}"
+        await self.git.run("update-ref", ref, commit)
         return ref
 
     async def move_to(self, commit: str) -> None:

@@ -65,7 +65,9 @@ class Shards:
         context, number = self._context, next(self._numbers)
         worktree = Worktree(context.repository, self._folder / str(number), f"{self._prefix}/{number}")
         await worktree.create_afresh(commit, context.worktrees.excludes)
-        await context.worktrees.prepare(worktree, self._base, commit, f"queue-{self._queue}")
+        await context.worktrees.prepare(
+            worktree, self._base, commit, f"queue-{self._queue}", keep_edits=False
+        )
         made = await worktree.git.run("ls-files", "--others", "--directory", "-z")
         return Shard(worktree, tuple(made.paths))
 

@@ -1,7 +1,9 @@
 """A phase's agent call, and what becomes of the files that it leaves."""
 
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager
 from dataclasses import replace
+from pathlib import Path
 
 import anyio
 
@@ -18,13 +20,16 @@ from earnest.engine.agent_call import AgentCall, CallResult, call_agent
 from earnest.engine.conflicts import commit_resolution, lay_out_conflict
 from earnest.engine.steps.call_observer import JournalObserver
 from earnest.engine.steps.context import StepContext
-from earnest.engine.steps.prompt_variables import prompt_variables
+from earnest.engine.steps.prompt_variables import judges, prompt_variables
 from earnest.engine.worktrees import is_prepared
 from earnest.errors import EarnestError
+from earnest.git.ignored_files import IgnoredFiles
 from earnest.git.merge import independent
 from earnest.system.redaction import redact
 from earnest.text.markdown_escaping import without_closing_keywords
 from earnest.text.terminal import printable
+
+_MOST_LISTED = 50
 
 
 async def call(context: StepContext, step: Call) -> Called | Failed:
@@ -33,7 +38,9 @@ async def call(context: StepContext, step: Call) -> Called | Failed:
     # Before the call, since it may run the checks, and no signal is heeded after it.
     tests = await _test_statuses(context) if phase.result == "review" else {}
     relay = JournalObserver(context.history)
-    answer = await call_agent(context.run, await _agent_call(context, step, phase, relay))
+    async with _without_ignored_files(context, phase) as hidden:
+        agent_call = await _agent_call(context, step, phase, relay, hidden)
+        answer = await call_agent(context.run, agent_call)
 
     # The call is paid for: a signal must not come between it and its record.
     with anyio.CancelScope(shield=True):
@@ -42,9 +49,9 @@ async def call(context: StepContext, step: Call) -> Called | Failed:
             answer, revision = await _commit_or_reset(
                 context, step, phase, _validated(context, answer, tests), conflicted
             )
+            undelivered = _listed(await IgnoredFiles(context.worktree).added()) if phase.writes else hidden
         except EarnestError as error:
-            kept = f"{error}\nMend that in {context.worktree.path}, and run the same command again."
-            failure = Failure("commit", f"{kept} The agent's files are still there.")
+            failure = _commit_failure(context.worktree.path, error)
             return Failed(failure, phase.name, answer.executor, usage=answer.usage, seconds=answer.seconds)
     if answer.failure:
         who = (phase.name, answer.executor, answer.replaceable)
@@ -52,9 +59,48 @@ async def call(context: StepContext, step: Call) -> Called | Failed:
         unmet = tuple(judged for judged in said if judged.status == "not_met")
         return Failed(answer.failure, *who, answer.usage, answer.seconds, revision, unmet)
     assert answer.executor
+    diff = agent_call.facts["diff"]
     return Called(
-        phase.name, answer.executor, answer.result, revision, answer.usage, answer.seconds, answer.text
+        phase.name,
+        answer.executor,
+        answer.result,
+        revision,
+        answer.usage,
+        answer.seconds,
+        answer.text,
+        undelivered=undelivered,
+        not_shown=_listed(diff.not_shown) if diff else (),
     )
+
+
+def _listed(paths: Sequence[str]) -> tuple[str, ...]:
+    """A path need not be valid UTF-8, and the record must be."""
+    return tuple(path.encode(errors="backslashreplace").decode() for path in paths[:_MOST_LISTED])
+
+
+def _commit_failure(worktree: Path, error: EarnestError) -> Failure:
+    if not worktree.is_dir():
+        lost = f"The worktree {worktree} was deleted during the call, with whatever was not committed."
+        return Failure("commit", f"{lost}\nRun the same command again, to go on from the last commit.")
+    fix = f"Mend that in {worktree}, and run the same command again. The agent's files are still there."
+    return Failure("commit", f"{error}\n{fix}")
+
+
+@asynccontextmanager
+async def _without_ignored_files(context: StepContext, phase: Phase) -> AsyncIterator[tuple[str, ...]]:
+    """A phase that judges sees the committed tree alone. Gives the files that are not delivered."""
+    if not judges(phase):
+        yield context.state.branch.undelivered
+        return
+    await context.reset_worktree()
+    ignored = IgnoredFiles(context.worktree)
+    paths = await ignored.added()
+    try:
+        ignored.hide(paths)
+        yield _listed(paths)
+    finally:
+        with anyio.CancelScope(shield=True):
+            await ignored.restore()
 
 
 async def _prepare_worktree(context: StepContext, step: Call, phase: Phase) -> str | None:
@@ -88,14 +134,16 @@ async def _commit_or_reset(
     return answer, context.state.at
 
 
-async def _agent_call(context: StepContext, step: Call, phase: Phase, relay: JournalObserver) -> AgentCall:
+async def _agent_call(
+    context: StepContext, step: Call, phase: Phase, relay: JournalObserver, undelivered: Sequence[str]
+) -> AgentCall:
     state = context.state
     max_cost = state.job.options.max_cost
     return AgentCall(
         phase=phase,
         subject=context.history.issue,
         tree=context.worktree.path,
-        facts=await prompt_variables(context, step, phase, relay.waiting),
+        facts=await prompt_variables(context, step, phase, relay.waiting) | {"undelivered": undelivered},
         variables={"EARNEST_ISSUE": context.history.issue},
         escalate=step.escalate,
         avoid=_to_avoid(context, phase),

@@ -19,8 +19,8 @@ async def prompt_variables(
     context: StepContext, step: Call, phase: Phase, messages: list[MessageSent]
 ) -> dict[str, Any]:
     state, base, at = context.state, await context.base(), context.state.at
-    judges = phase.stage in ("inspect", "review") or phase.result == "review"
-    evidence = state.current_evidence if judges else None
+    is_judge = judges(phase)
+    evidence = state.current_evidence if is_judge else None
     failed, written_first = state.attempts.failed, state.progress.tests_first
     is_retry = phase.writes and state.agent is not None and not step.conflict
     git = context.run.repository.git
@@ -40,13 +40,17 @@ async def prompt_variables(
         "conflict": step.conflict,
         "evidence": evidence,
         "changed_tests": evidence.of_kind(CHANGED_TEST) if evidence else (),
-        "diff": await bounded_diff(git, at.base, at.head) if judges else None,
-        "concerns": gaps.from_preparation(state) if judges else (),
+        "diff": await bounded_diff(git, at.base, at.head) if is_judge else None,
+        "concerns": gaps.from_preparation(state) if is_judge else (),
         "reports": _reports(state) if phase.result == "review" else {},
         "left_so_far": await git.text("diff", "--stat", step.from_tree, at.tree) if is_retry else None,
         "problem": failed.failure.message if failed and failed.failure.kind == "no_result" else "",
         "messages": [*state.messages.directives, *messages],
     }
+
+
+def judges(phase: Phase) -> bool:
+    return phase.stage in ("inspect", "review") or phase.result == "review"
 
 
 def visible_comments(issue: Issue) -> list[Comment]:

@@ -11,6 +11,7 @@ from earnest.engine.steps.sync import is_news, take_in
 from earnest.errors import EarnestError
 from earnest.git import worktree_repair
 from earnest.git.cli import Git
+from earnest.git.ignored_files import IgnoredFiles
 from earnest.git.merge import merge_base
 
 
@@ -71,6 +72,7 @@ async def _create(context: StepContext) -> Provisioned:
 async def _reenter(context: StepContext, step: Provision) -> Provisioned:
     worktree, at, cut = context.worktree, context.state.at, context.state.progress.unfinished
     await worktree.remove_stale_locks()
+    await IgnoredFiles(worktree).restore()
     head, followed = at.head, context.state.branch.followed
     if step.leftovers == "scratch" or worktree.preparing.exists():
         await context.reset_worktree()

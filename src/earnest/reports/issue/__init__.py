@@ -5,6 +5,7 @@ from earnest.core.steps import Ending
 from earnest.reports.evidence import evidence_markdown
 from earnest.reports.issue.agents import accepted_changes, coders_word, findings, observed, reports_of_tree
 from earnest.reports.issue.criteria import criteria_table
+from earnest.reports.issue.last_failure import last_failure
 from earnest.reports.issue.not_checked import not_checked
 from earnest.reports.issue.opening import opening
 from earnest.reports.issue.provenance import provenance
@@ -16,6 +17,7 @@ def issue_report(state: State, ending: Ending) -> str:
     evidence = state.current_evidence
     sections = [
         opening(state, ending),
+        last_failure(state, ending),
         accepted_changes(state),
         evidence_markdown(evidence, heading_level=3).strip() if evidence else "",
         section("Acceptance criteria", criteria_table(state)),

@@ -1,12 +1,14 @@
 """The report's list of what nobody checked."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from earnest.core.agent_results import Report
 from earnest.core.readiness import reviews_of_tree
 from earnest.core.state import State
 from earnest.reports.issue.agents import reports_of_tree
-from earnest.text.markdown_escaping import escape_inline
+from earnest.text.markdown_escaping import code_span, escape_inline
+
+_MOST_FILES = 15
 
 
 def not_checked(state: State) -> Iterator[str]:
@@ -17,7 +19,18 @@ def not_checked(state: State) -> Iterator[str]:
     )
     yield from map(escape_inline, state.job.caveats)
     if evidence is None:
-        yield "The checks have not run on this tree."
+        has_run = state.judgements.evidence is not None
+        yield (
+            "The checks last ran on an earlier commit."
+            if has_run
+            else "The checks have not run on this tree."
+        )
+    if state.branch.undelivered:
+        yield f"Kept locally and not delivered, because git ignores them: {_files(state.branch.undelivered)}."
+    if not_shown := list(
+        dict.fromkeys(path for called in state.judged.values() for path in called.not_shown)
+    ):
+        yield f"Not shown in full to the reviewer, as generated, binary or too long: {_files(not_shown)}."
     if not reviews:
         yield "No reviewer has judged this tree."
     if written_first and written_first.verdict != "failed":
@@ -30,3 +43,7 @@ def not_checked(state: State) -> Iterator[str]:
     for message in state.messages.waiting:
         yield f"Your {message.type} came after the last agent call: {escape_inline(message.message)}"
     yield "Whether the change is right: statuses are a model's judgement, and tests only narrow the doubt."
+
+
+def _files(paths: Sequence[str]) -> str:
+    return ", ".join(map(code_span, paths[:_MOST_FILES])) + (" and more" if len(paths) > _MOST_FILES else "")

@@ -1,0 +1,133 @@
+"""Ignored files that appeared in a worktree after its setup. No commit holds them, so none is delivered."""
+
+import filecmp
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+from earnest.git.excludes import TOOL_CACHES
+from earnest.git.merge import commit_tree
+from earnest.git.worktree import FEW_FILES, Worktree
+
+LARGEST_KEPT = 50_000_000
+
+
+@dataclass(frozen=True)
+class IgnoredFiles:
+    """One worktree's. A path that ends in `/` is a folder of many files: an installation or a build."""
+
+    worktree: Worktree
+
+    async def added(self) -> list[str]:
+        """All but the caches of tools, and what setup and `copy` provided."""
+        found = await self._all()
+        if self.worktree.prepared.exists() and not self._from_setup.exists():
+            self._record(found)  # Set up by a version that kept no record.
+        provided = self._recorded()
+        provided_in = {folder for path in provided for folder in _folders(path)}
+        return [p for p in found if provided.isdisjoint((p, *_folders(p))) and p not in provided_in]
+
+    async def note_setup(self, but: Sequence[str]) -> None:
+        """Takes all that is there now, except these paths, for the work of setup."""
+        self._record(sorted({*await self._all()} - {*but}))
+
+    def hide(self, paths: Sequence[str]) -> None:
+        """Moves these files out of the worktree, until `restore`. Builds stay, to be used again."""
+        for path in paths:
+            # A tool's own .gitignore is what keeps the rest of its folder out of commits.
+            if not path.endswith(("/", ".gitignore")):
+                (self._hidden / path).parent.mkdir(parents=True, exist_ok=True)
+                (self.worktree.path / path).rename(self._hidden / path)
+
+    async def restore(self) -> None:
+        """Also after a kill. Whatever has taken a file's place meanwhile is set aside."""
+        if not (self._hidden.exists() and self.worktree.exists):
+            return
+        for file in list(_files_in(self._hidden)):
+            target = self.worktree.path / file.relative_to(self._hidden)
+            in_the_way = [p for p in target.parents if os.path.lexists(p) and not p.is_dir()]
+            if in_the_way or os.path.lexists(target):
+                await self.worktree.move_aside([*in_the_way, target][0])
+            target.parent.mkdir(parents=True, exist_ok=True)
+            file.rename(target)
+        shutil.rmtree(self._hidden)
+
+    async def only_here(self) -> list[str]:
+        """The files that removing the worktree would destroy. A person may have added some during setup."""
+        here, checkout = self.worktree.path, self.worktree.repository.root
+        files = [path for path in await self._all() if not path.endswith("/")]
+        return [path for path in files if not _is_copy(here / path, checkout / path)]
+
+    def too_large_to_keep(self, paths: Sequence[str]) -> list[str]:
+        return [path for path in paths if (self.worktree.path / path).lstat().st_size > LARGEST_KEPT]
+
+    async def keep(self, paths: Sequence[str], keep_as: str) -> str:
+        """Commits the files beside the branch, and gives the ref."""
+        git, listing = self.worktree.git, os.fsencode("\0".join(paths))
+        head = await git.text("rev-parse", "HEAD")
+        with tempfile.TemporaryDirectory(prefix="earnest-") as folder:
+            index = {"GIT_INDEX_FILE": str(Path(folder, "index"))}
+            await git.run("read-tree", head, env=index)
+            await git.run("update-index", "--add", "-z", "--stdin", stdin=listing, env=index)
+            tree = await git.text("write-tree", env=index)
+        kept = await commit_tree(git, tree, [head], "Ignored files that were not delivered")
+        return await self.worktree.keep(kept, keep_as)
+
+    async def _all(self) -> list[str]:
+        listing = await self.worktree.git.run(
+            "status", "--porcelain", "--no-renames", "--ignored=matching", "-unormal", "-z"
+        )
+        if not (entries := [entry[3:] for entry in listing.paths if entry.startswith("!! ")]):
+            return []
+        from pathspec import GitIgnoreSpec  # Deferred: the planner starts without it.
+
+        is_cache = GitIgnoreSpec.from_lines(TOOL_CACHES).match_file
+        paths = (path for entry in entries if not is_cache(entry) for path in self._expanded(entry))
+        return [path for path in paths if not is_cache(path)]
+
+    def _expanded(self, entry: str) -> list[str]:
+        if not entry.endswith("/"):
+            return [entry]
+        files = list(islice(_files_in(self.worktree.path / entry), FEW_FILES + 1))
+        if len(files) > FEW_FILES or (self.worktree.path / entry / "pyvenv.cfg").exists():
+            return [entry]
+        return sorted(str(file.relative_to(self.worktree.path)) for file in files)
+
+    @property
+    def _hidden(self) -> Path:
+        return self.worktree.path.with_name(f"{self.worktree.path.name}.hidden")
+
+    @property
+    def _from_setup(self) -> Path:
+        return self.worktree.git_dir / "earnest-ignored-after-setup"
+
+    def _record(self, paths: Sequence[str]) -> None:
+        self._from_setup.write_bytes(os.fsencode("\0".join(paths)))
+
+    def _recorded(self) -> set[str]:
+        return (
+            {*os.fsdecode(self._from_setup.read_bytes()).split("\0")} if self._from_setup.exists() else set()
+        )
+
+
+def _files_in(folder: Path) -> Iterator[Path]:
+    """Regular files and links, outside any repository's own folder."""
+    for path in folder.iterdir():
+        if path.name == ".git":
+            continue
+        if path.is_symlink() or path.is_file():
+            yield path
+        elif path.is_dir():
+            yield from _files_in(path)
+
+
+def _folders(path: str) -> list[str]:
+    return [f"{folder}/" for folder in Path(path).parents]
+
+
+def _is_copy(file: Path, original: Path) -> bool:
+    return file.is_file() and original.is_file() and filecmp.cmp(file, original, shallow=False)
