@@ -234,12 +234,12 @@ OWNER = """
 import anyio, os, sys
 from pathlib import Path
 from earnest.system import processes
-from earnest.system.process_tree import Family
+from earnest.system.process_tree import ProcessTree
 from earnest.system.launcher import Command, Launcher
 table, sandbox, root, script, moment = sys.argv[1:]
 processes.table = getattr(processes, table)()
 if moment == "at spawn":
-    Family.adopt = lambda *_: os.kill(os.getpid(), 9)
+    ProcessTree.adopt = lambda *_: os.kill(os.getpid(), 9)
 tree = Path(root, "tree")
 command = Command(["sh", "-c", script], tree, Path(root, "log"), 300, writable=[tree])
 anyio.run(Launcher(sandbox=sandbox, registry=Path(root, "ledger")).run, command)

@@ -8,6 +8,7 @@ from pathlib import Path
 from earnest.agents.catalog import program_of
 from earnest.agents.environment import inherited, own_variables
 from earnest.agents.harness import Request
+from earnest.agents.model_hosts import model_hosts
 from earnest.system.files import writing
 from earnest.system.launcher import Command
 
@@ -67,5 +68,6 @@ def command(
         stdin=stdin.encode(errors="replace"),
         writable=[*tree, *state],
         on_line=on_line,
+        hosts=model_hosts(request.executor, env, _flags(request.executor.flags)),
         on_long_line=on_long_line,
     )

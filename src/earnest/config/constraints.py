@@ -21,6 +21,7 @@ from earnest.config.schema import (
     Settings,
     roles_of,
 )
+from earnest.core.allowlist import parse_entry
 from earnest.errors import EarnestError
 from earnest.text.durations import parse_duration
 
@@ -36,6 +37,7 @@ def problems_within(layer: Layer) -> list[Problem]:
     """Those that a layer has whatever the others say."""
     settings = settings_of([layer])
     faults = [*_path_faults(settings), *_forge_faults(settings), *_agent_faults(settings)]
+    faults += [*_sandbox_faults(settings), *_service_faults(settings)]
     faults += [
         Fault(f"executors[{executor.id}].{fault.key}", fault.message)
         for executor in settings.executors
@@ -85,6 +87,24 @@ def _path_faults(settings: Settings) -> Iterator[Fault]:
         first = os.path.normpath(path).split("/")[0]
         if first in ("", "..", "~", ".git") or (first == "." and key.startswith("workspace")):
             yield Fault(key, f"{path!r} is not inside the tree; give a path from the repository's root")
+
+
+def _sandbox_faults(settings: Settings) -> Iterator[Fault]:
+    for place, entry in enumerate(settings.sandbox.allow, 1):
+        if parse_entry(entry) is None:
+            expected = "expected host, *.domain or host:port, with no scheme or path; localhost needs a port"
+            yield Fault(f"sandbox.allow[{place}]", f"{expected}; not {entry!r}")
+
+
+def _service_faults(settings: Settings) -> Iterator[Fault]:
+    for place, service in enumerate(settings.services, 1):
+        if service.ready is None and "{port}" not in "".join([service.run, *service.env.values()]):
+            yield Fault(
+                f"services[{place}].run", "does not use {port}; use it, or say in `ready` when it is up"
+            )
+        for name in service.env:
+            if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
+                yield Fault(f"services[{place}].env", f"{name!r} is not a variable's name")
 
 
 def _forge_faults(settings: Settings) -> Iterator[Fault]:

@@ -22,7 +22,7 @@ from earnest.text.encoding import decode_text
 
 NO_ROSTER = "none"
 # These lists grow, so that a repository can neither drop a user's proxy nor reveal what the user hid.
-_ACCUMULATING = frozenset({"pass_env", "writable", "hidden"})
+_ACCUMULATING = frozenset({"pass_env", "writable", "hidden", "allow"})
 # A later choice of agents is not narrowed by an earlier one.
 _DISPLACES = {"executors": "agent", "roster": "agent", "agent": "executors"}
 
@@ -147,7 +147,7 @@ def merged_tables(tables: Iterable[Table]) -> Table:
 
 
 def _merged(name: str, earlier: Any, later: Any) -> Any:
-    if name == "checks":
+    if name in ("checks", "services"):
         return later
     if name == "executors":
         return list({entry["id"]: entry for entry in (*earlier, *later)}.values())

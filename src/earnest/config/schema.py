@@ -4,11 +4,13 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
+from earnest.core.allowlist import NetworkMode
 from earnest.core.effort import Effort
 from earnest.core.evidence import Requirement
 from earnest.core.options import Count, Names, Options, doc
 from earnest.core.phases import ROLES, Role
 from earnest.core.record import Record
+from earnest.core.services import Service
 
 HarnessName = Literal[
     "claude", "codex", "aider", "gemini", "opencode", "acp", "command", "openai", "anthropic"
@@ -52,6 +54,10 @@ class EvidenceSettings(Record, frozen=True):
 class SandboxSettings(Record, frozen=True):
     writable: Annotated[Names, doc("More folders that may be written, such as caches.")] = ()
     hidden: Annotated[Names, doc("More paths to hide.")] = ()
+    network: Annotated[NetworkMode, doc("`allowlist`: commands reach only what is allowed.")] = "open"
+    allow: Annotated[Names, doc("More hosts, as `host`, `*.domain` or `host:port`.")] = ()
+    max_memory_mb: Annotated[Count | None, doc("Memory for one command with all that it starts.")] = None
+    max_processes: Annotated[Count | None, doc("Processes for one command.")] = None
 
 
 class ForgeSettings(Record, frozen=True):
@@ -127,6 +133,7 @@ class Settings(Record, frozen=True):
     workspace: WorkspaceSettings = WorkspaceSettings()
     checks: tuple[Check, ...] | None = None
     """None: detected."""
+    services: tuple[Service, ...] = ()
     evidence: EvidenceSettings = EvidenceSettings()
     sandbox: SandboxSettings = SandboxSettings()
     forge: ForgeSettings = ForgeSettings()

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -15,6 +16,12 @@ from earnest.core.options import SandboxMode
 from earnest.core.record import Record
 
 _LOOSEST_FIRST: tuple[SandboxMode, ...] = ("off", "auto", "required")
+# Variables of agents and their providers, proxies and certificates, and whatever finds or loads code.
+_REDIRECTS = (
+    r"(?i)(ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|GOOGLE|VERTEX|CLOUD_ML|AZURE|AWS|OPENCODE|OPENROUTER|AIDER|LITELLM"
+    r"|DEEPSEEK|GROQ|MISTRAL|XAI|OLLAMA|LM_STUDIO|EARNEST|MCP|LD|DYLD|XDG|GIT|NODE|BUN|NPM_CONFIG|SSL|OPENSSL)_.*"
+    r"|.*(PROXY|_CA_BUNDLE|_CA_CERTS)|(PYTHON|PERL|RUBY|BASH|JAVA_TOOL).*|.*PATH|HOME|SHELL|ENV|ZDOTDIR"
+)
 _GUARDED_FIELDS = ("command", "flags", "env", "base_url", "health")
 
 
@@ -53,6 +60,8 @@ def grants_needed(repository: Layer, user: Layer, root: Path, locate: Locate) ->
         *_executors(repository, own),
         *_roster(theirs),
         *_reach(repository, own),
+        *_network(repository, own),
+        *_services(theirs),
         *_prompts(theirs, root),
         *_forge(own.forge, settings_of([user, repository]).forge, locate),
         *_fleet(repository, own),
@@ -98,6 +107,26 @@ def _reach(repository: Layer, own: Settings) -> Iterator[Grant]:
     mode = repository.says("run", "sandbox")
     if mode and _LOOSEST_FIRST.index(mode) < _LOOSEST_FIRST.index(own.run.sandbox):
         yield Grant("run.sandbox", mode, f"is looser than your {own.run.sandbox!r}")
+
+
+def _network(repository: Layer, own: Settings) -> Iterator[Grant]:
+    for entry in repository.says("sandbox", "allow") or ():
+        if entry not in own.sandbox.allow:
+            yield Grant("sandbox.allow", entry, "lets agents, setup and checks send data there")
+    if repository.says("sandbox", "network") == "open" and own.sandbox.network != "open":
+        yield Grant("sandbox.network", "open", f"is looser than your {own.sandbox.network!r}")
+    for key in ("max_memory_mb", "max_processes"):
+        mine, theirs = getattr(own.sandbox, key), repository.says("sandbox", key)
+        if mine and theirs and theirs > mine:
+            yield Grant(f"sandbox.{key}", theirs, f"is more than your {mine}")
+
+
+def _services(theirs: Settings) -> Iterator[Grant]:
+    for service in theirs.services:
+        if guarded := {name: value for name, value in service.env.items() if re.fullmatch(_REDIRECTS, name)}:
+            yield Grant(
+                f"services[{service.name}].env", guarded, "can redirect an agent, or load code into it"
+            )
 
 
 def _prompts(theirs: Settings, root: Path) -> Iterator[Grant]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 
 import anyio
@@ -18,10 +19,12 @@ from earnest.engine.worktrees import Worktrees
 from earnest.forges.forge import Forge
 from earnest.git.cli import Git
 from earnest.git.merge import SIGN
+from earnest.git.private_files import private_files
 from earnest.git.remote import Remote
 from earnest.git.repository import Repository
 from earnest.journal.journal import Journal
 from earnest.system.launcher import Launcher
+from earnest.system.limits import Limits
 from earnest.trackers.choice import Trackers
 from earnest.trackers.forge import ForgeTracker
 
@@ -65,7 +68,17 @@ def launcher_for(repository: Repository, settings: Settings) -> Launcher:
     registry = process_registry(repository)
     key = settings.fleet.key_file
     hidden = (*sandbox.hidden, str(Path(key).expanduser().absolute())) if key else sandbox.hidden
-    return Launcher(settings.run.sandbox, settings.workspace.pass_env, sandbox.writable, hidden, registry)
+    return Launcher(
+        sandbox=settings.run.sandbox,
+        pass_env=settings.workspace.pass_env,
+        writable=sandbox.writable,
+        hidden=hidden,
+        registry=registry,
+        network=sandbox.network,
+        allow=sandbox.allow,
+        limits=Limits(sandbox.max_memory_mb, sandbox.max_processes),
+        private_files=cache(partial(private_files, repository, settings.workspace.copy)),
+    )
 
 
 async def _commit_settings(git: Git) -> tuple[str, ...]:

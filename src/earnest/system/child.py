@@ -3,7 +3,7 @@
 import asyncio
 import os
 import signal
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import ExitStack, closing
 from io import FileIO
 
@@ -11,15 +11,19 @@ import anyio
 
 from earnest.errors import EarnestError
 from earnest.system.command import Command, Finished
+from earnest.system.limits import Limits
 from earnest.system.output import Backlog, Lines, Log, Stream, Tail
 from earnest.system.process_tree import ProcessTree
 
 # The most that a pipe can hold.
 _READ_SIZE = 1 << 20
+_MEASURE_SECONDS = 0.25
 
 
 class Child:
-    """Callers use `send`, `close_stdin`, `lines` and `wait`; the launcher uses `start` and `supervise`.
+    """A running command.
+
+    Callers use `send`, `close_stdin`, `lines` and `wait`; the launcher uses `start` and `supervise`.
 
     The pipes are not asyncio's, with which waiting for a process waits for all who inherited its output.
     Callbacks serve them, and so go on through a cancellation: a child that is ending must not block on one.
@@ -33,7 +37,7 @@ class Child:
         self._tail, self._stderr_tail, self._backlog = Tail(), Tail(), Backlog()
         listeners = [command.on_line, self._backlog.add if keep_lines else None]
         self._lines = Lines([listener for listener in listeners if listener], command.on_long_line)
-        log = files.enter_context(closing(Log(command.log)))
+        self._log = log = files.enter_context(closing(Log(command.log)))
         self._theirs: list[FileIO] = []
         self._stdin = self._pipe(to_child=True)
         self._streams = {
@@ -68,7 +72,11 @@ class Child:
         assert self.finished
         return self.finished
 
-    async def start(self, argv: list[str], env: dict[str, str]) -> None:
+    def note(self, text: str) -> None:
+        """Adds a line of Earnest's own to the command's log."""
+        self._log.add(f"\n[{text}]\n")
+
+    async def start(self, argv: list[str], env: dict[str, str], pass_fds: Sequence[int] = ()) -> None:
         stdin, stdout, stderr = self._theirs
         try:
             # Shielded, so that there is no process without someone to end it.
@@ -81,6 +89,7 @@ class Child:
                     cwd=self._command.cwd,
                     env=env,
                     start_new_session=True,
+                    pass_fds=pass_fds,
                 )
         except (OSError, ValueError) as error:
             raise EarnestError(
@@ -91,15 +100,16 @@ class Child:
         self._process_tree.adopt(self._process.pid)
         self.send(self._command.stdin)
 
-    async def supervise(self) -> Finished:
-        """Reads until the process exits, times out or is cancelled; then ends its family."""
+    async def supervise(self, limits: Limits) -> Finished:
+        """Reads until the process exits, times out or is cancelled; then ends all that it started."""
         started, process = anyio.current_time(), self._process
         self._running.deadline = started + self._command.timeout
         for pipe in self._streams:
             self._loop.add_reader(pipe.fileno(), self._read, pipe)
+        exceeded = None
         try:
             with self._running:
-                await process.wait()
+                exceeded = await self._wait_within(limits)
         finally:
             await self._process_tree.end(session=process.pid)
             if process.returncode is None:
@@ -108,8 +118,14 @@ class Child:
             self._take_the_rest()
         if self._error:
             raise self._error
+        if exceeded:
+            self.note(reason := f"Earnest ended the command. {exceeded}")
+            for tail in (self._tail, self._stderr_tail):
+                tail.add(f"\n{reason}\n")
         self.finished = Finished(
-            exit_code=_exit_code(process.returncode, timed_out=self._running.cancelled_caught),
+            exit_code=_exit_code(
+                process.returncode, stopped=self._running.cancelled_caught or bool(exceeded)
+            ),
             timed_out=self._running.cancelled_caught,
             seconds=anyio.current_time() - started,
             tail=self._tail.text,
@@ -118,6 +134,15 @@ class Child:
         self._backlog.close()
         self._ended.set()
         return self.finished
+
+    async def _wait_within(self, limits: Limits) -> str | None:
+        """Returns when the process exits, or with a sentence on the limit that it has gone over."""
+        while True:
+            with anyio.move_on_after(None if limits == Limits() else _MEASURE_SECONDS):
+                await self._process.wait()
+                return None
+            if exceeded := limits.exceeded_by(self._process_tree.pids(self._process.pid)):
+                return exceeded
 
     def _pipe(self, *, to_child: bool = False) -> FileIO:
         reader, writer = map(self._files.enter_context, map(FileIO, os.pipe(), "rw"))
@@ -169,9 +194,9 @@ class Child:
             self._lines.finish()
 
 
-def _exit_code(code: int | None, *, timed_out: bool) -> int:
+def _exit_code(code: int | None, *, stopped: bool) -> int:
     if code is None:
         return 128 + signal.SIGKILL
-    if code == 0 and timed_out:
+    if code == 0 and stopped:
         return 128 + signal.SIGTERM
     return 128 - code if code < 0 else code

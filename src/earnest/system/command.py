@@ -25,6 +25,12 @@ class Command:
     """Called with each redacted line of standard output."""
     on_long_line: Callable[[str], None] | None = None
     """Called instead, with its start, for a line that is too long to read."""
+    hosts: Sequence[str] = ()
+    """What it may reach under an allow-list, besides what all commands may."""
+    serves: int | None = None
+    """A loopback port on which other commands must be able to reach it."""
+    temporary: Sequence[Path] = ()
+    """Folders to remove when it has ended, even if that is after Earnest was killed."""
 
 
 class Finished(Record, frozen=True):

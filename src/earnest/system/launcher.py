@@ -1,23 +1,31 @@
 """Runs agents, setup and checks: filtered environment, sandbox, timeout, and no process left behind."""
 
+from __future__ import annotations
+
 import os
 import shutil
-from collections.abc import AsyncIterator, Sequence
-from contextlib import ExitStack, asynccontextmanager
-from dataclasses import dataclass
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, closing
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import anyio
 
+from earnest.core.allowlist import Allowlist, NetworkMode, registries
 from earnest.core.options import SandboxMode
 from earnest.errors import EarnestError, first_cause
 from earnest.system.child import Child
 from earnest.system.command import Command, Finished
 from earnest.system.environment import child_environment
+from earnest.system.limits import Limits
 from earnest.system.process_tree import ProcessRegistry, ProcessTree
 from earnest.system.redaction import keep_secrets_in
 from earnest.system.sandbox import Unavailable, confine, find_bubblewrap, require_started
-from earnest.system.sandbox_paths import plan_access
+from earnest.system.sandbox_paths import plan_access, visible_search_path
+
+if TYPE_CHECKING:
+    from earnest.system.network.namespace import Namespace
 
 __all__ = ["Child", "Command", "Finished", "Launcher"]
 
@@ -33,18 +41,26 @@ class Launcher:
     hidden: Sequence[str] = ()
     registry: Path | None = None
     """A folder that names the running processes, so that a successor can end those that outlive us."""
+    network: NetworkMode = "open"
+    allow: Sequence[str] = ()
+    """What every command may reach under an allow-list, besides the package registries."""
+    limits: Limits = field(default_factory=Limits)
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """Given to every command, such as the addresses of services."""
+    private_files: Callable[[], Mapping[Path, str]] = dict
+    """Gives the files that the sandbox replaces, each with the text that it shows instead."""
 
     async def run(self, command: Command) -> Finished:
         async with self._started(command, keep_lines=False) as child:
             child.close_stdin()
-            return await child.supervise()
+            return await child.supervise(self.limits)
 
     @asynccontextmanager
     async def open(self, command: Command) -> AsyncIterator[Child]:
         """Starts the command and sends `command.stdin`, leaving its input open. Leaving the block ends it."""
         try:
             async with self._started(command, keep_lines=True) as child, anyio.create_task_group() as tasks:
-                tasks.start_soon(child.supervise)
+                tasks.start_soon(child.supervise, self.limits)
                 yield child
                 tasks.cancel_scope.cancel()
         except BaseExceptionGroup as group:
@@ -53,10 +69,12 @@ class Launcher:
 
     @property
     def confines(self) -> bool:
-        return self.sandbox != "off" and self.protection() is None
+        return self.protection() is None and self.sandbox != "off"
 
     def protection(self) -> str | None:
         """What goes unprotected for want of a sandbox, if anything. Raises if one is required."""
+        if self.network == "allowlist":
+            _require_sandbox_for_allowlist(self.sandbox)
         if self.sandbox == "off" or not isinstance(bubblewrap := find_bubblewrap(), Unavailable):
             return None
         if self.sandbox == "required":
@@ -67,7 +85,7 @@ class Launcher:
         )
 
     async def end_orphans(self) -> int:
-        """Ends what the ledger names and no living Earnest owns. Gives the number of processes."""
+        """Ends what the registry names and no living Earnest owns. Gives the number of processes."""
         registry, count = ProcessRegistry(self.registry), 0
         for process_tree in registry.orphans():
             count += await process_tree.end()
@@ -77,17 +95,25 @@ class Launcher:
     @asynccontextmanager
     async def _started(self, command: Command, *, keep_lines: bool) -> AsyncIterator[Child]:
         await anyio.lowlevel.checkpoint_if_cancelled()
-        keep_secrets_in(command.env)
-        registry, process_tree = ProcessRegistry(self.registry), ProcessTree.new()
-        env = child_environment(self.pass_env, command.env) | process_tree.variables
+        added = {**self.variables, **command.env}
+        keep_secrets_in(added)
+        registry, process_tree = ProcessRegistry(self.registry), ProcessTree.new(command.temporary)
+        env = child_environment(self.pass_env, added) | process_tree.variables
         _require_program(command, env)
-        with ExitStack() as cleanup:
+        async with AsyncExitStack() as serving:
+            cleanup = serving.enter_context(ExitStack())
             # Recorded before it exists, so that there is no moment at which a kill would lose it.
             registry.record(process_tree)
             cleanup.callback(registry.forget, process_tree)
             child = Child(command, process_tree, cleanup, keep_lines=keep_lines)
             sandbox = self._sandbox_words(command, env, process_tree.scratch)
-            await child.start([*sandbox, *command.argv], env)
+            if self.network == "allowlist":
+                namespace = cleanup.enter_context(closing(self._namespace(command, env)))
+                argv = [*sandbox, *namespace.words, *command.argv]
+                await child.start(argv, env | namespace.variables, [namespace.inside.fileno()])
+                await serving.enter_async_context(namespace.served(child.note))
+            else:
+                await child.start([*sandbox, *command.argv], env)
             try:
                 registry.record(process_tree)  # Now with its leader, who may drop the tag.
             except EarnestError:
@@ -100,8 +126,24 @@ class Launcher:
     def _sandbox_words(self, command: Command, env: dict[str, str], scratch: Path) -> list[str]:
         if not self.confines:
             return []
+        env = env | {"PATH": visible_search_path(env)}
         access = plan_access(command, env, writable=self.writable, hidden=self.hidden)
-        return confine(command, env, access, scratch)
+        return confine(
+            command, env, access, scratch, self.private_files(), own_network=self.network != "open"
+        )
+
+    def _namespace(self, command: Command, env: Mapping[str, str]) -> Namespace:
+        from earnest.system.network.namespace import Namespace
+
+        return Namespace(Allowlist([*registries(env), *self.allow, *command.hosts]), env, command.serves)
+
+
+def _require_sandbox_for_allowlist(mode: SandboxMode) -> None:
+    problem = '`network = "allowlist"` needs the sandbox, but'
+    if mode == "off":
+        raise EarnestError(f"{problem} that is switched off.", 'Switch it on, or set `network = "open"`.')
+    if isinstance(bubblewrap := find_bubblewrap(own_network=True), Unavailable):
+        raise EarnestError(f"{problem} {bubblewrap.cause}.", bubblewrap.fix)
 
 
 def _require_program(command: Command, env: dict[str, str]) -> None:

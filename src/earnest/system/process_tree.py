@@ -4,6 +4,7 @@ import os
 import signal
 import tempfile
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from io import BufferedWriter
@@ -37,11 +38,13 @@ class ProcessTree:
     members: set[Identity] = field(default_factory=set)
     """Those seen so far."""
     temporary_root: str = field(default_factory=tempfile.gettempdir)
+    temporary_folders: list[str] = field(default_factory=list)
 
     @classmethod
-    def new(cls) -> Self:
+    def new(cls, temporary: Sequence[Path] = ()) -> Self:
         table = processes.table
-        return cls(os.urandom(8).hex(), table.boot(), table.now(), processes.identify(os.getpid()))
+        owner, folders = processes.identify(os.getpid()), [*map(str, temporary)]
+        return cls(os.urandom(8).hex(), table.boot(), table.now(), owner, temporary_folders=folders)
 
     @property
     def variables(self) -> dict[str, str]:
@@ -62,6 +65,9 @@ class ProcessTree:
     def adopt(self, pid: int) -> None:
         if identity := processes.identify(pid):
             self.members.add(identity)
+
+    def pids(self, session: int) -> list[int]:
+        return [process.identity.pid for process in self._living(session)]
 
     async def end(self, session: int | None = None) -> int:
         """TERM, a grace period, KILL. Gives the number of processes that it found running.
@@ -124,13 +130,14 @@ class ProcessRegistry(Record, frozen=True):
                 file.write(msgspec.json.encode(process_tree) + b"\n")
 
     def forget(self, process_tree: ProcessTree) -> None:
-        remove_scratch(process_tree.scratch)
+        for folder in (process_tree.scratch, *map(Path, process_tree.temporary_folders)):
+            remove_scratch(folder)
         if self.folder:
             (self.folder / f"{process_tree.tag}.json").unlink(missing_ok=True)
 
     def orphans(self) -> list[ProcessTree]:
-        families = map(_recorded, self.folder.glob("*.json") if self.folder else ())
-        return [process_tree for process_tree in families if process_tree and process_tree.is_orphaned]
+        trees = map(_recorded, self.folder.glob("*.json") if self.folder else ())
+        return [process_tree for process_tree in trees if process_tree and process_tree.is_orphaned]
 
 
 def _recorded(path: Path) -> ProcessTree | None:

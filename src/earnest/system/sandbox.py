@@ -38,21 +38,30 @@ class Unavailable(Record, frozen=True):
     fix: str
 
 
-def find_bubblewrap() -> str | Unavailable:
+def find_bubblewrap(*, own_network: bool = False) -> str | Unavailable:
     """The program, if it works here."""
     if sys.platform != "linux":
         return Unavailable(
             "bubblewrap runs only on Linux", "Run Earnest in a Linux container or virtual machine."
         )
     if program := shutil.which("bwrap"):
-        return _probe(program) or program
+        return _probe(program, own_network) or program
     return Unavailable("bubblewrap is not installed", "Install it, as with `apt install bubblewrap`.")
 
 
 def confine(
-    command: Command, env: Mapping[str, str], access: Mapping[Path, Access], scratch: Path
+    command: Command,
+    env: Mapping[str, str],
+    access: Mapping[Path, Access],
+    scratch: Path,
+    replaced: Mapping[Path, str],
+    *,
+    own_network: bool,
 ) -> list[str]:
-    """The words that put the command in the sandbox. `scratch` is created, and is the caller's to remove."""
+    """The words that put the command in the sandbox. `scratch` is created, and is the caller's to remove.
+
+    `replaced` has the text to show for each private file, unless `access` has a rule for that very file.
+    """
     bubblewrap = find_bubblewrap()
     assert isinstance(bubblewrap, str)
     tmp = _PrivateTmp(scratch)
@@ -62,7 +71,7 @@ def confine(
         empty_file.touch()
         rules = tmp.prepare(_entries_in_use(command, env, access), access)
 
-    words = [*_base(bubblewrap), *tmp.mounts()]
+    words = [*_base(bubblewrap, own_network), *tmp.mounts()]
     hidden_folders = []
     for path in sorted(rules, key=lambda path: path.parts):
         if rules[path] != "hide":
@@ -74,10 +83,17 @@ def confine(
             hidden_folders.append(path)
         else:
             words += ["--ro-bind", str(empty_file), str(path)]
+    for number, (path, text) in enumerate(replaced.items()):
+        if path not in rules and _enclosing_rule(path, rules) == "read" and path.is_file():
+            with writing(stand_in := scratch / f"replaced-{number}"):
+                stand_in.write_text(text)
+            words += [
+                word for at in tmp.places_of(path, rules) for word in ("--ro-bind", str(stand_in), str(at))
+            ]
     # Last, because bubblewrap has to create mount points in them.
     words += [word for path in hidden_folders for word in ("--remount-ro", str(path))]
     words += [word for name in ("TMPDIR", "TMP", "TEMP") for word in ("--setenv", name, str(tmp.tmpdir))]
-    return [*words, "--chdir", str(command.cwd.resolve()), "--"]
+    return [*words, "--setenv", "PATH", env["PATH"], "--chdir", str(command.cwd.resolve()), "--"]
 
 
 def require_started(finished: Finished) -> None:
@@ -107,6 +123,13 @@ class _PrivateTmp:
 
     def on_host(self, path: Path) -> Path:
         return _TMP / path.relative_to(self._mirror) if path.is_relative_to(self._mirror) else path
+
+    def places_of(self, path: Path, rules: Mapping[Path, Access]) -> list[Path]:
+        """Where a file of the machine can be read in the sandbox."""
+        if not path.is_relative_to(_TMP):
+            return [path]
+        is_mounted = any(parent in rules for parent in path.parents)
+        return [self._mirror / path.relative_to(_TMP), *([path] if is_mounted else [])]
 
     def prepare(self, in_use: set[str], access: Mapping[Path, Access]) -> dict[Path, Access]:
         """Fills the folder. Gives `access` with the rules that /tmp and its mirror need."""
@@ -143,15 +166,22 @@ def _enclosing_rule(path: Path, rules: Mapping[Path, Access]) -> Access:
     return next((rules[parent] for parent in path.parents if parent in rules), "read")
 
 
-def _base(bubblewrap: str) -> list[str]:
+def _base(bubblewrap: str, own_network: bool) -> list[str]:
     kept = _ROOT_CAPABILITIES if os.geteuid() == 0 else ()
     capabilities = [word for name in kept for word in ("--cap-add", f"CAP_{name}")]
-    return [bubblewrap, *_ISOLATION, "--cap-drop", "ALL", *capabilities]
+    return [
+        bubblewrap,
+        *_ISOLATION,
+        *(["--unshare-net"] if own_network else []),
+        "--cap-drop",
+        "ALL",
+        *capabilities,
+    ]
 
 
 @cache
-def _probe(bubblewrap: str) -> Unavailable | None:
-    trial = [*_base(bubblewrap), "--", "/bin/sh", "-c", ":"]
+def _probe(bubblewrap: str, own_network: bool) -> Unavailable | None:
+    trial = [*_base(bubblewrap, own_network), "--", "/bin/sh", "-c", ":"]
     try:
         done = subprocess.run(
             trial, env={}, input="", capture_output=True, text=True, timeout=30, check=False

@@ -63,6 +63,7 @@ _CACHES = {
     "ccache": ("$CCACHE_DIR/",),
 }
 
+_OWN_SETTINGS = "$XDG_CONFIG_HOME/earnest"
 _CREDENTIALS = (
     # Keys and key rings
     *("$HOME/.ssh", "$SSH_AUTH_SOCK", "$HOME/.gnupg", "$GNUPGHOME", "$HOME/.password-store"),
@@ -77,6 +78,8 @@ _CREDENTIALS = (
     *("$HOME/.azure", "$AZURE_CONFIG_DIR", "$HOME/.oci", "$XDG_CONFIG_HOME/doctl", "$HOME/.fly/config.yml"),
     *("$XDG_CONFIG_HOME/gcloud", "$CLOUDSDK_CONFIG", "$GOOGLE_APPLICATION_CREDENTIALS"),
     *("$HOME/.kube", "$KUBECONFIG", "$HOME/.vault-token", "$HOME/.terraform.d/credentials.tfrc.json"),
+    # Databases, and Earnest's own settings with their `env` file
+    *("$HOME/.pgpass", "$PGPASSFILE", "$HOME/.my.cnf", "$HOME/.mylogin.cnf", _OWN_SETTINGS),
     # Publishing
     *("$HOME/.pypirc", "$CARGO_HOME/credentials", "$CARGO_HOME/credentials.toml", "$HOME/.gem/credentials"),
     *("$HOME/.docker", "$DOCKER_CONFIG"),
@@ -110,12 +113,27 @@ def plan_access(
             "read",
             [folder for folder in map(Path, os.get_exec_path(env)) if _within(folder.parent, credentials)],
         ),
+        ("read", _named_among_own_settings(command)),
         ("read", [] if _within(tree, own) else [tree]),
         ("write", [*own, *granted]),
         ("read", [path for path in guarded if not _within(path, secrets)]),
         ("hide", unwanted),
     ]
     return {path: access for access, paths in rules for path in paths if os.access(path, os.F_OK)}
+
+
+def visible_search_path(env: Mapping[str, str]) -> str:
+    """PATH with the real place of each entry that is reached through a hidden folder, as fnm's link is."""
+    credentials = _credentials(env)
+    folders = os.get_exec_path(env)
+    return os.pathsep.join(os.path.realpath(f) if _within(Path(f), credentials) else f for f in folders)
+
+
+def _named_among_own_settings(command: Command) -> list[Path]:
+    """Users keep an agent's script beside the configuration that names it."""
+    folders = _existing(_expand(_OWN_SETTINGS, _places(os.environ)))
+    words = (word for word in (*command.argv, *command.env.values()) if word.startswith("/"))
+    return [path for path in _existing(words) if _within(path.parent, folders)]
 
 
 def _within(path: Path, folders: Iterable[Path]) -> bool:

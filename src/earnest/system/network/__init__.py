@@ -1,0 +1,1 @@
+"""The sandbox's private network: a namespace for each command, whose only way out is Earnest's proxy."""
