@@ -22,12 +22,16 @@ EVERY_PHASE = "default"
 
 
 class WorkspaceSettings(Record, frozen=True):
+    """The `[workspace]` table: how a new tree is made ready."""
+
     setup: Annotated[str | None, doc("Run in each new tree. Unset: detected. Empty: nothing.")] = None
     copy: Annotated[Names, doc("Ignored files that each tree needs; never committed.")] = ()
     pass_env: Annotated[Names, doc("More variables for agents, setup and checks; `*` matches.")] = ()
 
 
 class Check(Record, frozen=True):
+    """One entry of `[[checks]]`: a command that must pass."""
+
     name: Annotated[str, Meta(min_length=1), doc("Its name in reports.")]
     run: Annotated[str, Meta(min_length=1), doc("A shell command.")]
     dir: Annotated[str, doc("Where it runs, from the tree's root.")] = "."
@@ -37,6 +41,8 @@ class Check(Record, frozen=True):
 
 
 class EvidenceSettings(Record, frozen=True):
+    """The `[evidence]` table: how a change is judged."""
+
     test_paths: Annotated[Names, doc("More paths on the test side, as in .gitignore; `!` takes out.")] = ()
     protected: Annotated[Names, doc("More paths whose change needs a person; `!` takes out.")] = ()
     require: Annotated[
@@ -52,6 +58,8 @@ class EvidenceSettings(Record, frozen=True):
 
 
 class SandboxSettings(Record, frozen=True):
+    """The `[sandbox]` table: what confined commands may reach."""
+
     writable: Annotated[Names, doc("More folders that may be written, such as caches.")] = ()
     hidden: Annotated[Names, doc("More paths to hide.")] = ()
     network: Annotated[NetworkMode, doc("`allowlist`: commands reach only what is allowed.")] = "open"
@@ -61,6 +69,8 @@ class SandboxSettings(Record, frozen=True):
 
 
 class ForgeSettings(Record, frozen=True):
+    """The `[forge]` table: where issues and pull requests are."""
+
     kind: Annotated[
         Literal["github", "gitlab", "gitea"] | None, doc("Only where the remote's address does not tell.")
     ] = None
@@ -70,6 +80,8 @@ class ForgeSettings(Record, frozen=True):
 
 
 class FleetSettings(Record, frozen=True):
+    """The `[fleet]` table: the Temporal server."""
+
     address: Annotated[str | None, doc("The Temporal server, as HOST:PORT, for a bare `--temporal`.")] = None
     namespace: Annotated[str, Meta(min_length=1), doc("Its namespace.")] = "default"
     tls: Annotated[bool | None, doc("Default: on with `TEMPORAL_API_KEY` or any of the next four.")] = None
@@ -83,6 +95,8 @@ class FleetSettings(Record, frozen=True):
 
 
 class PhaseSettings(Record, frozen=True):
+    """One `[phases.*]` table: a phase of the user's, or changes to a built-in one."""
+
     model: Annotated[str | None, doc("Wins over the executor's.")] = None
     effort: Annotated[Effort | None, doc("Wins over the executor's.")] = None
     prompt: Annotated[str | None, doc("A Jinja template, from this file's folder.")] = None
@@ -97,17 +111,23 @@ class PhaseSettings(Record, frozen=True):
 
 
 class McpServer(Record, frozen=True):
+    """An MCP server that phases can be given."""
+
     command: Annotated[Names, Meta(min_length=1), doc("The program and its arguments.")]
     env: Annotated[dict[str, str], doc("Its variables.")] = {}
 
 
 class Cooldown(Record, frozen=True):
+    """How long an executor is left out after each kind of failure."""
+
     usage_limit: Annotated[str, doc("After a usage limit that names no reset time.")] = "30m"
     rate_limit: Annotated[str, doc("After three rate limits in ten minutes.")] = "10m"
     outage: Annotated[str, doc("After an outage, where there is no health URL.")] = "5m"
 
 
 class Executor(Record, frozen=True):
+    """One entry of `[[executors]]`: an agent program with its model and roles."""
+
     id: Annotated[str, Meta(min_length=1), doc("A unique name.")]
     harness: Annotated[HarnessName, doc("How it is driven.")]
     command: Annotated[Names, doc("The program; optional for the named harnesses.")] = ()
@@ -129,6 +149,8 @@ class Executor(Record, frozen=True):
 
 
 class Settings(Record, frozen=True):
+    """The whole configuration."""
+
     run: Options = Options()
     workspace: WorkspaceSettings = WorkspaceSettings()
     checks: tuple[Check, ...] | None = None

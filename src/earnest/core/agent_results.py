@@ -17,6 +17,8 @@ class ProposedCriterion(Record, frozen=True):
 
 
 class Plan(Record, frozen=True, tag="plan", tag_field="result"):
+    """The planner's result."""
+
     plan: Annotated[str, Meta(min_length=1, description="The plan, in Markdown.")]
     criteria: Annotated[
         tuple[ProposedCriterion | str, ...],
@@ -27,11 +29,15 @@ class Plan(Record, frozen=True, tag="plan", tag_field="result"):
 
 
 class Work(Record, frozen=True, tag="work", tag_field="result"):
+    """A coder's result."""
+
     summary: Annotated[str, Meta(description="What you changed and why, in a few sentences.")] = ""
     gave_up: Annotated[str | None, Meta(description="Only if the job cannot be done: the reason.")] = None
 
 
 class Finding(Record, frozen=True):
+    """A problem that an agent found."""
+
     description: Annotated[str, Meta(min_length=1)]
     evidence: Annotated[str, Meta(description="The file and line, or the output, that shows it.")] = ""
     category: Literal[
@@ -43,23 +49,31 @@ class Finding(Record, frozen=True):
 
 
 class Judged(Record, frozen=True):
+    """A reviewer's judgement of one criterion."""
+
     id: str
     status: Literal["met", "not_met", "pending"]
     evidence: Annotated[str, Meta(description="The id of a test that passed, or a file and line.")] = ""
 
 
 class AcceptedChange(Record, frozen=True):
+    """A change to an old test that a criterion calls for."""
+
     test: str
     criterion: Annotated[str, Meta(description="The id of the criterion that demands this change.")]
 
 
 class Review(Record, frozen=True, tag="review", tag_field="result"):
+    """A reviewer's result."""
+
     criteria: tuple[Judged, ...]
     findings: tuple[Finding, ...] = ()
     accepted_test_changes: tuple[AcceptedChange, ...] = ()
 
 
 class Report(Record, frozen=True, tag="report", tag_field="result"):
+    """The result of a phase that inspects the plan or the change."""
+
     summary: Annotated[str, Meta(description="What you examined or ran, and what you saw.")] = ""
     output: Annotated[str, Meta(description="The commands that you ran and their output, verbatim.")] = ""
     findings: tuple[Finding, ...] = ()

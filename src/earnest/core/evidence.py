@@ -15,6 +15,8 @@ Requirement = Literal["none", "executed", "noticed"]
 
 
 class CheckResult(Record, frozen=True):
+    """How one check ended on the change."""
+
     name: str
     passed: bool
     command: str = ""
@@ -90,6 +92,8 @@ class Strength(Record, frozen=True):
 
 
 class Evidence(Record, frozen=True):
+    """The verdict on a change, with the checks and findings behind it."""
+
     verdict: EvidenceVerdict
     base: str
     head: str

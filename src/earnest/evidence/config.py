@@ -30,6 +30,8 @@ _OF_PYTHON = re.compile(r"(\.py|\.txt|pyproject\.toml|setup\.cfg|(uv|poetry)\.lo
 
 
 class CheckConfig(Record, frozen=True):
+    """The setup, checks and evidence settings that judge a change."""
+
     setup: str = ""
     copy: tuple[str, ...] = ()
     checks: tuple[Check, ...] = ()

@@ -23,6 +23,8 @@ _LONGEST_TEXT = 500
 
 
 class Issue(Struct):
+    """Where one issue stands."""
+
     id: str
     title: str
     state: IssueState
@@ -45,11 +47,15 @@ class Issue(Struct):
 
 
 class Issues(Struct):
+    """Where several issues stand."""
+
     issues: list[Issue]
     omitted: int
 
 
 class Log(Struct):
+    """Part of an issue's log or report."""
+
     issue: str
     text: str
     truncated: Annotated[bool, doc("There is more than `text` holds.")]
@@ -57,6 +63,8 @@ class Log(Struct):
 
 
 class Check(Struct):
+    """How one check ended."""
+
     name: str
     passed: bool
     summary: str
@@ -64,6 +72,8 @@ class Check(Struct):
 
 
 class Finding(Struct):
+    """One finding about a change."""
+
     kind: str
     severity: Severity
     subject: str
@@ -79,6 +89,8 @@ class Strength(Struct):
 
 
 class Verification(Struct):
+    """The verdict on a change, with its evidence."""
+
     verdict: EvidenceVerdict
     base: str
     head: str
