@@ -75,6 +75,7 @@ def test_a_list_that_is_called_a_log_is_not_logging():
 def test_an_adjustment_is_undone_but_a_rewording_is_not():
     assert shown("a.py", "return g(a) - b", old="return g(a)")[0] == "return g(a)"
     assert shown("a.py", "return h(a)", old="return g(a)") == ["return None"]
+    assert shown("a.py", "c = f'{a}%'", old="c = '{}%'.format(a)") == []
 
 
 def test_a_line_that_only_got_another_layout_or_message_has_no_mutant():

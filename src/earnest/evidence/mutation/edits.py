@@ -13,7 +13,7 @@ from earnest.evidence.syntax.changed_file import ChangedFile, Hunk
 from earnest.evidence.syntax.source import Source, first_line, lines_of, text_of
 
 _LAYOUT = {"", ",", ";", "(", ")", "{", "}", "\n", "\\\n", "var", "let", "const", "mut"}
-_SUBSTANTIAL = {
+_OPERATORS = {
     *("+", "-", "/", "%", "<", "<=", ">", ">=", "==", "!=", "!", "&&", "||", "??", "?."),
     *("and", "or", "not", "+=", "-="),
 }
@@ -60,10 +60,15 @@ def _compare(hunk: Hunk, before: list[_Token], after: list[_Token]) -> CodeEdit:
             removed += before[old_from:old_to]
             added += after[new_from:new_to]
             lines |= {token.line for token in after[new_from:new_to] or [after[max(new_from - 1, 0)]]}
-    swaps_names = any(token.is_name for token in removed) and any(token.is_name for token in added)
-    matters = any(token.is_literal or token.text in _SUBSTANTIAL for token in removed + added)
-    only_adds_names = not removed and any(token.is_name for token in added)
-    return CodeEdit(hunk, frozenset(lines), (matters or only_adds_names) and not swaps_names)
+    return CodeEdit(hunk, frozenset(lines), _is_adjustment(removed, added))
+
+
+def _is_adjustment(removed: list[_Token], added: list[_Token]) -> bool:
+    if removed and added:
+        is_swap = all(token.is_literal or token.text in _OPERATORS for token in removed + added)
+        return is_swap and [t.is_literal for t in removed] == [t.is_literal for t in added]
+    has_operator = any(token.text in _OPERATORS for token in removed + added)
+    return has_operator or any(token.is_name or token.is_literal for token in added)
 
 
 def _within(tokens: list[_Token], lines: range) -> list[_Token]:

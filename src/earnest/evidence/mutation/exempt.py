@@ -38,7 +38,8 @@ _TAKES_A_MESSAGE = re.compile(
     r".*(Error|Exception|Warning|Errorf|errors\.(New|Wrapf?)|\.expect|\.context)|panic|unreachable|bail|anyhow"
 )
 _SETTING = re.compile(
-    r"__\w+__|(.*[._])?(version|help|description|usage|msg|message|stacklevel|timeout|maxsize)", re.IGNORECASE
+    r"__\w+__|TYPE_CHECKING|(.*[._])?(version|help|description|usage|msg|message|stacklevel|timeout|maxsize)",
+    re.IGNORECASE,
 )
 _ABOUT_THE_PLATFORM = re.compile(
     r"TYPE_CHECKING|__name__ ==|sys\.(version_info|platform)|os\.name|process\.platform|require\.main"
@@ -89,4 +90,4 @@ def _is_message(node: Node) -> bool:
 
 def _holds_only_literals(assignment: Node) -> bool:
     value = assignment.child_by_field_name("right") or assignment.child_by_field_name("value")
-    return value is None or value.type in STRINGS | {"integer", "float", "number", "list", "tuple"}
+    return value is None or value.type in STRINGS | {"integer", "float", "number", "list", "tuple", "false"}

@@ -48,7 +48,7 @@ def value_faults(node: Node) -> Iterator[Replacement]:
         return
     if text in _FLIPPED:
         yield _swap(Fault.VALUE, node, _FLIPPED[text])
-    elif re.fullmatch(r"(0|[1-9]\d{0,5})(\.\d+)?", text) and not _is_compared(node):
+    elif re.fullmatch(r"(0|[1-9]\d{0,5})(\.\d+)?", text) and not _is_incidental(node):
         whole, point, fraction = text.partition(".")
         yield _swap(Fault.VALUE, node, f"{int(whole) + 1}{point}{fraction}")
 
@@ -92,10 +92,12 @@ def _is_loop_condition(node: Node) -> bool:
     return next(around).type in _LOOPS
 
 
-def _is_compared(number: Node) -> bool:
-    """Then the comparison's own faults cover it."""
-    parent = number.parent
-    return parent is not None and any(child.type in _BOUNDARY | _NEGATED for child in parent.children)
+def _is_incidental(number: Node) -> bool:
+    """A comparison has faults of its own, and nobody reads what Go returns beside an error."""
+    if (parent := number.parent) is None:
+        return False
+    is_compared = any(child.type in _BOUNDARY | _NEGATED for child in parent.children)
+    return is_compared or (parent.type == "expression_list" and text_of(parts_of(parent)[-1]) == "err")
 
 
 def _is_clamp(comparison: Node, left: Node, right: Node) -> bool:
