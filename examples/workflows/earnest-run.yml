@@ -32,6 +32,7 @@ jobs:
           command: run
           args: |
             --sandbox=required
+            --network=allowlist
             --max-cost=10
         env:
           ANTHROPIC_API_KEY: ${{ secrets.ANTHROPIC_API_KEY }}

@@ -25,4 +25,6 @@ jobs:
       - uses: OWNER/earnest@COMMIT # Your copy of Earnest, at a commit that you have read
         with:
           command: verify
-          args: --sandbox=required
+          args: |
+            --sandbox=required
+            --network=allowlist

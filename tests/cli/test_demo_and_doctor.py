@@ -125,3 +125,16 @@ def test_doctor_shows_why_a_check_is_red_and_sees_when_the_machine_is_mended(pro
     assert "No such file" in Path(log).read_text()
     database.touch()
     assert diagnoses(project)[1]["checks"]["status"] == "ok"
+
+
+def test_doctor_says_why_an_installed_bubblewrap_does_not_work_and_recommends_the_allowlist(project):
+    (blocked := project.root / "blocked/bwrap").parent.mkdir()
+    blocked.write_text("#!/bin/sh\necho 'bwrap: setting up uid map: Permission denied' >&2; exit 1")
+    blocked.chmod(0o755)
+    project.env["PATH"] = f"{blocked.parent}:{project.env['PATH']}"
+    project.configure(run={"sandbox": "auto"})
+    found = diagnoses(project, "--quick")[1]
+    assert "AppArmor" in found["sandbox"]["fix"] and "allowlist" in found["network"]["fix"]
+    refused = project.earnest("run", project.issue(), "--network", "allowlist")
+    assert (refused.returncode, project.calls()) == (2, [])
+    assert "needs the sandbox" in refused.stderr

@@ -37,6 +37,11 @@ def test_what_reaches_beyond_the_repository_needs_trust_once(at_home):
         'mcp_servers.db.command = ["db"]',
         'workspace.pass_env = ["*"]',
         'sandbox.writable = ["~"]',
+        'sandbox.allow = ["example.com"]',
+        *(
+            f'services = [{{ name = "a", run = "serve {{port}}", env.{name} = "x" }}]'
+            for name in ("ANTHROPIC_BASE_URL", "https_proxy", "PATH", "LD_PRELOAD", "NODE_OPTIONS")
+        ),
         'run.sandbox = "auto"',
         'run.roster = "none"',
         'phases.qa.prompt = "../1.md"',
@@ -101,3 +106,11 @@ def test_a_roster_file_is_pinned_by_its_content(at_home):
     assert not needs_trust(at_home, 'run.roster = "r.json"')
     (at_home.repo / "r.json").write_text(roster.replace("one", "two"))
     assert needs_trust(at_home, 'run.roster = "r.json"')
+
+
+def test_a_repository_may_close_the_network_and_name_a_database_but_not_open_it(at_home):
+    service = 'services = [{ name = "db", run = "serve {port}", env.DATABASE_URL = "x" }]'
+    assert not needs_trust(at_home, f'{service}\nsandbox.network = "allowlist"')
+    at_home.configure(sandbox={"network": "allowlist", "max_processes": 50})
+    assert needs_trust(at_home, 'sandbox.network = "open"')
+    assert needs_trust(at_home, "sandbox.max_processes = 51")

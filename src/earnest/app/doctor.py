@@ -9,6 +9,7 @@ from typing import Literal
 from earnest.agents.roster import Roster
 from earnest.app.settings import load_run_settings
 from earnest.config.phases import registry
+from earnest.core.allowlist import CLOSE_NETWORK, OPEN_NETWORK
 from earnest.core.issue import Issue
 from earnest.core.job import Job
 from earnest.engine.context import RunContext, open_context
@@ -17,6 +18,7 @@ from earnest.errors import EarnestError
 from earnest.evidence.verifier import Verifier
 from earnest.git.cli import Git
 from earnest.git.repository import Repository
+from earnest.system.sandbox import Unavailable, find_bubblewrap
 
 _OLDEST_GIT = (2, 38)
 
@@ -44,6 +46,7 @@ async def diagnose(folder: Path, run_checks: bool, notify: Callable[[str], None]
             ("journal", _journal(context)),
             ("agent", _agent(context)),
             ("sandbox", _sandbox(context)),
+            ("network", _network(context)),
             ("forge", _forge(context)),
             ("checks", _checks(context, run_checks, notify)),
         ):
@@ -93,8 +96,16 @@ async def _agent(context: RunContext) -> str:
 async def _sandbox(context: RunContext) -> str | _Warning:
     if context.settings.run.sandbox == "off":
         return _Warning("It is switched off.", 'Take `sandbox = "off"` out of [run].')
-    unprotected = context.launcher.protection()
-    return _Warning(unprotected, "On Linux, install bubblewrap.") if unprotected else "bubblewrap works"
+    if (unprotected := context.launcher.protection()) and isinstance(found := find_bubblewrap(), Unavailable):
+        return _Warning(unprotected, found.fix)
+    return "bubblewrap works"
+
+
+async def _network(context: RunContext) -> str | _Warning:
+    if context.launcher.network == "open":
+        return _Warning(OPEN_NETWORK, CLOSE_NETWORK)
+    context.launcher.protection()  # Raises where the list cannot be enforced.
+    return ", ".join(["only the model's API", "the package registries", *context.launcher.allow])
 
 
 async def _forge(context: RunContext) -> str | _Warning:

@@ -13,6 +13,7 @@ from earnest.cli.common import here, json_option, print_json, sole_process
 from earnest.cli.fleet import temporal_option
 from earnest.cli.settings import evidence_flags, option_flags, overrides_from, phase_flags, settings_for
 from earnest.cli.signals import run_until_signal
+from earnest.core.allowlist import CLOSE_NETWORK, OPEN_NETWORK
 from earnest.core.options import Options
 from earnest.core.summary import CLOSED, SUCCESSFUL
 from earnest.daemon.launcher import DaemonOptions, Overrides
@@ -84,6 +85,8 @@ async def _daemon(
     settings = partial(settings_for, repository, needs_agent=temporal is None)
     async with open_context(repository, settings(options.overrides), say) as polling:
         runner = await runner_for(polling, temporal, "daemon")
+        if temporal is None and polling.launcher.network == "open":
+            say(f"{OPEN_NETWORK} {CLOSE_NETWORK}")
         forge = await polling.forge()
         polling.journal.subscribe(print_progress)
 

@@ -9,7 +9,7 @@ from msgspec import inspect
 
 from earnest.app.settings import load_run_settings, with_variables
 from earnest.cli.completion import complete_file
-from earnest.config.schema import EVERY_PHASE, EvidenceSettings, Settings
+from earnest.config.schema import EVERY_PHASE, EvidenceSettings, SandboxSettings, Settings
 from earnest.config.validation import Table, description_of, fields_of, forms_of, from_text
 from earnest.core.options import Options
 from earnest.errors import EarnestError
@@ -35,11 +35,16 @@ _EVIDENCE_FLAGS = ("require", "mutation_budget")
 
 
 def option_flags(*names: str, hidden: Collection[str] = ()) -> Callable[[Command], Command]:
-    """Adds a flag for each named field of `Options`, or for all. Give their values to `overrides_from`."""
+    """Adds a flag for each named field of `Options`, or for all. Give their values to `overrides_from`.
+
+    `--network` comes with `--sandbox`.
+    """
 
     def decorate(command: Command) -> Command:
         fields = fields_of(Options)
         for name in reversed(names or tuple(fields)):
+            if name == "sandbox":
+                command = _flag(fields_of(SandboxSettings)["network"], hidden=False)(command)
             command = _flag(fields[name], hidden=name in hidden)(command)
         return command
 
@@ -86,12 +91,13 @@ def overrides_from(flags: Mapping[str, Any]) -> Table:
     """What this invocation says, by flag or `EARNEST_*` variable, as plain JSON in the shape of the TOML."""
     run = _given(flags, fields_of(Options).values())
     evidence = _given(flags, (fields_of(EvidenceSettings)[name] for name in _EVIDENCE_FLAGS))
+    sandbox = _given(flags, [fields_of(SandboxSettings)["network"]])
     phases: Table = {}
     for flag, key in _PHASE_FLAGS.items():
         if flags.get(flag) is not None:
             for phase, value in _by_phase(flags[flag], flag, key).items():
                 phases.setdefault(phase, {})[key] = value
-    return with_variables({"run": run, "evidence": evidence, "phases": phases})
+    return with_variables({"run": run, "evidence": evidence, "sandbox": sandbox, "phases": phases})
 
 
 def _given(flags: Mapping[str, Any], entries: Iterable[inspect.Field]) -> Table:

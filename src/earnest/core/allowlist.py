@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 from urllib.parse import urlsplit
 
 NetworkMode = Literal["open", "allowlist"]
+OPEN_NETWORK = "The network is open, so an agent can send away whatever it can read."
+CLOSE_NETWORK = 'For issues that others write, set `network = "allowlist"` under [sandbox].'
 
 _REGISTRY_VARIABLE = r"(?i)(PIP|UV)_.*INDEX.*|(NPM_CONFIG|YARN|BUN_CONFIG|COREPACK)_.*REGISTRY.*|GOPROXY"
 _PUBLIC_REGISTRIES = (

@@ -4,6 +4,7 @@ from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 
 import anyio
 
@@ -36,8 +37,11 @@ class Worktrees:
 
     def of_branch(self, branch: str) -> Worktree:
         """An issue's worktree, which may not exist yet."""
-        path = self.repository.data_dir / "issues" / branch.replace("/", "-")
-        return Worktree(self.repository, path, branch)
+        repository, name = self.repository, Path("issues", branch.replace("/", "-"))
+        is_former = (repository.former_data_dir / name).exists()
+        return Worktree(
+            repository, (repository.former_data_dir if is_former else repository.data_dir) / name, branch
+        )
 
     async def prepare(
         self, worktree: Worktree, base: Base, fork: str, subject: str, *, keep_edits: bool = True

@@ -226,7 +226,10 @@ async def connect(repository: Repository, settings: Settings, address: str, name
 def settings_fingerprint(settings: Settings) -> str:
     """Evidence from other checks than those that the submitter has in mind would mislead."""
     own_phases = sorted(name for name, phase in settings.phases.items() if phase.stage)
-    return digest(settings.checks, settings.workspace.setup, settings.evidence, own_phases)
+    # Services count only where there are some, so that stored fingerprints still match.
+    return digest(
+        settings.checks, settings.workspace.setup, settings.evidence, own_phases, *settings.services
+    )
 
 
 def names_for(repository: Repository, forge: ForgeSettings) -> Names:

@@ -49,8 +49,8 @@ async def _submission(fleet: Fleet, context: RunContext, job: Job, force: bool) 
         raise EarnestError(
             "A fleet cannot hold a budget for a whole run.", "Limit each issue with --budget or --max-cost."
         )
-    for name in OWN_OPTIONS:
-        if name in job.overrides.get("run", {}):
+    for name in (*OWN_OPTIONS, "network"):
+        if name in job.overrides.get("run", {}) | job.overrides.get("sandbox", {}):
             context.notify_once(f"Each worker has its own `{name}`; the one given here is not used.")
 
     base = await context.bases.get(

@@ -55,13 +55,23 @@ class Repository:
     @cached_property
     def data_dir(self) -> Path:
         """Worktrees and check trees: outside the checkout, and unique to this repository."""
-        import hashlib
+        from platformdirs.unix import Unix
 
+        # Also on macOS, whose own place has a space in its path, which breaks node-gyp and other tools.
+        return (self.data_home or Unix("earnest").user_data_path) / self._unique_name
+
+    @cached_property
+    def former_data_dir(self) -> Path:
+        """Where version 0.1 made worktrees. It differs from `data_dir` only on macOS."""
         import platformdirs
 
-        unique = hashlib.sha256(bytes(self.common_dir)).hexdigest()[:10]
-        home = self.data_home or platformdirs.user_data_path("earnest")
-        return home / f"{self.common_dir.parent.name}-{unique}"
+        return (self.data_home or platformdirs.user_data_path("earnest")) / self._unique_name
+
+    @property
+    def _unique_name(self) -> str:
+        import hashlib
+
+        return f"{self.common_dir.parent.name}-{hashlib.sha256(bytes(self.common_dir)).hexdigest()[:10]}"
 
     async def commit_of(self, ref: str) -> str | None:
         found = await self.git.attempt("rev-parse", "-q", "--verify", "--end-of-options", f"{ref}^{{commit}}")

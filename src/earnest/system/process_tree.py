@@ -112,7 +112,7 @@ class ProcessTree:
 
 def _send(living: list[Process], number: signal.Signals) -> None:
     # Oldest first, so that a parent is not left to replace or report the children that it loses.
-    for process in sorted(living, key=lambda process: (process.identity.started, process.identity.pid)):
+    for process in sorted(living, key=lambda process: (process.started, process.identity.pid)):
         with suppress(ProcessLookupError, PermissionError):
             os.kill(process.identity.pid, number)
 

@@ -11,18 +11,23 @@ from typing import Protocol
 
 from earnest.core.record import Record
 
+_EXACT_FLOATS = 1 << 53
+
 
 class Identity(Record, frozen=True):
     """Unlike a pid alone, it is never given out again before the next boot."""
 
     pid: int
     started: float
+    """Stands for its start time, and stays the same when the clock is set."""
 
 
 class Process(Record, frozen=True):
     """One process, with its parent and session."""
 
     identity: Identity
+    started: float
+    """On the clock of `ProcessTable.now`."""
     parent: int
     session: int
 
@@ -78,7 +83,7 @@ class LinuxTable:
         if not self._is_living_program(stat := self._stat(pid)):
             return None
         identity = Identity(pid, int(stat[self._STARTED]))
-        return Process(identity, int(stat[self._PARENT]), int(stat[self._SESSION]))
+        return Process(identity, identity.started, int(stat[self._PARENT]), int(stat[self._SESSION]))
 
     def variable(self, pid: int, name: str) -> str:
         prefix = f"{name}=".encode()
@@ -138,14 +143,16 @@ class PortableTable:
             process = self._psutil.Process(pid)
             if process.status() == self._psutil.STATUS_ZOMBIE:
                 return None
-            return Process(Identity(pid, process.create_time()), process.ppid(), os.getsid(pid))
+            # On macOS `create_time` shifts when the clock is set. The hash is of the start time as it was.
+            identity = Identity(pid, hash(process) % _EXACT_FLOATS)
+            return Process(identity, process.create_time(), process.ppid(), os.getsid(pid))
         except (self._psutil.Error, OSError):
             return None
 
     def variable(self, pid: int, name: str) -> str:
         try:
             return self._psutil.Process(pid).environ().get(name, "")
-        except (self._psutil.Error, OSError):
+        except (self._psutil.Error, OSError, SystemError):  # The last, on macOS, for some processes.
             return ""
 
 
@@ -166,4 +173,4 @@ def started_since(moment: float) -> list[Process]:
             break
         found += map(table.find, unseen)
         seen |= unseen
-    return [process for process in found if process and process.identity.started >= moment]
+    return [process for process in found if process and process.started >= moment]
