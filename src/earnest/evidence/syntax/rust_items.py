@@ -28,6 +28,16 @@ class Item:
         return self.attributes[0] if self.attributes else self.node
 
     @property
+    def span(self) -> slice:
+        """Its bytes in the file."""
+        return slice(self.first.start_byte, self.node.end_byte)
+
+    @property
+    def header(self) -> str:
+        """Up to its braces, such as `pub mod tests` or `fn adds()`."""
+        return " ".join(text_of(self.node).partition("{")[0].split())
+
+    @property
     def name(self) -> str:
         return text_of(self.node.child_by_field_name("name"))
 

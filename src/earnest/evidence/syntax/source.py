@@ -41,6 +41,12 @@ class Source:
         text = self.content.decode(errors="replace").removeprefix("\ufeff")
         return [line.rstrip("\r") for line in text.removesuffix("\n").split("\n")] if text else []
 
+    def node_at(self, line: int, column: int) -> Node:
+        """The smallest named node that holds this character of `lines`."""
+        offset = len(self.lines[line - 1][:column].encode())
+        found = self.root.named_descendant_for_point_range((line - 1, offset), (line - 1, offset + 1))
+        return found or self.root
+
 
 def text_of(node: Node | None) -> str:
     return (node.text or b"").decode(errors="replace") if node else ""
