@@ -1,19 +1,20 @@
 """Judges a change by anyone, for `earnest verify` and the Python API."""
 
 import shlex
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
-from earnest.config.layers import file_layer, settings_of, toml_layer
-from earnest.config.load import FILE_NAME, parse_settings, user_file
+from earnest.config.load import FILE_NAME
 from earnest.config.schema import Check, Settings
 from earnest.core.evidence import Evidence
 from earnest.engine.context import launcher_for
 from earnest.errors import EarnestError
 from earnest.evidence.commit_range import commit_range
-from earnest.evidence.config import check_config_for
+from earnest.evidence.committed_settings import settings_at
+from earnest.evidence.config import CheckConfig, check_config_for
 from earnest.evidence.verifier import Verifier
 from earnest.git.repository import Repository
 
@@ -27,6 +28,7 @@ async def verify_change(
     setup: str | None,
     fresh: bool,
     say: Callable[[str], None],
+    given_rules: str | None = None,
 ) -> Evidence:
     """The checkout's settings say what the machine allows; the base's say how the change is judged.
 
@@ -34,8 +36,10 @@ async def verify_change(
     """
     if not all(map(str.strip, commands)):
         raise EarnestError("--check is empty.", "Give it a shell command, such as 'python -m pytest'.")
+    if given_rules is not None and (commands or setup is not None):
+        raise EarnestError("--rules names the checks and setup itself.", "Leave out --check and --setup.")
     span = await commit_range(repository, own.run.base, head, own.forge.remote)
-    settings = await _settings_at(repository, span.base)
+    settings = await settings_at(repository, span.base)
     flags = [word for run in commands for word in ("--check", run)]
     given = overrides.get("evidence", {})
     asked = {key: getattr(own.evidence, key) for key in ("require", "mutation_budget") if key in given}
@@ -47,13 +51,13 @@ async def verify_change(
     if setup is not None:
         settings = replace(settings, workspace=replace(settings.workspace, setup=setup))
         flags += ["--setup", setup]
-    rules = await check_config_for(settings, repository, span.base)
-    if not commands and own.checks not in (None, rules.checks):
-        say(f"The checks are those of the base, not those of your {FILE_NAME}. To run others, use --check.")
-    if setup is None and own.workspace.setup not in (None, rules.setup):
-        say(f"Setup is that of the base, not that of your {FILE_NAME}. To run another, use --setup.")
-    if (own.workspace.copy, own.evidence) != (settings.workspace.copy, settings.evidence):
-        say(f"`copy` and [evidence] are those of the base, not those of your {FILE_NAME}.")
+    if given_rules is None:
+        rules = await check_config_for(settings, repository, span.base)
+        for difference in _differences(own, settings, rules, bool(commands), setup is not None):
+            say(difference)
+    else:
+        rules = _parsed(given_rules)
+        flags += ["--rules", given_rules]
     if (
         head == "HEAD"
         and (await repository.git.attempt("status", "--porcelain", "--untracked-files=no")).text
@@ -72,11 +76,21 @@ async def verify_change(
     return replace(evidence, reproduce=f"{evidence.reproduce} {shlex.join(flags)}".rstrip())
 
 
-async def _settings_at(repository: Repository, commit: str) -> Settings:
-    layers = [file_layer(user_file())]
-    committed = await repository.git.attempt("cat-file", "blob", f"{commit}:{FILE_NAME}")
-    if committed.ok:
-        name = f"{FILE_NAME} of the base, {commit[:12]}"
-        parse_settings(committed.raw, name)  # Refuses a file with problems.
-        layers.append(toml_layer(committed.raw, name))
-    return settings_of(layers)
+def _differences(
+    own: Settings, used: Settings, rules: CheckConfig, has_checks: bool, has_setup: bool
+) -> Iterator[str]:
+    if not has_checks and own.checks not in (None, rules.checks):
+        yield (
+            f"The checks are those of the base, not those of your {FILE_NAME}. To run others, use --check."
+        )
+    if not has_setup and own.workspace.setup not in (None, rules.setup):
+        yield (f"Setup is that of the base, not that of your {FILE_NAME}. To run another, use --setup.")
+    if (own.workspace.copy, own.evidence) != (used.workspace.copy, used.evidence):
+        yield (f"`copy` and [evidence] are those of the base, not those of your {FILE_NAME}.")
+
+
+def _parsed(rules: str) -> CheckConfig:
+    try:
+        return msgspec.json.decode(rules, type=CheckConfig)
+    except msgspec.DecodeError as error:
+        raise EarnestError(f"--rules cannot be read: {error}.", "Copy it whole from the report.") from error

@@ -20,6 +20,9 @@ from earnest.reports.evidence import evidence_json, evidence_markdown, evidence_
     "--check", "commands", metavar="COMMAND", multiple=True, help="Run this instead; may be repeated."
 )
 @click.option("--setup", metavar="COMMAND", help="Prepare each tree with this instead; '' for nothing.")
+@click.option(
+    "--rules", metavar="JSON", help="Judge by these settings, as a report's `Reproduce` line gives them."
+)
 @click.option("--fresh", is_flag=True, help="Run everything anew, whatever earlier runs showed.")
 @click.option(
     "--format",
@@ -35,6 +38,7 @@ def command(
     head: str,
     commands: Sequence[str],
     setup: str | None,
+    rules: str | None,
     fresh: bool,
     form: str,
     as_json: bool,
@@ -48,7 +52,7 @@ def command(
     repository, overrides = here(in_place=True), overrides_from(flags)
     settings = settings_for(repository, overrides, needs_agent=False)
     evidence = run_until_signal(
-        lambda: verify_change(repository, settings, overrides, head, commands, setup, fresh, _say)
+        lambda: verify_change(repository, settings, overrides, head, commands, setup, fresh, _say, rules)
     )
     if as_json or form == "json":
         print_json(evidence_json(evidence))

@@ -144,6 +144,8 @@ class Synced(_Event, frozen=True, tag="synced"):
     shared: bool = False
     """A person's commits came in, so the history is no longer rewritten."""
     conflict: Conflict | None = None
+    dropped: str | None = None
+    """The commit that the change started from, if the base no longer holds it."""
 
 
 class Failed(_Event, frozen=True, tag="failed"):

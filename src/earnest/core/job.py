@@ -11,6 +11,28 @@ from earnest.core.record import Record, digest
 _registry = lru_cache(maxsize=8)(PhaseRegistry)
 
 
+class ChecksOrigin(Record, frozen=True):
+    """Where an issue's checks were read from. The last three are git's ids of earnest.toml, or empty."""
+
+    settings: str
+    """A fingerprint of the settings that decide the checks."""
+    base_commit: str
+    branch: str
+    """What the user's checkout was on. Empty if it was on none."""
+    file: str
+    committed: str
+    in_base: str
+
+
+class JobChecks(Record, frozen=True):
+    """An issue's checks in full, so that it can keep them when the checkout offers others."""
+
+    config: dict[str, Any]
+    offered: str
+    """The fingerprint of those that the settings last gave. `Job.rules` differs if they were passed over."""
+    origin: ChecksOrigin
+
+
 class Job(Record, frozen=True):
     """An issue together with the options that it runs under."""
 
@@ -40,6 +62,7 @@ class Job(Record, frozen=True):
     """The Temporal server that keeps its record; a journal holds only a copy."""
     imported_from: str | None = None
     """The tool that did the work. Its events are history: nothing is built on them, and none is evidence."""
+    checks: JobChecks | None = None
 
     @property
     def registry(self) -> PhaseRegistry:
@@ -114,6 +137,8 @@ class Conflict(Record, frozen=True):
     files: tuple[str, ...]
     with_base: bool = True
     """False when it is with commits that a person pushed to the branch."""
+    replaces_history: bool = False
+    """The branch holds commits that the base has dropped, so the resolution must not descend from it."""
 
 
 class PullRequest(Record, frozen=True):
@@ -121,3 +146,5 @@ class PullRequest(Record, frozen=True):
 
     number: int
     url: str
+    base: str | None = None
+    """The branch that Earnest last pointed it at. If the forge shows another, a person chose that."""

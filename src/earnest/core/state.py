@@ -101,6 +101,8 @@ class Branch(Struct):
     """A push was at least begun, so a branch of this name on the remote is ours."""
     shared: bool = False
     """It holds a person's commits, so its history is not rewritten."""
+    dropped: str | None = None
+    """An earlier start of the change, which the base has dropped. It must not be pushed again."""
     pr: PullRequest | None = None
     pr_outdated: bool = False
     """The pull request describes a commit that a person has replaced, or criteria that have changed."""

@@ -2,16 +2,23 @@
 
 from __future__ import annotations
 
+import shlex
+import time
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
 import anyio
 from anyio.abc import TaskGroup
+from msgspec import json, structs
 
 from earnest.config.schema import Settings
+from earnest.core.evidence import Evidence
+from earnest.core.job import ChecksOrigin
+from earnest.core.record import digest
 from earnest.errors import EarnestError
+from earnest.evidence.committed_settings import settings_at, settings_for_base
 from earnest.evidence.config import CheckConfig, check_config_for
 from earnest.git.remote import Remote
 from earnest.git.repository import Repository
@@ -21,6 +28,7 @@ if TYPE_CHECKING:
     from earnest.evidence.verifier import Verifier
 
 _PLANNERS_HEAD_START = 0.2
+_TIP_CACHE_SECONDS = 5
 
 
 @dataclass(frozen=True)
@@ -34,6 +42,22 @@ class Base:
     """Its AGENTS.md."""
     repository: Repository
     launcher: Launcher
+    settings: Settings
+    """Those that gave `rules`."""
+    origin: ChecksOrigin
+    _variants: dict[str, Base] = field(default_factory=dict, init=False, compare=False)
+    _flags: dict[str, str] = field(default_factory=dict, init=False, compare=False)
+
+    def with_rules(self, rules: CheckConfig) -> Base:
+        return self._variants.setdefault(digest(rules), replace(self, rules=rules))
+
+    async def reproducible(self, evidence: Evidence) -> Evidence:
+        """`verify` takes its checks from the base's commit, so any others must be part of the command."""
+        if evidence.base not in self._flags:
+            settings = await settings_at(self.repository, evidence.base)
+            committed = await check_config_for(settings, self.repository, evidence.base)
+            self._flags[evidence.base] = _rules_flag(self.rules, committed)
+        return structs.replace(evidence, reproduce=evidence.reproduce + self._flags[evidence.base])
 
     @cached_property
     def verifier(self) -> Verifier:
@@ -43,6 +67,15 @@ class Base:
         from earnest.evidence.verifier import Verifier  # Deferred: the planner starts without it.
 
         return Verifier(self.repository, self.rules, self.launcher, fresh=fresh)
+
+
+def _rules_flag(rules: CheckConfig, committed: CheckConfig) -> str:
+    # The command names these two by flags of their own, and challenges play no part in it.
+    named = {"require": rules.require} if rules.require != "none" else {}
+    budget = committed.mutation_budget if rules.mutation_budget is None else rules.mutation_budget
+    if rules == structs.replace(committed, **named, mutation_budget=budget, challenges=rules.challenges):
+        return ""
+    return f" --rules {shlex.quote(json.encode(rules).decode())}"
 
 
 class Bases:
@@ -55,6 +88,7 @@ class Bases:
         self._remote, self._background = Remote(repository.git, settings.forge.remote), background
         self._reading = anyio.Lock()
         self._bases: dict[tuple[str, bool], Base] = {}
+        self._recent: dict[tuple[str, bool], tuple[float, str]] = {}
         self._warmed: set[tuple[str, str]] = set()
 
     async def default_name(self, uses_remote: bool) -> str:
@@ -84,6 +118,14 @@ class Bases:
             f"{self._remote.name} has no branch {branch}.", "Push it, or name another with --base."
         )
 
+    async def recent_tip(self, branch: str, uses_remote: bool) -> str:
+        """`tip`, as of a moment ago: a daemon asks for each of its issues at every look."""
+        until, commit = self._recent.get((branch, uses_remote), (0.0, ""))
+        if time.monotonic() > until:
+            commit = await self.tip(branch, uses_remote)
+            self._recent[branch, uses_remote] = time.monotonic() + _TIP_CACHE_SECONDS, commit
+        return commit
+
     async def adopted_tip(self, branch: str, uses_remote: bool) -> str:
         """A person's branch as this clone has it, else as the remote does."""
         is_away = uses_remote and not await self._repository.commit_of(f"refs/heads/{branch}")
@@ -96,10 +138,11 @@ class Bases:
         async with self._reading:
             if (name, uses_remote) not in self._bases:
                 commit = await self.tip(name, uses_remote)
-                rules = await check_config_for(self._settings, self._repository, commit)
+                settings, origin = await settings_for_base(self._repository, self._settings, commit)
+                rules = await check_config_for(settings, self._repository, commit)
                 instructions = await self._repository.file_at(commit, "AGENTS.md")
                 self._bases[name, uses_remote] = Base(
-                    name, commit, rules, instructions, self._repository, self._launcher
+                    name, commit, rules, instructions, self._repository, self._launcher, settings, origin
                 )
         return self._bases[name, uses_remote]
 
@@ -112,6 +155,6 @@ class Bases:
             with suppress(EarnestError, OSError):
                 await base.verifier.baseline(commit)
 
-        if (base.name, commit) not in self._warmed:
-            self._warmed.add((base.name, commit))
+        if (key := (digest(base.rules), commit)) not in self._warmed:
+            self._warmed.add(key)
             self._background.start_soon(run_baseline)

@@ -2,7 +2,7 @@
 
 from earnest.core.job import Conflict
 from earnest.git.diff import binary_paths, changed_paths
-from earnest.git.merge import merge_trees
+from earnest.git.merge import merge_trees, messages_of
 from earnest.git.worktree import Worktree
 
 
@@ -28,4 +28,7 @@ async def commit_resolution(
     untouched = {*merged.conflicts} - {*await changed_paths(worktree.git, shown, tree)}
     if untouched & {*await binary_paths(worktree.git, head, conflict.commit)}:
         return None
+    if conflict.replaces_history:
+        message = await messages_of(worktree.git, conflict.since, head, conflict.commit)
+        return await worktree.commit_tree(tree, message.strip(), conflict.commit)
     return await worktree.commit_tree(tree, message, head, conflict.commit)

@@ -2,22 +2,20 @@
 
 from collections.abc import Sequence
 
-from msgspec.structs import replace
-
 from earnest.agents.roster import Roster
 from earnest.core import gate
 from earnest.core.job import Job
 from earnest.core.phase_selection import phases_before_plan
 from earnest.core.phases import Role
-from earnest.core.record import digest
 from earnest.core.summary import CLOSED
 from earnest.engine.context import RunContext
+from earnest.engine.issue_checks import with_checks
 from earnest.engine.prompts import template_for
 from earnest.errors import EarnestError
 
 
-async def checked_job(context: RunContext, job: Job) -> Job:
-    """The job with the fingerprint of its checks, refused now if its base, roles or prompts are wrong."""
+async def checked_job(context: RunContext, job: Job, force: bool) -> Job:
+    """The job with its checks, refused now if its base, roles or prompts are wrong."""
     if (known := context.journal.summaries.of(job.issue.id)) and known.fleet:
         fix = f"Run `earnest run {known.id} --ready-gate " if job.gate_only else "Add `"
         raise EarnestError(f"Issue {known.id} belongs to a fleet.", f"{fix}--temporal {known.fleet}`.")
@@ -26,9 +24,9 @@ async def checked_job(context: RunContext, job: Job) -> Job:
             f"Issue {job.issue.id} was imported from {job.imported_from}, so Earnest has no run to resume.",
             f"`earnest run {job.issue.id}` starts it, and `earnest ready {job.issue.id}` checks its branch.",
         )
-    base = await context.bases.get(job.base, job.issue.uses_remote)
+    job = await with_checks(context, job, force)
     require_servable(context.roster, job)
-    return replace(job, rules=digest(base.rules))
+    return job
 
 
 def require_servable(roster: Roster, job: Job, routed: Sequence[str] = ()) -> list[Role]:

@@ -6,6 +6,7 @@ from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.core.summary import CLOSED, Summary
 from earnest.engine.context import RunContext
+from earnest.engine.rewritten_base import starts_from_base, was_dropped
 from earnest.errors import EarnestError
 from earnest.forges.forge import Pull
 from earnest.git.merge import has_taken_in
@@ -44,7 +45,32 @@ async def outside_change(context: RunContext, state: State) -> Ended | Requested
         return Ended(Ending("abandoned", detail="The pull request was closed without a merge."))
     if is_dropped:
         return Ended(Ending("abandoned", detail="The issue was closed without a merge."))
-    return await _push_to(context, state, pull) if pull and state.branch.revision else None
+    pushed = await _push_to(context, state, pull) if pull and state.branch.revision else None
+    return pushed or await _rewrite_of_base(context, state)
+
+
+async def _rewrite_of_base(context: RunContext, state: State) -> Requested | None:
+    """Work that is past its last sync would bring back what the base has dropped."""
+    is_out = state.branch.pr is not None or "delivery" in state.round.synced
+    if not (is_out and starts_from_base(state)) or state.job.imported_from:
+        return None
+    key, repository = f"rewritten-{state.at.base}", context.repository
+    if key in state.request_keys:
+        return None
+    try:
+        tip = await context.bases.recent_tip(
+            state.job.base, state.job.issue.uses_remote or bool(state.job.fleet)
+        )
+    except EarnestError:  # The base was deleted or is out of reach. The next step that needs it says so.
+        return None
+    is_dropped = await was_dropped(repository, state, state.at.base, tip)
+    # The cached tip may be older than the issue's start.
+    return Requested(key, "pushed") if is_dropped and await _is_gone(context, state) else None
+
+
+async def _is_gone(context: RunContext, state: State) -> bool:
+    tip = await context.bases.tip(state.job.base, state.job.issue.uses_remote or bool(state.job.fleet))
+    return not await context.repository.is_ancestor(state.at.base, tip)
 
 
 async def _is_stranded(context: RunContext, state: State, pull: Pull) -> bool:

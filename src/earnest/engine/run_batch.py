@@ -23,7 +23,7 @@ async def run_batch(
     context: RunContext, batch: Batch, *, force: bool = False, unattended: bool = False, purpose: str = "run"
 ) -> list[Summary]:
     """How each issue stands at the end, in the order given. `purpose` is what `earnest locks` shows."""
-    jobs = {job.issue.id: await checked_job(context, job) for job in batch.jobs}
+    jobs = {job.issue.id: await checked_job(context, job, force) for job in batch.jobs}
     for job in jobs.values() if force else ():
         await refuse_closed(context, job)
     context.notify_once(context.launcher.protection())

@@ -236,4 +236,4 @@ def _own_job(job: Job, settings: Settings) -> Job:
         return replace(phase, prompt=own.prompt, harness_prompts=own.harness_prompts, mcp=own.mcp)
 
     options = replace(job.options, **{name: getattr(settings.run, name) for name in OWN_OPTIONS})
-    return replace(job, options=options, phases=tuple(map(own_phase, job.phases)))
+    return replace(job, options=options, phases=tuple(map(own_phase, job.phases)), checks=None)

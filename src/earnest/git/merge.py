@@ -126,3 +126,9 @@ def _remembered(commit: str, tree: str) -> str:
     if len(commit) == len(tree):
         _trees[commit] = tree
     return tree
+
+
+async def messages_of(git: Git, since: str, head: str, upstream: str) -> str:
+    """Those of a change's own commits, oldest first, for the one commit that replaces them."""
+    said = await git.text("log", "--reverse", "--no-merges", "--format=%B", head, f"^{since}", f"^{upstream}")
+    return f"{said or 'Move the change to the new base'}\n"

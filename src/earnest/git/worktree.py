@@ -84,6 +84,11 @@ class Worktree:
         return self.git_dir / "earnest-prepared"
 
     @property
+    def first_commit(self) -> Path:
+        """Names the commit that its change starts from, for an attempt whose setup failed."""
+        return self.git_dir / "earnest-first-commit"
+
+    @property
     def preparing(self) -> Path:
         """There while setup runs, so that what it leaves after a kill is not taken for work."""
         return self.git_dir / "earnest-preparing"

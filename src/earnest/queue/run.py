@@ -64,7 +64,7 @@ async def _deliver(
 ) -> QueueResult:
     try:
         job.say(f"Checking {result.branch}")
-        evidence = await base.verifier.verify(fork, result.head)
+        evidence = await base.reproducible(await base.verifier.verify(fork, result.head))
         result = replace(result, evidence=evidence)
         if job.pr and evidence.verdict == "failed":
             context.notify_once("Nothing is pushed while the evidence fails.")

@@ -15,4 +15,4 @@ async def check(context: StepContext, step: Check) -> Checked:
     base, at, started = await context.base(), context.state.at, time.monotonic()
     verifier = base.new_verifier(fresh=True) if step.afresh else base.verifier
     evidence = await verifier.verify(at.base, at.head, also_against=context.state.progress.tests_first)
-    return Checked(evidence, round(time.monotonic() - started, 3), step.tests_first)
+    return Checked(await base.reproducible(evidence), round(time.monotonic() - started, 3), step.tests_first)

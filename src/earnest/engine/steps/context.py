@@ -6,10 +6,11 @@ from earnest.agents.roster import roles_of
 from earnest.core.events import WorktreeReset
 from earnest.core.job import Revision
 from earnest.core.phases import Phase
-from earnest.core.record import Record
+from earnest.core.record import Record, digest
 from earnest.core.state import State
 from earnest.engine.bases import Base
 from earnest.engine.context import RunContext
+from earnest.engine.issue_checks import stored_checks
 from earnest.git.merge import combine, revision
 from earnest.git.worktree import Worktree
 from earnest.journal.journal import History
@@ -52,8 +53,16 @@ class StepContext(Record, frozen=True):
         if ref or final:
             self.history.append(WorktreeReset(ref, final))
 
+    async def keep_commits(self, head: str) -> None:
+        """Before a person's commits are rewritten."""
+        self.history.append(WorktreeReset(await self.worktree.keep(head, self.history.issue)))
+
     async def base(self) -> Base:
-        return await self.run.bases.get(self.state.job.base, self.state.job.issue.uses_remote)
+        """With the issue's own checks."""
+        job = self.state.job
+        base = await self.run.bases.get(job.base, job.issue.uses_remote)
+        has_own = job.checks is not None and job.rules != digest(base.rules)
+        return base.with_rules(stored_checks(job)) if has_own else base
 
     async def upstream(self) -> str:
         """What the change belongs on top of now: its unmerged parents, or the base branch."""

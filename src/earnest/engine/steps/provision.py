@@ -13,6 +13,7 @@ from earnest.git import worktree_repair
 from earnest.git.cli import Git
 from earnest.git.ignored_files import IgnoredFiles
 from earnest.git.merge import merge_base
+from earnest.git.repository import Repository
 
 
 async def name_branch(context: StepContext) -> BranchNamed:
@@ -57,16 +58,29 @@ async def _create(context: StepContext) -> Provisioned:
     else:
         head = await worktree.create(start, run.worktrees.excludes)
     # The branch may date from an attempt whose setup failed, and that may have been mended since.
-    if head != start and await run.repository.is_ancestor(head, start):
+    earlier = worktree.first_commit.read_text() if worktree.first_commit.exists() and not job.adopt else None
+    if head != start and (head == earlier or await run.repository.is_ancestor(head, start)):
         await worktree.move_to(head := start)
     elif head != start and followed:
         await context.reset_worktree_to(head := start)
-    fork = upstream if head == upstream else await merge_base(run.repository.git, upstream, head)
+    fork = upstream if head == upstream else await _fork_of(run.repository, head, upstream, earlier)
+    worktree.first_commit.write_text(fork)
     base = await context.base()
     if not job.options.phases or any(job.phase(name).writes for name in job.options.phases):
         run.bases.warm_up(base, fork)
     await run.worktrees.prepare(worktree, base, fork, context.history.issue)
     return await _provisioned(context, head, fork, followed)
+
+
+async def _fork_of(repository: Repository, head: str, upstream: str, earlier: str | None) -> str:
+    """The base may have dropped the commit from which an earlier attempt started."""
+    if (
+        earlier
+        and await repository.is_ancestor(earlier, head)
+        and not await repository.is_ancestor(earlier, upstream)
+    ):
+        return earlier
+    return await merge_base(repository.git, upstream, head)
 
 
 async def _reenter(context: StepContext, step: Provision) -> Provisioned:

@@ -3,8 +3,9 @@
 from earnest.core.events import Synced
 from earnest.core.job import Conflict
 from earnest.core.steps import Sync
+from earnest.engine.rewritten_base import was_dropped
 from earnest.engine.steps.context import StepContext
-from earnest.git.merge import commit_tree, merge_base, merge_trees
+from earnest.git.merge import commit_tree, merge_base, merge_trees, messages_of
 from earnest.git.repository import Repository
 from earnest.git.worktree import Worktree
 
@@ -16,7 +17,7 @@ async def sync(context: StepContext, step: Sync) -> Synced:
     shared = theirs is not None and await is_news(
         context.run.repository, at.head, theirs, state.branch.remote_head
     )
-    if shared or (upstream != at.base and state.job.rebases):
+    if shared or upstream != at.base:
         await context.reset_worktree()
 
     head = (
@@ -28,14 +29,16 @@ async def sync(context: StepContext, step: Sync) -> Synced:
         return Synced(step.moment, at, state.branch.remote_head, shared=True, conflict=head)
     is_unmoved = (head, upstream) == (at.head, at.base) and step.moment != "start"
     base = at.base if is_unmoved else await _start_of_change(context, head, upstream)
+    dropped = base if await was_dropped(context.run.repository, state, base, upstream) else None
     conflict = None
-    if base != upstream and state.job.rebases:
-        moved = await _move_onto(context, head, base, upstream, rewrite=not (shared or state.branch.shared))
+    if dropped or (base != upstream and state.job.rebases):
+        may_rewrite = not (shared or state.branch.shared)
+        moved = await _move_onto(context, head, base, upstream, may_rewrite, must_rewrite=dropped is not None)
         if isinstance(moved, Conflict):
             conflict = moved
         else:
             head, base = moved, upstream
-    return Synced(step.moment, await context.revision(head, base), theirs, shared=shared, conflict=conflict)
+    return Synced(step.moment, await context.revision(head, base), theirs, shared, conflict, dropped)
 
 
 async def is_news(repository: Repository, head: str, theirs: str, seen: str | None) -> bool:
@@ -64,27 +67,40 @@ async def take_in(worktree: Worktree, head: str, theirs: str, seen: str | None) 
 
 
 async def _start_of_change(context: StepContext, head: str, upstream: str) -> str:
-    """The recorded base where it is later than the fork, as when a parent was squashed; else the fork."""
-    repository, recorded = context.run.repository, context.state.at.base
-    fork = await merge_base(repository.git, upstream, head)
-    outdated = await repository.is_ancestor(recorded, fork) or not await repository.is_ancestor(
-        recorded, head
-    )
-    return fork if outdated else recorded
+    """A recorded start that `upstream` lacks, as when a parent was squashed; else the fork.
+
+    A person's push can bring back a start that the base dropped earlier, so that is looked for first.
+    """
+    repository = context.run.repository
+    for start in filter(None, (context.state.branch.dropped, context.state.at.base)):
+        if await repository.is_ancestor(start, head) and not await repository.is_ancestor(start, upstream):
+            return start
+    return await merge_base(repository.git, upstream, head)
 
 
 async def _move_onto(
-    context: StepContext, head: str, since: str, upstream: str, rewrite: bool
+    context: StepContext, head: str, since: str, upstream: str, may_rewrite: bool, must_rewrite: bool
 ) -> str | Conflict:
-    """A rebase where that gives the merged tree and rewrites nobody else's commits; else a merge."""
+    """A rebase where that gives the merged tree and rewrites nobody else's commits; else a merge.
+
+    With `must_rewrite`, a merge would bring back what the base dropped. The commits are then rebased whoever
+    made them, or else become one.
+    """
     git, worktree = context.run.repository.git, context.worktree
     merged = await merge_trees(git, head, upstream, since)
+    if must_rewrite and not may_rewrite:
+        await context.keep_commits(head)
     if merged.conflicts:
-        return Conflict(upstream, since, merged.conflicts)
-    if rewrite and await worktree.rebase(since, upstream):
+        return Conflict(upstream, since, merged.conflicts, replaces_history=must_rewrite)
+    if (may_rewrite or must_rewrite) and await worktree.rebase(since, upstream):
         rebased, tree = (await worktree.git.text("rev-parse", "HEAD", "HEAD^{tree}")).split()
         if tree == merged.tree:
             return rebased
-    commit = await commit_tree(git, merged.tree, [head, upstream], f"Merge {context.state.target}")
+    if must_rewrite:
+        commit = await commit_tree(
+            git, merged.tree, [upstream], await messages_of(git, since, head, upstream)
+        )
+    else:
+        commit = await commit_tree(git, merged.tree, [head, upstream], f"Merge {context.state.target}")
     await worktree.move_to(commit)
     return commit

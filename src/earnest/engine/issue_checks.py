@@ -1,0 +1,98 @@
+"""Which checks judge an issue. Once it has some, they get weaker only when the user says so."""
+
+import msgspec
+from msgspec.structs import replace
+
+from earnest.core.job import ChecksOrigin, Job, JobChecks
+from earnest.core.record import digest
+from earnest.core.state import State
+from earnest.engine.bases import Base
+from earnest.engine.context import RunContext
+from earnest.errors import EarnestError
+from earnest.evidence.config import CheckConfig, check_config_for
+
+_HOW_TO_ACCEPT = "`earnest run {} --force` accepts the new ones."
+
+
+async def with_checks(context: RunContext, job: Job, force: bool) -> Job:
+    base = await context.bases.get(job.base, job.issue.uses_remote)
+    history = context.journal.history(job.issue.id)
+    rules = base.rules
+    if not (force or history.is_empty or history.state.job.imported_from):
+        rules = await _for_stored_issue(context, base, history.state)
+    checks = JobChecks(msgspec.to_builtins(rules), digest(base.rules), base.origin)
+    return replace(job, rules=digest(rules), checks=checks)
+
+
+async def _for_stored_issue(context: RunContext, base: Base, state: State) -> CheckConfig:
+    job = state.job
+    if digest(base.rules) == job.rules:
+        return base.rules
+    if job.checks is None:
+        _refuse_if_swapped(base, state)
+        return base.rules
+    if await _are_accepted(context, base, job, job.checks):
+        return base.rules
+    kept = stored_checks(job)
+    if is_weaker(base.rules, kept):
+        context.notify_once(
+            f"#{job.issue.id} keeps the checks that it had, since this checkout now gives fewer or others. "
+            + _HOW_TO_ACCEPT.format(job.issue.path or job.issue.id)
+        )
+    return kept
+
+
+async def _are_accepted(context: RunContext, base: Base, job: Job, stored: JobChecks) -> bool:
+    if digest(base.rules) == stored.offered:
+        return False
+    before, now = stored.origin, base.origin
+    if now.settings != before.settings:
+        return is_deliberate(before, now) or not is_weaker(base.rules, stored_checks(job))
+    # Detection gives something else. That counts if the project has changed, and not if Earnest has.
+    if now.base_commit == before.base_commit or not await context.repository.commit_of(before.base_commit):
+        return False
+    return digest(await check_config_for(base.settings, context.repository, before.base_commit)) == job.rules
+
+
+def stored_checks(job: Job) -> CheckConfig:
+    assert job.checks
+    rules = msgspec.convert(job.checks.config, CheckConfig)
+    if digest(rules) != job.rules:  # The journal masks secrets.
+        raise EarnestError(
+            f"The checks of #{job.issue.id} have changed, and its own were not stored: they held a secret.",
+            f"Bring its settings back. {_HOW_TO_ACCEPT.format(job.issue.path or job.issue.id)}",
+        )
+    return rules
+
+
+def is_weaker(new: CheckConfig, old: CheckConfig) -> bool:
+    """Whether it may pass what `old` would not. Nobody can tell that of another command, so that counts."""
+    commands = {(check.dir, check.run) for check in new.checks}
+    if any((check.dir, check.run) not in commands for check in old.checks):
+        return True
+    return replace(new, setup=old.setup, copy=old.copy, checks=old.checks) != old
+
+
+def is_deliberate(before: ChecksOrigin, now: ChecksOrigin) -> bool:
+    """Whether someone edited the settings, as opposed to switching branch or stashing an edit."""
+    if now.in_base != before.in_base and now.file in (now.in_base, before.in_base):
+        return True
+    was_stashed = now.file != before.file and now.file == now.committed == before.committed
+    return (
+        now.branch == before.branch
+        and not was_stashed
+        and bool(now.branch or now.committed == before.committed)
+    )
+
+
+def _refuse_if_swapped(base: Base, state: State) -> None:
+    """Release 0.1.0 stored only a fingerprint, so there are no checks to keep."""
+    origin, evidence, issue = base.origin, state.judgements.evidence, state.job.issue
+    from_another_branch = origin.branch != base.name and origin.file == origin.committed != origin.in_base
+    commands = {check.run for check in base.rules.checks}
+    still_run = evidence is not None and all(check.command in commands for check in evidence.checks)
+    if from_another_branch and not still_run:
+        raise EarnestError(
+            f"This checkout's earnest.toml gives other checks than those that #{issue.id} had.",
+            f"Switch back to the earlier branch. {_HOW_TO_ACCEPT.format(issue.path or issue.id)}",
+        )
