@@ -106,7 +106,7 @@ PROSE = "## Recommended Workflow\n\n**Phases:** exec → verify → dance → qa
 def test_phases_come_from_the_first_usable_source(planned, comments, chat, source, added):
     issue = Issue("1", "T", labels=("UI",), comments=tuple(Comment("writer", text) for text in comments))
     route = select_phases(Job(issue, "main"), Plan("Go.", phases=planned), chat)
-    assert (route.source, set(route.phases)) == (source, {"spec", "exec", "qa", added})
+    assert (route.source, set(route.phases)) == (source, {"spec", "exec", "test", "qa", added})
 
 
 def after(kind, times, resets_at=None, waits=(), **options):

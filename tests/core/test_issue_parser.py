@@ -2,8 +2,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from earnest.core.issue_parser import hidden_comments, parse_issue, without_comments
+from earnest.core.issue_parser import parse_issue
 from earnest.errors import EarnestError
+from earnest.text.html_comments import hidden_comments, without_comments
 
 URL = "https://forge.test/acme/shop/issues/7"
 
@@ -41,6 +42,18 @@ FORMS = {
     "ids as headings": "## Acceptance criteria\n### AC-1: Sums\nWhy.\n\n**AC-2: Rounds**",
     "empty boxes": "## AC\n- [ ] Sums\n- [ ]\n- [ ] <!-- more -->\n- [ ] Rounds <!-- why -->",
     "examples": "## Acceptance criteria\n~~~\n- [ ] no\n~~~\n<!--\n\n- [ ] AC-1: no\n-->\n- Sums\n- Rounds",
+    "HTML list": "<h2>Acceptance criteria</h2>\n<ul>\n<li><b>Sums</b></li>\n<li>Rounds\n</ul>",
+    "quoted in an item": "## AC\n- [ ] Sums\n  > - [ ] Rounds",
+    "German": "## ✅ Abnahmekriterien (Entwurf)\n- Sums\n- Rounds\n### Hinweise\n- Nein",
+    "French, without accents": "**CRITERES D’ACCEPTATION :**\n- Sums\n- Rounds",
+    "Spanish and English": "## Criterios de aceptación / Acceptance criteria\n1. Sums\n2. Rounds",
+    "Russian": "Критерии приемки:\n- Sums\n- Rounds\n\nВопросы:\n- Нет",
+    "Chinese": "## 三、验收标准\n1、Sums\n2、Rounds\n## 备注\n- 不",
+    "Chinese label": "说明。\n验收标准：\n- Sums\n- Rounds\n\n风险：\n- 不",
+    "Japanese": "【受け入れ条件】\n・Sums\n・Rounds",
+    "Korean": "##\u3000완료 조건\n- Sums\n- Rounds",
+    "Turkish": "## KABUL KRİTERLERİ\n- Sums\n- Rounds",
+    "Hindi": "## स्वीकृति मानदंड\n- Sums\n- Rounds",
     "non-goals": "- [ ] Sums\n- [ ] Rounds\n## Non-goals\n- [ ] Not this",
 }
 
@@ -89,7 +102,13 @@ def test_no_criteria_are_made_up(text):
 
 @pytest.mark.parametrize(
     "text",
-    ["## Non-Goals\n- Taxes\n## Plan\n- Not this", "**Out of scope:** Taxes", "Not in scope\n* [ ] Taxes"],
+    [
+        "## Non-Goals\n- Taxes\n## Plan\n- Not this",
+        "## Hors périmètre\n- Taxes",
+        "対象外：Taxes",
+        "**Out of scope:** Taxes",
+        "Not in scope\n* [ ] Taxes",
+    ],
 )
 def test_non_goals_are_read(text):
     assert parse_issue("7", text, "Title").non_goals == ("Taxes",)
@@ -172,6 +191,45 @@ def test_any_text_gives_a_title_and_criteria_with_distinct_ids(text):
     assert len({criterion.id for criterion in issue.criteria}) == len(issue.criteria)
 
 
-@pytest.mark.parametrize("opening", ["> ", "- ", "*a ", "["])
-def test_deep_nesting_does_not_overflow_the_stack(opening):
-    assert criteria("- [ ] Sums\n\n" + opening * 1500 + "x" + " a*" * 1500) == [("AC-1", "Sums")]
+@pytest.mark.parametrize("opening", ["*a ", "["])
+def test_deep_inline_nesting_does_not_overflow_the_stack(opening):
+    assert criteria("- [ ] Sums\n\n" + opening * 1500 + "x <!-- y -->" + " a*" * 1500) == [("AC-1", "Sums")]
+
+
+def nested(depth):
+    return "".join("  " * level + f"- [ ] Step {level} holds\n" for level in range(depth))
+
+
+def test_no_criterion_is_lost_in_or_after_a_deep_list():
+    found = [text for _, text in criteria(f"## AC\n{nested(40)}- [ ] The last one <!-- hidden -->")]
+    assert found == [*(f"Step {level} holds" for level in range(40)), "The last one"]
+
+
+def test_as_many_criteria_as_the_limit_allows_are_read_beside_a_long_log():
+    log = "```\n" + "| a | b | - [ ] c\n" * 20_000 + "```\n"
+    assert len(criteria(log + "".join(f"- [ ] Case {number} holds\n" for number in range(500)))) == 500
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        (nested(41), "nested over 40 deep"),
+        ("> " * 1500 + "x <!-- y -->", "nested over 40 deep"),
+        (
+            "".join(f"- [ ] Case {number} holds\n" for number in range(501)),
+            "501 criteria, and the limit is 500",
+        ),
+        ("| a | b |\n|-|-|\n" + "| 1 | 2 |\n" * 20_000, "over 20,000 paragraphs, list items and table cells"),
+        ("a <!-- b -->\n" * 10_000, "over 100,000 characters"),
+        ("a\n" * 50_001, "over 50,000 lines"),
+    ],
+    ids=["lists", "quotes", "criteria", "table", "comments", "lines"],
+)
+def test_past_a_limit_the_issue_is_refused_and_the_limit_named(text, cause):
+    with pytest.raises(EarnestError, match=cause) as caught:
+        parse_issue("7", text)
+    assert caught.value.cause.startswith("Issue 7") and caught.value.fix
+
+
+def test_a_comment_that_is_too_complex_to_parse_still_loses_what_is_hidden():
+    assert without_comments("> " * 99 + "a<!-- b -->c") == "> " * 99 + "ac"

@@ -26,7 +26,7 @@ TESTGEN = marker('{"phases": ["testgen"]}')
 
 
 def test_the_first_usable_source_decides():
-    rest = {"chat": prose("test"), "labels": ("Auth",)}
+    rest = {"chat": prose("test"), "labels": ("bug",)}
     assert route(TESTGEN, planned=("verify",), **rest) == ("spec", "spec exec verify qa", 0)
     assert route(TESTGEN, prose("verify"), **rest) == ("marker", "spec testgen exec qa", 0)
     assert route(prose("test"), prose("`verify`"), "Hi", **rest) == (
@@ -50,6 +50,13 @@ def test_a_bad_marker_is_passed_over_with_a_warning(json):
 
 def test_a_marker_in_code_is_an_example():
     assert route(f"```\n{TESTGEN}\n```\n`{TESTGEN}`") == ("labels", "spec exec qa", 0)
+
+
+def test_labels_add_their_phases_whatever_else_is_recommended():
+    labelled = {"labels": ("security",)}
+    assert route(planned=("exec",), **labelled) == ("spec", "spec security-review exec qa", 0)
+    assert route(TESTGEN, **labelled) == ("marker", "spec security-review testgen exec qa", 0)
+    assert route(chat=prose("verify"), **labelled) == ("chat", "spec security-review exec verify qa", 0)
 
 
 def test_only_the_user_takes_phases_away():

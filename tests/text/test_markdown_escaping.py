@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from earnest.core.issue_parser import hidden_comments
+from earnest.text.html_comments import hidden_comments
 from earnest.text.markdown_escaping import code_span, escape_block, escape_inline, fenced
 from earnest.text.terminal import printable
 

@@ -1,6 +1,7 @@
 """An issue as the engine sees it, wherever it came from."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from itertools import count
 from typing import Literal
 
 from earnest.core.record import Record
@@ -26,6 +27,18 @@ def without_sources(criteria: Iterable[Criterion]) -> tuple[Criterion, ...]:
     return tuple(Criterion(criterion.id, criterion.text) for criterion in criteria)
 
 
+def extended(criteria: Sequence[Criterion], more: Iterable[Criterion]) -> tuple[Criterion, ...]:
+    """With those of `more` that say something new. No id changes when yet more follow."""
+    by_id, texts = {each.id: each for each in criteria}, {each.text for each in criteria}
+    free = (name for number in count(1) if (name := f"AC-{number}") not in by_id)
+    for criterion in more:
+        if criterion.text not in texts:
+            name = criterion.id if criterion.id and criterion.id not in by_id else next(free)
+            by_id[name] = Criterion(name, criterion.text, criterion.source)
+            texts.add(criterion.text)
+    return tuple(by_id.values())
+
+
 class Comment(Record, frozen=True):
     """From the issue's author or someone with write access. The text is raw, markers included."""
 
@@ -46,6 +59,13 @@ class Issue(Record, frozen=True):
     non_goals: tuple[str, ...] = ()
     depends_on: tuple[str, ...] = ()
     comments: tuple[Comment, ...] = ()
+    candidates: tuple[str, ...] = ()
+    """Checkboxes that may be tasks, or may be part of a form. The planner decides."""
+
+    @property
+    def takes_proposals(self) -> bool:
+        """Whether the planner is asked for criteria: its own text states none, or may state more."""
+        return bool(self.candidates) or all(criterion.source != "issue" for criterion in self.criteria)
 
     @property
     def is_tracked(self) -> bool:

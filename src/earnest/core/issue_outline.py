@@ -5,30 +5,25 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from html import unescape
 from textwrap import dedent
 from typing import TYPE_CHECKING, Literal
 
+from earnest.core.issue_headings import Topic, topic_of
 from earnest.core.record import Record
-from earnest.text.markdown import blocks_of, cells_of
+from earnest.text.markdown import cells_of, checked_blocks_of
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
 
-Topic = Literal["criteria", "non_goals", "dependencies", "other"]
-
-_TOPICS: dict[Topic, str] = {
-    "criteria": r"(acceptance|success|completion) criteri(a|as|on)\b.*|definition of done\b.*"
-    r"|acceptance( tests)?|criteria|done when|acs?|dod",
-    "non_goals": r"(non ?goals?|out of scope|not in scope)\b.*",
-    "dependencies": r"depends (up)?on|blocked by|dependencies",
-    "other": r"((additional|implementation|technical) )?(notes?|context|details)"
-    r"|references?|links|related|background|screenshots?",
-}
 _LABEL_LEVEL = 7  # A bold line, or one that ends in a colon, ranks below every real heading.
-_BOLD_LINE = re.compile(r"\W{0,4}(\*\*|__)[^*_]+\1\s*:?")
+_BOLD_LINE = re.compile(r"\W{0,4}(\*\*|__)[^*_]+\1\s*[:：]?")
 _CRITERION_AS_HEADING = re.compile(r"[\s*_]*AC-?\d+\W+\w")
 _CHECKBOX = re.compile(r"(\[[ xX]?\](?![(\[])|[☐☑☒])\s*")
-_TYPED_BULLET = re.compile(r"[•◦▪‣·–]\s+|[-*](?=\[[ xX]\])")
+_TYPED_BULLET = re.compile(r"[•◦▪‣·–]\s+|[・●]\s*|\d{1,2}[、．）]\s*|（\d{1,2}）\s*|[-*](?=\[[ xX]\])")
+_HTML_PART = re.compile(
+    r"<(h[1-6]|summary|li)\b[^<>]*>((?:(?!</?(?:h[1-6]|summary|li|[ou]l)\b).)*+)", re.DOTALL
+)
 _LISTS = ("bullet_list", "ordered_list")
 
 
@@ -43,6 +38,10 @@ class Statement:
     topic: Topic = "other"
     section: int = 0
     """Statements under one heading and its subheadings share a number."""
+    lead: str = ""
+    """The nearest heading, label or question above it."""
+    group: int = 0
+    """Statements that follow one another with no heading or prose between them share a number."""
 
 
 class _Heading(Record, frozen=True):
@@ -53,13 +52,17 @@ class _Heading(Record, frozen=True):
 def statements_of(blocks: list[SyntaxTreeNode]) -> list[Statement]:
     statements: list[Statement] = []
     topic: Topic = "other"
-    section = level = criteria_level = 0
-    takes_labels = False
+    section = level = criteria_level = group = 0
+    takes_labels, lead = False, ""
     for part in _parts(blocks):
+        if isinstance(part, _Heading) or part.form == "prose":
+            group += 1
+            lead = part.text if isinstance(part, _Heading) or part.text.endswith(("?", "？")) else lead
         if isinstance(part, Statement):
             # "Notes" or "Details" below the criteria's heading must not hide a checkbox.
             is_criterion = criteria_level and topic == "other" and part.form == "checkbox"
-            statements.append(replace(part, topic="criteria" if is_criterion else topic, section=section))
+            placed = replace(part, section=section, lead=lead, group=group)
+            statements.append(replace(placed, topic="criteria" if is_criterion else topic))
             continue
         if _CRITERION_AS_HEADING.match(part.text):
             statements.append(Statement(part.text.strip(), "item", topic=topic, section=section))
@@ -76,11 +79,6 @@ def statements_of(blocks: list[SyntaxTreeNode]) -> list[Statement]:
         if named or not is_subheading:
             topic, section, level, takes_labels = named or "other", section + 1, part.level, False
     return statements
-
-
-def topic_of(heading: str) -> Topic | None:
-    words = " ".join(re.findall("[a-z]+", re.sub(r":[a-z_]+:", "", heading.lower())))
-    return next((topic for topic, names in _TOPICS.items() if re.fullmatch(names, words)), None)
 
 
 def _parts(blocks: list[SyntaxTreeNode]) -> Iterator[_Heading | Statement]:
@@ -106,22 +104,29 @@ def _block_parts(block: SyntaxTreeNode, under_heading: bool) -> Iterator[_Headin
             for row in cells_of(block)[1:]:
                 yield _statement(": ".join(cell for cell in row if cell and not cell.isdigit()), "item")
         case "html_block":
-            yield from _html_heading(block.content)
+            yield from _html(block.content)
         case "code_block" if under_heading:
             # A list that is indented by four spaces is code to Markdown, but not to its author.
-            yield from _parts([inner for inner in blocks_of(dedent(block.content)) if inner.type in _LISTS])
+            yield from _parts(
+                [inner for inner in checked_blocks_of(dedent(block.content)) if inner.type in _LISTS]
+            )
 
 
-def _html_heading(html: str) -> Iterator[_Heading]:
-    if found := re.search(r"<(?:h([1-6])|summary)\b[^<>]*>(.{0,200}?)</(?:h\d|summary)>", html, re.DOTALL):
-        yield _Heading(re.sub("<[^<>]*>", "", found[2]), int(found[1] or _LABEL_LEVEL))
+def _html(html: str) -> Iterator[_Heading | Statement]:
+    """Headings and list items, as text that was pasted from another tracker has them."""
+    for tag, content in _HTML_PART.findall(html):
+        text = unescape(re.sub("<[^<>]*>", "", content))
+        if tag == "li":
+            yield _statement(text, "item")
+        else:
+            yield _Heading(text, _LABEL_LEVEL if tag == "summary" else int(tag[1]))
 
 
 def _paragraph(source: str) -> Iterator[_Heading | Statement]:
     """Forges show each line break, so people put a label and what it labels in one paragraph."""
     lines: list[str] = []
     for line in source.split("\n"):
-        label, colon, rest = line.partition(":")
+        label, colon, rest = line.partition(":" if ":" in line else "：")
         if _is_label(line.strip()):
             yield from _lines(lines)
             yield _Heading(line, _LABEL_LEVEL)
@@ -144,13 +149,13 @@ def _opens_inline_section(label: str) -> bool:
 def _is_label(line: str) -> bool:
     if re.search(r"#\d|`", line) or len(line) > 80:
         return False
-    is_bare_name = len(line.split()) <= 4 and ":" not in line and topic_of(line) is not None
-    return is_bare_name or line.rstrip("*_ ").endswith(":") or bool(_BOLD_LINE.fullmatch(line))
+    is_bare_name = len(line.split()) <= 4 and not re.search("[:：]", line) and topic_of(line) is not None
+    return is_bare_name or line.rstrip("*_ ").endswith((":", "：")) or bool(_BOLD_LINE.fullmatch(line))
 
 
 def _lines(lines: list[str]) -> Iterator[_Heading | Statement]:
     if lines and lines[0][:1].isspace():
-        blocks = blocks_of(dedent("\n".join(lines)))
+        blocks = checked_blocks_of(dedent("\n".join(lines)))
         if blocks and blocks[0].type in _LISTS:
             yield from _parts(blocks)
             return
@@ -167,7 +172,7 @@ def _lines(lines: list[str]) -> Iterator[_Heading | Statement]:
 def _item(item: SyntaxTreeNode) -> Iterator[_Heading | Statement]:
     """Nested checkboxes stand for themselves. Other nested items are details of their parent."""
     text = " ".join(child.children[0].content for child in item.children if child.type == "paragraph")
-    nested = list(_parts([child for child in item.children if child.type in _LISTS]))
+    nested = list(_parts([child for child in item.children if child.type in _LISTS or _quotes_boxes(child)]))
     own = _statement(text, "item")
     if nested and own.form == "item" and _is_label(text) and topic_of(text) not in (None, "other"):
         yield from (_Heading(text, _LABEL_LEVEL), *nested, _Heading("Notes", _LABEL_LEVEL))
@@ -181,6 +186,11 @@ def _item(item: SyntaxTreeNode) -> Iterator[_Heading | Statement]:
     if own.form == "checkbox" or not (nested and _is_label(text)):
         yield own
     yield from nested
+
+
+def _quotes_boxes(block: SyntaxTreeNode) -> bool:
+    texts = (node.content for node in block.walk() if node.type == "inline")
+    return block.type == "blockquote" and any(map(_CHECKBOX.match, texts))
 
 
 def _statement(source: str, form: Literal["item", "prose"]) -> Statement:

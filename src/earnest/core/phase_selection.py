@@ -10,6 +10,7 @@ from earnest.core.events import PhaseSource, PhasesSelected
 from earnest.core.job import Job
 from earnest.core.record import Record
 from earnest.errors import EarnestError
+from earnest.text.html_comments import hidden_comments
 
 ALWAYS = ("spec", "exec", "qa")
 
@@ -34,7 +35,7 @@ def phases_before_plan(job: Job) -> tuple[str, ...]:
 
 
 def select_phases(job: Job, plan: Plan | None = None, chat: str = "") -> PhasesSelected:
-    """From the first source that is usable."""
+    """Those that the labels call for, and those of the first recommendation that is usable."""
     chosen, labelled = phases_before_plan(job), _triggered(job)
     if job.gate_only:
         return PhasesSelected(chosen, "flag")
@@ -49,7 +50,9 @@ def select_phases(job: Job, plan: Plan | None = None, chat: str = "") -> PhasesS
         if unknown and source in ("spec", "marker"):
             warnings.append(f"The {source} names unknown phases ({', '.join(unknown)}), and was passed over.")
         elif known := [name for name in names if name not in unknown]:
-            return PhasesSelected(job.registry.in_order([*chosen, *known]), source, tuple(warnings))
+            return PhasesSelected(
+                job.registry.in_order([*chosen, *labelled, *known]), source, tuple(warnings)
+            )
     return PhasesSelected(job.registry.in_order([*chosen, *labelled]), "labels", tuple(warnings))
 
 
@@ -75,8 +78,6 @@ def _recommendations(
 
 
 def _markers(text: str) -> list[str]:
-    from earnest.core.issue_parser import hidden_comments  # Deferred: most issues have no comments.
-
     return [found[1] for comment in hidden_comments(text) if (found := _MARKER.fullmatch(comment))]
 
 

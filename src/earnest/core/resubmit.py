@@ -60,8 +60,8 @@ def resubmit(state: State, event: Submitted) -> None:
 
 
 def _asked_by(issue: Issue) -> object:
-    """Where it states no criteria, they are drawn from its title and text."""
-    return issue.criteria or (issue.title, issue.body)
+    """The planner draws its criteria from the title and text."""
+    return (issue.criteria, issue.title, issue.body) if issue.takes_proposals else issue.criteria
 
 
 def _forget_pull(state: State, merged: bool) -> None:

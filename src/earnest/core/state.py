@@ -5,7 +5,7 @@ from msgspec import Struct, field
 from earnest.core.agent_results import Judged, Plan, ProposedCriterion
 from earnest.core.events import AgentStarted, Called, Failed, MessageSent, PhasesSelected, Requested
 from earnest.core.evidence import Baseline, Evidence
-from earnest.core.issue import Criterion, without_sources
+from earnest.core.issue import Criterion, extended, without_sources
 from earnest.core.job import Conflict, Job, Parent, PullRequest, Revision
 from earnest.core.record import digest
 from earnest.core.steps import Call, Ending, Leftovers, Moment, Step
@@ -206,11 +206,11 @@ class State(Struct):
 
     @property
     def criteria(self) -> tuple[Criterion, ...]:
-        """The issue's, else the plan's, else the title."""
-        if self.given_criteria:
-            return self.given_criteria
-        planned = self.plan.criteria if self.plan else ()
-        return numbered(planned) or (Criterion("AC-1", self.job.issue.title, "title"),)
+        """The issue's, else the plan's, else the title. The plan may add to incomplete ones."""
+        issue, planned = self.job.issue, numbered(self.plan.criteria if self.plan else ())
+        if issue.criteria and issue.takes_proposals:
+            return extended(issue.criteria, self.kept_criteria or planned)
+        return self.given_criteria or planned or (Criterion("AC-1", self.job.issue.title, "title"),)
 
     @property
     def basis(self) -> str:

@@ -4,16 +4,19 @@ from collections.abc import Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
+import msgspec
 from msgspec.structs import replace
 
 from earnest.config.phases import registry
 from earnest.core.graph import Graph, in_order
 from earnest.core.issue import Issue
+from earnest.core.issue_parser import as_first_read
 from earnest.core.job import Job
 from earnest.core.record import Record
 from earnest.core.summary import DELIVERED, IssueState
 from earnest.engine.context import RunContext
 from earnest.errors import EarnestError
+from earnest.system.redaction import redact
 
 
 class Arrangement(Record, frozen=True):
@@ -54,7 +57,7 @@ async def plan_batch(
     )
     in_run, waits, jobs = set(order), _waits(arrangement, previous), []
     for issue in issues:
-        job = replace(template, issue=issue, base=bases[issue.uses_remote])
+        job = replace(template, issue=_with_stored_criteria(context, issue), base=bases[issue.uses_remote])
         job = replace(job, waits=tuple(waits.get(issue.id, ())), sequential=arrangement.sequential)
         jobs.append(await _with_dependencies(context, job, in_run))
     if linked:
@@ -119,6 +122,15 @@ def _previous_job(context: RunContext, issue: str) -> Job | None:
     history = context.journal.history(issue)
     is_begun = not history.is_empty and history.state.branch.name and not history.state.job.imported_from
     return history.state.job if is_begun else None
+
+
+def _with_stored_criteria(context: RunContext, issue: Issue) -> Issue:
+    if not (old := _previous_job(context, issue.id)):
+        return issue
+    # The journal keeps text redacted, so that is the form to compare.
+    redacted = msgspec.json.decode(redact(msgspec.json.encode(issue).decode()), type=Issue)
+    kept = as_first_read(redacted, old.issue)
+    return replace(issue, criteria=kept.criteria, candidates=kept.candidates)
 
 
 def _after_link(job: Job, link: str | None, in_run: set[str]) -> Job:

@@ -7,7 +7,7 @@ from typing import ClassVar
 from msgspec.structs import replace
 
 from earnest.core.issue import Comment, Issue
-from earnest.core.issue_parser import parse_issue, without_comments
+from earnest.core.issue_parser import parse_issue, states_criteria
 from earnest.errors import EarnestError
 from earnest.forges.address import Address
 from earnest.forges.forge import Access, Ci, CiFailure, Feedback, ForgeKind, Pull, Reference
@@ -23,6 +23,7 @@ from earnest.forges.records import (
     Person,
     same_name,
 )
+from earnest.text.html_comments import without_comments
 from earnest.text.terminal import printable
 
 _LOG_CHARACTERS = 8000
@@ -61,9 +62,16 @@ class HostedForge(ABC):
         if not ticket.is_open:
             raise _refused(f"Issue {name} is closed.", "Reopen it to have it worked on.")
         notes = await self._trusted(await self._comments(number, on_pull=False), also=ticket.author)
-        comments = [Comment(note.author.login, note.text) for note in notes]
+        # The issue's author is among the trusted, and may be an outsider.
+        by_writers = await self._trusted([note for note in notes if states_criteria(note.text)])
         return parse_issue(
-            str(number), ticket.text, ticket.title, url=ticket.url, labels=ticket.labels, comments=comments
+            str(number),
+            ticket.text,
+            ticket.title,
+            url=ticket.url,
+            labels=ticket.labels,
+            comments=[Comment(note.author.login, note.text) for note in notes],
+            by_writers=[Comment(note.author.login, note.text) for note in by_writers],
         )
 
     async def issue_is_open(self, number: int) -> bool:

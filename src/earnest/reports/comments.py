@@ -19,8 +19,9 @@ _OCCASIONS = {
 def plan_comment(state: State) -> str:
     assert state.plan
     parts = ["## Plan", escape_block(state.plan.plan)]
-    if not state.job.issue.criteria:
-        parts.append("The issue states no acceptance criteria, so the change will be judged by these:")
+    if (issue := state.job.issue).takes_proposals:
+        lead = "The change" if issue.criteria else "The issue states no acceptance criteria, so the change"
+        parts.append(f"{lead} will be judged by these:")
         parts.append(
             "\n".join(f"- **{escape_inline(c.id)}** {escape_inline(c.text)}" for c in state.criteria)
         )

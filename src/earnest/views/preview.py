@@ -18,6 +18,7 @@ def _entry(job: Job) -> dict[str, object]:
         "title": job.issue.title,
         "phases": select_phases(job).phases,
         "criteria": [{"id": c.id, "text": c.text, "source": c.source} for c in State(job).criteria],
+        "candidates": job.issue.candidates,
         "non_goals": job.issue.non_goals,
         "depends_on": job.issue.depends_on,
         "base": job.base,
@@ -37,6 +38,7 @@ def _block(job: Job) -> str:
     lines = [f"phases: {' -> '.join(select_phases(job).phases)}, from {job.base}"]
     lines += [f"{criterion.id}: {criterion.text}" for criterion in issue.criteria]
     lines += [] if issue.criteria else ["It states no criteria: the plan's will count, or else the title."]
+    lines += [f"for the planner to decide: {candidate}" for candidate in issue.candidates]
     lines += [f"not: {non_goal}" for non_goal in issue.non_goals]
     return "\n".join([f"#{issue.id} {issue.title}", *(f"  {line}" for line in lines)])
 

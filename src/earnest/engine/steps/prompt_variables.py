@@ -7,12 +7,12 @@ from earnest.core.agent_results import Report
 from earnest.core.events import MessageSent
 from earnest.core.evidence import CHANGED_TEST, FAILING_TEST
 from earnest.core.issue import Comment, Issue
-from earnest.core.issue_parser import without_comments
 from earnest.core.phases import Phase
 from earnest.core.state import State
 from earnest.core.steps import Call
 from earnest.engine.steps.context import StepContext
 from earnest.git.bounded_diff import bounded_diff
+from earnest.text.html_comments import without_comments
 
 
 async def prompt_variables(

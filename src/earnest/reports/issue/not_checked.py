@@ -18,6 +18,7 @@ def not_checked(state: State) -> Iterator[str]:
         state.progress.tests_first,
     )
     yield from map(escape_inline, state.job.caveats)
+    yield from _boxes_left_out(state)
     if evidence is None:
         has_run = state.judgements.evidence is not None
         yield (
@@ -47,3 +48,11 @@ def not_checked(state: State) -> Iterator[str]:
 
 def _files(paths: Sequence[str]) -> str:
     return ", ".join(map(code_span, paths[:_MOST_FILES])) + (" and more" if len(paths) > _MOST_FILES else "")
+
+
+def _boxes_left_out(state: State) -> Iterator[str]:
+    taken = {criterion.text for criterion in state.criteria}
+    if boxes := [text for text in state.job.issue.candidates if text not in taken]:
+        shown = "; ".join(escape_inline(text if len(text) <= 60 else f"{text[:60]}…") for text in boxes[:5])
+        more = f"; and {len(boxes) - 5} more" if len(boxes) > 5 else ""
+        yield f"Checkboxes that were taken for part of a form, and not for criteria: {shown}{more}"
