@@ -8,6 +8,7 @@ from tests.support.commands import output_of
 from tests.support.daemons import LABEL, greeting, once, said
 from tests.support.forges.site import TEXT
 from tests.support.project import review
+from tests.support.steering import judged
 
 
 @pytest.fixture
@@ -95,6 +96,7 @@ def test_a_conflict_with_the_base_goes_to_the_coder(request, kind, phases):
 
 
 def test_thanks_change_nothing_and_after_the_last_round_a_person_is_asked_once(gitlab, at_home, pull):
+    at_home.script({"qa": [judged(R_1="met")]})
     gitlab.comment(pull.number, "Thanks!", by="writer", on_pull=True)
     assert once(at_home, "--max-rounds", "1").states == {"1": "ready"}
     assert len(said(gitlab, pull.number, "changed nothing", on_pull=True)) == 1
@@ -103,12 +105,12 @@ def test_thanks_change_nothing_and_after_the_last_round_a_person_is_asked_once(g
         gitlab.review(pull.number, text, path="greeting.txt")
         assert once(at_home, "--max-rounds", "1").states == {}
 
-    assert at_home.phases() == ["spec", "exec", "qa", "loop"]
+    assert at_home.phases() == ["spec", "exec", "qa", "loop", "qa"]
     assert len(said(gitlab, pull.number, "needs a person", on_pull=True)) == 1
 
 
 def test_a_fresh_clone_that_is_given_the_journal_carries_on_as_in_ci(gitlab, at_home, pull):
-    at_home.script({"loop": [greeting("Grace")]})
+    at_home.script({"loop": [greeting("Grace")], "qa": [judged(R_1="met")]})
     cache = (at_home.repo / ".git/earnest").rename(at_home.root / "cache")
     for folder in (at_home.repo, at_home.home / ".local"):
         shutil.rmtree(folder)

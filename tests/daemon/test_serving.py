@@ -15,7 +15,8 @@ from earnest.engine.local_runner import LocalRunner
 from earnest.errors import EarnestError
 from earnest.git.repository import Repository
 from tests.support.daemons import LABEL, greeting, said, serve, standing
-from tests.support.project import eventually
+from tests.support.project import eventually, review
+from tests.support.steering import judged
 
 
 def looks(site):
@@ -36,7 +37,9 @@ def stop(daemon):
 
 @pytest.mark.programs
 def test_from_a_label_to_a_merge_on_gitea_with_restarts_on_the_way(gitea, project):
-    project.script({"loop": [greeting("Ada!"), greeting("dear Ada!")]})
+    project.script(
+        {"loop": [greeting("Ada!"), greeting("dear Ada!")], "qa": [review(), review(), judged(R_1="met")]}
+    )
 
     def replies(count):
         found = said(gitea, pull.number, "checked the result and pushed", on_pull=True)

@@ -1,6 +1,8 @@
 import pytest
 
 from tests.support.daemons import LABEL, greeting
+from tests.support.project import review
+from tests.support.steering import judged
 
 pytestmark = [pytest.mark.programs, pytest.mark.slow]
 
@@ -9,7 +11,7 @@ def test_from_a_label_through_a_round_of_feedback_on_another_worker_to_a_merge(p
     def once():
         return [(issue["id"], issue["state"]) for issue in project.json("daemon", "--once")[1]["issues"]]
 
-    project.script({"loop": [greeting("Ada Lovelace")]})
+    project.script({"loop": [greeting("Ada Lovelace")], "qa": [review(), judged(R_1="met")]})
     [first] = project.hire()
     gitea.issue(labels=LABEL)
     assert (once(), once()) == ([("1", "ready")], [])

@@ -19,6 +19,8 @@ def every_event(tmp_path):
         story.add(
             ev.MessageSent("m1", "query", "Why?"), ev.MessageRelayed("m1"), ev.MessageAnswered("m1", "So.")
         )
+        story.add(ev.Answered("a", "Yes."), ev.Approved("b"))
+        story.add(ev.PlanPosted("7", "old"), ev.PlanEdited("c", "new", "Another plan."))
         story.end("halted", "USAGE_LIMIT", report="r.md", pr=3, detail="Spent.", resume_at=60)
         return [event.as_json() for event in map(public_event, journal.entries()) if event]
 

@@ -13,6 +13,7 @@ SECTIONS = {
     "Start here": ("demo", "init", "doctor", "trust"),
     "Work": ("run", "verify", "ready", "queue", "merge", "assess"),
     "See and steer": ("status", "logs", "report", "stats", "dashboard", "prompt", "watch", "abort", "resume"),
+    "Decide": ("answer", "approve", "revise"),
     "Keep running": ("daemon", "worker", "serve"),
     "Housekeeping": ("roster", "locks", "worktree", "clean", "import"),
 }

@@ -10,8 +10,9 @@ from earnest.cli.common import here, json_option, print_json, summaries_of
 from earnest.cli.completion import complete_issue
 from earnest.cli.display import display_flags
 from earnest.cli.fleet import temporal_option, with_runner
-from earnest.cli.session import conclude, session
+from earnest.cli.session import session
 from earnest.cli.signals import run_until_signal
+from earnest.cli.steer import converse_and_conclude
 from earnest.core.job import Job
 from earnest.core.summary import Summary
 from earnest.engine.lookup import known_summary
@@ -64,4 +65,4 @@ def command(issues: tuple[str, ...], dry_run: bool, temporal: str | None, as_jso
                 ]
         return summaries
 
-    conclude(run_until_signal(work), as_json)
+    converse_and_conclude(run_until_signal(work), temporal, as_json)

@@ -12,9 +12,10 @@ from earnest.cli.completion import complete_file
 from earnest.cli.display import display_flags
 from earnest.cli.fleet import temporal_option
 from earnest.cli.sequant import sequant_flags
-from earnest.cli.session import conclude, session
+from earnest.cli.session import session
 from earnest.cli.settings import evidence_flags, option_flags, overrides_from, phase_flags
 from earnest.cli.signals import run_until_signal
+from earnest.cli.steer import converse_and_conclude
 from earnest.core.summary import Summary
 from earnest.engine.batch import Arrangement, Batch
 from earnest.trackers.references import issue_id
@@ -82,7 +83,7 @@ def command(issues: tuple[str, ...], as_json: bool, **flags: Any) -> None:
         return
     summaries = run_until_signal(partial(_run, request, flags["temporal"]))
     if request.wait:
-        conclude(summaries, as_json)
+        converse_and_conclude(summaries, flags["temporal"], as_json)
     print_json(summaries_json(summaries)) if as_json else click.echo(summaries_text(summaries))
 
 

@@ -16,6 +16,19 @@ class ProposedCriterion(Record, frozen=True):
     text: str
 
 
+class Question(Record, frozen=True):
+    """A choice that the planner leaves to a person."""
+
+    question: Annotated[str, Meta(min_length=1)]
+    options: Annotated[tuple[str, ...], Meta(description="The likely answers, a few words each.")] = ()
+    recommended: Annotated[str, Meta(description="The answer that the plan assumes.")] = ""
+
+    @property
+    def choices(self) -> tuple[str, ...]:
+        """The options, with the recommended answer among them."""
+        return tuple(filter(None, dict.fromkeys((*self.options, self.recommended))))
+
+
 class Plan(Record, frozen=True, tag="plan", tag_field="result"):
     """The planner's result."""
 
@@ -26,6 +39,10 @@ class Plan(Record, frozen=True, tag="plan", tag_field="result"):
     ] = ()
     phases: Annotated[tuple[str, ...], Meta(description="Optional phases that this issue needs.")] = ()
     quality_loop: bool | None = None
+    questions: Annotated[
+        tuple[Question, ...],
+        Meta(description="At most five, and only where a wrong guess would waste the work."),
+    ] = ()
 
 
 class Work(Record, frozen=True, tag="work", tag_field="result"):
@@ -52,8 +69,12 @@ class Judged(Record, frozen=True):
     """A reviewer's judgement of one criterion."""
 
     id: str
-    status: Literal["met", "not_met", "pending"]
+    status: Literal["met", "not_met", "pending", "superseded"]
     evidence: Annotated[str, Meta(description="The id of a test that passed, or a file and line.")] = ""
+    by: Annotated[
+        str | None,
+        Meta(description="Only if superseded: the id of the person's later criterion that replaces it."),
+    ] = None
 
 
 class AcceptedChange(Record, frozen=True):

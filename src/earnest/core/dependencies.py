@@ -5,7 +5,7 @@ from typing import Final
 
 from earnest.core.events import DependenciesResolved
 from earnest.core.job import Job, Parent
-from earnest.core.summary import DELIVERED, SUCCESSFUL, Summary
+from earnest.core.summary import DELIVERED, Summary
 
 INTO_STACK: Final = "INTO_STACK"
 """The reason of an issue that was merged into the link below it, and so is not in the base yet."""
@@ -19,7 +19,7 @@ def resolve_dependencies(job: Job, earlier: Earlier) -> DependenciesResolved:
     for needed in dict.fromkeys(job.needs):
         issue = _holder_of(needed, job, earlier)
         summary, builds_on = earlier[issue], needed in job.after
-        if summary is None or summary.state not in SUCCESSFUL:
+        if summary is None or not summary.lets_dependants_start:
             blocked_by.append(issue)
         elif builds_on and summary.state == "merged":
             parents.append(Parent(issue, "", "", merged=True))

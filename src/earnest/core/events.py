@@ -86,7 +86,15 @@ class PhasesSelected(_Event, frozen=True, tag="routed"):
 
 
 class PlanPosted(_Event, frozen=True, tag="announced"):
-    """The plan was put on the issue."""
+    """The plan is on the issue."""
+
+    comment: str | None = None
+    """The comment's id, unless edits of it cannot be recognised."""
+    digest: str = ""
+
+
+class CommentsRead(_Event, frozen=True, tag="comments_read"):
+    """All that writers had said until now is recorded."""
 
 
 class BaselineRan(_Event, frozen=True, tag="surveyed"):
@@ -178,11 +186,45 @@ class Ended(_Event, frozen=True, tag="ended"):
 
 
 class Requested(_Event, frozen=True, tag="requested"):
-    """Something on the open pull request calls for another round."""
+    """A person, or something on the open pull request, calls for another round."""
 
     key: str
     kind: Literal["ci", "feedback", "conflict", "pushed"]
     text: str = ""
+    author: str | None = None
+    is_criterion: bool = False
+    """True of all feedback, except what release 0.1 recorded."""
+
+
+class Answered(_Event, frozen=True, tag="questions_answered"):
+    """A person replied to the planner's questions."""
+
+    key: str
+    text: str
+    author: str | None = None
+
+
+class Approved(_Event, frozen=True, tag="approved"):
+    """A person approved the plan."""
+
+    key: str
+    author: str | None = None
+
+
+class PlanEdited(_Event, frozen=True, tag="plan_edited"):
+    """A writer edited the plan's comment."""
+
+    key: str
+    digest: str
+    plan: str
+    kept: tuple[str, ...] = ()
+    """The ids of the planner's criteria that the comment still lists unchanged."""
+    added: tuple[str, ...] = ()
+    """The criteria that the writer added or reworded."""
+
+
+Word = Requested | Answered | Approved | PlanEdited
+"""News from outside that moves an issue on. Each has a key, so that it is taken up once."""
 
 
 class MessageSent(_Event, frozen=True, tag="steered"):
@@ -225,7 +267,8 @@ Event = (
     | Failed
     | Waited
     | Ended
-    | Requested
+    | Word
+    | CommentsRead
     | MessageSent
     | MessageRelayed
     | MessageAnswered

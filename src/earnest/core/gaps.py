@@ -22,7 +22,14 @@ def from_evidence(evidence: Evidence) -> tuple[Gap, ...]:
 
 
 def from_requests(state: State) -> tuple[Gap, ...]:
-    return tuple(Gap(_REQUEST_SUBJECTS[request.kind], request.text) for request in state.open_requests)
+    asked = {request.key: request for request in state.conversation.requests}
+
+    def subject(key: str, kind: str) -> str:
+        if request := asked.get(key):
+            return f"{request.criterion.id} is a new request from {request.author or 'the maintainer'}"
+        return _REQUEST_SUBJECTS[kind]
+
+    return tuple(Gap(subject(request.key, request.kind), request.text) for request in state.open_requests)
 
 
 def from_preparation(state: State) -> tuple[Gap, ...]:

@@ -62,6 +62,8 @@ class Job(Record, frozen=True):
     """The Temporal server that keeps its record; a journal holds only a copy."""
     imported_from: str | None = None
     """The tool that did the work. Its events are history: nothing is built on them, and none is evidence."""
+    steerable: bool = False
+    """Comments become requests. False in jobs that release 0.1 stored, which must replay as they ran."""
     checks: JobChecks | None = None
 
     @property

@@ -2,7 +2,7 @@
 
 from msgspec.structs import replace
 
-from earnest.core import gaps, gate
+from earnest.core import gaps, gate, waits
 from earnest.core.evidence import SECRET
 from earnest.core.failures import RETRY_POLICIES
 from earnest.core.job import Conflict
@@ -60,6 +60,8 @@ def _enter(state: State) -> Next | None:
         return NameBranch()
     if not state.submission.provisioned or state.branch.leftovers:
         return Provision(state.branch.leftovers)
+    if read := waits.read_at_start(state):
+        return read
     if state.judgements.recheck:
         return Check(afresh=True)
     return Finish(state.round.last_ending, repeat=True) if state.round.last_ending else None
@@ -88,8 +90,8 @@ def _plan(state: State) -> Next | None:
     if state.progress.route is None:
         return SelectPhases()
     if state.plan and state.job.issue.is_tracked and not state.progress.plan_posted:
-        return PostPlan()
-    return None
+        return waits.read_before_posting(state) or PostPlan()
+    return waits.wait_for_person(state)
 
 
 def _build(state: State) -> Next | None:
@@ -126,7 +128,7 @@ def _judge(state: State) -> Next | None:
 def _deliver(state: State) -> Next:
     if not _changes_code(state):
         return Ending("planned")
-    return _sync(state, "delivery") or delivery_ending(state)
+    return _sync(state, "delivery") or waits.read_again(state) or delivery_ending(state)
 
 
 def _nothing_to_judge(state: State) -> Ending | None:

@@ -27,6 +27,11 @@ class Options(Record, frozen=True):
     phases: Annotated[Names | None, doc("Run exactly these phases.")] = None
     testgen: Annotated[bool, doc("Write failing tests from the criteria before exec.")] = False
     security_review: Annotated[bool, doc("Have the plan reviewed for security before exec.")] = False
+    questions: Annotated[
+        Literal["ask", "assume"],
+        doc("Stop for the planner's questions, or go on with its recommended answers."),
+    ] = "ask"
+    approve_plan: Annotated[bool, doc("Write no code until a person approves the plan.")] = False
     quality_loop: Annotated[bool, doc("Send what is wrong back to the coder.")] = True
     judge: Annotated[bool, doc("An executor in the judge role must also agree.")] = False
     ready_gate: Annotated[bool, doc("Hold a second, independent review before delivery.")] = False

@@ -7,7 +7,7 @@ from earnest.core.events import Requested
 from earnest.core.record import Record
 from earnest.core.state import State
 from earnest.core.steps import Finish
-from earnest.core.summary import DELIVERED
+from earnest.core.summary import DELIVERED, WAITS_FOR_PERSON
 
 PullAction = Literal["deliver", "update", "withdraw"]
 """deliver: push, and open or update it. update: show the new ending, and push nothing.
@@ -22,6 +22,8 @@ class Publication(Record, frozen=True):
     pull: PullAction | None = None
     post_report: bool = False
     """Put the report on the issue."""
+    ask_on_issue: bool = False
+    """Put the planner's questions, or the request for approval, on the issue."""
     reply_to: tuple[Requested, ...] = ()
     """The requests that get a reply on the pull request."""
 
@@ -30,6 +32,8 @@ def publication(state: State, step: Finish) -> Publication:
     ending, branch = step.ending, state.branch
     if step.repeat or not state.job.issue.uses_remote or state.submission.blocked_by:
         return Publication()
+    if ending.reason in WAITS_FOR_PERSON:
+        return Publication(pull="withdraw" if branch.pr and branch.pr_outdated else None, ask_on_issue=True)
     # A failure or a halt is not final, so it only corrects a pull request that is out of date.
     if ending.state in ("failed", "halted") and not gate.ends_at(state, ending):
         return Publication(pull="withdraw" if branch.pr and branch.pr_outdated else None)

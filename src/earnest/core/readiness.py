@@ -9,6 +9,7 @@ from earnest.core.reasons import Reason
 from earnest.core.review_verdict import verdict
 from earnest.core.state import State
 from earnest.core.steps import Ending
+from earnest.core.supersede import overruled
 
 _EVIDENCE_REASONS: dict[str, Reason] = {
     CHANGED_TEST: "TESTS_CHANGED",
@@ -37,6 +38,8 @@ def delivery_ending(state: State) -> Ending:
             c.id: None for review in reviews.values() for c in review.criteria if c.status == "pending"
         }
         return Ending("needs_review", found, f"Not shown to be met: {', '.join(pending)}.")
+    if ending := _left_to_person(state, list(reviews.values())):
+        return ending
     if unseen := [phase for phase, called in state.judged.items() if _asks_for_a_person(called.result)]:
         return Ending("needs_review", "NEEDS_VERIFICATION", f"A person is asked for by: {', '.join(unseen)}.")
     return Ending(
@@ -56,6 +59,18 @@ def _file_name(path: str) -> str | None:
     """Only with a dot in it: a criterion may say "build" or "report" and mean no file."""
     name = path.rpartition("/")[2]
     return name if "." in name else None
+
+
+def _left_to_person(state: State, reviews: list[Review]) -> Ending | None:
+    open_points = [
+        f for review in reviews for f in review.findings if f.recommended_action == "pause_for_human"
+    ]
+    if open_points and state.job.steerable:
+        detail = f"The reviewer leaves this to a person: {open_points[0].description[:300]}"
+        return Ending("needs_review", "NEEDS_DECISION", detail)
+    if set_aside := dict.fromkeys(f"{c.by} replaces {c.id}" for c in overruled(reviews, state.criteria)):
+        return Ending("needs_review", "SUPERSEDED", f"A person must confirm that {', '.join(set_aside)}.")
+    return None
 
 
 def _asks_for_a_person(result: Result) -> bool:

@@ -8,11 +8,13 @@ Ready = Literal["READY_FOR_MERGE", "AC_MET", "AC_MET_BUT_NOT_A_PLUS"]
 NeedsReview = Literal[
     "BULK_ADDITION",
     "CHECKS_UNCLEAR",
+    "NEEDS_DECISION",
     "NEEDS_VERIFICATION",
     "NO_CHECKS",
     "NO_REVIEW",
     "NOT_DELIVERED",
     "PROTECTED_PATH",
+    "SUPERSEDED",
     "TESTS_CHANGED",
     "UNCHECKED_PUSH",
 ]
@@ -31,11 +33,12 @@ Blocked = Literal[
 Halted = Literal[
     "BILLING",
     "COST_BUDGET",
+    "QUESTIONS",
     "TOKEN_BUDGET",
     "TURN_CAP",
     "USAGE_LIMIT",
 ]
-Other = Literal["INTO_STACK", "IMPORTED"]
+Other = Literal["AWAITING_APPROVAL", "INTO_STACK", "IMPORTED"]
 
 if TYPE_CHECKING:
     Reason = Ready | NeedsReview | Blocked | Halted | Other | FailureKind

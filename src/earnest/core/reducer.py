@@ -4,11 +4,11 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from earnest.core import events as ev
-from earnest.core import gate
+from earnest.core import gate, steer
 from earnest.core.agent_results import Work
 from earnest.core.resubmit import forget_commits, reopen, resubmit
 from earnest.core.state import Attempts, Requests, State, Totals
-from earnest.core.steps import Call, Ending, Finish, Sync, Wait
+from earnest.core.steps import Call, Check, Ending, Finish, RunBaseline, Sync, Wait
 from earnest.core.summary import DELIVERED
 from earnest.core.usage import Usage
 
@@ -56,6 +56,8 @@ def _started(state: State, event: ev.Started) -> None:
     state.submission.step = step = event.step
     if isinstance(step, Finish) and step.ending.state in DELIVERED and state.job.pushes:
         state.branch.published = True
+    if isinstance(step, Call | Check | RunBaseline | Wait):
+        state.submission.has_read_comments = False
     if isinstance(step, Sync):
         state.branch.leftovers = "scratch"
     if isinstance(step, Call):
@@ -99,10 +101,6 @@ def _phases_selected(state: State, event: ev.PhasesSelected) -> None:
     state.progress.route, state.attempts = event, Attempts()
 
 
-def _plan_posted(state: State, event: ev.PlanPosted) -> None:
-    state.progress.plan_posted, state.attempts = True, Attempts()
-
-
 def _baseline_ran(state: State, event: ev.BaselineRan) -> None:
     state.progress.baseline, state.attempts = event.baseline, Attempts()
 
@@ -133,6 +131,7 @@ def _called(state: State, event: ev.Called) -> None:
         state.round.dead_end = Ending("blocked", "GAVE_UP", event.result.gave_up)
     elif phase.stage in ("plan", "prepare", "build"):
         progress.done[phase.name] = event
+        steer.note_phase_done(state, phase)
         if phase.fails_first and call.from_tree in (state.at.base_tree, progress.only_tests):
             progress.only_tests = event.revision.tree
     elif not phase.writes:
@@ -210,6 +209,7 @@ def _waited(state: State, event: ev.Waited) -> None:
 
 def _ended(state: State, event: ev.Ended) -> None:
     state.submission.ending, state.submission.step = event.ending, None
+    steer.note_ending(state, event.ending)
     state.report, state.branch.pr = event.report or state.report, event.pr or state.branch.pr
     state.branch.remote_head = event.pushed or state.branch.remote_head
     state.branch.pr_outdated &= not event.pushed
@@ -221,6 +221,9 @@ def _ended(state: State, event: ev.Ended) -> None:
 
 
 def _requested(state: State, event: ev.Requested) -> None:
+    if event.is_criterion:
+        steer.requested(state, event)
+        return
     # Requests that arrive together are one round.
     state.unattended.rounds += state.requests.worked == len(state.requests.pending)
     state.requests.pending.append(event)
@@ -252,7 +255,11 @@ _EFFECTS: dict[type[ev.Event], Callable[[State, Any], None]] = {
     ev.Provisioned: _provisioned,
     ev.WorktreeReset: _worktree_reset,
     ev.PhasesSelected: _phases_selected,
-    ev.PlanPosted: _plan_posted,
+    ev.PlanPosted: steer.plan_posted,
+    ev.CommentsRead: steer.comments_read,
+    ev.Answered: steer.answered,
+    ev.Approved: steer.approved,
+    ev.PlanEdited: steer.plan_edited,
     ev.BaselineRan: _baseline_ran,
     ev.AgentStarted: _agent_started,
     ev.Called: _called,

@@ -17,7 +17,8 @@ from earnest.core.state import (
     Submission,
     UnattendedCounts,
 )
-from earnest.core.summary import CLOSED, DELIVERED
+from earnest.core.summary import CLOSED, DELIVERED, WAITS_FOR_PERSON
+from earnest.core.waits import needs_approval
 
 _MACHINE_TROUBLE = frozenset({INCOMPLETE, OUTSIDE_IMPORT, SETUP_FAILED})
 
@@ -36,11 +37,11 @@ def forget_commits(state: State) -> None:
 def resubmit(state: State, event: Submitted) -> None:
     old, new = state.job, event.job
     asks_otherwise = _asked_by(new.issue) != _asked_by(old.issue)
-    starts_over = event.force or asks_otherwise
+    starts_over = event.force or asks_otherwise or _is_reworded_while_waiting(state, new.issue)
     state.branch.pr_outdated |= asks_otherwise
     if starts_over:
-        has_criteria = state.plan is not None or bool(state.kept_criteria)
-        state.kept_criteria = state.criteria if has_criteria and new.wording == old.wording else ()
+        _set_plan_aside(state, new)
+    _note_new_text(state, new)
     if state.ending and state.ending.state in CLOSED:
         _forget_pull(state, merged=state.ending.state == "merged")
     _start_submission(state, event.unattended)
@@ -57,6 +58,38 @@ def resubmit(state: State, event: Submitted) -> None:
     doubts_all = event.force or any(finding.kind == EMPTY_SUBMODULE for finding in found)
     state.judgements.recheck = any(doubts_all or kind in _MACHINE_TROUBLE for kind in alarms)
     _apply_new_options(state, old)
+    state.conversation.needs_approval |= needs_approval(state)
+
+
+def _is_reworded_while_waiting(state: State, issue: Issue) -> bool:
+    """A person may well reply to the plan by editing the issue."""
+    is_waiting = state.ending is not None and state.ending.reason in WAITS_FOR_PERSON
+    return is_waiting and (issue.title, issue.body) != (state.job.issue.title, state.job.issue.body)
+
+
+def _set_plan_aside(state: State, new: Job) -> None:
+    """The next planner is shown the old plan's criteria, and whatever a person wrote in it."""
+    conversation = state.conversation
+    has_criteria = bool(state.plan or state.kept_criteria or conversation.earlier_criteria)
+    earlier = state.own_criteria if has_criteria and new.wording == state.job.wording else ()
+    if new.steerable:
+        state.kept_criteria = ()
+        conversation.earlier_criteria = tuple(c for c in earlier if c.source == "plan")
+    else:
+        state.kept_criteria = earlier
+    if not conversation.plan_was_edited:
+        conversation.earlier_plan = ""
+    elif state.plan:
+        conversation.earlier_plan = state.plan.plan
+
+
+def _note_new_text(state: State, new: Job) -> None:
+    conversation, before = state.conversation, {criterion.text for criterion in state.job.issue.criteria}
+    if state.branch.name is None or not new.steerable:
+        conversation.background.update(new.issue.comments)
+    for criterion in new.issue.criteria if conversation.requests else ():
+        if criterion.text not in before:
+            conversation.added_after[criterion.text] = len(conversation.requests)
 
 
 def _asked_by(issue: Issue) -> object:
@@ -95,6 +128,8 @@ def _start_submission(state: State, unattended: bool) -> None:
     elif state.ending and state.ending.state in ("halted", "failed"):
         state.unattended.idle_resumes += 1
     state.submission, state.attempts = Submission(state.updated_at, unattended), Attempts()
+    # The daemon reads the comments itself, so that it can hold to its limit on rounds.
+    state.submission.reads_first = not unattended and state.branch.name is not None
 
 
 def _delivered_as_asked(state: State, old: Job) -> bool:

@@ -12,7 +12,7 @@ from earnest.core.issue import Criterion
 
 Verdict = Literal["AC_NOT_MET", "NEEDS_VERIFICATION", "AC_MET_BUT_NOT_A_PLUS", "READY_FOR_MERGE"]
 
-_WORST_FIRST = ("not_met", "pending", "met")
+_WORST_FIRST = ("not_met", "pending", "superseded", "met")
 _FILLER = re.compile(
     r"\b(about|also|been|being|does|from|have|into|more|only|other|over|should|some|such|than|that|their"
     r"|them|then|there|these|they|this|those|when|where|which|will|with|without|would)\b"
@@ -31,7 +31,7 @@ def verdict(reviews: Iterable[Review]) -> Verdict:
     return "AC_MET_BUT_NOT_A_PLUS" if any(review.findings for review in reviews) else "READY_FOR_MERGE"
 
 
-def _key(criterion_id: str) -> str:
+def criterion_key(criterion_id: str) -> str:
     return re.sub(r"\W", "", criterion_id).upper()
 
 
@@ -44,15 +44,19 @@ def aligned_with_criteria(
     """
     entries = []
     for criterion in criteria:
-        if said := [judged for judged in review.criteria + standing if _key(judged.id) == _key(criterion.id)]:
+        if said := [
+            judged
+            for judged in review.criteria + standing
+            if criterion_key(judged.id) == criterion_key(criterion.id)
+        ]:
             worst = min(said, key=lambda judged: _WORST_FIRST.index(judged.status))
             entries.append(replace(worst, id=criterion.id))
     # A reviewer cannot add criteria, but an objection of its own must not vanish.
-    known = {_key(criterion.id) for criterion in criteria}
+    known = {criterion_key(criterion.id) for criterion in criteria}
     objections = tuple(
         Finding(f"The reviewer found {judged.id}, which is not a criterion, unmet.", judged.evidence)
         for judged in review.criteria
-        if judged.status == "not_met" and _key(judged.id) not in known
+        if judged.status == "not_met" and criterion_key(judged.id) not in known
     )
     return replace(review, criteria=tuple(entries), findings=review.findings + objections)
 
@@ -91,8 +95,10 @@ def unaccepted_changes(
     evidence: Evidence, review: Review, criteria: tuple[Criterion, ...]
 ) -> list[Observation]:
     """Changed old tests that the reviewer did not tie to a criterion."""
-    known = {_key(criterion.id) for criterion in criteria}
-    accepted = {change.test for change in review.accepted_test_changes if _key(change.criterion) in known}
+    known = {criterion_key(criterion.id) for criterion in criteria}
+    accepted = {
+        change.test for change in review.accepted_test_changes if criterion_key(change.criterion) in known
+    }
     return [
         change
         for change in evidence.of_kind(CHANGED_TEST)

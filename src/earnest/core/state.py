@@ -3,6 +3,7 @@
 from msgspec import Struct, field
 
 from earnest.core.agent_results import Judged, Plan, ProposedCriterion
+from earnest.core.conversation import Conversation, with_requests
 from earnest.core.events import AgentStarted, Called, Failed, MessageSent, PhasesSelected, Requested
 from earnest.core.evidence import Baseline, Evidence
 from earnest.core.issue import Criterion, extended, without_sources
@@ -47,7 +48,13 @@ class Submission(Struct):
     window_waits: list[float] = []
     """Seconds of each wait for a usage window."""
     aborted: bool = False
+    reads_first: bool = False
+    """New comments are to be read before anything else."""
+    has_read_comments: bool = False
+    """Nothing slow has run since they were read."""
     ending: Ending | None = None
+    overtaken: bool = False
+    """A person has said something since that ending, and the issue has not gone on yet."""
 
 
 class Round(Struct):
@@ -72,6 +79,9 @@ class Progress(Struct):
     """The phases that run once."""
     route: PhasesSelected | None = None
     plan_posted: bool = False
+    assumes_answers: bool = False
+    """The recommended answers stand, whatever later flags say."""
+    approved: bool = False
     baseline: Baseline | None = None
     only_tests: str | None = None
     """The tree that holds the tests that were written first, and no other change."""
@@ -173,6 +183,7 @@ class State(Struct):
     unattended: UnattendedCounts = field(default_factory=UnattendedCounts)
     judgements: Judgements = field(default_factory=Judgements)
     messages: Messages = field(default_factory=Messages)
+    conversation: Conversation = field(default_factory=Conversation)
     totals: Totals = field(default_factory=Totals)
 
     parents: tuple[Parent, ...] = ()
@@ -180,7 +191,7 @@ class State(Struct):
     agent: AgentStarted | None = None
     """Who has, or last had, the call that is not finished yet."""
     kept_criteria: tuple[Criterion, ...] = ()
-    """An earlier plan's criteria, while the issue says nothing new: a new plan cannot lower the bar."""
+    """An earlier plan's criteria that `--force` held on to, in a job that is not `steerable`."""
     request_keys: list[str] = []
     """Every request that was ever recorded, so that none is worked on twice."""
     report: str | None = None
@@ -206,8 +217,14 @@ class State(Struct):
 
     @property
     def criteria(self) -> tuple[Criterion, ...]:
+        """All that the change is judged by."""
+        return with_requests(self.own_criteria, self.conversation.requests)
+
+    @property
+    def own_criteria(self) -> tuple[Criterion, ...]:
         """The issue's, else the plan's, else the title. The plan may add to incomplete ones."""
         issue, planned = self.job.issue, numbered(self.plan.criteria if self.plan else ())
+        planned = planned or self.conversation.earlier_criteria
         if issue.criteria and issue.takes_proposals:
             return extended(issue.criteria, self.kept_criteria or planned)
         return self.given_criteria or planned or (Criterion("AC-1", self.job.issue.title, "title"),)

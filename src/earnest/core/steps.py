@@ -52,6 +52,10 @@ class PostPlan(_Step, frozen=True, tag="announce"):
     """Put the plan on the issue."""
 
 
+class ReadComments(_Step, frozen=True, tag="comments"):
+    """Take up what writers have said on the issue and its pull request."""
+
+
 class RunBaseline(_Step, frozen=True, tag="survey"):
     """Learn what is red before the change."""
 
@@ -100,4 +104,16 @@ class Finish(_Step, frozen=True, tag="finish"):
     """Nothing changed since it last ended so."""
 
 
-Step = NameBranch | Provision | SelectPhases | PostPlan | RunBaseline | Call | Check | Sync | Wait | Finish
+Step = (
+    NameBranch
+    | Provision
+    | SelectPhases
+    | PostPlan
+    | ReadComments
+    | RunBaseline
+    | Call
+    | Check
+    | Sync
+    | Wait
+    | Finish
+)

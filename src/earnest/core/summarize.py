@@ -1,16 +1,23 @@
 """From an issue's whole state to its summary."""
 
 import math
+from typing import Any
 
+from earnest.core.agent_results import Question
 from earnest.core.record import tag_of
 from earnest.core.retry import is_due
 from earnest.core.state import State
 from earnest.core.steps import Call, Step, Wait
-from earnest.core.summary import IssueState, Summary
+from earnest.core.summary import QUESTIONS, IssueState, Summary
+from earnest.core.waits import open_questions
 
 
 def step_name(step: Step) -> str:
     return step.phase if isinstance(step, Call) else tag_of(step)
+
+
+def _question(asked: Question) -> dict[str, Any]:
+    return {"question": asked.question, "options": list(asked.options), "recommended": asked.recommended}
 
 
 def summarize(state: State) -> Summary:
@@ -19,6 +26,8 @@ def summarize(state: State) -> Summary:
     under_way: IssueState = "queued" if step is None else "waiting" if wakes_at else "running"
     if state.submission.aborted and state.job.fleet:  # Elsewhere the issue's lock tells.
         under_way, wakes_at = "interrupted", None
+    if state.submission.overtaken:
+        ending, under_way = None, "interrupted"
     return Summary(
         id=issue.id,
         title=issue.title,
@@ -43,4 +52,7 @@ def summarize(state: State) -> Summary:
         fleet=state.job.fleet,
         worker=state.worker,
         imported_from=state.job.imported_from,
+        questions=tuple(map(_question, open_questions(state)))
+        if ending and ending.reason == QUESTIONS
+        else (),
     )

@@ -1,7 +1,7 @@
 """One issue at a glance. Light on imports, since `status` must answer at once."""
 
 from datetime import UTC, datetime
-from typing import Literal, NamedTuple
+from typing import Any, Final, Literal, NamedTuple
 
 EndState = Literal["ready", "needs_review", "planned", "blocked", "halted", "failed", "merged", "abandoned"]
 IssueState = EndState | Literal["queued", "running", "waiting", "interrupted"]
@@ -10,6 +10,11 @@ DELIVERED = frozenset({"ready", "needs_review"})
 CLOSED = frozenset({"merged", "abandoned"})
 ACTIVE = frozenset({"queued", "running", "waiting"})
 SUCCESSFUL = DELIVERED | {"planned", "merged"}
+
+QUESTIONS: Final = "QUESTIONS"
+AWAITING_APPROVAL: Final = "AWAITING_APPROVAL"
+WAITS_FOR_PERSON = frozenset({QUESTIONS, AWAITING_APPROVAL})
+"""The reasons of an issue that has a plan, and gets no code until a person replies."""
 
 
 class Summary(NamedTuple):
@@ -44,6 +49,12 @@ class Summary(NamedTuple):
     """Whose disk `worktree` is on, in a fleet."""
     imported_from: str | None = None
     """The tool that did the work, until Earnest runs the issue itself."""
+    questions: tuple[dict[str, Any], ...] = ()
+    """What the planner waits to hear: each has `question`, `options` and `recommended`."""
+
+    @property
+    def lets_dependants_start(self) -> bool:
+        return self.state in SUCCESSFUL and self.reason != AWAITING_APPROVAL
 
     def as_json(self) -> dict[str, object]:
         """The entry that `run`, `ready`, `resume` and `status` print."""

@@ -14,7 +14,7 @@ def stop_comment(state: State, ending: Ending) -> str:
     return (
         f"Earnest has stopped work on this issue, and needs a person.\n\n{standing}\n\n"
         f"Where Earnest runs, `earnest status {issue}` says what to do next. "
-        "A change to the issue's text also has it tried again, while it has the label."
+        "While it has the label, a maintainer's comment or a change to its text also has it tried again."
     )
 
 
@@ -27,7 +27,8 @@ def limit_comment(state: State, ending: Ending, tell: AskForPerson) -> str:
             f"It has had its limit of rounds, {state.unattended.rounds}.",
             f"{run} allows as many again.",
         )
-    return f"Earnest has stopped work on this pull request, and needs a person. {reached} {way_on}"
+    what = "pull request" if state.branch.pr else "issue"
+    return f"Earnest has stopped work on this {what}, and needs a person. {reached} {way_on}"
 
 
 def refusal_comment(label: str) -> str:

@@ -28,7 +28,7 @@ from earnest.daemon.policy import (
     is_watched,
     next_action,
 )
-from earnest.daemon.poll import is_reworded, poll_pull
+from earnest.daemon.poll import is_reworded, poll_forge
 from earnest.engine.context import RunContext
 from earnest.engine.issues import read_issues
 from earnest.engine.reconcile import outside_change
@@ -152,7 +152,7 @@ class Daemon:
         if state is None and not self._may_start(issue):
             return
 
-        seen = await poll_pull(self._context, state) if state else ForgeSnapshot()
+        seen = await poll_forge(self._context, state) if state else ForgeSnapshot()
         if isinstance(news, Requested):
             seen = replace(seen, requests=(news, *seen.requests))
         if state:

@@ -33,10 +33,16 @@ class Notices:
         if tell.why == "stopped":
             key = f"stopped-{digest(state.totals.calls, ending.state, ending.reason)}"
             await self._post(issue.id, key, stop_comment(state, ending), "needs a person")
-        elif state.branch.pr:
+        else:
             key = f"{tell.why}-{len(state.request_keys)}"
             why = f"has reached its limit on {tell.why}, and needs a person"
-            await self._post(issue.id, key, limit_comment(state, ending, tell), why, state.branch.pr.number)
+            await self._post(
+                issue.id,
+                key,
+                limit_comment(state, ending, tell),
+                why,
+                state.branch.pr.number if state.branch.pr else None,
+            )
 
     async def _post(self, issue: str, key: str, text: str, why: str, pull: int | None = None) -> None:
         if (issue, key) not in self._posted:

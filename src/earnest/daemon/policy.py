@@ -5,18 +5,20 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal
 
-from earnest.core.events import DependenciesResolved, Requested
+from earnest.core.events import Approved, DependenciesResolved, Word
 from earnest.core.issue import Issue
 from earnest.core.job import PullRequest
 from earnest.core.record import Record
 from earnest.core.retry import is_due
 from earnest.core.state import State
 from earnest.core.steps import Ending
-from earnest.core.summary import ACTIVE, CLOSED, DELIVERED, SUCCESSFUL, Summary
+from earnest.core.summary import ACTIVE, CLOSED, DELIVERED, SUCCESSFUL, WAITS_FOR_PERSON, Summary
 
 RETRY_PAUSES = (0, 600, 3600)
 """Seconds before each further try of a step that the forge or git failed."""
 _PASSING_FAILURES = ("forge", "git", "pr_creation", "push_rejected")
+_ONLY_PLANNED = Ending("planned")
+"""The ending of a run whose phases write nothing. A plan that waits for approval has a reason."""
 _SPEND_LIMITS = ("TOKEN_BUDGET", "COST_BUDGET")
 
 
@@ -26,8 +28,8 @@ class ForgeSnapshot(Record, frozen=True):
     labelled: bool = False
     issue: Issue | None = None
     """Its text, where that `awaits_start` and the label vouches for it."""
-    requests: tuple[Requested, ...] = ()
-    """All that its pull request calls for, handled or not."""
+    requests: tuple[Word, ...] = ()
+    """What people have said, and what its pull request calls for. Some may have been handled."""
     pull_base: str | None = None
     placed: DependenciesResolved = DependenciesResolved()
 
@@ -42,7 +44,7 @@ class Start(Record, frozen=True):
 class Continue(Record, frozen=True):
     """Record these, and run it with the text that it had."""
 
-    requests: tuple[Requested, ...] = ()
+    requests: tuple[Word, ...] = ()
     new_base: str | None = None
 
 
@@ -60,15 +62,24 @@ def is_watched(summary: Summary, label: str) -> bool:
     if summary.state in CLOSED:
         return False
     had_label = summary.file is None and label.casefold() in map(str.casefold, summary.labels)
-    return had_label or bool(summary.pr or summary.resume_at) or summary.state == "interrupted"
+    waits_for_comment = summary.file is None and summary.reason in WAITS_FOR_PERSON
+    return (
+        had_label
+        or waits_for_comment
+        or bool(summary.pr or summary.resume_at)
+        or summary.state == "interrupted"
+    )
 
 
 def awaited(parents: Iterable[str], known: Mapping[str, Summary], labelled: Collection[str]) -> list[str]:
     """Those of the issues that it builds on which are being worked on, or are meant to be."""
 
     def is_pending(parent: str) -> bool:
-        standing = known[parent].state if parent in known else None
-        return standing in ACTIVE or (parent in labelled and standing not in SUCCESSFUL)
+        if parent not in known:
+            return parent in labelled
+        return known[parent].state in ACTIVE or (
+            parent in labelled and not known[parent].lets_dependants_start
+        )
 
     return [parent for parent in dict.fromkeys(parents) if is_pending(parent)]
 
@@ -80,7 +91,7 @@ def awaits_start(state: State | None, reworded: bool) -> bool:
     standing = state.ending.state if state.ending else None
     if state.job.imported_from:
         return state.branch.pr is None and standing not in DELIVERED
-    return reworded or (standing == "planned" and not state.submission.unattended)
+    return reworded or (state.ending == _ONLY_PLANNED and not state.submission.unattended)
 
 
 def watched_pull(state: State) -> PullRequest | None:
@@ -104,7 +115,7 @@ def next_action(state: State | None, seen: ForgeSnapshot, max_rounds: int, now: 
         return Continue() if _goes_on(state, ending, now) else None
     if seen.issue:
         # The flags that asked only for a plan would only give another.
-        return Start(seen.issue, {} if ending.state == "planned" else state.job.overrides)
+        return Start(seen.issue, {} if ending == _ONLY_PLANNED else state.job.overrides)
     if state.branch.pr and ending.reason in _SPEND_LIMITS:
         return AskForPerson("spend")
     return _follow_up(state, ending, seen, max_rounds)
@@ -122,13 +133,15 @@ def _follow_up(state: State, ending: Ending, seen: ForgeSnapshot, max_rounds: in
     if _was_retargeted(state, ending, seen.pull_base):
         return Continue(new_base=seen.pull_base)
     news = tuple(request for request in seen.requests if request.key not in state.request_keys)
-    if news and state.unattended.rounds < max_rounds:
+    only_approves = all(isinstance(word, Approved) for word in news)
+    if news and (only_approves or state.unattended.rounds < max_rounds):
         return Continue(news)
     if _was_never_worked_on(state, ending) or _parents_moved(state, ending, seen.placed):
         return Continue()
     if news:
         return AskForPerson("rounds")
-    return None if ending.state in SUCCESSFUL else AskForPerson("stopped")
+    was_told = ending.state in SUCCESSFUL or ending.reason in WAITS_FOR_PERSON
+    return None if was_told else AskForPerson("stopped")
 
 
 def _was_retargeted(state: State, ending: Ending, pull_base: str | None) -> bool:

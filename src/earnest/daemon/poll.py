@@ -1,14 +1,16 @@
 """Reads from the forge what `daemon.policy` decides on."""
 
 import msgspec
+from msgspec.structs import replace
 
-from earnest.core.events import Requested
+from earnest.core.events import Requested, Word
 from earnest.core.issue import Issue
 from earnest.core.state import State
 from earnest.daemon.policy import ForgeSnapshot, watched_pull
 from earnest.engine.context import RunContext
+from earnest.engine.discussion import words_on_issue, words_on_pull
 from earnest.engine.reconcile import shows_real_head
-from earnest.forges.forge import CiFailure, Feedback, Forge, Pull
+from earnest.forges.forge import CiFailure, Forge, Pull
 from earnest.git.merge import merge_trees
 from earnest.system.redaction import redact
 
@@ -20,13 +22,18 @@ def is_reworded(issue: Issue, state: State | None) -> bool:
     return state is not None and as_stored != [state.job.issue.title, state.job.issue.body]
 
 
-async def poll_pull(context: RunContext, state: State) -> ForgeSnapshot:
+async def poll_forge(context: RunContext, state: State) -> ForgeSnapshot:
+    on_issue, seen = await words_on_issue(context, state), await _poll_pull(context, state)
+    return replace(seen, requests=(*on_issue, *seen.requests))
+
+
+async def _poll_pull(context: RunContext, state: State) -> ForgeSnapshot:
     forge, watched = await context.forge(), watched_pull(state)
     pull = await forge.pull(watched.number) if watched else None
     if pull is None or pull.state != "open" or not await shows_real_head(context, state, pull):
         return ForgeSnapshot()
-    requests = [_from_ci(failure) for failure in (await forge.ci(pull.head)).failures]
-    requests += [_from_feedback(feedback) for feedback in await forge.feedback(pull.number)]
+    requests: list[Word] = [_from_ci(failure) for failure in (await forge.ci(pull.head)).failures]
+    requests += words_on_pull(state, await forge.feedback(pull.number))
     # Keyed by the head alone: a conflict that was given up on is not bought again as the base moves on.
     conflict = Requested(f"conflict-{pull.head}", "conflict")
     if conflict.key not in state.request_keys and await _conflicts(context, forge, state, pull):
@@ -37,12 +44,6 @@ async def poll_pull(context: RunContext, state: State) -> ForgeSnapshot:
 def _from_ci(failure: CiFailure) -> Requested:
     log = f"Its output ends:\n{failure.log}" if failure.log else "The forge has no output for it."
     return Requested(failure.id, "ci", f"The job {failure.name} failed. {log}")
-
-
-def _from_feedback(feedback: Feedback) -> Requested:
-    line = f", line {feedback.line}" if feedback.line else ""
-    place = f" on {feedback.path}{line}" if feedback.path else ""
-    return Requested(feedback.id, "feedback", f"{feedback.author} wrote{place}:\n{feedback.text}")
 
 
 async def _conflicts(context: RunContext, forge: Forge, state: State, pull: Pull) -> bool:

@@ -53,7 +53,12 @@ async def plan_batch(
     linked = arrangement.chain or arrangement.stacked
     bases = {kind: await context.bases.default_name(kind) for kind in {issue.uses_remote for issue in issues}}
     template = Job(
-        Issue("", ""), "", context.settings.run, registry(context.settings).phases, overrides=dict(overrides)
+        Issue("", ""),
+        "",
+        context.settings.run,
+        registry(context.settings).phases,
+        overrides=dict(overrides),
+        steerable=True,
     )
     in_run, waits, jobs = set(order), _waits(arrangement, previous), []
     for issue in issues:

@@ -10,7 +10,7 @@ from earnest.core.job import Job
 from earnest.core.record import digest
 from earnest.core.retry import is_due
 from earnest.core.state import State
-from earnest.core.summary import ACTIVE, SUCCESSFUL
+from earnest.core.summary import ACTIVE
 from earnest.engine.batch import Batch
 from earnest.engine.context import RunContext
 from earnest.journal.journal import Journal
@@ -18,7 +18,9 @@ from earnest.journal.journal import Journal
 
 def due_issues(journal: Journal) -> list[str]:
     """Those that were interrupted, and those whose halt is over, in the order in which they were given."""
-    unfinished = sorted(journal.summaries.in_states([*ACTIVE, "halted"]), key=lambda s: s.submitted_at)
+    unfinished = sorted(
+        journal.summaries.in_states([*ACTIVE, "interrupted", "halted"]), key=lambda s: s.submitted_at
+    )
     idle = [s.id for s in unfinished if s.state not in ACTIVE and not s.fleet]
     return [issue for issue in idle if is_due(journal.history(issue).state, time.time())]
 
@@ -31,7 +33,7 @@ def with_dependants(journal: Journal, issues: Iterable[str]) -> list[Job]:
 
     def is_freed(state: State) -> bool:
         others = map(journal.summaries.of, set(state.submission.blocked_by) - jobs.keys())
-        are_through = all(other and other.state in SUCCESSFUL for other in others)
+        are_through = all(other and other.lets_dependants_start for other in others)
         return are_through and not jobs.keys().isdisjoint(state.submission.blocked_by)
 
     while freed := [issue for issue, state in waiting.items() if is_freed(state)]:
@@ -54,6 +56,8 @@ def batch_again(context: RunContext, jobs: Iterable[Job]) -> Batch:
     def again(job: Job) -> Job:
         known = context.journal.summaries.of(job.issue.id)
         sequential = job.sequential and not (known and known.branch)  # Its turn has come already.
-        return replace(job, options=context.settings.run, phases=phases, sequential=sequential)
+        return replace(
+            job, options=context.settings.run, phases=phases, sequential=sequential, steerable=True
+        )
 
     return Batch([*map(again, jobs)])

@@ -9,7 +9,7 @@ from earnest.core.record import Record
 from earnest.core.steps import Step
 from earnest.core.summary import Summary
 
-PROTOCOL = 1
+PROTOCOL = 2
 """Raise it when an older Earnest could not read, or would wrongly ignore, what this one sends."""
 
 WORKFLOW = "EarnestIssue"
@@ -29,7 +29,7 @@ Fields = dict[str, Any]
 def summary_from(fields: Fields) -> Summary:
     known = {name: value for name, value in fields.items() if name in Summary._fields}
     summary = Summary(**known)
-    return summary._replace(labels=tuple(summary.labels))
+    return summary._replace(labels=tuple(summary.labels), questions=tuple(summary.questions))
 
 
 class Names(Record, frozen=True):

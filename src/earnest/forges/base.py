@@ -10,7 +10,17 @@ from earnest.core.issue import Comment, Issue
 from earnest.core.issue_parser import parse_issue, states_criteria
 from earnest.errors import EarnestError
 from earnest.forges.address import Address
-from earnest.forges.forge import Access, Ci, CiFailure, Feedback, ForgeKind, Pull, Reference
+from earnest.forges.forge import (
+    Access,
+    Ci,
+    CiFailure,
+    Discussion,
+    Feedback,
+    ForgeKind,
+    IsNew,
+    Pull,
+    Reference,
+)
 from earnest.forges.http import Api
 from earnest.forges.markers import fitted, is_marked, marker
 from earnest.forges.records import (
@@ -112,17 +122,25 @@ class HostedForge(ABC):
         own = await self._own_comment(number, key, on_pull=False)
         return own is not None and own.at >= (await self._history(number)).labelling(label).at
 
-    async def upsert_comment(self, number: int, key: str, body: str, on_pull: bool = False) -> None:
+    async def upsert_comment(self, number: int, key: str, body: str, on_pull: bool = False) -> int:
         text = f"{marker(key)}\n\n{fitted(body, self.TEXT_LIMIT - len(marker(key)) - 2)}".strip()
         if own := await self._own_comment(number, key, on_pull):
             if own.text.strip() != text:
                 await self._edit_comment(number, own.id, text, on_pull)
-            return
+            return own.id
         try:
-            await self._add_comment(number, text, on_pull)
+            return await self._add_comment(number, text, on_pull)
         except EarnestError as error:
-            if error.resets_at or not await self._own_comment(number, key, on_pull):
+            if error.resets_at or not (own := await self._own_comment(number, key, on_pull)):
                 raise
+            return own.id
+
+    async def discussion(self, number: int, own: str | None, is_new: IsNew) -> Discussion:
+        notes = {str(note.id): note for note in await self._comments(number, on_pull=False)}
+        ours = notes.pop(own, None) if own else None
+        new = [note for id, note in notes.items() if is_new(id, Comment(note.author.login, note.text))]
+        comments = {str(note.id): Comment(note.author.login, note.text) for note in await self._trusted(new)}
+        return Discussion(comments, ours.text if ours else None)
 
     async def ensure_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
         body = fitted(body, self.TEXT_LIMIT)
@@ -227,7 +245,8 @@ class HostedForge(ABC):
     async def _comments(self, number: int, on_pull: bool) -> list[CommentRecord]: ...
 
     @abstractmethod
-    async def _add_comment(self, number: int, text: str, on_pull: bool) -> None: ...
+    async def _add_comment(self, number: int, text: str, on_pull: bool) -> int:
+        """Gives its id."""
 
     @abstractmethod
     async def _edit_comment(self, number: int, id: int, text: str, on_pull: bool) -> None: ...

@@ -1,9 +1,10 @@
 """What Earnest needs of a forge. Methods raise `EarnestError`, of kind `forge` unless they say otherwise."""
 
+from collections.abc import Callable
 from datetime import datetime
 from typing import Literal, Protocol
 
-from earnest.core.issue import Issue
+from earnest.core.issue import Comment, Issue
 from earnest.core.record import Record
 
 ForgeKind = Literal["github", "gitlab", "gitea"]
@@ -65,6 +66,19 @@ class Feedback(Record, frozen=True):
     line: int | None = None
 
 
+class Discussion(Record, frozen=True):
+    """What is new in an issue's comments."""
+
+    comments: dict[str, Comment] = {}
+    """Those of people with write access, by id, oldest first."""
+    own: str | None = None
+    """The present text of the comment of Earnest's that was asked for, unless it was deleted."""
+
+
+IsNew = Callable[[str, Comment], bool]
+"""Tells from a comment's id and content whether it still has to be taken up."""
+
+
 class Access(Record, frozen=True):
     """Whose token this is, and whether it may push."""
 
@@ -107,8 +121,11 @@ class Forge(Protocol):
     async def has_commented_since_label(self, number: int, key: str, label: str) -> bool:
         """Whether this account's comment for the key was written or changed after the label was put on."""
 
-    async def upsert_comment(self, number: int, key: str, body: str, on_pull: bool = False) -> None:
-        """Leaves exactly one comment by this account for the key, however often it is called."""
+    async def upsert_comment(self, number: int, key: str, body: str, on_pull: bool = False) -> int:
+        """Leaves exactly one comment by this account for the key, however often called, and gives its id."""
+
+    async def discussion(self, number: int, own: str | None, is_new: IsNew) -> Discussion:
+        """`own` is the id of a comment of Earnest's. One request, unless there is a new comment."""
 
     async def pull(self, number: int) -> Pull: ...
 

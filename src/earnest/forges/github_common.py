@@ -184,8 +184,9 @@ class GitHubStyleForge(HostedForge, ABC):
         replies = await self._api.every(f"{self._repo}/issues/{number}/comments", list[CommentReply])
         return [each.note() for each in replies]
 
-    async def _add_comment(self, number: int, text: str, on_pull: bool) -> None:
-        await self._api.send("POST", f"{self._repo}/issues/{number}/comments", {"body": text}, CommentReply)
+    async def _add_comment(self, number: int, text: str, on_pull: bool) -> int:
+        url = f"{self._repo}/issues/{number}/comments"
+        return (await self._api.send("POST", url, {"body": text}, CommentReply)).id
 
     async def _edit_comment(self, number: int, id: int, text: str, on_pull: bool) -> None:
         await self._api.send("PATCH", f"{self._repo}/issues/comments/{id}", {"body": text}, CommentReply)

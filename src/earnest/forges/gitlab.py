@@ -207,8 +207,8 @@ class GitLab(HostedForge):
         notes = await self._notes(number, on_pull)
         return [each.note() for each in notes if not (each.system or each.internal or _is_settled(each))]
 
-    async def _add_comment(self, number: int, text: str, on_pull: bool) -> None:
-        await self._api.send("POST", self._notes_url(number, on_pull), {"body": text}, _Note)
+    async def _add_comment(self, number: int, text: str, on_pull: bool) -> int:
+        return (await self._api.send("POST", self._notes_url(number, on_pull), {"body": text}, _Note)).id
 
     async def _edit_comment(self, number: int, id: int, text: str, on_pull: bool) -> None:
         await self._api.send("PUT", f"{self._notes_url(number, on_pull)}/{id}", {"body": text}, _Note)

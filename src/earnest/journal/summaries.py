@@ -17,7 +17,7 @@ def issue_lock(state_dir: Path, issue: str) -> Path:
 def _summary(fields: dict[str, Any]) -> Summary:
     """Fields that a later release added are passed over, so that a running daemon outlives an upgrade."""
     summary = Summary(**{name: fields[name] for name in Summary._fields if name in fields})
-    return summary._replace(labels=tuple(summary.labels))
+    return summary._replace(labels=tuple(summary.labels), questions=tuple(summary.questions))
 
 
 class Summaries:

@@ -30,6 +30,18 @@ _BY_REASON = {
     "auth": ("status", "Sign the agent in, or choose a model that it may use; then `{resume}`."),
     "timeout": ("status", "`{resume}` goes on from the work so far; `{run} --timeout N` gives it longer."),
 }
+_BY_DECISION = {
+    "QUESTIONS": ("answer", 'Reply with `earnest answer {id} "..."{where}`{or_comment}.'),
+    "AWAITING_APPROVAL": (
+        "approve",
+        "Read the plan with `earnest report {id}`. Then `earnest approve {id}{where}`, "
+        "or correct it with `{revise}`.",
+    ),
+    "NEEDS_DECISION": (
+        "report",
+        "Read {report}. Then merge {result}, or give your decision with `{revise}`.",
+    ),
+}
 _BY_STATE = {
     "ready": ("report", "Read {report}, and merge {result} if you agree."),
     "needs_review": ("report", "Read {report}: it starts with what a person must check."),
@@ -53,6 +65,9 @@ def next_action(summary: Summary) -> str:
     where = f" --temporal {summary.fleet}" if summary.fleet else ""
     return _advice(summary)[1].format(
         id=summary.id,
+        where=where,
+        or_comment="" if summary.file else ", or in a comment on the issue",
+        revise=f'earnest revise {summary.id} "..."{where}',
         run=f"earnest run {shlex.quote(summary.file or summary.id)}{where}",
         resume=f"earnest resume {summary.id}{where}",
         report=summary.pr or f"`earnest report {summary.id}`",
@@ -62,6 +77,14 @@ def next_action(summary: Summary) -> str:
     )
 
 
+def other_action(summary: Summary) -> str | None:
+    """For work that a person's word could unblock."""
+    if summary.state != "blocked" or summary.reason == "DEPENDENCY" or summary.imported_from:
+        return None
+    where = f" --temporal {summary.fleet}" if summary.fleet else ""
+    return f'Say what to change with `earnest revise {summary.id} "..."{where}`.'
+
+
 def next_in_short(summary: Summary) -> str:
     """For a table's column."""
     command = _advice(summary)[0]
@@ -69,7 +92,7 @@ def next_in_short(summary: Summary) -> str:
         return f"{'resume from' if command else 'wakes at'} {local_time(summary.resume_at)}"
     if command == "report" and summary.pr and summary.state in DELIVERED:
         return f"review PR {summary.pr.rpartition('/')[2]}"
-    if command == "resume" and summary.fleet:
+    if command in ("resume", "answer", "approve") and summary.fleet:
         command = "status"  # The fleet's address would not fit.
     return command and f"earnest {command} {summary.id}"
 
@@ -83,6 +106,8 @@ def _advice(summary: Summary) -> tuple[str, str]:
         return "", "Nothing."
     if summary.reason == "USAGE_LIMIT" and not summary.resume_at:
         return _BY_STATE[summary.state]
+    if summary.reason in _BY_DECISION:
+        return _BY_DECISION[summary.reason]
     if summary.state in ("blocked", "halted", "failed") and summary.reason in _BY_REASON:
         return _BY_REASON[summary.reason]
     return _BY_STATE[summary.state]

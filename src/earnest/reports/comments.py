@@ -6,26 +6,33 @@ from earnest.core.agent_results import Work
 from earnest.core.events import Requested
 from earnest.core.state import State
 from earnest.core.steps import Ending
-from earnest.core.summary import DELIVERED
-from earnest.text.markdown_escaping import code_span, escape_block, escape_inline
+from earnest.core.summary import DELIVERED, QUESTIONS
+from earnest.core.waits import open_questions
+from earnest.reports.issue.conversation import assumptions, question_list, unmet_requests
+from earnest.text.markdown_escaping import code_span, escape_inline
 
 _OCCASIONS = {
     "ci": "the failed CI run",
-    "feedback": "the review comments",
+    "feedback": "the requested changes",
     "conflict": "the conflict with the base",
 }
 
 
-def plan_comment(state: State) -> str:
-    assert state.plan
-    parts = ["## Plan", escape_block(state.plan.plan)]
-    if (issue := state.job.issue).takes_proposals:
-        lead = "The change" if issue.criteria else "The issue states no acceptance criteria, so the change"
-        parts.append(f"{lead} will be judged by these:")
-        parts.append(
-            "\n".join(f"- **{escape_inline(c.id)}** {escape_inline(c.text)}" for c in state.criteria)
+def wait_comment(state: State, ending: Ending) -> str:
+    issue = state.job.issue.id
+    if ending.reason == QUESTIONS:
+        parts = ["## Questions before any code is written", question_list(open_questions(state))]
+        way_on = (
+            f'Someone with write access can answer in a comment here, or with `earnest answer {issue} "..."`.'
         )
-    return "\n\n".join([*parts, "_Written by an agent, posted by Earnest._"])
+    else:
+        revised = "revised " if state.conversation.plans > 1 else ""
+        parts = [f"## The {revised}plan above waits for approval", assumptions(state, ending)]
+        way_on = (
+            f"Someone with write access can comment `/earnest approve`, or run `earnest approve {issue}`. "
+            "To change the plan, edit its comment, or say in a comment what should be different."
+        )
+    return "\n\n".join(filter(None, [*parts, way_on]))
 
 
 def reply_comment(state: State, ending: Ending, requests: Sequence[Requested]) -> str:
@@ -38,7 +45,7 @@ def reply_comment(state: State, ending: Ending, requests: Sequence[Requested]) -
         outcome = f"Earnest worked on {occasion}, checked the result and pushed {code_span(state.at.head)}."
     last = state.progress.fixes[-1].result if state.progress.fixes else None
     said = f"The coder says: {escape_inline(last.summary)}" if isinstance(last, Work) and last.summary else ""
-    return "\n\n".join(filter(None, [outcome, said, state_line(ending)]))
+    return "\n\n".join(filter(None, [outcome, unmet_requests(state, ending), said, state_line(ending)]))
 
 
 def state_line(ending: Ending) -> str:

@@ -7,6 +7,7 @@ from earnest.core.issue import Issue
 from earnest.core.issue_parser import MAX_BYTES, parse_issue, refuse_oversize
 from earnest.core.record import digest
 from earnest.errors import EarnestError
+from earnest.forges.forge import Discussion, IsNew
 from earnest.text.encoding import decode_text
 from earnest.trackers.front_matter import split_front_matter
 
@@ -28,8 +29,11 @@ class FileTracker:
     async def find(self, label: str | None = None, milestone: str | None = None) -> list[str]:
         return []
 
-    async def comment(self, issue: str, key: str, body: str) -> None:
+    async def comment(self, issue: str, key: str, body: str) -> str:
         raise EarnestError(f"Issue {issue} is a file, and cannot be commented on.")
+
+    async def discussion(self, issue: str, own: str | None, is_new: IsNew) -> Discussion:
+        return Discussion()
 
     async def approved_by_label(self, issue: Issue, label: str) -> Issue | None:
         return None

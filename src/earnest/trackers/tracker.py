@@ -3,6 +3,7 @@
 from typing import Protocol
 
 from earnest.core.issue import Issue
+from earnest.forges.forge import Discussion, IsNew
 
 
 class Tracker(Protocol):
@@ -20,8 +21,11 @@ class Tracker(Protocol):
     async def find(self, label: str | None = None, milestone: str | None = None) -> list[str]:
         """The open issues that match both, oldest first."""
 
-    async def comment(self, issue: str, key: str, body: str) -> None:
-        """Leaves exactly one comment of Earnest's for the key, however often it is called."""
+    async def comment(self, issue: str, key: str, body: str) -> str:
+        """Leaves exactly one comment of Earnest's for the key, however often it is called. Gives its id."""
+
+    async def discussion(self, issue: str, own: str | None, is_new: IsNew) -> Discussion:
+        """The new comments of people with write access, and the text of Earnest's comment `own`."""
 
     async def approved_by_label(self, issue: Issue, label: str) -> Issue | None:
         """As much of the issue as a writer saw when they gave it the label. None if no writer did."""

@@ -28,6 +28,9 @@ EventName = Literal[
     "wait_started",
     "wait_finished",
     "round_requested",
+    "questions_answered",
+    "plan_approved",
+    "plan_edited",
     "message_sent",
     "message_delivered",
     "message_answered",
@@ -155,6 +158,12 @@ def _of_issue(event: ev.Event) -> dict[str, Any] | None:
             return {"event": "issue_submitted", "title": job.issue.title}
         case ev.Requested(kind=kind):
             return {"event": "round_requested", "reason": kind}
+        case ev.Answered(text=text):
+            return {"event": "questions_answered", "text": text}
+        case ev.Approved():
+            return {"event": "plan_approved"}
+        case ev.PlanEdited():
+            return {"event": "plan_edited"}
         case ev.MessageSent(message_id, kind, message):
             return {"event": "message_sent", "message_id": message_id, "message_type": kind, "text": message}
         case ev.MessageRelayed(message_id, mid_call):

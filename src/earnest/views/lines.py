@@ -49,13 +49,21 @@ def _aside(event: ev.Event) -> str | None:
             return _already_red(baseline)
         case ev.Synced(conflict=conflict) if conflict:
             return f"conflict in {', '.join(conflict.files)}"
-        case ev.Requested(kind=kind):
+        case ev.Requested(kind=kind, is_criterion=False):
             return f"another round, for: {kind}"
     return _of_message(event)
 
 
 def _of_message(event: ev.Event) -> str | None:
     match event:
+        case ev.Requested(text=text, author=author):
+            return f"request from {author or 'the user'}: {_first_line(text)}"
+        case ev.Answered(text=text, author=author):
+            return f"answer from {author or 'the user'}: {_first_line(text)}"
+        case ev.Approved(author=author):
+            return f"approval from {author or 'the user'}"
+        case ev.PlanEdited():
+            return "the plan was edited on the issue"
         case ev.MessageSent(type=kind, message=message):
             return f"{kind} from the user: {_first_line(message)}".removesuffix(": ")
         case ev.MessageRelayed(mid_call=mid_call):

@@ -1,10 +1,11 @@
 """Where issues stand, and what to do next. Light on imports, for `status`."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 from earnest.core.summary import DELIVERED, Summary
-from earnest.reports.advice import has_worktree, local_time, next_action, next_in_short
+from earnest.reports.advice import has_worktree, local_time, next_action, next_in_short, other_action
 from earnest.text.terminal import printable
 from earnest.views.format import count, dollars
 from earnest.views.table import Cell, Column, Tone, one_line, paint, stdout_width, table
@@ -52,12 +53,30 @@ def standing(summary: Summary) -> str:
 def _block(summary: Summary, in_full: bool) -> str:
     state = paint(one_line(standing(summary)), tone_of(summary.state))
     lines = printable(summary.detail).splitlines()
+    for number, question in enumerate(summary.questions, 1):
+        lines += question_lines(question, f"{number}. ")
     if in_full:
         facts = _facts(summary).items()
         lines += [f"{paint(f'{name:<9}', 'dim')}{one_line(value)}" for name, value in facts if value]
     lines.append(f"Next: {one_line(next_action(summary))}")
+    if in_full and (other_way := other_action(summary)):
+        lines.append(f"Or:   {other_way}")
     head = f"{one_line(f'#{summary.id} {summary.title}')}  {state}"
     return "\n".join([head, *(f"  {line}" for line in lines)])
+
+
+def question_lines(question: Mapping[str, Any], lead: str = "") -> list[str]:
+    """One of a summary's questions, with a letter for each answer on offer."""
+    lines = [f"{lead}{one_line(question['question'])}"]
+    for letter, choice in choices_of(question).items():
+        mark = paint(" (recommended)", "good") if choice == question["recommended"] else ""
+        lines.append(f"{' ' * len(lead)}{letter}) {one_line(choice)}{mark}")
+    return lines
+
+
+def choices_of(question: Mapping[str, Any]) -> dict[str, str]:
+    choices = filter(None, dict.fromkeys([*question["options"], question["recommended"]]))
+    return dict(zip("abcdefghijklmnopqrstuvwxyz", choices, strict=False))
 
 
 def _facts(summary: Summary) -> dict[str, str | None]:

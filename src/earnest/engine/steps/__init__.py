@@ -9,9 +9,10 @@ import anyio
 
 from earnest.core import steps
 from earnest.core.agent_results import Plan
-from earnest.core.events import Ended, Event, Failed, PhasesSelected, Waited
+from earnest.core.events import CommentsRead, Ended, Event, Failed, PhasesSelected, Waited
 from earnest.core.failures import Failure
 from earnest.core.phase_selection import select_phases
+from earnest.engine.discussion import new_words
 from earnest.engine.steps import call, check, provision, publish, sync
 from earnest.engine.steps.context import StepContext
 from earnest.errors import EarnestError, first_cause
@@ -56,6 +57,8 @@ async def _dispatch(context: StepContext, step: steps.Step) -> Event:
             return _route(context)
         case steps.PostPlan():
             return await publish.post_plan(context)
+        case steps.ReadComments():
+            return await _read_comments(context)
         case steps.RunBaseline():
             return await check.run_baseline(context)
         case steps.Call():
@@ -83,6 +86,12 @@ def _route(context: StepContext) -> PhasesSelected:
     )
     phases = tuple(name for name in route.phases if name not in unserved)
     return PhasesSelected(phases, route.source, (*route.warnings, *said))
+
+
+async def _read_comments(context: StepContext) -> CommentsRead:
+    for word in await new_words(context.run, context.state):
+        context.history.append(word)
+    return CommentsRead()
 
 
 async def wait(step: steps.Wait) -> Waited:

@@ -16,6 +16,7 @@ from earnest.core.job import Revision
 from earnest.core.phases import REVIEWING_ROLES, Phase
 from earnest.core.review_verdict import aligned_with_criteria, left_out, with_citations_checked
 from earnest.core.steps import Call
+from earnest.core.supersede import with_supersessions_checked
 from earnest.engine.agent_call import AgentCall, CallResult, call_agent
 from earnest.engine.conflicts import commit_resolution, lay_out_conflict
 from earnest.engine.steps.call_observer import JournalObserver
@@ -226,4 +227,4 @@ def _validated(context: StepContext, answer: CallResult, tests: Mapping[str, Tes
     if missing := left_out(review, criteria):
         failure = Failure("no_result", f"The review left out {', '.join(missing)}.")
         return replace(answer, result=review, failure=failure)
-    return replace(answer, result=with_citations_checked(review, tests))
+    return replace(answer, result=with_citations_checked(with_supersessions_checked(review, state), tests))

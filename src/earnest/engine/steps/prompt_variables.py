@@ -11,6 +11,7 @@ from earnest.core.phases import Phase
 from earnest.core.state import State
 from earnest.core.steps import Call
 from earnest.engine.steps.context import StepContext
+from earnest.engine.steps.conversation_variables import conversation_variables
 from earnest.git.bounded_diff import bounded_diff
 from earnest.text.html_comments import without_comments
 
@@ -46,6 +47,7 @@ async def prompt_variables(
         "left_so_far": await git.text("diff", "--stat", step.from_tree, at.tree) if is_retry else None,
         "problem": failed.failure.message if failed and failed.failure.kind == "no_result" else "",
         "messages": [*state.messages.directives, *messages],
+        **await conversation_variables(context, step, phase),
     }
 
 

@@ -5,19 +5,25 @@ from earnest.core.events import Ended, PlanPosted
 from earnest.core.job import PullRequest
 from earnest.core.publishing import publication
 from earnest.core.steps import Ending, Finish
+from earnest.core.waits import wait_key
 from earnest.engine.reconcile import outside_change
 from earnest.engine.steps.context import StepContext
 from earnest.errors import EarnestError
-from earnest.reports.comments import plan_comment, reply_comment
+from earnest.reports.comments import reply_comment, wait_comment
 from earnest.reports.issue import issue_report
+from earnest.reports.plan_comment import plan_comment, text_digest
 from earnest.system.files import write_atomically
 from earnest.system.redaction import redact
 from earnest.text.markdown_escaping import without_closing_keywords
 
+_NEVER_CUT = 60_000
+
 
 async def post_plan(context: StepContext) -> PlanPosted:
-    await context.tracker.comment(context.history.issue, "plan", redact(plan_comment(context.state)))
-    return PlanPosted()
+    text = redact(plan_comment(context.state))
+    comment = await context.tracker.comment(context.history.issue, "plan", text)
+    # A forge may cut a longer one short, which would look like a person's edit.
+    return PlanPosted(comment, text_digest(text)) if len(text.encode()) <= _NEVER_CUT else PlanPosted()
 
 
 async def finish(context: StepContext, step: Finish) -> Ended:
@@ -35,6 +41,10 @@ async def finish(context: StepContext, step: Finish) -> Ended:
         await _describe(context, ending, report)
     elif plan.pull == "withdraw":
         await _withdraw(context, ending)
+    if plan.ask_on_issue:
+        await context.tracker.comment(
+            context.history.issue, wait_key(state, ending), wait_comment(state, ending)
+        )
     if plan.post_report:
         await context.tracker.comment(context.history.issue, "ready", report)
     if plan.reply_to and state.branch.pr:

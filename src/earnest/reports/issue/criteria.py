@@ -5,7 +5,7 @@ from earnest.core.state import State
 from earnest.reports.layout import shortened
 from earnest.text.markdown_escaping import escape_inline
 
-_STATUSES = {"met": "✅ met", "not_met": "❌ not met", "pending": "⏳ pending"}
+_STATUSES = {"met": "✅ met", "not_met": "❌ not met", "pending": "⏳ pending", "superseded": "↪️ superseded"}
 
 
 def criteria_table(state: State) -> str:

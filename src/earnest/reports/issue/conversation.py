@@ -1,0 +1,68 @@
+"""The report's sections on what was asked of people, and what they asked for."""
+
+from collections.abc import Iterator, Sequence
+
+from earnest.core.agent_results import Question
+from earnest.core.conversation import Answer
+from earnest.core.readiness import reviews_of_tree
+from earnest.core.state import State
+from earnest.core.steps import Ending
+from earnest.core.summary import DELIVERED, QUESTIONS, WAITS_FOR_PERSON
+from earnest.core.waits import assumed_questions, open_questions
+from earnest.reports.layout import bullets, section
+from earnest.text.markdown_escaping import escape_inline
+
+_LONGEST_TEXT = 600
+
+
+def questions(state: State, ending: Ending) -> str:
+    return section("Questions", question_list(open_questions(state))) if ending.reason == QUESTIONS else ""
+
+
+def question_list(asked: Sequence[Question]) -> str:
+    lines = []
+    for number, question in enumerate(asked, 1):
+        lines.append(f"{number}. {escape_inline(question.question)}")
+        for option in question.choices:
+            mark = " **(recommended)**" if option == question.recommended else ""
+            lines.append(f"   - {escape_inline(option)}{mark}")
+    return "\n".join(lines)
+
+
+def unmet_requests(state: State, ending: Ending) -> str:
+    """For work that stopped short, so that its pull request says what it still lacks."""
+    if ending.state in DELIVERED | {"planned"} or ending.reason in WAITS_FOR_PERSON:
+        return ""
+    return section("Requests that are not met", bullets(_unmet(state)))
+
+
+def _unmet(state: State) -> Iterator[str]:
+    said = [judged for review in reviews_of_tree(state).values() for judged in review.criteria]
+    for criterion in state.criteria:
+        statuses = {judged.status for judged in said if judged.id == criterion.id}
+        is_settled = statuses and statuses <= {"met", "superseded"}
+        if criterion.source == "request" and not is_settled:
+            yield f"**{criterion.id}** {_short(criterion.text)}"
+
+
+def assumptions(state: State, ending: Ending) -> str:
+    lines = (
+        f"{_short(question.question)} **Assumed:** {_short(question.recommended) or 'what the plan says'}"
+        for question in assumed_questions(state)
+    )
+    return section("Assumed, without asking a person", bullets(lines))
+
+
+def answers(state: State, ending: Ending) -> str:
+    return section("Answered by a person", bullets(map(_answer, state.conversation.answers)))
+
+
+def _answer(answer: Answer) -> str:
+    by = f" by {escape_inline(answer.author)}" if answer.author else ""
+    return " ".join(
+        [*(_short(each.question) for each in answer.questions), f"**Answer{by}:**", _short(answer.text)]
+    )
+
+
+def _short(text: str) -> str:
+    return escape_inline(text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…")
