@@ -7,6 +7,7 @@ import pytest
 from earnest.evidence.secret_scan import secrets_added
 from earnest.git.cli import Git
 from earnest.reports.evidence import evidence_markdown
+from earnest.system.redaction import redact
 from tests.support.verifying import verify
 
 
@@ -104,3 +105,18 @@ def test_a_marker_may_come_in_a_later_commit(at_home):
     at_home.commit({"a": KEY})
     at_home.commit({"a": f"earnest: allow-secret\n{KEY}"})
     assert scan(at_home, "HEAD~2") == [("review", "a:1")]
+
+
+def test_the_value_of_a_secret_variable_is_found_whatever_its_shape(at_home, monkeypatch):
+    monkeypatch.setenv("SHOP_TOKEN", value := noise(13) + "7")
+    base = at_home.git("rev-parse", "HEAD")
+    [found] = anyio.run(secrets_added, Git(at_home.repo), base, at_home.commit({"a.py": f"T = '{value}'"}))
+    assert (found.subject, found.severity) == ("a.py:1", "failure")
+
+
+def test_a_key_that_the_scanner_finds_is_masked_however_it_is_quoted(at_home):
+    lines = [HEADER, *(noise(170 + n) for n in range(12))]
+    source = "KEY = (\n" + "".join(f'    "{line}\\n"\n' for line in lines) + ")\n"
+    base = at_home.git("rev-parse", "HEAD")
+    assert anyio.run(secrets_added, Git(at_home.repo), base, at_home.commit({"key.py": source}))
+    assert not any(line in redact(source) for line in lines[1:])

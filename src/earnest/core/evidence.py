@@ -46,6 +46,10 @@ PROTECTED_PATH = "protected_path"
 NO_CHECKS = "no_checks"
 SECRET = "secret"
 ALLOWED_SECRET = "allowed_secret"
+TOO_LARGE = "too_large"
+"""A file over the size that Earnest can scan and forges accept."""
+BULK_ADDITION = "bulk_addition"
+"""More than a reviewer can read: an installation, very many new files, or a large new file."""
 FAILING_CHECK = "check_failing"
 ALREADY_RED = "already_red"
 NO_PASSING_TEST = "no_passing_test"
@@ -118,6 +122,11 @@ class Evidence(Record, frozen=True):
 
     def of_kind(self, kind: str) -> tuple[Observation, ...]:
         return tuple(finding for finding in self.findings if finding.kind == kind)
+
+    @property
+    def taints_history(self) -> bool:
+        """A commit holds what must not be pushed, so a later commit that removes it is not enough."""
+        return any(finding.kind in (SECRET, TOO_LARGE) for finding in self.findings)
 
     def of_severity(self, severity: Severity) -> tuple[Observation, ...]:
         return tuple(finding for finding in self.findings if finding.severity == severity)

@@ -3,7 +3,6 @@
 from msgspec.structs import replace
 
 from earnest.core import gaps, gate, waits
-from earnest.core.evidence import SECRET
 from earnest.core.failures import RETRY_POLICIES
 from earnest.core.job import Conflict
 from earnest.core.phase_selection import phases_before_plan
@@ -118,7 +117,7 @@ def _judge(state: State) -> Next | None:
     if evidence is None:
         return Check()
     if evidence.verdict == "failed":
-        return _fix(state, gaps.from_evidence(evidence), squash=bool(evidence.of_kind(SECRET)))
+        return _fix(state, gaps.from_evidence(evidence), squash=evidence.taints_history)
     if objections := gaps.from_judgements(state, evidence):
         return _fix(state, objections)
     unheard = [name for name in _judges(state) if name not in state.judged]

@@ -4,7 +4,7 @@ import re
 
 from earnest.core import gate
 from earnest.core.agent_results import Report, Result, Review
-from earnest.core.evidence import CHANGED_TEST, NO_CHECKS, PROTECTED_PATH, Evidence
+from earnest.core.evidence import BULK_ADDITION, CHANGED_TEST, NO_CHECKS, PROTECTED_PATH, Evidence
 from earnest.core.reasons import Reason
 from earnest.core.review_verdict import verdict
 from earnest.core.state import State
@@ -15,6 +15,7 @@ _EVIDENCE_REASONS: dict[str, Reason] = {
     CHANGED_TEST: "TESTS_CHANGED",
     PROTECTED_PATH: "PROTECTED_PATH",
     NO_CHECKS: "NO_CHECKS",
+    BULK_ADDITION: "BULK_ADDITION",
 }
 
 

@@ -11,10 +11,15 @@ from anyio.to_thread import run_sync
 
 from earnest.core.evidence import ALLOWED_SECRET, SECRET, Observation
 from earnest.git.cli import Git
+from earnest.system.redaction import keep_found_secret, known_secrets
 from earnest.text.secret_shapes import KEY_HEADER, SHAPES
 
 _TOKENS = {shape.name: re.compile(shape.certain, re.ASCII) for shape in SHAPES if shape.certain}
 _PRIVATE_KEY = "A private key"
+_OWN_SECRET = "The value of one of your secret variables"
+_RANDOM_ENOUGH = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{12,}")
+# Every shape holds one of these, and most lines hold neither.
+_WORTH_A_LOOK = re.compile(r"[\w+/-]{16}|-----BEGIN", re.ASCII)
 _KEY_HEADER = re.compile(KEY_HEADER)
 _KEY_BODY = re.compile(r"[A-Za-z0-9+/]{60,}")
 # A header alone is code that handles keys. Encrypted and PGP keys have a few lines before the body.
@@ -105,13 +110,16 @@ def _lines(patches: Path) -> Iterator[_Line]:
 
 
 def _hits(lines: Iterable[_Line]) -> Iterator[_Hit]:
-    above = ""
+    above, in_key = "", False
     key: _Hit | None = None
+    own = [value for value in known_secrets() if _RANDOM_ENOUGH.fullmatch(value)]
     for line in lines:
-        for what, shape in _TOKENS.items():
-            for token in shape.finditer(line.text):
-                if not _PLACEHOLDER.search(token[0]):
-                    yield _Hit(what, token[0], line, _is_marked(above, line))
+        if not (_WORTH_A_LOOK.search(line.text) or any(value in line.text for value in own)):
+            above, in_key = line.text, False
+            continue
+        for value, what in _tokens_in(line.text, own).items():
+            keep_found_secret(value)
+            yield _Hit(what, value, line, _is_marked(above, line))
         if header := _KEY_HEADER.search(line.text):
             key = _Hit(_PRIVATE_KEY, "", line, _is_marked(above, line))
         if key and (key.line.path != line.path or not 0 <= line.number - key.line.number <= _LINES_TO_BODY):
@@ -119,7 +127,18 @@ def _hits(lines: Iterable[_Line]) -> Iterator[_Hit]:
         if key and (body := _KEY_BODY.search(line.text, header.end() if header else 0)):
             # Several lines of each key, because the first can be the same for all keys of a type.
             yield _Hit(_PRIVATE_KEY, body[0], replace(key.line, added=line.added), key.allowed)
-        above = line.text
+        # Where a key is quoted line by line, redaction would not know it by its shape.
+        parts = _KEY_BODY.findall(line.text) if key or in_key else []
+        for part in parts:
+            keep_found_secret(part)
+        above, in_key = line.text, bool(parts)
+
+
+def _tokens_in(text: str, own: Iterable[str]) -> dict[str, str]:
+    """What each one is."""
+    found = {value: _OWN_SECRET for value in own if value in text}
+    found |= {token[0]: what for what, shape in _TOKENS.items() for token in shape.finditer(text)}
+    return {value: what for value, what in found.items() if not _PLACEHOLDER.search(value)}
 
 
 def _is_marked(above: str, line: _Line) -> bool:

@@ -5,6 +5,7 @@ import io
 import json
 import os
 import shutil
+from collections.abc import Sequence
 from pathlib import Path
 
 import anyio.to_thread
@@ -64,12 +65,18 @@ def copied_contents(rules: CheckConfig, checkout: Path) -> list[str]:
     return fingerprints
 
 
+def keep_copied_secrets(copy: Sequence[str], folder: Path) -> None:
+    """Has the secrets in this folder's copied `.env` files masked. Each process must learn them anew."""
+    for file in (file for entry in copy for file in files_to_copy(entry, folder)):
+        if ".env" in (file.name[:4], file.suffix) and os.access(folder / file, os.R_OK):
+            keep_secrets_in(dotenv_variables(folder / file))
+
+
 def _copy_files(tree: Path, rules: CheckConfig, checkout: Path) -> None:
+    keep_copied_secrets(rules.copy, checkout)
     for file in (file for entry in rules.copy for file in files_to_copy(entry, checkout)):
         target = tree / file
         with writing(target):
-            if file.name.startswith(".env"):
-                keep_secrets_in(dotenv_variables(checkout / file))
             # What the tree holds is committed, and must not give way to the user's uncommitted version.
             if os.path.lexists(target):
                 continue

@@ -11,6 +11,7 @@ from urllib.parse import quote
 from earnest.core.evidence import SECRET
 from earnest.core.job import Revision
 from earnest.errors import EarnestError
+from earnest.evidence.bulk import oversized_files
 from earnest.evidence.secret_scan import secrets_added
 from earnest.git.remote import Remote
 
@@ -25,6 +26,8 @@ class PrivateRefs:
     issue: str
 
     async def save(self, revision: Revision) -> None:
+        if await oversized_files(self.remote.git, revision.base, revision.head):
+            raise EarnestError("One of them holds a file that is too large.", kind="git")
         found = await secrets_added(self.remote.git, revision.base, revision.head)
         if any(finding.kind == SECRET for finding in found):
             raise EarnestError("One of them holds a secret.", kind="git")

@@ -30,6 +30,7 @@ _SHAPES = (
 _JSON_STRING = re.compile(r'"(?:[^"\\]++|\\.)*+"')
 
 _kept: set[str] = set()
+_found: set[str] = set()
 
 
 def keep_secret(value: str) -> None:
@@ -39,6 +40,16 @@ def keep_secret(value: str) -> None:
 
 def keep_secrets_in(variables: Mapping[str, str]) -> None:
     _kept.update(value for name, value in variables.items() if _looks_secret(name, value))
+
+
+def keep_found_secret(value: str) -> None:
+    """As `keep_secret`, for one that was found in a change and is not among `known_secrets`."""
+    _found.add(value)
+
+
+def known_secrets() -> set[str]:
+    """The user's own: tokens, secret variables and the values of copied `.env` files."""
+    return _kept | {value for name, value in os.environ.items() if _looks_secret(name, value)}
 
 
 def is_secret_name(name: str) -> bool:
@@ -93,7 +104,7 @@ def _looks_secret(name: str, value: str) -> bool:
 
 
 def _secrets() -> tuple[str, ...]:
-    return _spellings(tuple(os.environ.items()), frozenset(_kept))
+    return _spellings(tuple(os.environ.items()), frozenset(_kept | _found))
 
 
 @lru_cache(maxsize=1)

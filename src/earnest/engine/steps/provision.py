@@ -9,6 +9,7 @@ from earnest.core.steps import Provision
 from earnest.engine.steps.context import StepContext
 from earnest.engine.steps.sync import is_news, take_in
 from earnest.errors import EarnestError
+from earnest.evidence.setup import keep_copied_secrets
 from earnest.git import worktree_repair
 from earnest.git.cli import Git
 from earnest.git.ignored_files import IgnoredFiles
@@ -33,6 +34,9 @@ async def provision(context: StepContext, step: Provision) -> Provisioned:
     await context.run.launcher.end_orphans()
     worktree, repository = context.worktree, context.run.repository
     await worktree_repair.follow_move(worktree)
+    # The worktree's copy may hold values that the user has replaced since.
+    for folder in (repository.root, worktree.path):
+        keep_copied_secrets(context.run.settings.workspace.copy, folder)
     if context.state.branch.revision is None:
         return await _create(context)
     await worktree_repair.refuse_if_checked_out_elsewhere(worktree)

@@ -1,4 +1,4 @@
-"""Findings about the change's files that need no run: secrets, protected paths and missing inputs."""
+"""Findings about the change's files that need no run: secrets, sizes, protected paths and missing inputs."""
 
 from collections.abc import Iterator
 
@@ -6,19 +6,22 @@ from pathspec import GitIgnoreSpec
 
 from earnest.core import evidence as kinds
 from earnest.core.evidence import Observation
+from earnest.evidence.bulk import bulk_additions, oversized_files
 from earnest.evidence.collectors.collection import Collection
 from earnest.evidence.secret_scan import secrets_added
-from earnest.evidence.setup import files_to_copy
+from earnest.evidence.setup import files_to_copy, keep_copied_secrets
 
 
 async def scan_for_secrets(found: Collection) -> None:
-    found.findings += await secrets_added(
-        found.repository.git, found.change.base.commit, found.change.head.commit
-    )
+    git, base, head = found.repository.git, found.change.base.commit, found.change.head.commit
+    keep_copied_secrets(found.config.copy, found.repository.root)
+    found.findings += await oversized_files(git, base, head) or await secrets_added(git, base, head)
 
 
 async def note_paths(found: Collection) -> None:
+    change = found.change
     found.findings += _path_findings(found)
+    found.findings += await bulk_additions(found.repository.git, change.base.commit, change.head.commit)
 
 
 def _path_findings(found: Collection) -> Iterator[Observation]:
