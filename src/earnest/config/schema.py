@@ -38,6 +38,9 @@ class Check(Record, frozen=True):
     runner: Annotated[RunnerName | None, doc("The test runner, where the command does not tell.")] = None
     junit: Annotated[str | None, doc("JUnit XML files that it writes, as a pattern from `dir`.")] = None
     timeout: Annotated[Count, doc("Seconds for one run.")] = 1800
+    coverage: Annotated[
+        str | None, doc("LCOV or Cobertura files that it writes, as a pattern from `dir`.")
+    ] = None
 
 
 class EvidenceSettings(Record, frozen=True):

@@ -11,6 +11,7 @@ from earnest.core.record import digest
 from earnest.evidence.check_run import Task, TreeRun, TreeRunner
 from earnest.evidence.checkout import Snapshot
 from earnest.evidence.config import CheckConfig
+from earnest.evidence.coverage.events import NO_LINES, Watched
 from earnest.evidence.mutation.run import MutationPlan, MutationRun
 from earnest.evidence.run_cache import RunCache
 from earnest.evidence.setup import copied_contents
@@ -38,22 +39,35 @@ class CachedRuns:
         self._pool = TreePool(repository, config, launcher, fresh)
         self._cache = RunCache(repository.state_dir / "evidence", fresh=fresh)
 
-    async def all_checks(self, what: str, snapshot: Snapshot, known: TreeRun = NOT_RUN) -> TreeRun:
-        return await self.run(what, snapshot, [Task(check) for check in self._config.checks], known)
+    async def all_checks(
+        self, what: str, snapshot: Snapshot, known: TreeRun = NOT_RUN, watched: Watched = NO_LINES
+    ) -> TreeRun:
+        return await self.run(what, snapshot, [Task(check) for check in self._config.checks], known, watched)
 
     async def run(
-        self, what: str, snapshot: Snapshot, tasks: Sequence[Task], known: TreeRun = NOT_RUN
+        self,
+        what: str,
+        snapshot: Snapshot,
+        tasks: Sequence[Task],
+        known: TreeRun = NOT_RUN,
+        watched: Watched = NO_LINES,
     ) -> TreeRun:
-        """`what` names the tree for the user. A failure that is in `known` too is not retried."""
+        """`what` names the tree for the user. A failure that is in `known` too is not retried.
+
+        `watched` is no part of the key, so a change's run serves as the base of the next change.
+        """
         if not tasks:
             return NOT_RUN
 
         async def work(logs: Path) -> TreeRun:
             self._announce(what)
-            return await TreeRunner(self._pool, snapshot, tasks, logs).run(known.checks)
+            return await TreeRunner(self._pool, snapshot, tasks, logs, watched).run(known.checks)
 
         return await self._cache.get_or_run(
-            digest(snapshot.tree, tasks, await self._cache_key_inputs()), TreeRun, work
+            digest(snapshot.tree, tasks, await self._cache_key_inputs()),
+            TreeRun,
+            work,
+            lambda run: run.answers(watched),
         )
 
     async def mutants(self, plan: MutationPlan) -> MutationRun:

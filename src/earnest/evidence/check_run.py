@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -11,11 +11,14 @@ from earnest.config.schema import Check
 from earnest.core.record import Record
 from earnest.errors import EarnestError
 from earnest.evidence.checkout import Snapshot
+from earnest.evidence.coverage.changed_lines import RunCoverage
+from earnest.evidence.coverage.events import Watched
 from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.evidence.runners.run import run_check
 from earnest.evidence.tree_pool import TreePool
 
 _NOT_INSTALLED = re.compile(r"No module named|Cannot find (module|package)|no required module provides")
+_DISTURBED = "A check failed while coverage was measured, and passed without it."
 
 
 class Task(Record, frozen=True):
@@ -32,6 +35,11 @@ class TreeRun(Record, frozen=True):
     checks: dict[str, CheckOutcome] = {}
     setup_failure: str = ""
     missing_submodules: tuple[str, ...] = ()
+    watched: dict[str, tuple[int, ...]] = {}
+    """The lines whose coverage was asked for."""
+
+    def answers(self, watched: Watched) -> bool:
+        return all(set(lines) <= set(self.watched.get(path, ())) for path, lines in watched.items())
 
     @property
     def cacheable(self) -> bool:
@@ -48,22 +56,31 @@ class TreeRunner:
     snapshot: Snapshot
     tasks: Sequence[Task]
     logs: Path
+    watched: Watched = field(default_factory=dict)
 
     async def run(self, known: Mapping[str, CheckOutcome]) -> TreeRun:
         """What is red in `known` as well is not run again."""
-        first, passed_on_rerun = await self._attempt("1", known)
+        first, passed_on_rerun = await self._attempt("1", known, self.watched)
+        first = replace(first, watched={path: tuple(lines) for path, lines in self.watched.items()})
         if not passed_on_rerun:
             return first
         # A pass on the second go may come from what the first left behind, or from running alone.
-        clean, _ = await self._attempt("2", None)
+        clean, _ = await self._attempt("2", None, self.watched)
         settled = {
             name: _merge_reruns(name, first.checks[name], clean.checks[name])
             for name in passed_on_rerun & clean.checks.keys()
         }
+        # A rerun has no coverage instruments, so they may be what the failure needs.
+        if suspects := [name for name, seen in settled.items() if _is_instrumented(seen) and not seen.green]:
+            plain, _ = await self._attempt("3", None, {})
+            gaps = RunCoverage(gaps=dict.fromkeys(self.watched, _DISTURBED))
+            for name in suspects:
+                if name in plain.checks and _faults(plain.checks[name]) < _faults(settled[name]):
+                    settled[name] = replace(plain.checks[name], coverage=gaps)
         return replace(first, checks=first.checks | settled)
 
     async def _attempt(
-        self, label: str, known: Mapping[str, CheckOutcome] | None
+        self, label: str, known: Mapping[str, CheckOutcome] | None, watched: Watched
     ) -> tuple[TreeRun, set[str]]:
         """Also gives the checks in which a failure did not repeat. With no `known`, none is repeated."""
         runs: dict[str, CheckOutcome] = {}
@@ -72,7 +89,9 @@ class TreeRunner:
             async with self.pool.tree(self.snapshot, self.logs / f"setup-{label}.log") as (tree, missing):
                 for number, task in enumerate(self.tasks, 1):
                     name, scratch = task.check.name, self.logs / f"{number}-{label}"
-                    runs[name] = await run_check(task.check, tree, self.pool.launcher, scratch, task.files)
+                    runs[name] = await run_check(
+                        task.check, tree, self.pool.launcher, scratch, task.files, watched=watched
+                    )
                     if known is not None and await self._passes_on_rerun(
                         task, tree, runs[name], known.get(name)
                     ):
@@ -86,6 +105,12 @@ class TreeRunner:
     async def _passes_on_rerun(
         self, task: Task, tree: Path, first: CheckOutcome, known: CheckOutcome | None
     ) -> bool:
+        scratch = Path(f"{Path(first.log).parent}-again")
+        if _is_instrumented(first) and (unloaded := _unloaded(first, known, task.check)) is not None:
+            only = None if first.trouble or "." in unloaded else tuple(unloaded)
+            again = await run_check(task.check, tree, self.pool.launcher, scratch, only)
+            if not again.trouble and _unloaded(again, known, task.check) is None:
+                return True
         failed = {test for test in first.with_status("failed") if first.tests[test].how != "build"}
         suspects = failed - set(known.with_status("failed")) if known else failed
         newly_red = not first.explained and first.files is None and (not known or known.explained)
@@ -93,9 +118,22 @@ class TreeRunner:
             return False
         files = {first.tests[test].file for test in suspects}
         only = tuple(sorted(files)) if files and all(files) else task.files
-        scratch = Path(f"{Path(first.log).parent}-again")
         again = await run_check(task.check, tree, self.pool.launcher, scratch, only)
         return again.exit_code == 0 if newly_red else not suspects.isdisjoint(again.with_status("passed"))
+
+
+def _is_instrumented(outcome: CheckOutcome) -> bool:
+    return outcome.coverage is not None and outcome.coverage.instrumented
+
+
+def _unloaded(outcome: CheckOutcome, known: CheckOutcome | None, check: Check) -> list[str] | None:
+    """The files that no longer load, or None if they all do and the run ended or timed out."""
+    files = sorted(outcome.broken.keys() - (known.broken if known else {}).keys())
+    return files if files or (outcome.trouble and outcome.seconds < check.timeout) else None
+
+
+def _faults(outcome: CheckOutcome) -> tuple[bool, int, bool]:
+    return bool(outcome.trouble), len(outcome.broken) + len(outcome.with_status("failed")), not outcome.green
 
 
 def _merge_reruns(name: str, first: CheckOutcome, second: CheckOutcome) -> CheckOutcome:

@@ -82,7 +82,9 @@ async def check_config_for(settings: Settings, repository: Repository, commit: s
 
 
 def _require_valid_patterns(settings: Settings) -> None:
-    evidence, junit = settings.evidence, [check.junit for check in settings.checks or () if check.junit]
+    evidence, checks = settings.evidence, settings.checks or ()
+    junit = [check.junit for check in checks if check.junit]
+    coverage = [check.coverage for check in checks if check.coverage]
     for key, patterns in {"test_paths": evidence.test_paths, "protected": evidence.protected}.items():
         if not patterns:
             continue
@@ -94,7 +96,7 @@ def _require_valid_patterns(settings: Settings) -> None:
             raise EarnestError(
                 f"`{key}` under [evidence] has a faulty pattern: {error}.", "Write it as in .gitignore."
             ) from error
-    for key, globs in {"copy": settings.workspace.copy, "junit": junit}.items():
+    for key, globs in {"copy": settings.workspace.copy, "junit": junit, "coverage": coverage}.items():
         for glob in globs:
             parts = PurePosixPath(glob).parts
             if not parts or any("**" in part and part != "**" for part in parts):

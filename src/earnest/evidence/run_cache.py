@@ -39,13 +39,19 @@ class RunCache:
         """With `fresh`, nothing that ran before now counts."""
         self._folder, self._fresh, self._since = folder, fresh, time.time()
 
-    async def get_or_run(self, key: str, shape: type[_Run], work: Callable[[Path], Awaitable[_Run]]) -> _Run:
+    async def get_or_run(
+        self,
+        key: str,
+        shape: type[_Run],
+        work: Callable[[Path], Awaitable[_Run]],
+        suffices: Callable[[_Run], bool] = lambda run: True,
+    ) -> _Run:
         """Of all who ask for a key at once, one does the work. It gets an empty folder for its logs."""
         place = self._folder / "runs" / key
-        if known := self._read(place, shape):
+        if (known := self._read(place, shape)) and suffices(known):
             return known
         async with locked(self._lock(key), None):
-            if known := self._read(place, shape):
+            if (known := self._read(place, shape)) and suffices(known):
                 return known
             with writing(place):
                 await run_sync(self._make_room, place)

@@ -15,6 +15,7 @@ from earnest.evidence.collectors import COLLECTORS
 from earnest.evidence.collectors.collection import Collection
 from earnest.evidence.config import CheckConfig
 from earnest.evidence.rule.check_outcome import CheckOutcome
+from earnest.evidence.rule.requirement import as_required
 from earnest.evidence.rule.verdict import judge
 from earnest.evidence.test_files import TestFileClassifier
 from earnest.git.merge import combine, merge_trees, tree_of
@@ -51,7 +52,8 @@ class Verifier:
         for collect in COLLECTORS:
             await collect(found)
         results = self._results(found.on_head)
-        evidence = judge(base, head, found.facts(), results, found.findings)
+        findings = list(as_required(found.findings, found.strength, self._config.require))
+        evidence = judge(base, head, found.facts(), results, findings)
         evidence = replace(
             evidence,
             findings=tuple(map(_redacted, evidence.findings)),

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from earnest.evidence.collectors import checks, files, mutation, syntax
+from earnest.evidence.collectors import checks, coverage, files, mutation, syntax
 from earnest.evidence.collectors.collection import Collection
 
 Collector = Callable[[Collection], Awaitable[None]]
@@ -11,6 +11,7 @@ COLLECTORS: tuple[Collector, ...] = (
     files.scan_for_secrets,
     syntax.read_changed_files,
     checks.run_base_and_head,
+    coverage.measure,
     checks.run_mixed_trees,
     checks.note_incomplete_runs,
     mutation.run_mutants,

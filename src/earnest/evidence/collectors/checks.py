@@ -6,13 +6,15 @@ from earnest.core import evidence as kinds
 from earnest.core.evidence import Observation
 from earnest.evidence.check_run import Task, TreeRun
 from earnest.evidence.collectors.collection import Collection
+from earnest.evidence.collectors.coverage import watched_lines
 from earnest.evidence.rule.inputs import CheckFacts
 from earnest.evidence.test_selection import files_with_tests, mixed_tasks, shared_files
 
 
 async def run_base_and_head(found: Collection) -> None:
     found.on_base = await found.runs.all_checks("the base", found.change.base)
-    found.on_head = await found.runs.all_checks("the change", found.change.head, found.on_base)
+    watched = watched_lines(found.files)
+    found.on_head = await found.runs.all_checks("the change", found.change.head, found.on_base, watched)
 
 
 async def run_mixed_trees(found: Collection) -> None:

@@ -1,5 +1,6 @@
 """Which of a change's lines ran, and under which tests."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from earnest.core.evidence import Strength
@@ -14,6 +15,27 @@ class CoveringTests(Record, frozen=True):
     """Their files. None: it could be any of the check's tests."""
     tests: tuple[str, ...] | None = None
     """Their ids. None: it could be any test in `files`."""
+
+
+class RunCoverage(Record, frozen=True):
+    """What one run of one check showed about the lines that it was asked about."""
+
+    lines: dict[str, dict[int, CoveringTests | None]] = {}
+    """By path and line number. None: it was not seen to run. Of a line that is left out, nothing is known."""
+    gaps: dict[str, str] = {}
+    """Why a file's lines may have run unseen."""
+    instrumented: bool = False
+    """Earnest's instruments were part of the run."""
+
+
+def across_checks(runs: Sequence[RunCoverage], path: str) -> tuple[dict[int, tuple[CoveringTests, ...]], str]:
+    """The lines of a file that are known to have run or not, and the first gap in what the checks saw."""
+    gap = next((run.gaps[path] for run in runs if path in run.gaps), "")
+    lines: dict[int, tuple[CoveringTests, ...]] = {}
+    for run in runs:
+        for line, tests in run.lines.get(path, {}).items():
+            lines[line] = lines.get(line, ()) + ((tests,) if tests else ())
+    return {line: tests for line, tests in lines.items() if tests or not gap}, gap
 
 
 @dataclass(frozen=True)

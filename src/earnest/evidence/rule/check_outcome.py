@@ -5,6 +5,7 @@ from typing import Literal
 
 from earnest.core.evidence import TestStatus
 from earnest.core.record import Record
+from earnest.evidence.coverage.changed_lines import RunCoverage
 
 HowFailed = Literal["assertion", "exception", "build"]
 _THRESHOLD = re.compile(
@@ -50,6 +51,8 @@ class CheckOutcome(Record, frozen=True):
     log: str = ""
     """The file that holds all of it."""
     seconds: float = 0
+    coverage: RunCoverage | None = None
+    """None if no line was watched, or nothing could measure one."""
 
     @property
     def green(self) -> bool:

@@ -22,7 +22,7 @@ _START_SHIM = f"import sys; sys.path.append({str(_PROBES)!r}); from earnest_prob
 _RUNNERS = ("node", "go", "cargo")
 _PYTHONS = ("python", "python3", "pytest", "coverage", "uv", "poetry")
 _READERS = {".events": read_events, ".go": read_go, ".cargo": read_cargo}
-_THROUGH_TOX = "testenv.pass_env+=EARNEST_PROBE,PYTHONPATH"
+_THROUGH_TOX = "testenv.pass_env+=EARNEST_PROBE,EARNEST_COVERAGE,PYTHONPATH"
 _SETS_PYTHONPATH = re.compile(r"(?<![\w$-])PYTHONPATH=(?=\S)")
 
 

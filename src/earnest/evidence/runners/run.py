@@ -4,7 +4,11 @@ import re
 import tempfile
 from pathlib import Path
 
+from anyio.to_thread import run_sync
+
 from earnest.config.schema import Check
+from earnest.evidence.coverage.events import NO_LINES, Watched
+from earnest.evidence.coverage.measurement import Measurement
 from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.evidence.runners.focus import Focus
 from earnest.evidence.runners.foreign_imports import node_from_outside, python_from_outside
@@ -34,12 +38,13 @@ async def run_check(
     scratch: Path,
     only: tuple[str, ...] | None = None,
     focus: Focus | None = None,
+    watched: Watched = NO_LINES,
 ) -> CheckOutcome:
     """Runs the check in the tree. A red, missing or hanging runner is an outcome; a full disk is an error.
 
     `scratch` is a folder outside the tree, which runs may share; the output goes to its `output.log`.
     `only` holds test files from the tree's root. A runner that cannot select them safely runs everything.
-    `focus` narrows the run further, to single tests.
+    `focus` narrows the run further, to single tests. `watched` holds the lines whose coverage is wanted.
     """
     tree, scratch = tree.resolve(), scratch.resolve()
     folder = tree / check.dir
@@ -51,9 +56,10 @@ async def run_check(
     tap, tally, log = TapReader(), ResultCollector(tree), scratch / "output.log"
     with tempfile.TemporaryDirectory(dir=scratch) as reports:
         script = instrumented(check.run, Path(reports), tree, only, focus) if is_probed else check.run
+        measurement = Measurement(check, tree, Path(reports), watched)
         finished = await launcher.run(
             Command(
-                ["sh", "-c", script],
+                ["sh", "-c", measurement.switch_on() + script],
                 folder,
                 log,
                 check.timeout,
@@ -63,6 +69,7 @@ async def run_check(
         )
         for report in reports_in(Path(reports)):
             tally.add(report)
+        await run_sync(measurement.read)
     if junit:
         tally.add(junit.read())
     elif tap.found_tap and (check.runner == "tap" or not tally.runners):
@@ -86,6 +93,7 @@ async def run_check(
         files=only if tally.narrowed else None,
         output=finished.tail,
         log=str(log),
+        coverage=measurement.result(tally.tests, tally.runners),
         seconds=finished.seconds,
     )
 

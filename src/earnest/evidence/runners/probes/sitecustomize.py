@@ -1,4 +1,4 @@
-"""Python imports this at start-up. It waits for a test runner to be imported, and attaches a probe to it.
+"""Python imports this at start-up. It starts the probes, and then the `sitecustomize` that it hides.
 
 Like every probe, this runs on the project's own Python (3.8 or later), where Earnest is not installed.
 """
@@ -8,44 +8,34 @@ from __future__ import annotations
 import importlib
 import os
 import sys
-from typing import Any
+from importlib.machinery import ModuleSpec
+
+TYPE_CHECKING = False  # Importing `typing` would show in tests of what a program imports.
+if TYPE_CHECKING:
+    from typing import Any
 
 _HERE = os.path.dirname(__file__)  # noqa: PTH120 (pathlib would slow the start of every Python)
-_PROBES = {"pytest": "earnest_probe.for_pytest", "unittest": "earnest_probe.for_unittest"}
 
 
-class _Watcher:
-    """An import hook that finds nothing itself."""
-
-    def __init__(self) -> None:
-        self.waiting = dict(_PROBES)
-
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> Any:
-        probe = self.waiting.pop(name, None)
-        if probe is None or "EARNEST_PROBE" not in os.environ:
-            return None
-        from importlib.util import find_spec
-
-        spec: Any = find_spec(name)
-        self.waiting[name] = probe  # Someone may be asking only whether it is installed.
-        if spec is not None:
-            load = spec.loader.exec_module
-
-            def load_and_attach(module: Any) -> None:
-                load(module)
-                if module.__name__ == name and self.waiting.pop(name, None):
-                    _import_probe(probe).attach()
-
-            spec.loader.exec_module = load_and_attach
-        return spec
+def _load(name: str, file: str) -> Any:
+    """Names the code as no file, which keeps it out of the project's own coverage report."""
+    module: Any = type(sys)(name)
+    module.__spec__ = ModuleSpec(name, None)
+    sys.modules[name] = module
+    with open(f"{_HERE}/{file}", "rb") as source:  # noqa: PTH123
+        exec(compile(source.read(), f"<{name}>", "exec"), vars(module))
+    return module
 
 
-def _import_probe(name: str) -> Any:
-    sys.path.append(_HERE)
-    try:
-        return importlib.import_module(name)
-    finally:
-        sys.path.remove(_HERE)
+def _start_probes() -> None:
+    watcher = _load("earnest_imports", "import_watcher.py").Watcher(_HERE)
+    folder = os.environ.get("EARNEST_COVERAGE")
+    if folder and os.access(f"{folder}/watched.marshal", os.R_OK):
+        coverage = _load("earnest_coverage", "python_coverage.py")
+        coverage.recorder = coverage.Recorder(folder, _HERE)
+        coverage.recorder.install()
+        watcher.on_import("subprocess", coverage.recorder.follow_children)
+    sys.meta_path.insert(0, watcher)
 
 
 def _run_the_hidden_sitecustomize() -> None:
@@ -60,5 +50,5 @@ def _run_the_hidden_sitecustomize() -> None:
 
 
 sys.path[:] = [entry for entry in sys.path if entry != _HERE]
-sys.meta_path.insert(0, _Watcher())
+_start_probes()
 _run_the_hidden_sitecustomize()

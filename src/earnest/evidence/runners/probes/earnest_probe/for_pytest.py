@@ -15,6 +15,7 @@ from typing import Any
 
 import pytest
 
+from .coverage_request import credit_lines_to
 from .pytest_focus import FocusPlugin, path_of
 from .report import Report, leave_children_alone, remove_entry
 
@@ -93,6 +94,20 @@ class Probe:
             self.report.write("case", name="(module)", status="skipped", file=file, message=why)
         elif report.failed and not self.is_worker:
             self.report.write("broken", file=self.file_of(report), message=_errors(report))
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
+        credit_lines_to(f"{path_of(item)}::{item.nodeid.partition('::')[2]}")
+        yield
+        credit_lines_to("")
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        """A fixture of a wider scope serves later tests too."""
+        test = credit_lines_to("") if fixturedef.scope != "function" else ""
+        yield
+        if test:
+            credit_lines_to(test)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
+from .coverage_request import credit_lines_to
 from .report import Report, leave_children_alone
 
 
@@ -49,7 +50,7 @@ class Probe:
     def __call__(self, result: Any) -> None:
         self.report.write("started", runner="unittest", narrowed=self.report.only is not None)
         result.failfast = self.report.bail
-        listeners: dict[str, Callable[..., None]] = {
+        listeners: dict[str, Callable[..., object]] = {
             "addSuccess": lambda test: self.note(test, status="passed"),
             "addSkip": lambda test, why: self.note(test, status="skipped", message=str(why)),
             "addExpectedFailure": lambda test, _: self.note(
@@ -59,6 +60,7 @@ class Probe:
             "addFailure": self.note_error,
             "addError": self.note_error,
             "addSubTest": lambda test, _, error: self.note_error(test, error),
+            "startTest": lambda test: credit_lines_to("{file}::{name}".format(**_identity(test))),
             "stopTest": self.finish,
         }
         for name, listener in listeners.items():
@@ -96,12 +98,13 @@ class Probe:
             self.report.write("broken", file=_module_file(module), message=result["message"])
 
     def finish(self, test: Any) -> None:
+        credit_lines_to("")
         self.waiting.pop(test.id(), None)
         if type(test).__name__ != "_FailedTest":
             self.report.write("case", **_identity(test), **self.results.pop(test.id(), {"status": "skipped"}))
 
 
-def _both(listener: Callable[..., None], original: Callable[..., Any]) -> Callable[..., Any]:
+def _both(listener: Callable[..., object], original: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any) -> Any:
         listener(*args)
         return original(*args)

@@ -70,7 +70,8 @@ def leave_children_alone() -> None:
     if folder:
         os.environ.pop("TOX_OVERRIDE", None)
         remove_entry("PATH", f"{folder}/bin", os.pathsep)
-        remove_entry("PYTHONPATH", PROBES, os.pathsep)
+        if not Path(folder, "watched.marshal").exists():  # Coverage counts what children run.
+            remove_entry("PYTHONPATH", PROBES, os.pathsep)
         remove_entry("PYTEST_PLUGINS", f"{__package__}.for_pytest", ",")
 
 

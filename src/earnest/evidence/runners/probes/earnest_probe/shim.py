@@ -16,7 +16,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+from .coverage_request import coverage_request
 from .focus import is_linter
+from .go_coverage import GoCoverage
 from .node_arguments import with_reporter
 from .report import PROBES, Request, leave_children_alone
 
@@ -35,6 +37,7 @@ def main() -> None:
         if is_linter(name, arguments) and Request().focus:
             sys.exit(0)
         if name == "node":
+            _restore_preload()
             arguments = with_reporter(arguments, Request())
         elif name == "go":
             _record_go_test(program, arguments)
@@ -43,6 +46,13 @@ def main() -> None:
     os.environ["EARNEST_SHIM"] = json.dumps([_call(name, arguments), *tried, program])
     # Node finds itself without its path, and a wrapper that starts `process.argv0` then comes through here.
     os.execv(program, [name if name == "node" else program, *arguments])
+
+
+def _restore_preload() -> None:
+    """As after `NODE_OPTIONS=--experimental-vm-modules jest`."""
+    preload, options = os.environ.get("EARNEST_PRELOAD", ""), os.environ.get("NODE_OPTIONS", "")
+    if preload not in options:
+        os.environ["NODE_OPTIONS"] = f"{preload} {options}"
 
 
 def _call(name: str, arguments: list[str]) -> str:
@@ -80,9 +90,13 @@ def _record_go_test(go: str, arguments: list[str]) -> None:
     if request.focus:
         flags = request.focus.go_flags(flags)
     show = None if "-json" in arguments else lambda event: event.get("Output", "")
-    _record(
-        [go, "test", "-json", *flags], request.folder / f"{time.time_ns()}.go", {"modules": modules}, show
-    )
+    watched = coverage_request(".go")
+    coverage = watched and GoCoverage(go, flags, watched)
+    command = [go, "test", "-json", *(coverage.flags() if coverage else []), *flags]
+    code = _record(command, request.folder / f"{time.time_ns()}.go", {"modules": modules}, show)
+    if coverage:
+        coverage.finish()
+    sys.exit(code)
 
 
 def _record_cargo_test(cargo: str, arguments: list[str]) -> None:
@@ -102,10 +116,10 @@ def _record_cargo_test(cargo: str, arguments: list[str]) -> None:
     def show(event: dict[str, Any]) -> str:
         return event["message"]["rendered"] if event.get("reason") == "compiler-message" else ""
 
-    _record(command, request.folder / f"{time.time_ns()}.cargo", {}, show)
+    sys.exit(_record(command, request.folder / f"{time.time_ns()}.cargo", {}, show))
 
 
-def _record(command: list[str], to: Path, header: dict[str, object], show: Callable[..., str] | None) -> None:
+def _record(command: list[str], to: Path, header: dict[str, object], show: Callable[..., str] | None) -> int:
     """Keeps both streams, in order, for Earnest to read, and prints them as the text that was asked for."""
     with to.open("wb", buffering=0) as record:
         record.write(json.dumps({"cwd": str(Path.cwd()), **header}).encode() + b"\n")
@@ -118,7 +132,7 @@ def _record(command: list[str], to: Path, header: dict[str, object], show: Calla
         code = process.wait()
         if code >= 0:
             record.write(b"\nEARNEST: exited\n")
-    sys.exit(code if code >= 0 else 128 - code)
+    return code if code >= 0 else 128 - code
 
 
 def _as_text(line: bytes, show: Callable[..., str]) -> bytes:

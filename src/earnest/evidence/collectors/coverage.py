@@ -1,0 +1,86 @@
+"""Finds the changed lines that no test runs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from earnest.core import evidence as kinds
+from earnest.core.evidence import Observation
+from earnest.evidence.collectors.collection import Collection
+from earnest.evidence.coverage.changed_lines import ChangeCoverage, CoveringTests, RunCoverage, across_checks
+from earnest.evidence.coverage.events import Watched
+from earnest.evidence.syntax.changed_file import ChangedFile
+
+_NOT_MEASURED = (
+    "No check showed which of its lines run. A check can name its LCOV or Cobertura report as `coverage`."
+)
+
+
+def watched_lines(files: Sequence[ChangedFile]) -> Watched:
+    return {file.path: sorted(set(lines.values())) for file in files if (lines := _statements(file))}
+
+
+async def measure(found: Collection) -> None:
+    files = [file for file in found.files if _statements(file)]
+    if files and (found.has_failed or not found.on_head.checks):
+        why = "the change fails as it is" if found.config.checks else "there is no check"
+        found.findings.append(
+            Observation(kinds.UNCHECKED, "note", "strength", f"Not measured, because {why}.")
+        )
+        return
+    runs = [outcome.coverage for outcome in found.on_head.checks.values() if outcome.coverage]
+    measured, complete = {}, True
+    for file in files:
+        lines, gap = _file_coverage(file, runs)
+        if lines or not gap:
+            measured[file.path] = lines
+        # A file that cannot be parsed has its note already.
+        if gap and not (file.problem and gap == _NOT_MEASURED):
+            found.findings.append(Observation(kinds.UNCHECKED, "note", file.path, gap))
+        complete &= not gap
+        found.findings += _not_executed(file, lines)
+    unread = [file for file in found.files if file.shipped and file.problem and file.path not in measured]
+    if measured or (complete and not unread):
+        found.coverage = ChangeCoverage(measured, complete and not unread)
+        found.strength = found.coverage.strength
+
+
+def _statements(file: ChangedFile) -> Mapping[int, int]:
+    """The line that answers for each changed line. Without a grammar, a report decides which are code."""
+    return {line: line for line in sorted(file.shipped_lines)} if file.problem else file.executable_lines
+
+
+def _file_coverage(
+    file: ChangedFile, runs: Sequence[RunCoverage]
+) -> tuple[dict[int, tuple[CoveringTests, ...]], str]:
+    """The lines that are known to have run or not, and why the rest are not known."""
+    known, gap = across_checks(runs, file.path)
+    statements = _statements(file)
+    lines = {line: known[start] for line, start in statements.items() if start in known}
+    is_listed = any(file.path in run.lines for run in runs)
+    if len(lines) == len(statements) or (file.problem and is_listed and not gap):
+        return lines, ""
+    unknown = _count(len(statements) - len(lines))
+    if gap:
+        return lines, f"Coverage is unknown for {unknown}. {gap}"
+    return (
+        lines,
+        f"Coverage is unknown for {unknown}: no check compiled or counted them." if lines else _NOT_MEASURED,
+    )
+
+
+def _not_executed(file: ChangedFile, lines: Mapping[int, tuple[CoveringTests, ...]]) -> Iterator[Observation]:
+    """One finding for each stretch of added lines in which nothing ran."""
+    stretches: list[list[int]] = []
+    previous = None
+    for line, tests in sorted(lines.items()):
+        if not tests:
+            if previous is None or not set(range(previous, line)) <= set(file.added_lines):
+                stretches.append([])
+            stretches[-1].append(line)
+        previous = None if tests else line
+    for first, *rest in stretches:
+        what = f"lines {first} to {rest[-1]}" if rest else "this line"
+        yield Observation(kinds.NOT_EXECUTED, "note", f"{file.path}:{first}", f"No test runs {what}.")
+
+
+def _count(lines: int) -> str:
+    return "1 changed line" if lines == 1 else f"{lines} changed lines"
