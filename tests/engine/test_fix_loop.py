@@ -136,7 +136,7 @@ def test_models_and_efforts_reach_their_phases_and_escalation_is_recorded(projec
         "run", project.issue(), "--models", "exec=big", "--efforts", "low", "--escalate-effort"
     )
     given = [(call["env"].get("EARNEST_MODEL"), call["env"]["EARNEST_EFFORT"]) for call in project.calls()]
-    assert given == [(None, "low"), ("big", "low"), (None, "low"), (None, "low"), (None, "medium")]
+    assert given == [(None, "low"), ("big", "low"), (None, "low"), (None, "medium"), (None, "medium")]
     assert "effort medium, up from low" in done.stderr
 
 

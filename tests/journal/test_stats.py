@@ -85,3 +85,10 @@ def test_escalation_is_compared_among_the_issues_that_needed_a_fix(journal):
     escalation = stats(journal).escalation
     assert (escalation.escalated.issues, escalation.escalated.success_rate) == (1, 1)
     assert (escalation.not_escalated.issues, escalation.not_escalated.success_rate) == (1, 0)
+
+
+def test_an_issue_that_was_blocked_and_forced_is_no_first_pass_but_one_that_only_waited_is(journal):
+    Story(journal, "1").call("exec").end("blocked", "NO_IMPLEMENTATION").deliver()
+    assert (stats(journal).outcomes.delivered, stats(journal).outcomes.first_pass) == (1, 0)
+    Story(journal, "2").end("blocked", "DEPENDENCY").deliver()
+    assert stats(journal).outcomes.first_pass == 1

@@ -21,6 +21,7 @@ class Traits(Record, frozen=True):
     """What it runs when the executor names no `command`."""
     install: str = "Install it"
     reads_files: bool = True
+    has_shell: bool = True
     steers: bool = False
     """It passes the user's messages on in mid-call."""
     caps_turns: bool = False
@@ -58,6 +59,7 @@ _BY_MODEL = "ignores `effort` where the model lacks that level"
 
 _API = Traits(
     reads_files=False,
+    has_shell=False,
     caps_turns=True,
     takes_mcp=False,
     reports_cost=False,
@@ -88,6 +90,7 @@ CATALOG: dict[HarnessName, Traits] = {
     "aider": Traits(
         "aider",
         "Run `uv tool install aider-chat`",
+        has_shell=False,
         effort_gap=_BY_MODEL,
         takes_mcp=False,
         isolates=False,

@@ -50,6 +50,8 @@ class Work(Record, frozen=True, tag="work", tag_field="result"):
 
     summary: Annotated[str, Meta(description="What you changed and why, in a few sentences.")] = ""
     gave_up: Annotated[str | None, Meta(description="Only if the job cannot be done: the reason.")] = None
+    commit_subject: Annotated[str, Meta(description="The first line of the commit message.")] = ""
+    commit_body: Annotated[str, Meta(description="The rest of it: why the change was needed.")] = ""
 
 
 class Finding(Record, frozen=True):

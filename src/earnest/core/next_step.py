@@ -162,7 +162,8 @@ def _call(
     options = state.job.options
     if spent := over_budget(state.progress.spent, options.budget, options.max_cost, "This issue"):
         return Ending("halted", RETRY_POLICIES[spent.kind].reason, spent.message)
-    escalate = options.escalate_effort and state.iteration > 1
+    is_fix = name == "loop" and bool(found) and not state.open_requests
+    escalate = options.escalate_effort and (is_fix or state.iteration > 1)
     return Call(name, state.iteration, escalate, state.at.tree, found, conflict, squash)
 
 

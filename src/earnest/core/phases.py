@@ -42,6 +42,11 @@ class Phase(Record, frozen=True):
     model: str | None = None
     effort: Effort | None = None
 
+    @property
+    def has_shell(self) -> bool:
+        """A planner has one too, to find a bug's cause."""
+        return self.writes or self.runs_programs or self.stage == "plan"
+
 
 BUILT_IN = (
     Phase("spec", "plan", "planner", "plan"),

@@ -127,14 +127,16 @@ def _shape(agent_call: AgentCall) -> type:
     return agent_call.shape or RESULT_TYPES[agent_call.phase.result]
 
 
-def _engagement(agent_call: AgentCall, executor: Executor) -> AgentStarted:
+def _engagement(context: RunContext, agent_call: AgentCall, executor: Executor) -> AgentStarted:
     phase, earlier = agent_call.phase, agent_call.earlier
     effort = phase.effort or effort_for(executor, phase.role)
     session = earlier.session if earlier and earlier.executor == executor.id else None
+    # A phase's model was chosen for the executor that usually serves it, and another may not have it.
+    has_phases_model = phase.model and not context.roster.is_stand_in(executor, phase.role, agent_call.avoid)
     plain = AgentStarted(
         phase.name,
         executor.id,
-        phase.model or executor.model,
+        phase.model if has_phases_model else executor.model,
         effort,
         session=session,
         steers=CATALOG[executor.harness].steers,
@@ -147,7 +149,7 @@ def _engagement(agent_call: AgentCall, executor: Executor) -> AgentStarted:
 async def _call(context: RunContext, agent_call: AgentCall, executor: Executor) -> Reply:
     phase, observer, settings = agent_call.phase, agent_call.observer, context.settings
     servers = {name: settings.mcp_servers[name] for name in phase.mcp if settings.run.mcp}
-    engagement, max_cost = _engagement(agent_call, executor), _dollars_left(context, agent_call)
+    engagement, max_cost = _engagement(context, agent_call, executor), _dollars_left(context, agent_call)
     traits, wishes = CATALOG[executor.harness], replace(executor, effort=engagement.effort)
     for sentence in traits.unenforceable(wishes, mcp=bool(servers), dollars=max_cost is not None):
         context.notify_once(sentence)
@@ -164,7 +166,7 @@ async def _call(context: RunContext, agent_call: AgentCall, executor: Executor) 
             schema=schema_of(_shape(agent_call)),
             tree=agent_call.tree,
             writes=phase.writes,
-            runs_programs=phase.runs_programs,
+            runs_programs=phase.has_shell,
             timeout=settings.run.timeout,
             transcript=Path(f"{stem}.log"),
             env={**protocol, "EARNEST_PORT": str(port), **agent_call.variables},

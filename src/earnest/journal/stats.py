@@ -46,7 +46,7 @@ class Outcomes(Record, frozen=True, omit_defaults=False):
     """Not those that are under way, halted or only planned."""
     delivered: int = 0
     first_pass: int = 0
-    """Delivered without going back to the coder."""
+    """Delivered without going back to the coder, and without being blocked first."""
     success_rate: float | None = None
     """Of those that are finished, as is the next. None when there are none."""
     first_pass_rate: float | None = None
@@ -101,6 +101,7 @@ class _Failure(msgspec.Struct, gc=False):
 
 class _Ending(msgspec.Struct, gc=False):
     state: str
+    reason: str | None = None
 
 
 class _Fact(msgspec.Struct, gc=False):
@@ -125,6 +126,7 @@ class _Story:
     worked_at: float = 0.0
     has_ended: bool = False
     was_delivered: bool = False
+    was_blocked: bool = False
     needed_fix: bool = False
     escalated: bool = False
 
@@ -189,6 +191,8 @@ def _take_in(story: _Story, fact: _Fact, since: float) -> None:
         # Running a finished issue again ends it again, which is no work.
         story.worked_at = story.worked_at if story.has_ended else fact.at
         story.has_ended = True
+        is_rejected = fact.ending.state == "blocked" and fact.ending.reason != "DEPENDENCY"
+        story.was_blocked |= is_rejected and not story.was_delivered
         story.was_delivered |= fact.ending.state in _SUCCEEDED
     elif fact.escalated_from:
         story.escalated = True
@@ -202,7 +206,7 @@ def _take_in(story: _Story, fact: _Fact, since: float) -> None:
 def _outcomes(stories: Sequence[_Story]) -> Outcomes:
     finished = [story for story in stories if story.summary.state in _FINISHED]
     delivered = [story for story in finished if story.summary.state in _SUCCEEDED]
-    first_pass = sum(not story.needed_fix for story in delivered)
+    first_pass = sum(not (story.needed_fix or story.was_blocked) for story in delivered)
     rates = [round(count / len(finished), 4) if finished else None for count in (len(delivered), first_pass)]
     return Outcomes(len(stories), len(finished), len(delivered), first_pass, *rates)
 

@@ -4,7 +4,7 @@ import time
 from collections import defaultdict
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence, Set
 from contextlib import asynccontextmanager
-from itertools import count
+from itertools import count, takewhile
 
 import anyio
 
@@ -103,6 +103,12 @@ class Roster:
             failure = policy.exhaustion(role, [out.pop(executor.id), *out.values()])
             return FailoverResult(failure, replaceable=False)
         return FailoverResult(failure, replaceable=executor.id in out and another_can_serve)
+
+    def is_stand_in(self, executor: Executor, role: Role, avoid: Sequence[Set[str]] = ()) -> bool:
+        """Whether one that would be asked before it is out."""
+        usual = policy.in_order(self._with_role(role), role, avoid, None, {})
+        before = takewhile(lambda other: other.id != executor.id, usual)
+        return not self._out(role).keys().isdisjoint(other.id for other in before)
 
     def exclusion_of(self, executor: Executor) -> Exclusion | None:
         return policy.standing(self._recorded(executor), executor, self._clock())

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import anyio
 
-from earnest.core.agent_results import Review, Work
-from earnest.core.branch_names import headline
+from earnest.core.agent_results import Review
+from earnest.core.commit_message import commit_message
 from earnest.core.events import AgentStarted, Called, Failed
 from earnest.core.evidence import SETUP_FAILED, TestStatus
 from earnest.core.failures import Failure
@@ -27,8 +27,6 @@ from earnest.errors import EarnestError
 from earnest.git.ignored_files import IgnoredFiles
 from earnest.git.merge import independent
 from earnest.system.redaction import redact
-from earnest.text.markdown_escaping import without_closing_keywords
-from earnest.text.terminal import printable
 
 _MOST_LISTED = 50
 
@@ -39,7 +37,7 @@ async def call(context: StepContext, step: Call) -> Called | Failed:
     # Before the call, since it may run the checks, and no signal is heeded after it.
     tests = await _test_statuses(context) if phase.result == "review" else {}
     relay = JournalObserver(context.history)
-    async with _without_ignored_files(context, phase) as hidden:
+    async with _without_ignored_files(context, phase) as hidden, _leaving_no_ignored_files(context, phase):
         agent_call = await _agent_call(context, step, phase, relay, hidden)
         answer = await call_agent(context.run, agent_call)
 
@@ -104,6 +102,23 @@ async def _without_ignored_files(context: StepContext, phase: Phase) -> AsyncIte
             await ignored.restore()
 
 
+@asynccontextmanager
+async def _leaving_no_ignored_files(context: StepContext, phase: Phase) -> AsyncIterator[None]:
+    """A reset would miss those that a planner's programs write. Builds stay, to be used again."""
+    if phase.stage != "plan":
+        yield
+        return
+    ignored = IgnoredFiles(context.worktree)
+    before = {*await ignored.added()}
+    try:
+        yield
+    finally:
+        with anyio.CancelScope(shield=True):
+            for path in await ignored.added() if context.worktree.exists else ():
+                if path not in before and not path.endswith(("/", ".gitignore")):
+                    await context.worktree.move_aside(context.worktree.path / path)
+
+
 async def _prepare_worktree(context: StepContext, step: Call, phase: Phase) -> str | None:
     """Gives the tree that shows the conflict, if the call is about one."""
     worktree, base, at, evidence = (
@@ -113,7 +128,7 @@ async def _prepare_worktree(context: StepContext, step: Call, phase: Phase) -> s
         context.state.current_evidence,
     )
     # Where the change broke setup, that is one of the gaps, and the coder must be let in to mend it.
-    wants_setup = (phase.writes or phase.runs_programs) and not (evidence and evidence.of_kind(SETUP_FAILED))
+    wants_setup = phase.has_shell and not (evidence and evidence.of_kind(SETUP_FAILED))
     if wants_setup and not is_prepared(worktree, base, at.base):
         await context.reset_worktree()
         await context.run.worktrees.prepare(worktree, base, at.base, context.history.issue)
@@ -169,7 +184,7 @@ def _session_to_resume(context: StepContext, step: Call, phase: Phase) -> AgentS
 
 async def _committed(context: StepContext, step: Call, phase: Phase, answer: CallResult) -> Revision:
     state, worktree, at = context.state, context.worktree, context.state.at
-    message = _commit_message(context, phase, answer)
+    message = _commit_message(context, step, phase, answer)
     if step.squash:
         pushed = state.branch.remote_head
         is_on_pushed = pushed is not None and await context.run.repository.is_ancestor(pushed, at.head)
@@ -180,17 +195,10 @@ async def _committed(context: StepContext, step: Call, phase: Phase, answer: Cal
     return await context.revision(head, at.base)
 
 
-def _commit_message(context: StepContext, phase: Phase, answer: CallResult) -> str:
-    issue = context.state.job.issue
+def _commit_message(context: StepContext, step: Call, phase: Phase, answer: CallResult) -> str:
     if answer.failure:
         return f"Keep the unfinished work of {phase.name}"
-    subject = issue.title if phase.stage == "build" else f"{issue.title} ({phase.name})"
-    summary = answer.result.summary if isinstance(answer.result, Work) else ""
-    return redact(
-        printable(
-            f"{headline(issue, without_closing_keywords(subject))}\n\n{without_closing_keywords(summary)}"
-        )
-    ).strip()
+    return redact(commit_message(context.state.job.issue, phase, answer.result, is_whole_change=step.squash))
 
 
 async def _resolved(
