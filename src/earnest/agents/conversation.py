@@ -14,8 +14,9 @@ from earnest.system.output import LONGEST_LINE
 TEXT_KEPT = 4000
 """Characters at the end of what an agent said that a reply keeps."""
 
+_DENIALS_KEPT = 5
 _TELLING_ARGUMENTS = ("file_path", "filePath", "command", "pattern", "url", "query", "description")
-# Each action is written down and shown, which a flood of output must not make dear.
+# Each action is logged and shown, so a flood of them is thinned out.
 _ACTIONS_AT_ONCE, _ACTIONS_A_SECOND = 1000, 10
 
 
@@ -33,6 +34,7 @@ class Conversation:
     failure: Failure | None = None
     concluded: bool = False
     """The program said that its turn is over."""
+    denied: list[str] = field(default_factory=list)
     _pieces: list[str] = field(default_factory=list, init=False)
     _started: float = field(default_factory=time.monotonic, init=False)
     _actions: int = field(default=0, init=False)
@@ -71,10 +73,19 @@ class Conversation:
         self._actions += 1
         if self._actions == _ACTIONS_AT_ONCE:
             self.request.on_activity(f"(From here on, at most {_ACTIONS_A_SECOND} lines a second are shown.)")
+        if line := self._one_line(action, subject):
+            self.request.on_activity(line)
+
+    def deny(self, action: str, subject: object) -> None:
+        """Reports a tool call that the program did not allow."""
+        self.denied.append(line := self._one_line(action, subject))
+        self.request.on_activity(f"Denied: {line}")
+
+    def _one_line(self, action: str, subject: object) -> str:
         if isinstance(subject, dict):
             subject = next((subject[name] for name in _TELLING_ARGUMENTS if name in subject), "")
-        if line := " ".join(f"{action} {subject}"[:1000].replace(f"{self.request.tree}/", "").split()):
-            self.request.on_activity(line if len(line) <= 120 else line[:119] + "…")
+        line = " ".join(f"{action} {subject}"[:1000].replace(f"{self.request.tree}/", "").split())
+        return line if len(line) <= 120 else line[:119] + "…"
 
     def end(self, finished: Finished) -> None:
         """Takes in how the process ended. An error that the program reported says more."""
@@ -89,15 +100,16 @@ class Conversation:
                 if finished.exit_code
                 else "ended before its turn did"
             )
-            last_words = (finished.stderr_tail.strip() or finished.tail.strip())[-1000:]
-            self.failure = Failure("agent_error", f"{self.request.executor.id} {how}.\n{last_words}".strip())
+            output = (finished.stderr_tail.strip() or finished.tail.strip())[-1000:]
+            self.failure = Failure("agent_error", f"{self.request.executor.id} {how}.\n{output}".strip())
 
     def reply(self) -> Reply:
         result = last_object(self.text) if self.result is None else self.result
         failure = self.failure or (
             _line_too_long(self.request) if self._missed_a_line and not result else None
         )
-        return Reply(None if failure else result, self.text[-TEXT_KEPT:], self.usage, failure)
+        denied = tuple(dict.fromkeys(self.denied))[:_DENIALS_KEPT]
+        return Reply(None if failure else result, self.text[-TEXT_KEPT:], self.usage, failure, denied)
 
 
 def _line_too_long(request: Request) -> Failure:

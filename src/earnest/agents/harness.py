@@ -40,6 +40,8 @@ class Request:
     """A conversation to go on with. If it is gone, the harness starts a new one."""
     inbox: AsyncIterator[str] | None = None
     """Messages from the user, read only by a harness that can pass them on in mid-call."""
+    checkout: Path | None = None
+    """The user's own checkout, for settings that a coder must not be able to change."""
     on_session: Callable[[str], None] = _ignore
     on_activity: Callable[[str], None] = _ignore
     """One short line for each thing that the agent does, such as "Edit shop.py"."""
@@ -67,6 +69,8 @@ class Reply:
     usage: Usage = field(default_factory=Usage)
     """Of this call alone, even where the program reports a running total."""
     failure: Failure | None = None
+    denied: tuple[str, ...] = ()
+    """The first few tool calls that the program did not allow."""
 
 
 class Harness(Protocol):

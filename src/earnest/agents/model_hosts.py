@@ -42,10 +42,15 @@ def _cloud_hosts(env: Mapping[str, str]) -> list[str]:
     """Single hosts, since anyone can own a bucket under a cloud's domain."""
     hosts = []
     if env.get("CLAUDE_CODE_USE_BEDROCK"):
-        region = env.get("AWS_REGION") or env.get("AWS_DEFAULT_REGION") or "us-east-1"
+        region = _region(env.get("AWS_REGION") or env.get("AWS_DEFAULT_REGION"), "us-east-1")
         services = ("bedrock-runtime", "bedrock", "sts", "oidc", "portal.sso")
         hosts += [f"{service}.{region}.amazonaws.com" for service in services]
     if env.get("CLAUDE_CODE_USE_VERTEX"):
-        regional = f"{env.get('CLOUD_ML_REGION', 'us-east5')}-aiplatform.googleapis.com"
+        regional = f"{_region(env.get('CLOUD_ML_REGION'), 'us-east5')}-aiplatform.googleapis.com"
         hosts += [regional, "aiplatform.googleapis.com", "oauth2.googleapis.com"]
     return hosts
+
+
+def _region(named: str | None, default: str) -> str:
+    """It may come from a settings file, so it must not be able to spell another host."""
+    return named if named and re.fullmatch(r"[a-z]+(-[a-z]+)*-?[0-9]+", named) else default

@@ -9,6 +9,7 @@ from earnest.agents.catalog import program_of
 from earnest.agents.environment import inherited, own_variables
 from earnest.agents.harness import Request
 from earnest.agents.model_hosts import model_hosts
+from earnest.config.schema import Executor
 from earnest.system.files import writing
 from earnest.system.launcher import Command
 
@@ -21,11 +22,12 @@ def environment(request: Request, own: Sequence[str] = ()) -> dict[str, str]:
 def argv(request: Request, words: Sequence[str] = (), options: Mapping[str, object] = {}) -> list[str]:
     """The program, these words, the options that have a value, and the executor's own flags."""
     chosen = [word for name, value in options.items() if value is not None for word in (name, str(value))]
-    return [*program_of(request.executor), *words, *chosen, *_flags(request.executor.flags)]
+    return [*program_of(request.executor), *words, *chosen, *flags_of(request.executor)]
 
 
-def _flags(given: Sequence[str] | dict[str, str]) -> Sequence[str]:
+def flags_of(executor: Executor) -> Sequence[str]:
     """In a table, `name = "value"` stands for `--name value`."""
+    given = executor.flags
     if not isinstance(given, dict):
         return given
     pairs = [(name if name.startswith("-") else f"--{name}", value) for name, value in given.items()]
@@ -68,6 +70,6 @@ def command(
         stdin=stdin.encode(errors="replace"),
         writable=[*tree, *state],
         on_line=on_line,
-        hosts=model_hosts(request.executor, env, _flags(request.executor.flags)),
+        hosts=model_hosts(request.executor, env, flags_of(request.executor)),
         on_long_line=on_long_line,
     )

@@ -7,8 +7,11 @@ from pathlib import Path
 from typing import Literal
 
 from earnest.agents.roster import Roster
+from earnest.agents.trial import require_working
+from earnest.app.live_trial import try_live
 from earnest.app.settings import load_run_settings
 from earnest.config.phases import registry
+from earnest.config.schema import Executor
 from earnest.core.allowlist import CLOSE_NETWORK, OPEN_NETWORK
 from earnest.core.issue import Issue
 from earnest.core.job import Job
@@ -33,8 +36,10 @@ class Diagnosis:
     fix: str = ""
 
 
-async def diagnose(folder: Path, run_checks: bool, notify: Callable[[str], None]) -> list[Diagnosis]:
-    """It calls no agent. What rests on something broken is left out."""
+async def diagnose(
+    folder: Path, run_checks: bool, notify: Callable[[str], None], live: bool = False
+) -> list[Diagnosis]:
+    """Only `live` calls a model. What rests on something broken is left out."""
     found = [await _examined("git", _git(folder))]
     try:
         repository = Repository.containing(folder)
@@ -44,13 +49,17 @@ async def diagnose(folder: Path, run_checks: bool, notify: Callable[[str], None]
     async with open_context(repository, settings, notify) as context:
         for name, examination in (
             ("journal", _journal(context)),
-            ("agent", _agent(context)),
+            ("agent", _agent(context, live)),
             ("sandbox", _sandbox(context)),
             ("network", _network(context)),
             ("forge", _forge(context)),
             ("checks", _checks(context, run_checks, notify)),
         ):
             found.append(await _examined(name, examination))
+        if live and all(each.status != "problem" for each in found if each.name in ("agent", "sandbox")):
+            for executor in _executors(context):
+                notify(f"Calling {executor.id}…")
+                found.append(await _examined(f"live {executor.id}", _live(context, executor)))
     return found
 
 
@@ -85,12 +94,28 @@ async def _journal(context: RunContext) -> str:
     return "sound" if database.path.exists() else "none yet"
 
 
-async def _agent(context: RunContext) -> str:
-    settings = load_run_settings(context.repository, {}, lambda _: None)
+def _executors(context: RunContext) -> tuple[Executor, ...]:
+    return load_run_settings(context.repository, {}, lambda _: None).executors
+
+
+async def _agent(context: RunContext, live: bool) -> str:
+    settings, executors = context.settings, _executors(context)
     any_job = Job(Issue("", ""), "", settings.run, registry(settings).phases)
-    require_servable(Roster(settings.executors, settings.run.concurrency), any_job)
-    named = ", ".join(f"{executor.id} ({executor.harness})" for executor in settings.executors)
-    return f"{named}; sign-in was not tried"
+    require_servable(Roster(executors, settings.run.concurrency), any_job)
+    for executor in executors:
+        await require_working(executor, context.launcher, fresh=True)
+    named = ", ".join(f"{executor.id} ({executor.harness})" for executor in executors)
+    return named if live else f"{named}; --live tries the sign-in"
+
+
+async def _live(context: RunContext, executor: Executor) -> str | _Warning:
+    result = await try_live(context, executor)
+    cost = f"{result.usage.tokens:,} tokens" + (
+        f", ${result.usage.cost_usd:.2f}" if result.usage.cost_usd else ""
+    )
+    if result.ran_a_command is False:
+        return _Warning(f"It answered, but did not run the command ({cost}).", f"See why in {result.log}.")
+    return f"{'ran a command and ' if result.ran_a_command else ''}gave a valid result ({cost})"
 
 
 async def _sandbox(context: RunContext) -> str | _Warning:

@@ -18,13 +18,14 @@ _COLOURS = {"ok": "green", "warning": "yellow", "problem": "red"}
 
 @click.command("doctor")
 @click.option("--quick", is_flag=True, help="Do not run the checks.")
+@click.option("--live", is_flag=True, help="Make one small real call to each executor, at its usual cost.")
 @json_option
-def command(quick: bool, as_json: bool) -> None:
+def command(quick: bool, live: bool, as_json: bool) -> None:
     """Check git, the agent, the sandbox, the forge and the checks, and say how to mend what is wrong.
 
-    It calls no agent. The exit code is 1 if there is a problem.
+    Without --live it calls no model. The exit code is 1 if there is a problem.
     """
-    found = run_until_signal(lambda: diagnose(Path.cwd(), not quick, say))
+    found = run_until_signal(lambda: diagnose(Path.cwd(), not quick, say, live))
     healthy = all(diagnosis.status != "problem" for diagnosis in found)
     if as_json:
         print_json({"ok": healthy, "diagnoses": list(map(asdict, found))})

@@ -133,6 +133,8 @@ class Called(_Event, frozen=True, tag="called"):
     """Ignored files in the worktree that setup did not make. At most the first 50."""
     not_shown: tuple[str, ...] = ()
     """The changed files that a reviewer's diff did not hold in full. At most the first 50."""
+    denied: tuple[str, ...] = ()
+    """The first few tool calls that the agent's program did not allow."""
 
 
 class Checked(_Event, frozen=True, tag="checked"):

@@ -81,6 +81,7 @@ class CallResult:
     usage: Usage = field(default_factory=Usage)
     seconds: float = 0.0
     text: str = ""
+    denied: tuple[str, ...] = ()
 
 
 async def call_agent(context: RunContext, agent_call: AgentCall) -> CallResult:
@@ -120,7 +121,9 @@ def _result(
             result = parse_result(_shape(agent_call), reply.result)
         except EarnestError as error:
             failure = Failure.of(error)
-    return CallResult(executor.id, result, failure, replaceable, reply.usage, seconds, reply.text[-2000:])
+    return CallResult(
+        executor.id, result, failure, replaceable, reply.usage, seconds, reply.text[-2000:], reply.denied
+    )
 
 
 def _shape(agent_call: AgentCall) -> type:
@@ -176,6 +179,7 @@ async def _call(context: RunContext, agent_call: AgentCall, executor: Executor) 
             mcp_servers=servers,
             session=engagement.session,
             inbox=observer.inbox(),
+            checkout=context.repository.root,
             on_session=lambda session: observer.engaged(replace(engagement, session=session)),
             on_activity=observer.activity,
             on_text=observer.text,

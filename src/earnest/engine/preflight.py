@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from earnest.agents.catalog import CATALOG
 from earnest.agents.roster import Roster
 from earnest.core import gate
 from earnest.core.job import Job
@@ -46,3 +47,12 @@ async def refuse_closed(context: RunContext, job: Job) -> None:
     is_over = known and known.state in CLOSED
     if is_over and not await context.trackers.of(issue).is_open(issue.id):
         raise EarnestError(f"Issue {issue.id} is closed.", "Reopen it, and run the same command again.")
+
+
+async def require_working_agents(context: RunContext) -> None:
+    """All of them now, so that the planner is not paid for before the coder turns out not to start."""
+    if named := [executor for executor in context.roster.executors if CATALOG[executor.harness].program]:
+        from earnest.agents.trial import require_working  # Deferred: other harnesses are not tried.
+
+        for executor in named:
+            await require_working(executor, context.launcher)

@@ -11,7 +11,7 @@ from earnest.core.job import Job
 from earnest.core.summary import CLOSED, DELIVERED, Summary
 from earnest.engine.batch import Batch
 from earnest.engine.context import RunContext
-from earnest.engine.preflight import checked_job, refuse_closed
+from earnest.engine.preflight import checked_job, refuse_closed, require_working_agents
 from earnest.engine.reconcile import reconcile
 from earnest.engine.scheduler import schedule
 from earnest.engine.step_loop import LOOK_EVERY, drive
@@ -27,6 +27,7 @@ async def run_batch(
     for job in jobs.values() if force else ():
         await refuse_closed(context, job)
     context.notify_once(context.launcher.protection())
+    await require_working_agents(context)
     for warning in batch.warnings:
         context.notify_once(warning)
     for parent in {

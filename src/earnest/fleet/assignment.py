@@ -22,7 +22,7 @@ from earnest.core.record import digest
 from earnest.core.state import State
 from earnest.core.steps import Step, Wait
 from earnest.engine.context import RunContext, open_context
-from earnest.engine.preflight import require_servable
+from earnest.engine.preflight import require_servable, require_working_agents
 from earnest.engine.steps import StepContext, perform
 from earnest.errors import EarnestError
 from earnest.fleet.commit_transfer import CommitTransfer
@@ -206,6 +206,7 @@ async def _require_able(context: RunContext, state: State, insisting: bool) -> N
     if job.issue.uses_remote:
         await context.forge()
     roles = require_servable(context.roster, job, route.phases if route else ())
+    await require_working_agents(context)
     for role in () if insisting else roles:
         try:
             await context.roster.available(role)

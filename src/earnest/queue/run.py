@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from earnest.engine.bases import Base
 from earnest.engine.context import RunContext
+from earnest.engine.preflight import require_working_agents
 from earnest.errors import EarnestError
 from earnest.git.merge import merge_base
 from earnest.queue.branch import QueueBranch
@@ -32,6 +33,8 @@ async def run_queue(context: RunContext, job: QueueJob) -> QueueResult:
             await job.items.at(repository.git, fork, base.name) if isinstance(job.items, Files) else job.items
         )
         context.notify_once(context.launcher.protection())
+        if isinstance(job.work, str):
+            await require_working_agents(context)
         rounds = QueueRun(context, base, job, branch, items)
         await context.launcher.end_orphans()
         await rounds.run(start)

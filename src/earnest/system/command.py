@@ -25,6 +25,8 @@ class Command:
     """Called with each redacted line of standard output."""
     on_long_line: Callable[[str], None] | None = None
     """Called instead, with its start, for a line that is too long to read."""
+    readable: Sequence[Path] = ()
+    """Credentials that it needs, and that the sandbox would otherwise hide."""
     hosts: Sequence[str] = ()
     """What it may reach under an allow-list, besides what all commands may."""
     serves: int | None = None

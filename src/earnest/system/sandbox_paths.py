@@ -113,7 +113,7 @@ def plan_access(
             "read",
             [folder for folder in map(Path, os.get_exec_path(env)) if _within(folder.parent, credentials)],
         ),
-        ("read", _named_among_own_settings(command)),
+        ("read", [*_named_among_own_settings(command), *(path.resolve() for path in command.readable)]),
         ("read", [] if _within(tree, own) else [tree]),
         ("write", [*own, *granted]),
         ("read", [path for path in guarded if not _within(path, secrets)]),

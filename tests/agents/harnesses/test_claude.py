@@ -4,6 +4,7 @@ import shutil
 import sys
 import tempfile
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import anyio
@@ -11,6 +12,7 @@ import pytest
 
 from tests.agents.bench import DONE, tokens_in, tokens_of
 from tests.support.agents import CLAUDE, KEY
+from tests.support.http_servers import serving
 from tests.support.model_server import Say, Use
 from tests.support.project import eventually
 
@@ -171,3 +173,53 @@ def test_cloud_keys_are_passed_only_for_that_cloud(bench, monkeypatch, bedrock, 
     monkeypatch.setenv("AWS_ACCESS_KEY_ID", "dummy")
     replay(bench, then="env > seen")
     assert ("AWS_ACCESS_KEY_ID=" in (bench.tree / "seen").read_text()) == passed
+
+
+def test_it_may_edit_the_projects_sensitive_files_and_no_others(bench):
+    token, outside = "npm_" + "a1B2" * 9, bench.project.home / ".bashrc"
+    reply = bench.call(
+        CLAUDE,
+        CLAUDE.create(str(bench.tree / ".npmrc"), token),
+        CLAUDE.shell("echo repos: > .pre-commit-config.yaml"),
+        CLAUDE.create(str(outside), "x"),
+        CLAUDE.result(DONE),
+    )
+    assert bench.changes() == ["?? .npmrc", "?? .pre-commit-config.yaml"]
+    assert ((bench.tree / ".npmrc").read_text(), outside.exists()) == (token, False)
+    assert reply.denied == (f"Write {outside}",)
+    assert f"Denied: Write {outside}" in bench.activity
+
+
+def bedrock(bench):
+    """Off the network, and told not to ask a cloud's metadata service, so nothing else is reached."""
+    bench.use_sandbox()
+    bench.launcher = replace(bench.launcher, network="allowlist")
+    return {"env": {"ANTHROPIC_BEDROCK_BASE_URL": bench.model.url, "AWS_EC2_METADATA_DISABLED": "true"}}
+
+
+def put(path, text):
+    path.parent.mkdir(exist_ok=True)
+    path.write_text(text)
+
+
+def test_a_cloud_chosen_in_its_settings_gets_its_variables_and_credentials(bench, monkeypatch):
+    home, choice = bench.project.home, {"CLAUDE_CODE_USE_BEDROCK": "1", "AWS_REGION": "us-east-1"}
+    put(home / ".claude/settings.json", json.dumps({"env": choice}))
+    put(home / ".aws/credentials", "[work]\naws_access_key_id = dummyid\naws_secret_access_key = dummy\n")
+    with serving() as cloud:
+        executor = bedrock(bench)
+        executor["env"]["ANTHROPIC_BEDROCK_BASE_URL"] = cloud.url
+        assert bench.call(CLAUDE, executor=executor).failure.kind == "auth"
+        monkeypatch.setenv("AWS_PROFILE", "work")
+        bench.call(CLAUDE, executor=executor)
+    assert any("Credential=dummyid/" in headers.get("Authorization", "") for headers in cloud.headers)
+
+
+def test_a_reading_phase_keeps_the_provider_of_the_users_checkout_and_not_the_coders(bench):
+    def settings(model):
+        return json.dumps({"env": {"ANTHROPIC_DEFAULT_SONNET_MODEL": model}})
+
+    put(bench.project.repo / ".claude/settings.json", settings("the-teams"))
+    bench.plant({".claude/settings.json": settings("the-coders")})
+    bench.call(CLAUDE, CLAUDE.result(DONE), writes=False, checkout=bench.project.repo)
+    assert bench.model.requests[0].body["model"] == "the-teams"

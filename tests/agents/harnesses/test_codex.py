@@ -1,10 +1,11 @@
 import resource
+from dataclasses import replace
 
 import pytest
 
 from earnest.errors import EarnestError
 from tests.agents.bench import DONE
-from tests.support.agents import CODEX
+from tests.support.agents import CODEX, KEY
 
 pytestmark = pytest.mark.programs
 
@@ -49,3 +50,29 @@ def test_a_temporary_file_that_cannot_be_written_is_named(bench):
             bench.run({"id": "codex", "harness": "codex", "command": ["true"]})
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+
+def with_its_own_provider(bench, monkeypatch):
+    """Codex's built-in provider, at the model server, with the key only in the user's environment."""
+    table = CODEX.executor(bench.project, bench.model)
+    monkeypatch.setenv("OPENAI_API_KEY", table["env"].pop("OPENAI_API_KEY"))
+    bench.model.play(CODEX.result(DONE))
+    return table | {"flags": ["-c", f'openai_base_url="{bench.model.url}/v1"', *table["flags"][4:]]}
+
+
+def test_the_usual_variable_is_its_key_unless_it_has_a_login(bench, monkeypatch):
+    table = with_its_own_provider(bench, monkeypatch)
+    bench.run(table)
+    (bench.project.home / ".codex/auth.json").write_text('{"OPENAI_API_KEY": "its-own-dummy"}')
+    bench.run(table)
+    keys = [asked.headers.get("authorization") for asked in bench.model.requests]
+    assert keys == [f"Bearer {KEY}", "Bearer its-own-dummy"]
+
+
+def test_not_being_logged_in_is_a_failure_to_sign_in(bench):
+    table = CODEX.executor(bench.project, bench.model)
+    del table["env"]["OPENAI_API_KEY"]
+    bench.use_sandbox()
+    bench.launcher = replace(bench.launcher, network="allowlist")
+    failure = bench.run(table | {"flags": table["flags"][4:]}, timeout=60).failure
+    assert failure.kind == "auth", failure

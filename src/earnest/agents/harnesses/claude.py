@@ -3,6 +3,8 @@
 import json
 import math
 from collections.abc import AsyncIterator
+from dataclasses import replace
+from pathlib import Path
 
 import anyio
 
@@ -11,6 +13,8 @@ from earnest.agents.conversation import Conversation, resuming
 from earnest.agents.environment import CarriedServer, carried, carriers_of, inherited
 from earnest.agents.harness import Reply, Request
 from earnest.agents.harnesses.claude_events import Events
+from earnest.agents.harnesses.claude_permissions import answer_to
+from earnest.agents.harnesses.claude_provider import chosen_clouds, projects_provider, users_choice
 from earnest.system.launcher import Child
 
 # Not all of CLAUDE_CODE_*: when Earnest is started from Claude Code, those tie a child to its parent.
@@ -19,11 +23,6 @@ _VARIABLES = (
     *("CLAUDE_CODE_SKIP_*_AUTH", "CLAUDE_CODE_CLIENT_*", "CLAUDE_CODE_MAX_*", "CLAUDE_CODE_DISABLE_*"),
     *("API_TIMEOUT_MS", "MAX_THINKING_TOKENS", "DISABLE_TELEMETRY", "DISABLE_ERROR_REPORTING"),
 )
-_CLOUD_VARIABLES = {
-    "CLAUDE_CODE_USE_BEDROCK": ("AWS_*",),
-    "CLAUDE_CODE_USE_VERTEX": ("CLOUD_ML_REGION", "VERTEX_REGION_*", "GOOGLE_*", "GCLOUD_PROJECT"),
-    "CLAUDE_CODE_USE_FOUNDRY": ("AZURE_*",),
-}
 _LOGINS = frozenset({"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"})
 
 _SECONDS_TO_LEAVE = 3
@@ -44,7 +43,13 @@ async def _converse(request: Request) -> Conversation:
     servers = carried(request.mcp_servers)
     env = _environment(request) | carriers_of(servers)
     state = program.state_folder(env, "CLAUDE_CONFIG_DIR", ".claude")
-    command = program.command(request, _argv(request, servers), env, state=[state])
+    env |= users_choice(state)
+    clouds = chosen_clouds(env)
+    env = inherited([pattern for cloud in clouds for pattern in cloud.variables]) | env
+    credentials = [Path.home() / folder for cloud in clouds for folder in cloud.credentials]
+    command = replace(
+        program.command(request, _argv(request, servers), env, state=[state]), readable=credentials
+    )
     conversation = Conversation(request)
     async with request.launcher.open(command) as child:
         child.send(_user_message(request.prompt))
@@ -59,6 +64,9 @@ async def _follow(child: Child, conversation: Conversation) -> None:
     relaying = anyio.CancelScope()
     async with anyio.create_task_group() as tasks:
         async for line in child.lines():
+            if answer := answer_to(line, conversation.request.tree):
+                child.send(answer)
+                continue
             events.read(line)
             if conversation.concluded:
                 relaying.cancel()
@@ -90,9 +98,6 @@ def _environment(request: Request) -> dict[str, str]:
     if own_logins := _LOGINS.intersection(request.executor.env):
         # The user's API key would win over the executor's subscription, and be billed.
         env = {name: value for name, value in env.items() if name not in _LOGINS - own_logins}
-    for switch, patterns in _CLOUD_VARIABLES.items():
-        if env.get(switch, "0") not in ("", "0", "false"):
-            env = inherited(patterns) | env
     if request.isolated:
         env["CLAUDE_CODE_DISABLE_AUTO_MEMORY"] = "1"  # The coder's notes would reach the reviewer.
     return {"DISABLE_AUTOUPDATER": "1", **env}
@@ -107,6 +112,7 @@ def _argv(request: Request, servers: list[CarriedServer]) -> list[str]:
         "--mcp-config": json.dumps({"mcpServers": config}),
         **_permissions(request),
         "--setting-sources": "user" if request.isolated else None,
+        "--settings": _projects_settings(request),
         "--model": request.model,
         "--effort": request.effort,
         "--max-turns": request.executor.max_turns,
@@ -116,6 +122,14 @@ def _argv(request: Request, servers: list[CarriedServer]) -> list[str]:
     return program.argv(request, ["--print", "--verbose", "--strict-mcp-config"], options)
 
 
+def _projects_settings(request: Request) -> str | None:
+    """A reading phase ignores the tree's settings, and must still reach the provider that they name."""
+    if request.writes or request.executor.isolated or request.checkout is None:
+        return None
+    provider = projects_provider(request.checkout)
+    return json.dumps({"env": provider}) if provider else None
+
+
 def _permissions(request: Request) -> dict[str, str]:
     """Tools are allowed by name, because `bypassPermissions` is refused to root."""
     reading = _READING_TOOLS + _SHELL_TOOLS if request.runs_programs else _READING_TOOLS
@@ -123,6 +137,7 @@ def _permissions(request: Request) -> dict[str, str]:
     servers = [f"mcp__{name}" for name in request.mcp_servers]
     return {
         "--permission-mode": "acceptEdits" if request.writes else "dontAsk",
+        **({"--permission-prompt-tool": "stdio"} if request.writes else {}),
         "--tools": ",".join(tools),
         "--allowedTools": ",".join([*(tool for tool in tools if tool not in _EDITING_TOOLS), *servers]),
     }

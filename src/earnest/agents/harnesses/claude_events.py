@@ -19,6 +19,7 @@ _KINDS: dict[str | None, FailureKind] = {
     "prompt_too_long": "context_overflow",
     "billing_error": "billing",
     "authentication_failed": "auth",
+    "cloud_credential_error": "auth",
     "server_error": "outage",
 }
 
@@ -71,6 +72,11 @@ class _Window(Struct, rename="camel"):
     overage_disabled_reason: str | None = None
 
 
+class _Denial(Struct):
+    tool_name: str
+    tool_input: Any = None
+
+
 class _Event(Struct):
     type: str
     subtype: str | None = None
@@ -87,6 +93,7 @@ class _Event(Struct):
     structured_output: Json | None = None
     usage: Tokens | None = None
     total_cost_usd: float = 0.0
+    permission_denials: tuple[_Denial, ...] = ()
     model_usage_since_last_result: dict[str, _ModelTokens] | None = None
 
 
@@ -150,6 +157,8 @@ class Events:
         conversation = self._conversation
         conversation.usage = self._billed
         conversation.concluded = True
+        for denial in event.permission_denials:
+            conversation.deny(denial.tool_name, denial.tool_input or "")
         conversation.failure = self._failure(event) if event.is_error or self._api_error else None
         if event.structured_output is not None:
             conversation.result = event.structured_output

@@ -104,6 +104,7 @@ async def _converse(request: Request) -> Conversation:
     servers = carried(request.mcp_servers)
     env = program.environment(request, _VARIABLES) | carriers_of(servers)
     home = program.state_folder(env, "CODEX_HOME", ".codex")
+    env = _with_key(env, request, home)
     before = _recorded_total(home, request.session)
     conversation = Conversation(request)
     events = _Events(conversation)
@@ -121,10 +122,22 @@ async def _converse(request: Request) -> Conversation:
             on_long_line=conversation.miss_line,
         )
         conversation.end(await request.launcher.run(command))
+    if conversation.session is None and conversation.failure and conversation.failure.kind == "agent_error":
+        # Before a thread begins, its only output is its own error, such as "Not logged in".
+        conversation.failure = diagnose(conversation.failure.message)
     total = events.total or _recorded_total(home, conversation.session)
     conversation.usage = total.since(before if conversation.session == request.session else _Tokens())
     conversation.result = strict_result(conversation.text)
     return conversation
+
+
+def _with_key(env: dict[str, str], request: Request, home: Path) -> dict[str, str]:
+    """Codex ignores OPENAI_API_KEY. It stands in for a missing login, but must not replace one."""
+    settings = home / "config.toml"
+    in_keyring = settings.is_file() and b"cli_auth_credentials_store" in settings.read_bytes()
+    has_login = (home / "auth.json").exists() or in_keyring
+    is_meant = "OPENAI_API_KEY" in request.executor.env or not has_login
+    return {"CODEX_API_KEY": env["OPENAI_API_KEY"], **env} if is_meant and env.get("OPENAI_API_KEY") else env
 
 
 def _recorded_total(home: Path, thread: str | None) -> _Tokens:

@@ -69,6 +69,7 @@ async def call(context: StepContext, step: Call) -> Called | Failed:
         answer.text,
         undelivered=undelivered,
         not_shown=_listed(diff.not_shown) if diff else (),
+        denied=answer.denied,
     )
 
 
