@@ -69,3 +69,14 @@ def test_doctor_live_makes_one_call_through_the_sandbox_and_the_schema(project, 
         assert "did not run the command" in live()[2]
         model.play(agent.bad_key())
         assert live()[1] == "problem"
+
+
+@pytest.mark.programs
+def test_a_denied_tool_call_is_in_the_cause_of_a_blocked_issue(project):
+    with ModelServer() as model:
+        coder = CLAUDE.executor(project, model, roles=["coder"])
+        project.configure({"id": "scripted", "roles": ["planner", "reviewer"]}, coder)
+        model.play(CLAUDE.create(str(project.home / "notes"), "x"), CLAUDE.result({"summary": "Done."}))
+        issue = project.run()
+    assert issue["reason"] == "NO_IMPLEMENTATION"
+    assert f"denied: Write {project.home}/notes" in issue["detail"]

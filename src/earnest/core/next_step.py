@@ -42,7 +42,18 @@ def next_step(state: State) -> Step | None:
         or _judge(state)
         or _deliver(state)
     )
-    return Finish(gate.fallback(state, decided)) if isinstance(decided, Ending) else decided
+    return (
+        Finish(gate.fallback(state, _with_denials(state, decided)))
+        if isinstance(decided, Ending)
+        else decided
+    )
+
+
+def _with_denials(state: State, ending: Ending) -> Ending:
+    """A denied tool call may be why the coder did not do the job."""
+    if ending.state != "blocked" or not state.round.denied:
+        return ending
+    return replace(ending, detail=f"{ending.detail} The coder was denied: {'; '.join(state.round.denied)}.")
 
 
 def _after_failure(state: State) -> Next | None:

@@ -126,6 +126,8 @@ def _called(state: State, event: ev.Called) -> None:
     state.branch.undelivered = event.undelivered
     if phase.writes and event.executor not in state.totals.coders:
         state.totals.coders.append(event.executor)
+    if phase.writes:
+        state.round.denied = event.denied
 
     if isinstance(event.result, Work) and event.result.gave_up:
         state.round.dead_end = Ending("blocked", "GAVE_UP", event.result.gave_up)

@@ -68,6 +68,8 @@ class Round(Struct):
     conflict: Conflict | None = None
     dead_end: Ending | None = None
     """Set when an agent's answer leaves nothing more to try."""
+    denied: tuple[str, ...] = ()
+    """The tool calls that the last coder's program did not allow."""
     last_ending: Ending | None = None
     """How the round ended. A later run repeats this and pays for nothing."""
 
