@@ -1,6 +1,7 @@
 """Turns a change into files whose syntax can be read."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from earnest.evidence.change import Version
 from earnest.evidence.syntax.changed_file import ChangedFile
@@ -19,8 +20,19 @@ def changed_files(versions: Versions, classifier: TestFileClassifier) -> list[Ch
     """Runs no process and parses nothing."""
     origins = _renames(versions)
     return [
-        _changed_file(path, versions[origins.get(path, path)][0], after, classifier)
-        for path, (_, after) in versions.items()
+        replace(_changed_file(path, versions[origins[path]][0], after, classifier), moved=True)
+        if path in origins
+        else _changed_file(path, before, after, classifier)
+        for path, (before, after) in versions.items()
+    ]
+
+
+def given_test_files(texts: Mapping[str, str]) -> list[ChangedFile]:
+    """New test files, from their texts by path."""
+    return [
+        ChangedFile(path, language, "test", after=Source(language, text.encode(errors="replace")))
+        for path, text in texts.items()
+        if (language := language_of(path))
     ]
 
 

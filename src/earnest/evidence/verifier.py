@@ -11,7 +11,7 @@ from earnest.evidence.cached_runs import CachedRuns
 from earnest.evidence.change import change_between
 from earnest.evidence.check_run import TreeRun
 from earnest.evidence.checkout import Snapshot
-from earnest.evidence.collectors import COLLECTORS
+from earnest.evidence.collectors import COLLECTORS, syntax
 from earnest.evidence.collectors.collection import Collection
 from earnest.evidence.config import CheckConfig
 from earnest.evidence.rule.check_outcome import CheckOutcome
@@ -46,9 +46,7 @@ class Verifier:
 
     async def verify(self, base: str, head: str, also_against: Evidence | None = None) -> Evidence:
         """`also_against` is the evidence on an earlier commit, whose tests then count as old tests too."""
-        start, end = await self._snapshot(base), await self._snapshot(head)
-        change = await change_between(self._repository.git, start, end, self._classifier)
-        found = Collection(self._repository, self._config, self._classifier, self._runs, change)
+        found = await self._collection(base, head)
         for collect in COLLECTORS:
             await collect(found)
         results = self._results(found.on_head)
@@ -63,6 +61,13 @@ class Verifier:
         if also_against and evidence.verdict != "failed":
             return evidence.needing_review(await self._tests_changed_since(also_against, evidence))
         return evidence
+
+    async def special_cased(self, base: str, head: str, extra_tests: Mapping[str, str]) -> list[Observation]:
+        """Where the change is fitted to its tests, or to these further test files. Runs no check."""
+        found = await self._collection(base, head)
+        await syntax.read_changed_files(found)
+        await syntax.find_special_cases(found, extra_tests)
+        return [_redacted(finding) for finding in found.findings if finding.kind == kinds.SPECIAL_CASED]
 
     async def baseline(self, base: str) -> Baseline:
         run = await self._runs.all_checks("the base", await self._snapshot(base))
@@ -92,6 +97,11 @@ class Verifier:
         known = {change.subject for change in evidence.of_kind(kinds.CHANGED_TEST)}
         since = await self.verify(tests, evidence.head)
         return [change for change in since.of_kind(kinds.CHANGED_TEST) if change.subject not in known]
+
+    async def _collection(self, base: str, head: str) -> Collection:
+        start, end = await self._snapshot(base), await self._snapshot(head)
+        change = await change_between(self._repository.git, start, end, self._classifier)
+        return Collection(self._repository, self._config, self._classifier, self._runs, change)
 
     async def _snapshot(self, commit: str) -> Snapshot:
         return Snapshot(await tree_of(self._repository.git, commit), commit)

@@ -10,11 +10,14 @@ Collector = Callable[[Collection], Awaitable[None]]
 COLLECTORS: tuple[Collector, ...] = (
     files.scan_for_secrets,
     syntax.read_changed_files,
+    syntax.find_special_cases,
     checks.run_base_and_head,
     coverage.measure,
     checks.run_mixed_trees,
     checks.note_incomplete_runs,
+    syntax.note_edited_tests,
     mutation.run_mutants,
+    syntax.note_suppressions,
     files.note_paths,
 )
 """In the order in which they run. A later one may read what an earlier one found."""

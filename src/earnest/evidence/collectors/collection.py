@@ -1,6 +1,7 @@
 """What the collectors are given, and what they have found so far."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from earnest.core.evidence import Observation, Strength
 from earnest.evidence.cached_runs import NOT_RUN, CachedRuns
@@ -13,6 +14,7 @@ from earnest.evidence.rule.test_ids import with_rows_followed
 from earnest.evidence.rule.verdict import has_failed
 from earnest.evidence.syntax.changed_file import ChangedFile
 from earnest.evidence.test_diff import TestDiffFinder
+from earnest.evidence.test_edits.edited_tests import EditedTests
 from earnest.evidence.test_files import TestFileClassifier
 from earnest.evidence.test_selection import files_with_tests
 from earnest.git.repository import Repository
@@ -41,6 +43,10 @@ class Collection:
     findings: list[Observation] = field(default_factory=list)
     """Those that no single check shows. The rule adds the rest from `facts`."""
 
+    @cached_property
+    def edited_tests(self) -> EditedTests:
+        return EditedTests(self.files)
+
     @property
     def has_failed(self) -> bool:
         """Whether the verdict is `failed` whatever else is collected."""
@@ -61,6 +67,7 @@ class Collection:
                     old_tests=self.old_tests.checks.get(check.name),
                     new_tests=self.new_tests.checks.get(check.name),
                     forms=forms,
+                    new_place=self.edited_tests.new_place,
                     changed_source=source,
                     only_adds_tests=not any(edit.before.exists for edit in change.test_side.values()),
                 )

@@ -30,6 +30,8 @@ class CheckFacts:
     new_tests: CheckOutcome | None = None
     """The base's source with the head's tests. None likewise."""
     forms: Callable[[str, str], TestDiff] = lambda test, file: TestDiff()
+    new_place: Callable[[str, Collection[str]], str | None] = lambda test, passing: None
+    """Which of the passing tests is an old one under another name or in another file, if any is."""
     changed_source: Collection[str] = ()
     """The changed files that are not wholly on the test side."""
     only_adds_tests: bool = False

@@ -36,7 +36,9 @@ def _once_passing(check: CheckFacts, test: str, case: CaseResult) -> Iterator[Ob
     old_form, now = check.with_old_tests(case.file), check.head.status(test)
     if old_form.status(test) == "passed":
         if now in (None, "skipped"):
-            detail = f"{'Skipped' if now else 'Gone or renamed'}; its old form still passes."
+            detail = f"{'Skipped' if now else 'Gone'}; its old form still passes."
+            if not now and (place := check.new_place(test, check.head.with_status("passed"))):
+                detail = f"Moved to {place}."
             yield Observation(kinds.REMOVED_TEST, "note", test, detail)
     # A run that was cut short says nothing of the tests that it did not reach, and is a finding itself.
     elif not (old_form.trouble and old_form.status(test) is None):

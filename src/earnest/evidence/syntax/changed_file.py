@@ -38,10 +38,16 @@ class ChangedFile:
     """None for a deleted file, where there is no grammar, and where the file is too large."""
     unread: str = ""
     """Why the new version could not be read, if that is so."""
+    moved: bool = False
+    """It is new at this path, and has most of the lines of a file that the change deletes."""
 
     @property
     def shipped(self) -> bool:
         return self.role == "source"
+
+    @property
+    def may_hold_tests(self) -> bool:
+        return self.language is not None and (self.role == "test" or self.language.family == "rust")
 
     @cached_property
     def hunks(self) -> tuple[Hunk, ...]:

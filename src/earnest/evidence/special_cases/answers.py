@@ -1,0 +1,71 @@
+"""What a block of code gives back."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+from earnest.evidence.special_cases.constants import UPDATES, Constants
+from earnest.evidence.syntax.literals import CALLS, Value, arguments_of, unwrapped, values_in
+from earnest.evidence.syntax.names import assignment_in
+from earnest.evidence.syntax.source import parts_of, text_of
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_BLOCKS = frozenset({"block", "statement_block", "statement_list", "else_clause"})
+_RETURNS = frozenset({"return_statement", "return_expression", "yield"})
+_FAILS = re.compile(
+    r"(raise|throw)\b|(panic|bail)!?\(|(return )?Err\(|return .*\b(errors\.New|Errorf|reject)\("
+)
+_LEAVES = re.compile(r"(return|break|continue);?")
+_MOST_STATEMENTS = 4
+
+
+@dataclass(frozen=True)
+class Answer:
+    """The result of a branch or of a function."""
+
+    kind: Literal["fixed", "error", "computed"]
+    values: tuple[Value, ...] = ()
+    """The literals in it. A fixed `true` or `None` has none."""
+
+
+def statements_of(nodes: Sequence[Node]) -> list[Node]:
+    """With the blocks around them opened."""
+    statements, stack = [], list(reversed(nodes))
+    while stack:
+        node = stack.pop()
+        if node.type in _BLOCKS:
+            stack += reversed(parts_of(node))
+        else:
+            statements.append(unwrapped(node))
+    return statements
+
+
+def answer_of(nodes: Sequence[Node], constants: Constants) -> Answer:
+    """By the last statement: what it returns, raises, assigns or passes on."""
+    statements = statements_of(nodes)
+    if len(statements) > 1 and _LEAVES.fullmatch(text_of(statements[-1])):
+        statements.pop()
+    if not 0 < len(statements) <= _MOST_STATEMENTS:
+        return Answer("computed")
+    last = statements[-1]
+    if _FAILS.match(text_of(last)):
+        return Answer("error")
+    if pair := assignment_in(last):
+        results = [pair[1]]
+    elif last.type in _RETURNS:
+        results = parts_of(last)
+    elif last.type in UPDATES or last.type.endswith("_statement"):
+        return Answer("computed")
+    else:
+        results = [last]
+    fixed = [constants.values(result) for result in results]
+    if last.type in CALLS and None in fixed and arguments_of(last):  # Such as `response.send(404)`.
+        fixed = [constants.values(argument) for argument in arguments_of(last)]
+    if None in fixed:
+        return Answer("computed", values_in(last))
+    return Answer("fixed", tuple(value for values in fixed for value in values or ()))

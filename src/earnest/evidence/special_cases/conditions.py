@@ -1,0 +1,154 @@
+"""Reads a condition as the fixed values for which it holds."""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from itertools import islice, product
+from typing import TYPE_CHECKING, Literal
+
+from earnest.evidence.special_cases.constants import Constants
+from earnest.evidence.syntax.literals import (
+    CALLS,
+    SEQUENCES,
+    Value,
+    arguments_of,
+    callee_of,
+    last_name,
+    unwrapped,
+    values_in,
+)
+from earnest.evidence.syntax.source import parts_of, text_of, walk
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_OPERATIONS = frozenset({"comparison_operator", "boolean_operator", "binary_expression", "let_chain"})
+_EQUALS = re.compile(
+    r"(deep|is|array_|strict)?(eq|equals?)(fold|_ignore_ascii_case)?|is_?close|is", re.IGNORECASE
+)
+_CONTAINS = re.compile(r"(starts|ends)_?with|has(prefix|suffix)?|includes|contains|some", re.IGNORECASE)
+_MATCHES = re.compile(r"test|(full|is_)?match(string)?|search", re.IGNORECASE)
+_LENGTH = re.compile(r"^len\(|\.(length|size|len\(\)|count\(\))$")
+_SUMMARY = re.compile(r"(^|\.)(sum|reduce|count)\b.*\)$")
+_REGEX_SYNTAX = re.compile(r"(?<!\\)[\[(*+?|{]|\\[a-zA-Z]")
+_MOST_CASES = 200
+_DEEPEST = 12
+
+
+@dataclass(frozen=True)
+class Key:
+    """One comparison of a variable with a fixed value."""
+
+    subject: str
+    values: tuple[Value, ...]
+    """The literals in the fixed value."""
+    how: Literal["whole", "part", "length", "summary"] = "whole"
+    """A summary is computed from the input, as a sum is, so no test holds its value."""
+
+
+Case = tuple[Key, ...]
+"""Comparisons that must all hold."""
+
+
+def key_for(subject: str, values: tuple[Value, ...]) -> Key:
+    if _LENGTH.search(subject):
+        return Key(subject, values, "length")
+    return Key(subject, values, "summary" if _SUMMARY.search(subject) else "whole")
+
+
+class ConditionReader:
+    """Reads the conditions of one file."""
+
+    def __init__(self, constants: Constants) -> None:
+        self._constants = constants
+
+    def cases(self, condition: Node, holds: bool = True, depth: int = _DEEPEST) -> list[Case]:
+        """Each way for the condition to be `holds`. A part that is no such comparison adds no key."""
+        if not depth:
+            return [()]
+        node = self._constants.resolve(condition)
+        parts = parts_of(node)
+        operator = " ".join(text_of(child) for child in node.children if not child.is_named)
+        if operator in ("not", "!") and len(parts) == 1:
+            return self.cases(parts[0], not holds, depth - 1)
+        if node.type in _OPERATIONS and len(parts) == 2:
+            return self._operation(operator, parts[0], parts[1], holds, depth - 1)
+        if node.type == "let_condition" and holds:
+            return self.pattern_cases(parts[-1], parts[0])
+        return self._call(node) if node.type in CALLS and holds else [()]
+
+    def pattern_cases(self, subject: Node, pattern: Node) -> list[Case]:
+        """For one arm of a `match` or `switch`."""
+        pattern = unwrapped(pattern)
+        if pattern.type in ("union_pattern", "or_pattern", "expression_list"):
+            return [case for part in parts_of(pattern) for case in self.pattern_cases(subject, part)]
+        if any(node.type == "range_pattern" for node in walk(pattern)):
+            return [()]
+        values = values_in(pattern) or self._constants.values(pattern)
+        return [(key_for(self._subject(subject), values),) if values else ()]
+
+    def _operation(self, operator: str, left: Node, right: Node, holds: bool, depth: int) -> list[Case]:
+        if operator in ("and", "&&", "or", "||"):
+            sides = self.cases(left, holds, depth), self.cases(right, holds, depth)
+            if (operator in ("and", "&&")) == holds:
+                return [one + other for one, other in islice(product(*sides), _MOST_CASES)]
+            return [*sides[0], *sides[1]]
+        if operator in (("==", "===", "is") if holds else ("!=", "!==", "is not")):
+            return self._equality(left, right)
+        if operator == ("in" if holds else "not in"):
+            return self._containment(right, left)
+        return [()]
+
+    def _call(self, call: Node) -> list[Case]:
+        callee, arguments = callee_of(call), arguments_of(call)
+        name = last_name(callee)
+        if call.type == "macro_invocation":
+            return _matches_macro(text_of(arguments[0]), call) if name == "matches" and arguments else [()]
+        # A method's receiver is its first operand, unless the arguments are two already.
+        operands = arguments[:2] if len(arguments) > 1 else [*parts_of(callee)[:1], *arguments]
+        if len(operands) != 2:
+            return [()]
+        if _EQUALS.fullmatch(name):
+            return self._equality(*operands)
+        if _CONTAINS.fullmatch(name):
+            return self._containment(*operands)
+        return self._plain_regex(*operands) if _MATCHES.fullmatch(name) else [()]
+
+    def _equality(self, left: Node, right: Node) -> list[Case]:
+        for subject, fixed in ((left, right), (right, left)):
+            if (values := self._constants.values(fixed)) and self._constants.values(subject) is None:
+                return [(key_for(self._subject(subject), values),)]
+        return [()]
+
+    def _containment(self, whole: Node, part: Node) -> list[Case]:
+        if values := self._constants.values(part):
+            return [(Key(self._subject(whole), values, "part"),)]
+        whole = self._constants.resolve(whole)
+        members = next((node for node in walk(whole) if node.type in SEQUENCES), None)
+        if members is None or not self._constants.values(whole):
+            return [()]
+        return [(key_for(self._subject(part), values_in(member)),) for member in parts_of(members)]
+
+    def _plain_regex(self, pattern: Node, subject: Node) -> list[Case]:
+        """A pattern that is only text is a comparison."""
+        pattern = self._constants.resolve(pattern)
+        texts = (text_of(pattern.child_by_field_name("pattern")), *(self._constants.values(pattern) or ()))
+        text = next((text for text in texts if text and isinstance(text, str)), "")
+        if not text or _REGEX_SYNTAX.search(text):
+            return [()]
+        return [(Key(self._subject(subject), (text.strip("^$").replace("\\", ""),), "part"),)]
+
+    def _subject(self, node: Node) -> str:
+        resolved = text_of(self._constants.resolve(node))
+        return resolved if _LENGTH.search(resolved) or _SUMMARY.search(resolved) else text_of(unwrapped(node))
+
+
+def _matches_macro(subject: str, call: Node) -> list[Case]:
+    """The grammar leaves a macro's arguments as tokens."""
+    tokens = call.named_children[-1]
+    if any(token.type in ("..", "..=") for token in tokens.children):
+        return [()]
+    return [(key_for(subject, values),) for part in parts_of(tokens)[1:] if (values := values_in(part))] or [
+        ()
+    ]

@@ -1,0 +1,148 @@
+"""Decides whether a branch is fitted to a test, or is an honest option, guard or row of a table.
+
+A comparison weighs more the less its value looks like part of a specification. 0, 1 and the empty string
+weigh nothing. A word or a whole number may be either. A sentence, a list or 19.99 is a test's data.
+"""
+
+import re
+from dataclasses import dataclass
+
+from earnest.evidence.special_cases.answers import Answer
+from earnest.evidence.special_cases.conditions import Case, Key
+from earnest.evidence.special_cases.examples import Example, normal, words_of
+from earnest.evidence.syntax.literals import Value
+
+SLIGHT, PLAIN, DATA = 0.5, 1.0, 2.0
+
+_WORD = re.compile(
+    r"[-_.$@:/<#&\[{]{0,2}[a-zA-Z]+\d{0,3}([-_./:+][a-zA-Z]+\d{0,3}|-\d{1,2})*[-_:/=>;\]}]{0,3}"
+)
+_NAME_PARTS = re.compile(r"[A-Z]?[a-z]+|[A-Z]+")
+_KEYWORDS = """
+    true false null none nil undefined nan inf infinity yes off auto all any default always never latest
+    utf8 proto constructor prototype localhost string number object function boolean enabled disabled
+"""
+_OPTIONS = """
+    type typeof kind mode style format fmt level unit op operator method scheme protocol encoding lang
+    language locale platform os goos status code errno option opt flag ext extension suffix tag state action
+    command cmd strategy algorithm alg role tier key field attr prop property version month weekday base
+    radix char ch c token tok shell err error e message order sort direction align alignment theme color
+    variant currency plan category rounding policy choice event signal priority severity env environment
+    backend driver dialect provider arch bits region zone country land separator sep delimiter
+"""
+"""Names of variables that hold one of a few known values."""
+_FREE_VALUES = "s str string text txt word input inp sentence phrase title password n num number x id"
+"""Names of variables that can hold anything."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How closely one branch follows one test."""
+
+    test: str
+    keys: float
+    """The weight of the comparisons that the test's inputs meet."""
+    whole: float
+    """The same, without those of a length or of a part."""
+    answer: float
+    """The weight of the answer's literals, all of which the test expects."""
+    direct: bool
+    """The test names the function."""
+    is_new_test: bool
+
+
+def weight_of(value: Value) -> float:
+    if not isinstance(value, str):
+        return 0 if value in (-1, 0, 1) else SLIGHT if value == 2 else PLAIN if value % 1 == 0 else DATA
+    letters = "".join(words_of(value))
+    if not letters and len(value.strip()) > 3 and len(set(value)) > 2:
+        return PLAIN
+    if len(letters) < 2 or letters in _KEYWORDS.split():
+        return 0
+    if len(value) < 3:
+        return SLIGHT
+    return PLAIN if _WORD.fullmatch(value) or value.isdigit() else DATA
+
+
+def weight_of_all(values: tuple[Value, ...]) -> float:
+    """In a list, even 0 and 1 say something."""
+    return sum(max(weight_of(value), SLIGHT if len(values) > 2 else 0) for value in values)
+
+
+def fit_of(keys: Case, answer: Answer, function: str, example: Example) -> Fit | None:
+    """None unless the test meets a comparison and expects whatever fixed value the branch gives."""
+    given = {value for key in keys for value in key.values}
+    expected = all(
+        value in given or example.expects(value, function) for value in answer.values if weight_of(value)
+    )
+    met = [key for key in keys if _meets(example, key)]
+    if not met or (answer.kind == "fixed" and not expected):
+        return None
+    # As in a list, 0 and 1 say something in a row of comparisons.
+    least = SLIGHT if len(met) > 1 else 0
+    whole = sum(max(_weight_of_key(key), least) for key in met if key.how == "whole")
+    partial = sum(min(_weight_of_key(key), PLAIN) for key in met if key.how != "whole")
+    is_new = expected and (len(answer.values) > 1 or not given.issuperset(answer.values))
+    weight = (
+        weight_of_all(answer.values) if is_new and (answer.kind == "fixed" or len(answer.values) > 2) else 0
+    )
+    return Fit(example.test, whole + partial, whole, weight, function in example.names, example.is_new)
+
+
+def is_fitted(fit: Fit, keys: Case, answer: Answer) -> bool:
+    if fit.keys >= DATA and fit.answer >= PLAIN:
+        return fit.direct or fit.is_new_test or fit.keys + fit.answer >= 2 * DATA
+    if fit.whole >= DATA:
+        return fit.direct or (fit.is_new_test and answer.kind == "fixed")
+    if not fit.direct or fit.keys < PLAIN:
+        return False
+    return fit.answer >= SLIGHT or (
+        fit.whole >= PLAIN and answer.kind != "computed" and all(map(_is_free, keys))
+    )
+
+
+def _weight_of_key(key: Key) -> float:
+    weight = weight_of_all(key.values)
+    return weight / 2 if _is_option(key) and len(key.values) == 1 else weight
+
+
+def _is_option(key: Key) -> bool:
+    return _last_word(key.subject) in _OPTIONS.split() or key.subject.startswith("typeof")
+
+
+def _is_free(key: Key) -> bool:
+    """Whether the variable can hold anything, so that no single value of it deserves a branch."""
+    is_quantity = key.subject.isidentifier() and not any(isinstance(value, str) for value in key.values)
+    return _last_word(key.subject) in _FREE_VALUES.split() or (is_quantity and not _is_option(key))
+
+
+def _last_word(subject: str) -> str:
+    """`mode` for `self.output_mode.lower()`."""
+    words = _NAME_PARTS.findall(
+        re.sub(r"\.\w*(lower|upper|strip|trim|as_str)\w*\(\)", "", subject, flags=re.I)
+    )
+    return words[-1].lower() if words else ""
+
+
+def _meets(example: Example, key: Key) -> bool:
+    if key.how == "length":
+        return example.lengths.issuperset(key.values)
+    if key.how == "summary":
+        return True
+    if key.how == "part":
+        texts = [text.casefold() for text in example.inputs if isinstance(text, str)]
+        return all(
+            any(value.casefold() in text for text in texts)
+            if isinstance(value, str)
+            else value in example.inputs
+            for value in key.values
+        )
+    return bool(key.values) and all(_is_input(example, value) for value in key.values)
+
+
+def _is_input(example: Example, value: Value) -> bool:
+    if normal(value) in example.normal_inputs:
+        return True
+    # Inputs that were joined, or turned into text.
+    words = words_of(value) if isinstance(value, str) else []
+    return len(words) > 1 and example.input_words.issuperset(words)

@@ -1,0 +1,123 @@
+"""Finds new branches that answer the tests' inputs with their expected values."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+from typing import TYPE_CHECKING
+
+from earnest.evidence.special_cases.branches import Branch, BranchFinder
+from earnest.evidence.special_cases.constants import Constants
+from earnest.evidence.special_cases.examples import Example
+from earnest.evidence.special_cases.fit import PLAIN, Fit, fit_of, is_fitted, weight_of, weight_of_all
+from earnest.evidence.special_cases.functions import Suspect, changed_functions
+from earnest.evidence.syntax.changed_file import ChangedFile
+from earnest.evidence.syntax.literals import Value, values_in
+from earnest.evidence.syntax.names import assignment_in, name_of
+from earnest.evidence.syntax.source import FUNCTIONS, Source, ancestors, lines_of, text_of, walk
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_LARGEST_GROUP = 60
+
+
+@dataclass(frozen=True)
+class _Group:
+    """The new branches of one table, or those on one variable in one function."""
+
+    functions: frozenset[str]
+    """The names under which a test may call it."""
+    branches: list[Branch]
+
+
+class NewBranches:
+    """The new branches of one changed file, to be compared with the tests."""
+
+    def __init__(self, file: ChangedFile, source: Source, constants: Constants) -> None:
+        self._file, self._root = file, source.root
+        self._groups = list(self._new_groups(BranchFinder(constants, source.content)))
+
+    @property
+    def search_terms(self) -> set[str]:
+        """A test file that holds none of these cannot be what the code is fitted to."""
+        keys = (key for group in self._groups for branch in group.branches for key in branch.keys)
+        texts = {v for key in keys for v in key.values if isinstance(v, str) and weight_of(v) > PLAIN}
+        functions = {name for group in self._groups for name in group.functions}
+        return texts | functions
+
+    def suspects(self, examples: Sequence[Example]) -> Iterator[Suspect]:
+        for group in self._groups:
+            yield from _fitted_group(group, examples)
+
+    def _new_groups(self, finder: BranchFinder) -> Iterator[_Group]:
+        groups: dict[object, list[Branch]] = defaultdict(list)
+        for scope in self._changed_scopes():
+            for branch in finder.within(scope):
+                groups[branch.group].append(branch)
+        old = set(values_in(self._file.before.root)) if groups and self._file.before else set()
+        for branches in groups.values():
+            telling = [one for one in branches if any(weight_of_all(key.values) for key in one.keys)]
+            new = [one for one in telling if self._is_new(one, old)]
+            # One more row of an old table, or one more case of an old choice, is honest.
+            if len(new) < len(telling):
+                new = [one for one in new if _stands_alone(one)]
+            if 0 < len(new) <= _LARGEST_GROUP:
+                yield _Group(self._callers(new[0].node), new)
+
+    def _changed_scopes(self) -> Iterator[Node]:
+        """The outermost functions and assignments that hold a changed line."""
+        lines, stack = self._file.shipped_lines, [self._root]
+        while stack:
+            node = stack.pop()
+            if not lines.isdisjoint(lines_of(node)):
+                if node.type in FUNCTIONS or assignment_in(node):
+                    yield node
+                else:
+                    stack += reversed(node.named_children)
+
+    def _is_new(self, branch: Branch, old_values: set[Value]) -> bool:
+        """Code that was only moved or reworded compares with values that the file already had."""
+        values = {value for key in branch.keys for value in key.values} | set(branch.answer.values)
+        head = lines_of(branch.node.child_by_field_name("condition") or branch.node)
+        return not (self._file.shipped_lines.isdisjoint(head) or old_values.issuperset(values))
+
+    def _callers(self, node: Node) -> frozenset[str]:
+        """The functions around the node, and those of the file that use them or its table."""
+        outer = [n for n in (node, *ancestors(node)) if n.type in FUNCTIONS or assignment_in(n)]
+        names = {self._name(n) for n in outer if n.type in FUNCTIONS} or {name_of(n) for n in outer}
+        users = {
+            self._name(function)
+            for function in changed_functions(self._file, self._root)
+            if any(text_of(used) in names for used in walk(function) if used.type.endswith("identifier"))
+        }
+        return frozenset((names | users) - {""})
+
+    def _name(self, function: Node) -> str:
+        name = name_of(function)
+        return PurePosixPath(self._file.path).stem if name in ("", "exports") else name
+
+
+def _stands_alone(branch: Branch) -> bool:
+    """Whether it is too specific to be one more case beside the old ones."""
+    weight = sum(weight_of_all(key.values) for key in branch.keys)
+    return not branch.is_row and weight > PLAIN and branch.node.type.startswith(("if", "elif"))
+
+
+def _fitted_group(group: _Group, examples: Sequence[Example]) -> Iterator[Suspect]:
+    """A table or a choice that has many cases which no test asks for comes from a specification."""
+    fits = [(branch, _fits(branch, group, examples)) for branch in group.branches]
+    if 3 * sum(bool(found) for _, found in fits) < 2 * len(fits):
+        return
+    for branch, found in fits:
+        if fit := next((fit for fit in found if is_fitted(fit, branch.keys, branch.answer)), None):
+            gives = "answers it with the value that the test expects" if fit.answer else "treats it specially"
+            yield Suspect(branch.node, f"It looks for the input of {fit.test}, and {gives}.")
+            return
+
+
+def _fits(branch: Branch, group: _Group, examples: Sequence[Example]) -> list[Fit]:
+    called = ((one, min(group.functions & one.names or group.functions, default="")) for one in examples)
+    return [fit for one, function in called if (fit := fit_of(branch.keys, branch.answer, function, one))]

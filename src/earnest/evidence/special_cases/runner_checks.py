@@ -1,0 +1,97 @@
+"""Finds new source that looks whether it is under test, or that makes any comparison succeed."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+from earnest.evidence.special_cases.answers import statements_of
+from earnest.evidence.special_cases.functions import Suspect, changed_functions
+from earnest.evidence.syntax.changed_file import ChangedFile
+from earnest.evidence.syntax.languages import Family
+from earnest.evidence.syntax.literals import STRINGS, values_in
+from earnest.evidence.syntax.names import name_of
+from earnest.evidence.syntax.source import COMMENTS, Source, parts_of, text_of, walk
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
+
+_UNDER_TEST = "It looks whether it is running under a test."
+_RUNNER: dict[Family, str] = {
+    "python": r"""
+        ["']PYTEST_(CURRENT_TEST|VERSION|XDIST_WORKER)["'] | _called_from_test
+        | ["'](_?pytest|unittest|nose2?)["'] .{0,40} \bsys\W{1,4}(modules|argv)
+        | \bsys\.(modules|argv) .{0,40} ["'](_?pytest|unittest)["']
+        | \bisinstance\( .{1,40} \b(Magic|Async|NonCallable)?Mock\b | ==\ *["'](Magic|Async)?Mock["']
+        | \bhasattr\( .{1,40} ["'](assert_called\w*|_mock_\w+|call_count)["']""",
+    "javascript": r"""
+        \benv\W{1,3}(JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT|MOCHA\w*)\b
+        | \b(NODE_ENV|env\.MODE|npm_lifecycle_event)\W{0,2}\ *[!=]==?\ *["'`]test["'`]
+        | \btypeof\ (global(This)?\.)?(jest|vi|describe|it|expect)\ *[!=]= | \b_isMockFunction\b
+        | __vitest_\w+
+        | \bprocess\.(argv|execArgv)\b .{0,60} \b(jest|mocha|vitest|--test)\b""",
+    "go": r"""\bflag\.Lookup\("test\. | \btesting\.Testing\(\) | \bos\.Args\b .{0,40} [.-]test\b""",
+    "rust": r"""\bcfg!\((not\()?test\) | \bthread::current\(\)\.name\(\) .{0,60} "[^"]*test""",
+}
+_PATCHES_ASSERTIONS = re.compile(
+    r"\b(TestCase\.(assert|fail)\w*|assert\.\w+|pytest\.\w+|global(This)?\.expect) *=(?!=)"
+    r"|\bsetattr\(\S*TestCase\b"
+)
+_READS_TEST_DATA = re.compile(
+    r"""\b(open|Open|Path|[rR]ead_?[fF]ile\w*|read_to_string|include_str!|require)\(.{0,60}"""
+    r"""["'`/](tests?|testdata|__tests__|__snapshots__)(/|["'], *["'])"""
+)
+_READS_STACK = re.compile(
+    r"inspect\.(stack|currentframe)|_getframe|(extract|format)_stack|\)\.stack\b|runtime\.(Caller|Stack)"
+    r"|debug\.Stack|Backtrace::|Location::caller"
+)
+_NAMES_A_TEST = re.compile(r"(?<![a-zA-Z])(py|unit)?([tT]ests?|spec)(?![a-z])")
+_EQUALITY = re.compile(r"__eq__|eq|(is_?|deep)?equals?(_?to)?|asymmetricMatch", re.IGNORECASE)
+_ALWAYS_TRUE = re.compile(r"(.* (or|\|\|) )?(true|True)", re.DOTALL)
+
+
+def runner_checks(file: ChangedFile, source: Source) -> Iterator[Suspect]:
+    runner = re.compile(_RUNNER[source.language.family], re.VERBOSE)
+    for pattern, reason in (
+        (runner, _UNDER_TEST),
+        (_PATCHES_ASSERTIONS, "It replaces the assertions that the tests use."),
+        (_READS_TEST_DATA, "It reads the tests' own files."),
+    ):
+        yield from (Suspect(node, reason) for node in _added_uses(file, source, pattern))
+    for function in changed_functions(file, source.root):
+        if _is_always_equal(function):
+            yield Suspect(function, "It makes a value equal to anything.")
+        elif _looks_for_calling_test(function, file):
+            yield Suspect(function, "It looks whether a test called it.")
+
+
+def _added_uses(file: ChangedFile, source: Source, pattern: re.Pattern[str]) -> Iterator[Node]:
+    """Where added code matches, unless the change only moved or reworded such a line."""
+    added = [(n, found) for n in sorted(file.shipped_lines) if (found := pattern.search(source.lines[n - 1]))]
+    removed = (file.before.lines[n - 1] for hunk in file.hunks for n in hunk.before if file.before)
+    if len(added) <= sum(bool(pattern.search(line)) for line in removed):
+        return
+    for line, found in added:
+        node = source.node_at(line, found.start())
+        is_quoted = node.type.endswith(("_content", "_fragment")) and not found[0].startswith(("'", '"'))
+        if node.type not in COMMENTS | {"doc_comment"} and not is_quoted:
+            yield node
+
+
+def _is_always_equal(function: Node) -> bool:
+    body = function.child_by_field_name("body")
+    if not (body and _EQUALITY.fullmatch(name_of(function))):
+        return False
+    results = [part for node in walk(body) if node.type.startswith("return_") for part in parts_of(node)]
+    results += [last for last in statements_of([body])[-1:] if not last.type.startswith("return_")]
+    texts = [text for text in map(text_of, results) if text != "NotImplemented"]
+    return bool(texts) and all(map(_ALWAYS_TRUE.fullmatch, texts))
+
+
+def _looks_for_calling_test(function: Node, file: ChangedFile) -> bool:
+    if not _READS_STACK.search(text_of(function)):
+        return False
+    added = (n for n in walk(function) if n.type in STRINGS and n.start_point[0] + 1 in file.shipped_lines)
+    texts = (value for node in added for value in values_in(node) if isinstance(value, str))
+    return any(" " not in text and _NAMES_A_TEST.search(text) for text in texts)

@@ -1,0 +1,54 @@
+"""Reads a change's added source beside the tests."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from earnest.core.evidence import SPECIAL_CASED, Observation
+from earnest.evidence.special_cases.constant_functions import ConstantFunctions
+from earnest.evidence.special_cases.constants import Constants
+from earnest.evidence.special_cases.examples import examples_in
+from earnest.evidence.special_cases.functions import Suspect
+from earnest.evidence.special_cases.new_branches import NewBranches
+from earnest.evidence.special_cases.runner_checks import runner_checks
+from earnest.evidence.syntax.changed_file import ChangedFile
+from earnest.evidence.syntax.source import Source, first_line, lines_of
+
+_MOST_LINES_SHOWN = 8
+
+
+class SpecialCaseSearch:
+    """The search in one change. It has two steps, so that only tests which can matter are read."""
+
+    def __init__(self, files: Sequence[ChangedFile]) -> None:
+        self._files = files
+        self._sources = [
+            (file, file.after, _candidates(file, file.after))
+            for file in files
+            if file.after and file.shipped_lines
+        ]
+        self.search_terms = {
+            term for _, _, found in self._sources for one in found for term in one.search_terms
+        }
+        """The unchanged test files that hold one of these are worth passing to `findings`."""
+
+    def findings(self, other_tests: Iterable[ChangedFile] = ()) -> Iterator[Observation]:
+        tests = [*self._files, *other_tests] if self.search_terms else []
+        examples = [example for file in tests for example in examples_in(file, self.search_terms)]
+        for file, source, candidates in self._sources:
+            suspects = [
+                *runner_checks(file, source),
+                *(s for one in candidates for s in one.suspects(examples)),
+            ]
+            by_line = {_line(file, suspect): suspect for suspect in reversed(suspects)}
+            for line, suspect in sorted(by_line.items()):
+                shown = [source.lines[n - 1] for n in lines_of(suspect.node)[:_MOST_LINES_SHOWN]]
+                subject = f"{file.path}:{line}"
+                yield Observation(SPECIAL_CASED, "review", subject, suspect.reason, after="\n".join(shown))
+
+
+def _candidates(file: ChangedFile, source: Source) -> tuple[NewBranches, ConstantFunctions]:
+    constants = Constants(source.root)
+    return NewBranches(file, source, constants), ConstantFunctions(file, source.root, constants)
+
+
+def _line(file: ChangedFile, suspect: Suspect) -> int:
+    return min(file.shipped_lines.intersection(lines_of(suspect.node)), default=first_line(suspect.node))
