@@ -24,8 +24,16 @@ _SHOWN_OUTPUT = 1500
 async def prepare_tree(
     tree: Path, rules: CheckConfig, repository: Repository, launcher: Launcher, log: Path
 ) -> None:
+    await copy_files(tree, rules, repository)
+    await run_setup(tree, rules, launcher, log)
+
+
+async def copy_files(tree: Path, rules: CheckConfig, repository: Repository) -> None:
     if rules.copy:
         await anyio.to_thread.run_sync(_copy_files, tree, rules, repository.root)
+
+
+async def run_setup(tree: Path, rules: CheckConfig, launcher: Launcher, log: Path) -> None:
     if not rules.setup:
         return
     done = await launcher.run(Command(["sh", "-c", rules.setup], tree, log, _SETUP_SECONDS, writable=[tree]))

@@ -1,5 +1,6 @@
 """The folders in which checks run. Each has one user at a time, and its path stays the same."""
 
+import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
@@ -10,11 +11,13 @@ from anyio.to_thread import run_sync
 from earnest.evidence.checkout import Snapshot, check_out, remove
 from earnest.evidence.config import CheckConfig
 from earnest.evidence.dependency_cache import DependencyCache
-from earnest.evidence.setup import prepare_tree
+from earnest.evidence.setup import copied_contents, copy_files, run_setup
 from earnest.git.repository import Repository
 from earnest.system.files import writing
-from earnest.system.launcher import Launcher
+from earnest.system.launcher import Command, Launcher
 from earnest.system.locks import Lock, try_lock
+
+_COMPILE_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class TreePool:
             yield tree, missing
             with writing(slot):
                 if dependencies:
-                    await run_sync(dependencies.save)
+                    await self._keep(dependencies, setup_log.with_name("compile.log"))
                 await run_sync(remove, tree.parent)
 
     def _free_slot(self) -> tuple[Path, Lock]:
@@ -55,16 +58,28 @@ class TreePool:
         return self.repository.data_dir / "checks" / str(number), lock
 
     async def _set_up(self, tree: Path, cache: Path, log: Path) -> DependencyCache | None:
-        dependencies = None
-        if self.rules.setup:
-            with writing(cache):
-                dependencies = await run_sync(DependencyCache, tree, cache, self.rules.setup)
-                if not self.fresh:
-                    await run_sync(dependencies.restore)
-        await prepare_tree(tree, self.rules, self.repository, self.launcher, log)
-        if dependencies:
-            await run_sync(dependencies.record_installed)
+        await copy_files(tree, self.rules, self.repository)
+        if not self.rules.setup:
+            return None
+        copied = await run_sync(copied_contents, self.rules, self.repository.root)
+        with writing(cache):
+            dependencies = await run_sync(DependencyCache, tree, cache, self.rules.setup, copied)
+            is_set_up = not self.fresh and await run_sync(dependencies.restore)
+        if not is_set_up:
+            await run_setup(tree, self.rules, self.launcher, log)
+        await run_sync(dependencies.record_installed)
         return dependencies
+
+    async def _keep(self, dependencies: DependencyCache, log: Path) -> None:
+        """A check's bytecode is not trusted, but compiling its dependencies in every tree would be slow."""
+        for venv, modules in (await run_sync(dependencies.undo_checks)).items():
+            if (python := venv / "bin/python").exists():
+                argv = [str(python), "-I", "-S", "-m", "compileall", "-q", "-i", "-"]
+                listing = os.fsencode("\n".join(modules))
+                await self.launcher.run(
+                    Command(argv, venv, log, _COMPILE_SECONDS, stdin=listing, writable=[venv])
+                )
+        await run_sync(dependencies.save)
 
 
 def remove_idle_trees(repository: Repository) -> None:
