@@ -7,7 +7,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 _HOMES = {
-    "api": ("run", "run_async", "status", "verify", "verify_async", "work_queue", "work_queue_async"),
+    "api": (
+        "answer",
+        "answer_async",
+        "approve",
+        "approve_async",
+        "revise",
+        "revise_async",
+        "run",
+        "run_async",
+        "status",
+        "verify",
+        "verify_async",
+        "work_queue",
+        "work_queue_async",
+    ),
     "errors": ("EarnestError",),
     "core.evidence": ("CheckResult", "Evidence", "Observation", "Strength"),
     "queue.model": ("QueueAttempt", "QueueResult", "QueueStop"),
@@ -17,7 +31,21 @@ _HOMES = {
 }
 
 if TYPE_CHECKING:
-    from earnest.api import run, run_async, status, verify, verify_async, work_queue, work_queue_async
+    from earnest.api import (
+        answer,
+        answer_async,
+        approve,
+        approve_async,
+        revise,
+        revise_async,
+        run,
+        run_async,
+        status,
+        verify,
+        verify_async,
+        work_queue,
+        work_queue_async,
+    )
     from earnest.core.evidence import CheckResult, Evidence, Observation, Strength
     from earnest.core.summary import Summary
     from earnest.errors import EarnestError
@@ -48,6 +76,12 @@ __all__ = [
     "QueueTask",
     "Strength",
     "Summary",
+    "answer",
+    "answer_async",
+    "approve",
+    "approve_async",
+    "revise",
+    "revise_async",
     "run",
     "run_async",
     "status",

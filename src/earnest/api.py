@@ -1,32 +1,34 @@
 """The functions that `import earnest` exports."""
 
-import inspect
 import logging
-import traceback
 from collections.abc import Awaitable, Callable, Coroutine, Iterable, Mapping, Sequence
 from contextlib import closing
 from functools import partial, wraps
 from os import PathLike
 from pathlib import Path
-from typing import Any, ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar
 
 import anyio
 
+from earnest.app import steer
 from earnest.app.run import RunRequest, run_issues
-from earnest.app.runners import runner_for
+from earnest.app.runners import open_runner, runner_for
 from earnest.app.settings import load_run_settings, overrides_of
 from earnest.app.verify import verify_change
 from earnest.core.events import Entry
 from earnest.core.evidence import Evidence
+from earnest.core.job import Job
 from earnest.core.state import State
 from earnest.core.summary import Summary
 from earnest.engine.context import open_context
+from earnest.engine.runner import Runner
 from earnest.errors import EarnestError, first_cause
 from earnest.git.repository import Repository
 from earnest.journal.database import FILE_NAME, Database
 from earnest.journal.log_rotation import rotate_if_due
 from earnest.journal.summaries import Summaries
-from earnest.queue.job import Files, Predicate, QueueJob, QueueTask, Work, Worked
+from earnest.queue.callbacks import Callback, as_predicate, as_work, item_names
+from earnest.queue.job import Files, QueueJob
 from earnest.queue.model import MAX_ROUNDS, SHARDS, QueueAttempt, QueueResult
 from earnest.queue.run import run_queue
 from earnest.trackers.references import issue_id
@@ -35,6 +37,7 @@ from earnest.views.events import Event, public_event
 P = ParamSpec("P")
 T = TypeVar("T")
 PathName = str | PathLike[str]
+Listener = Callable[[Event], object]
 
 _log = logging.getLogger("earnest")
 
@@ -99,13 +102,58 @@ async def run_async(
     repository: PathName = ".",
     settings: Mapping[str, Any] | None = None,
     force: bool = False,
-    on_event: Callable[[Event], object] | None = None,
+    on_event: Listener | None = None,
 ) -> list[Summary]:
     """Takes issues (numbers, URLs or Markdown files) to pull requests, and tells how each ended.
 
     `EarnestError` means that nothing could start. An issue that fails is a result, not an error.
     """
-    checkout, overrides, tell = repository_at(repository), overrides_of(settings), harmless(on_event)
+    checkout, overrides = repository_at(repository), overrides_of(settings)
+    request = RunRequest([str(issue) for issue in issues], overrides, force=force)
+    return await _with_runner(checkout, overrides, on_event, lambda runner: run_issues(runner, request))
+
+
+async def answer_async(
+    issue: int | PathName, text: str, *, repository: PathName = ".", on_event: Listener | None = None
+) -> list[Summary]:
+    """Answers the planner's questions, and goes on with the issue under its original options."""
+    return await _steer(issue, repository, on_event, partial(steer.answer, text=text))
+
+
+async def approve_async(
+    issue: int | PathName, *, repository: PathName = ".", on_event: Listener | None = None
+) -> list[Summary]:
+    """Approves the plan that is waiting, and goes on with the issue under its original options."""
+    return await _steer(issue, repository, on_event, steer.approve)
+
+
+async def revise_async(
+    issue: int | PathName, text: str, *, repository: PathName = ".", on_event: Listener | None = None
+) -> list[Summary]:
+    """Makes the text a criterion, and goes on with the issue under its original options."""
+    return await _steer(issue, repository, on_event, partial(steer.revise, text=text))
+
+
+async def _steer(
+    issue: int | PathName, repository: PathName, on_event: Listener | None, act: steer.Act
+) -> list[Summary]:
+    checkout = repository_at(repository)
+
+    async def find() -> Job:
+        async with open_runner(checkout, None, notify) as runner:
+            return await steer.job_to_steer(runner, str(issue))
+
+    job = await supervised(find)
+    return await _with_runner(checkout, job.overrides, on_event, lambda runner: act(runner, job.issue.id))
+
+
+async def _with_runner(
+    checkout: Repository,
+    overrides: Mapping[str, Any],
+    on_event: Listener | None,
+    act: Callable[[Runner], Awaitable[list[Summary]]],
+) -> list[Summary]:
+    tell = harmless(on_event)
 
     def publish(entry: Entry, _: State) -> None:
         if event := public_event(entry):
@@ -115,8 +163,7 @@ async def run_async(
         async with open_context(checkout, load_run_settings(checkout, overrides, notify), notify) as context:
             await rotate_if_due(checkout.state_dir)
             context.journal.subscribe(publish)
-            request = RunRequest([str(issue) for issue in issues], overrides, force=force)
-            return await run_issues(await runner_for(context, None, "api"), request)
+            return await act(await runner_for(context, None, "api"))
 
     return await supervised(work)
 
@@ -160,10 +207,10 @@ async def verify_async(
 
 
 run = blocking(run_async)
+answer = blocking(answer_async)
+approve = blocking(approve_async)
+revise = blocking(revise_async)
 verify = blocking(verify_async)
-
-
-Callback = Callable[[QueueTask], T | Awaitable[T]]
 
 
 async def work_queue_async(
@@ -189,9 +236,9 @@ async def work_queue_async(
     """
     job = QueueJob(
         name=name,
-        items=Files([items]) if isinstance(items, str) else _names(items),
-        work=work if isinstance(work, str) else _work(work),
-        done=done if isinstance(done, str) else _predicate(done),
+        items=Files([items]) if isinstance(items, str) else item_names(items),
+        work=work if isinstance(work, str) else as_work(work),
+        done=done if isinstance(done, str) else as_predicate(done),
         shards=shards,
         max_rounds=max_rounds,
         ledger=None if ledger is None else Path(ledger).absolute(),
@@ -209,43 +256,6 @@ async def work_queue_async(
             return await run_queue(context, job)
 
     return await supervised(run)
-
-
-def _names(items: Iterable[object]) -> list[str]:
-    names = []
-    for item in items:
-        if not isinstance(item, str) or not item or "\0" in item:
-            raise EarnestError(
-                f"{item!r} cannot be an item.", "Give each as text: a path, or any other name."
-            )
-        names.append(item)
-    return list(dict.fromkeys(names))
-
-
-def _work(callback: Callback[object]) -> Work:
-    async def work(task: QueueTask) -> Worked:
-        try:
-            summary = await _call(callback, task)
-        except Exception as error:  # noqa: BLE001 (recorded as the reason why the try failed)
-            what = "".join(traceback.format_exception_only(error))
-            where = "".join(traceback.format_tb(error.__traceback__, limit=-1))
-            return Worked(f"`work` raised {what}{where}", usable=False)
-        return Worked(summary if isinstance(summary, str) else "")
-
-    return work
-
-
-def _predicate(callback: Callback[bool]) -> Predicate:
-    async def why_not_done(task: QueueTask) -> str | None:
-        return None if await _call(callback, task) else "`done` does not hold."
-
-    return why_not_done
-
-
-async def _call(callback: Callback[T], task: QueueTask) -> T:
-    """In a thread, so that a plain function holds up no other shard; the shards are the only limit."""
-    result = await anyio.to_thread.run_sync(callback, task, limiter=anyio.CapacityLimiter(1))
-    return cast(T, await result if inspect.isawaitable(result) else result)
 
 
 work_queue = blocking(work_queue_async)

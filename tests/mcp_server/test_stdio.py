@@ -51,6 +51,9 @@ async def test_the_official_client_runs_an_issue_and_abort_stops_only_that(at_ho
         tools = {tool.name: tool.annotations.read_only_hint for tool in (await client.list_tools()).tools}
     assert tools == {
         "earnest_run": False,
+        "earnest_answer": False,
+        "earnest_approve": False,
+        "earnest_revise": False,
         "earnest_status": True,
         "earnest_logs": True,
         "earnest_verify": False,

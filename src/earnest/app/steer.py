@@ -5,6 +5,7 @@ give `answer`, `approve` or `revise` a runner whose context was opened with the 
 """
 
 import uuid
+from collections.abc import Awaitable, Callable
 
 from earnest.app.run import resume_jobs
 from earnest.core.events import Answered, Approved, Requested, Word
@@ -20,6 +21,9 @@ from earnest.errors import EarnestError
 from earnest.system.redaction import redact
 
 MOST_BYTES = 16 * 1024
+
+Act = Callable[[Runner, str], Awaitable[list[Summary]]]
+"""`approve`, or `answer` or `revise` with its text bound."""
 
 
 async def job_to_steer(runner: Runner, reference: str) -> Job:

@@ -1,24 +1,21 @@
 """What `answer`, `approve` and `revise` share, and how `run` asks for them in place on a terminal."""
 
 import sys
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import NoReturn
 
 import click
 
 from earnest.app.runners import runner_for
-from earnest.app.steer import MOST_BYTES, answer, approve, job_to_steer, revise
+from earnest.app.steer import MOST_BYTES, Act, answer, approve, job_to_steer, revise
 from earnest.cli import dialogue
 from earnest.cli.common import here
 from earnest.cli.fleet import with_runner
 from earnest.cli.session import conclude, session
 from earnest.cli.signals import run_until_signal
 from earnest.core.summary import WAITS_FOR_PERSON, Summary
-from earnest.engine.runner import Runner
 from earnest.text.encoding import decode_text
-
-Act = Callable[[Runner, str], Awaitable[list[Summary]]]
 
 
 def text_of(words: Sequence[str]) -> str:

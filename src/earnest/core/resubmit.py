@@ -18,7 +18,7 @@ from earnest.core.state import (
     UnattendedCounts,
 )
 from earnest.core.summary import CLOSED, DELIVERED, WAITS_FOR_PERSON
-from earnest.core.waits import needs_approval
+from earnest.core.waits import has_begun, needs_approval
 
 _MACHINE_TROUBLE = frozenset({INCOMPLETE, OUTSIDE_IMPORT, SETUP_FAILED})
 
@@ -128,8 +128,8 @@ def _start_submission(state: State, unattended: bool) -> None:
     elif state.ending and state.ending.state in ("halted", "failed"):
         state.unattended.idle_resumes += 1
     state.submission, state.attempts = Submission(state.updated_at, unattended), Attempts()
-    # The daemon reads the comments itself, so that it can hold to its limit on rounds.
-    state.submission.reads_first = not unattended and state.branch.name is not None
+    # Once there is code, the daemon reads the comments itself, so that it can hold to its limit on rounds.
+    state.submission.reads_first = state.branch.name is not None and not (unattended and has_begun(state))
 
 
 def _delivered_as_asked(state: State, old: Job) -> bool:

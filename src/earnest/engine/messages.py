@@ -35,12 +35,12 @@ def send(journal: Journal, issue: Summary, kind: MessageType, message: str) -> E
     if issue.fleet:
         raise EarnestError(
             f"Issue {issue.id} belongs to the fleet at {issue.fleet}, where messages do not reach.",
-            "To change the work, edit the issue and run it again.",
+            f"Comment on the issue, or use `earnest revise {issue.id}` once it has stopped.",
         )
     if issue.state not in ACTIVE:
         raise EarnestError(
             f"Issue {issue.id} is not running: it is {issue.state}.",
-            f"`earnest status {issue.id}` says what to do next. To change the work, edit the issue.",
+            f"`earnest status {issue.id}` says what to do next. To change the work, use `earnest revise`.",
         )
     return journal.history(issue.id).append(MessageSent(uuid.uuid4().hex[:8], kind, text.decode()))
 

@@ -18,6 +18,7 @@ from earnest.forges.forge import (
     Feedback,
     ForgeKind,
     IsNew,
+    OwnComment,
     Pull,
     Reference,
 )
@@ -122,18 +123,18 @@ class HostedForge(ABC):
         own = await self._own_comment(number, key, on_pull=False)
         return own is not None and own.at >= (await self._history(number)).labelling(label).at
 
-    async def upsert_comment(self, number: int, key: str, body: str, on_pull: bool = False) -> int:
+    async def upsert_comment(self, number: int, key: str, body: str, on_pull: bool = False) -> OwnComment:
         text = f"{marker(key)}\n\n{fitted(body, self.TEXT_LIMIT - len(marker(key)) - 2)}".strip()
         if own := await self._own_comment(number, key, on_pull):
             if own.text.strip() != text:
                 await self._edit_comment(number, own.id, text, on_pull)
-            return own.id
+            return OwnComment(str(own.id), text)
         try:
-            return await self._add_comment(number, text, on_pull)
+            return OwnComment(str(await self._add_comment(number, text, on_pull)), text)
         except EarnestError as error:
             if error.resets_at or not (own := await self._own_comment(number, key, on_pull)):
                 raise
-            return own.id
+            return OwnComment(str(own.id), text)
 
     async def discussion(self, number: int, own: str | None, is_new: IsNew) -> Discussion:
         notes = {str(note.id): note for note in await self._comments(number, on_pull=False)}

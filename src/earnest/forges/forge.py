@@ -66,6 +66,13 @@ class Feedback(Record, frozen=True):
     line: int | None = None
 
 
+class OwnComment(Record, frozen=True):
+    """A comment of Earnest's, with its text as that was sent to the forge."""
+
+    id: str
+    text: str
+
+
 class Discussion(Record, frozen=True):
     """What is new in an issue's comments."""
 
@@ -121,8 +128,8 @@ class Forge(Protocol):
     async def has_commented_since_label(self, number: int, key: str, label: str) -> bool:
         """Whether this account's comment for the key was written or changed after the label was put on."""
 
-    async def upsert_comment(self, number: int, key: str, body: str, on_pull: bool = False) -> int:
-        """Leaves exactly one comment by this account for the key, however often called, and gives its id."""
+    async def upsert_comment(self, number: int, key: str, body: str, on_pull: bool = False) -> OwnComment:
+        """Leaves exactly one comment by this account for the key, however often it is called."""
 
     async def discussion(self, number: int, own: str | None, is_new: IsNew) -> Discussion:
         """`own` is the id of a comment of Earnest's. One request, unless there is a new comment."""

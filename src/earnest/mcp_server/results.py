@@ -22,6 +22,14 @@ MOST_BYTES = 40_000
 _LONGEST_TEXT = 500
 
 
+class Question(Struct):
+    """One of the planner's questions for the user."""
+
+    question: str
+    options: list[str]
+    recommended: str
+
+
 class Issue(Struct):
     """Where one issue stands."""
 
@@ -44,6 +52,7 @@ class Issue(Struct):
     tokens: int
     cost_usd: float
     updated_at: str | None
+    questions: list[Question]
 
 
 class Issues(Struct):

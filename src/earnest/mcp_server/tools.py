@@ -2,12 +2,13 @@
 
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any, Generic, Literal, TypeVar
 
 from msgspec import Meta, Struct
 from msgspec.structs import asdict
 
-from earnest.api import run_async, status, verify_async
+from earnest.api import answer_async, approve_async, revise_async, run_async, status, verify_async
 from earnest.core.options import Count, Dollars, doc
 from earnest.core.summary import Summary
 from earnest.git.repository import Repository
@@ -64,22 +65,49 @@ class RunArguments(Struct, forbid_unknown_fields=True):
     max_cost: Annotated[Dollars | None, doc("Dollars for one issue.")] = None
     auto_wait: Annotated[int | None, doc("Minutes that an issue may wait for a usage window.")] = None
     pr: Annotated[bool | None, doc("Push and open a pull request.")] = None
+    questions: Annotated[
+        Literal["ask", "assume"] | None, doc("Stop for the planner's questions, or take its recommendations.")
+    ] = None
+    approve_plan: Annotated[bool | None, doc("Write no code until the user approves the plan.")] = None
 
 
 async def _run(caller: Caller, arguments: RunArguments) -> Issues:
     options = {name: value for name, value in asdict(arguments).items() if value is not None}
-    issues, force, root = options.pop("issues"), options.pop("force"), caller.repository.root
+    issues, force = options.pop("issues"), options.pop("force")
+    return await _followed(caller, partial(run_async, *issues, settings={"run": options}, force=force))
+
+
+class ApproveArguments(Struct, forbid_unknown_fields=True):
+    """The arguments of earnest_approve."""
+
+    issue: Annotated[Reference, doc("A number or an id.")]
+
+
+class TextArguments(ApproveArguments):
+    """The arguments of earnest_answer and earnest_revise."""
+
+    text: Annotated[str, Meta(min_length=1), doc("What the user said, in their own words.")]
+
+
+async def _answer(caller: Caller, arguments: TextArguments) -> Issues:
+    return await _followed(caller, partial(answer_async, arguments.issue, arguments.text))
+
+
+async def _approve(caller: Caller, arguments: ApproveArguments) -> Issues:
+    return await _followed(caller, partial(approve_async, arguments.issue))
+
+
+async def _revise(caller: Caller, arguments: TextArguments) -> Issues:
+    return await _followed(caller, partial(revise_async, arguments.issue, arguments.text))
+
+
+async def _followed(caller: Caller, run: Callable[..., Awaitable[list[Summary]]]) -> Issues:
+    """Calls one of the API's functions that run issues, and reports its events as progress."""
     with Journal(caller.repository.state_dir) as journal:
         news = RunNews(journal)
 
         async def work(say: Callable[[str], None]) -> list[Summary]:
-            return await run_async(
-                *issues,
-                repository=root,
-                settings={"run": options},
-                force=force,
-                on_event=lambda event: news.tell(event, say),
-            )
+            return await run(repository=caller.repository.root, on_event=lambda event: news.tell(event, say))
 
         return issues_of(await with_progress(work, caller.report, news.standing))
 
@@ -162,6 +190,27 @@ TOOLS: dict[str, Tool[Any]] = {
         "goes on from there. Only `ready` means that the checks and the review hold.",
         _run,
         RunArguments,
+        Issues,
+    ),
+    "earnest_answer": Tool(
+        "Give the user's answer to an issue's `questions`, and go on as earnest_run does. The questions are "
+        "for the user: ask them, and do not answer on their behalf.",
+        _answer,
+        TextArguments,
+        Issues,
+    ),
+    "earnest_approve": Tool(
+        "Approve a plan that is AWAITING_APPROVAL, and go on as earnest_run does. Show the user the plan "
+        "first (earnest_logs, kind report), and call this only once they have agreed.",
+        _approve,
+        ApproveArguments,
+        Issues,
+    ),
+    "earnest_revise": Tool(
+        "Pass on a change that the user wants in an issue's plan or work, and go on as earnest_run does. "
+        "The text becomes a criterion that the reviewer must account for.",
+        _revise,
+        TextArguments,
         Issues,
     ),
     "earnest_status": Tool(

@@ -7,7 +7,7 @@ from earnest.core.issue import Issue
 from earnest.core.issue_parser import MAX_BYTES, parse_issue, refuse_oversize
 from earnest.core.record import digest
 from earnest.errors import EarnestError
-from earnest.forges.forge import Discussion, IsNew
+from earnest.forges.forge import Discussion, IsNew, OwnComment
 from earnest.text.encoding import decode_text
 from earnest.trackers.front_matter import split_front_matter
 
@@ -29,7 +29,7 @@ class FileTracker:
     async def find(self, label: str | None = None, milestone: str | None = None) -> list[str]:
         return []
 
-    async def comment(self, issue: str, key: str, body: str) -> str:
+    async def comment(self, issue: str, key: str, body: str) -> OwnComment:
         raise EarnestError(f"Issue {issue} is a file, and cannot be commented on.")
 
     async def discussion(self, issue: str, own: str | None, is_new: IsNew) -> Discussion:

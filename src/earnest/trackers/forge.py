@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from earnest.core.issue import Issue
 from earnest.forges.address import parse_reference
-from earnest.forges.forge import Discussion, Forge, IsNew
+from earnest.forges.forge import Discussion, Forge, IsNew, OwnComment
 
 
 @dataclass(frozen=True)
@@ -28,8 +28,8 @@ class ForgeTracker:
     async def find(self, label: str | None = None, milestone: str | None = None) -> list[str]:
         return [str(number) for number in await (await self.forge()).find_issues(label, milestone)]
 
-    async def comment(self, issue: str, key: str, body: str) -> str:
-        return str(await (await self.forge()).upsert_comment(int(issue), key, body))
+    async def comment(self, issue: str, key: str, body: str) -> OwnComment:
+        return await (await self.forge()).upsert_comment(int(issue), key, body)
 
     async def discussion(self, issue: str, own: str | None, is_new: IsNew) -> Discussion:
         return await (await self.forge()).discussion(int(issue), own, is_new)

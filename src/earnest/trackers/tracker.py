@@ -3,7 +3,7 @@
 from typing import Protocol
 
 from earnest.core.issue import Issue
-from earnest.forges.forge import Discussion, IsNew
+from earnest.forges.forge import Discussion, IsNew, OwnComment
 
 
 class Tracker(Protocol):
@@ -21,8 +21,8 @@ class Tracker(Protocol):
     async def find(self, label: str | None = None, milestone: str | None = None) -> list[str]:
         """The open issues that match both, oldest first."""
 
-    async def comment(self, issue: str, key: str, body: str) -> str:
-        """Leaves exactly one comment of Earnest's for the key, however often it is called. Gives its id."""
+    async def comment(self, issue: str, key: str, body: str) -> OwnComment:
+        """Leaves exactly one comment of Earnest's for the key, however often it is called."""
 
     async def discussion(self, issue: str, own: str | None, is_new: IsNew) -> Discussion:
         """The new comments of people with write access, and the text of Earnest's comment `own`."""

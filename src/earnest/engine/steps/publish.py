@@ -16,14 +16,12 @@ from earnest.system.files import write_atomically
 from earnest.system.redaction import redact
 from earnest.text.markdown_escaping import without_closing_keywords
 
-_NEVER_CUT = 60_000
-
 
 async def post_plan(context: StepContext) -> PlanPosted:
-    text = redact(plan_comment(context.state))
-    comment = await context.tracker.comment(context.history.issue, "plan", text)
-    # A forge may cut a longer one short, which would look like a person's edit.
-    return PlanPosted(comment, text_digest(text)) if len(text.encode()) <= _NEVER_CUT else PlanPosted()
+    comment = await context.tracker.comment(
+        context.history.issue, "plan", redact(plan_comment(context.state))
+    )
+    return PlanPosted(comment.id, text_digest(comment.text))
 
 
 async def finish(context: StepContext, step: Finish) -> Ended:
