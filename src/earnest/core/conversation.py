@@ -1,9 +1,10 @@
 """What people have said about an issue since it was first run, as part of its state."""
 
+from collections import Counter
 from collections.abc import Iterable
 from itertools import count
 
-from msgspec import Struct
+from msgspec import Struct, field
 from msgspec.structs import replace
 
 from earnest.core.agent_results import Question
@@ -52,8 +53,11 @@ class Conversation(Struct):
     """A person wrote some of the current plan, or of `earlier_plan`."""
     earlier_criteria: tuple[Criterion, ...] = ()
     """The criteria of the plan before, which stand if the planner gives no others."""
-    background: set[Comment] = set()
-    """The comments that the issue had when it was first run. They are material, and no requests."""
+    background: Counter[Comment] = field(default_factory=Counter)
+    """The comments that the issue had when it was first run. They are material, and no requests.
+
+    Stored comments have no ids, so they are counted: the same words, posted again, are new.
+    """
     added_after: dict[str, int] = {}
     """For a criterion that was added to the issue later, by its text: how many requests came before it."""
 

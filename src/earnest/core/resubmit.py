@@ -1,5 +1,7 @@
 """What submitting an issue again resets in its state. Part of the reducer."""
 
+from collections import Counter
+
 from msgspec.structs import replace
 
 from earnest.core import gate
@@ -86,7 +88,7 @@ def _set_plan_aside(state: State, new: Job) -> None:
 def _note_new_text(state: State, new: Job) -> None:
     conversation, before = state.conversation, {criterion.text for criterion in state.job.issue.criteria}
     if state.branch.name is None or not new.steerable:
-        conversation.background.update(new.issue.comments)
+        conversation.background |= Counter(new.issue.comments)
     for criterion in new.issue.criteria if conversation.requests else ():
         if criterion.text not in before:
             conversation.added_after[criterion.text] = len(conversation.requests)

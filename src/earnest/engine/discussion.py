@@ -30,11 +30,12 @@ async def words_on_issue(context: RunContext, state: State) -> list[Word]:
     issue, posted, handled = state.job.issue, state.conversation.posted, set(state.request_keys)
     if not state.job.steerable:
         return []
+    background = state.conversation.background.copy()
 
     def is_new(id: str, comment: Comment) -> bool:
         stored = Comment(comment.author, redact(comment.text))  # The journal keeps text redacted.
-        is_known = _key(id) in handled or stored in state.conversation.background
-        return not is_known and not _gave_criteria(state, stored)
+        background[stored] -= 1
+        return background[stored] < 0 and _key(id) not in handled and not _gave_criteria(state, stored)
 
     found = await context.trackers.of(issue).discussion(issue.id, posted.comment if posted else None, is_new)
     edit = plan_edit(state, found.own) if found.own is not None else None

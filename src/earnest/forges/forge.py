@@ -83,7 +83,7 @@ class Discussion(Record, frozen=True):
 
 
 IsNew = Callable[[str, Comment], bool]
-"""Tells from a comment's id and content whether it still has to be taken up."""
+"""Tells from a comment's id and content whether it is new. It is asked once of each, oldest first."""
 
 
 class Access(Record, frozen=True):
