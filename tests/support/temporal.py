@@ -133,7 +133,7 @@ class FleetProject(InProcessProject):
         return [worker.ready() for worker in hired]
 
     def earnest(self, *args):
-        if args[0] not in ("run", "status", "resume", "abort", "daemon"):
+        if args[0] not in ("run", "status", "resume", "answer", "approve", "revise", "abort", "daemon"):
             return self.locally(*args)
         if not self.workers:
             self.hire()
