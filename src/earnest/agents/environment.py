@@ -20,19 +20,19 @@ PROVIDER_VARIABLES = (
 _REFERENCE = re.compile(r"\$\{(\w+)\}")
 
 
-def expanded(variables: Mapping[str, str], owner: str) -> dict[str, str]:
+def expanded(variables: Mapping[str, str], setting: str) -> dict[str, str]:
     """The variables with each `${NAME}` replaced by the user's own."""
     wanted = {name for value in variables.values() for name in _REFERENCE.findall(value)}
     if unset := ", ".join(sorted(wanted - os.environ.keys())):
         raise EarnestError(
-            f"The `env` of {owner} needs {unset}, which your environment does not have.",
-            f"Export {unset}, or change that `env`.",
+            f"{setting} needs {unset}, which your environment does not have.",
+            f"Export {unset}, or change that setting.",
         )
     return {name: _REFERENCE.sub(lambda m: os.environ[m[1]], value) for name, value in variables.items()}
 
 
 def own_variables(executor: Executor) -> dict[str, str]:
-    return expanded(executor.env, f"executor {executor.id!r}")
+    return expanded(executor.env, f"The `env` of executor {executor.id!r}")
 
 
 def inherited(patterns: Sequence[str]) -> dict[str, str]:
@@ -54,7 +54,7 @@ def carried(servers: Mapping[str, McpServer]) -> list[CarriedServer]:
 
 
 def _carried(name: str, server: McpServer, prefix: str) -> CarriedServer:
-    variables = expanded(server.env, f"MCP server {name!r}")
+    variables = expanded(server.env, f"The `env` of MCP server {name!r}")
     keep_secrets_in(variables)
     carriers, exports = {}, ""
     for number, (variable, value) in enumerate(variables.items()):

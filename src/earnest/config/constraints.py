@@ -37,7 +37,7 @@ def problems_within(layer: Layer) -> list[Problem]:
     """Those that a layer has whatever the others say."""
     settings = settings_of([layer])
     faults = [*_path_faults(settings), *_forge_faults(settings), *_agent_faults(settings)]
-    faults += [*_sandbox_faults(settings), *_service_faults(settings)]
+    faults += [*_sandbox_faults(settings), *_service_faults(settings), *_notify_faults(settings)]
     faults += [
         Fault(f"executors[{executor.id}].{fault.key}", fault.message)
         for executor in settings.executors
@@ -105,6 +105,11 @@ def _service_faults(settings: Settings) -> Iterator[Fault]:
         for name in service.env:
             if not re.fullmatch(r"[A-Za-z_]\w*", name, re.ASCII):
                 yield Fault(f"services[{place}].env", f"{name!r} is not a variable's name")
+
+
+def _notify_faults(settings: Settings) -> Iterator[Fault]:
+    if (url := settings.notify.url) and "${" not in url:
+        yield from _address_faults("notify.url", url)
 
 
 def _forge_faults(settings: Settings) -> Iterator[Fault]:

@@ -97,6 +97,14 @@ class FleetSettings(Record, frozen=True):
     ] = 15
 
 
+class NotifySettings(Record, frozen=True):
+    """The `[notify]` table: who is told when an issue is delivered or stops for a person."""
+
+    command: Annotated[Names, doc("A program that gets the issue's JSON entry on standard input.")] = ()
+    url: Annotated[str, doc("Gets the entry as a POST; `${NAME}` takes a variable of yours.")] = ""
+    desktop: Annotated[bool, doc("Show a desktop notification.")] = False
+
+
 class PhaseSettings(Record, frozen=True):
     """One `[phases.*]` table: a phase of the user's, or changes to a built-in one."""
 
@@ -163,6 +171,7 @@ class Settings(Record, frozen=True):
     sandbox: SandboxSettings = SandboxSettings()
     forge: ForgeSettings = ForgeSettings()
     fleet: FleetSettings = FleetSettings()
+    notify: NotifySettings = NotifySettings()
     phases: dict[str, PhaseSettings] = {}
     mcp_servers: dict[str, McpServer] = {}
     executors: tuple[Executor, ...] = ()

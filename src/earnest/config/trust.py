@@ -65,6 +65,7 @@ def grants_needed(repository: Layer, user: Layer, root: Path, locate: Locate) ->
         *_prompts(theirs, root),
         *_forge(own.forge, settings_of([user, repository]).forge, locate),
         *_fleet(repository, own),
+        *_notify(repository, own),
     ]
 
 
@@ -163,3 +164,15 @@ def _fleet(repository: Layer, own: Settings) -> Iterator[Grant]:
         yield Grant(
             "fleet", changed, "chooses who gets your issues and Temporal key, and who commands a worker"
         )
+
+
+def _notify(repository: Layer, own: Settings) -> Iterator[Grant]:
+    risks = {
+        "command": "runs this program outside the sandbox, with your variables",
+        "url": "sends each issue's result there, with any variable that the address names",
+        "desktop": "decides what appears on your desktop",
+    }
+    theirs = settings_of([repository]).notify
+    for key, value in (repository.says("notify") or {}).items():
+        if getattr(theirs, key) != getattr(own.notify, key):
+            yield Grant(f"notify.{key}", value, risks[key])

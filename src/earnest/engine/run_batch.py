@@ -11,6 +11,7 @@ from earnest.core.job import Job
 from earnest.core.summary import CLOSED, DELIVERED, Summary
 from earnest.engine.batch import Batch
 from earnest.engine.context import RunContext
+from earnest.engine.notifiers import news_of, tell
 from earnest.engine.preflight import checked_job, refuse_closed, require_working_agents
 from earnest.engine.reconcile import reconcile
 from earnest.engine.scheduler import schedule
@@ -50,6 +51,8 @@ async def run_batch(
             if lock := locks.pop(issue, None):
                 with lock:
                     await _run(context, jobs[issue])
+                    news = news_of(context, context.journal, issue)
+                await tell(context, news)  # With the lock free, so that a hook can go on with the issue.
 
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(_release_aborted, context, locks)

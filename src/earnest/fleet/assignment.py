@@ -22,6 +22,7 @@ from earnest.core.record import digest
 from earnest.core.state import State
 from earnest.core.steps import Step, Wait
 from earnest.engine.context import RunContext, open_context
+from earnest.engine.notifiers import news_of, tell
 from earnest.engine.preflight import require_servable, require_working_agents
 from earnest.engine.steps import StepContext, perform
 from earnest.errors import EarnestError
@@ -130,6 +131,9 @@ class Assignment:
                 await self._take(order.step, in_touch)
                 tasks.cancel_scope.cancel()
             await self._send()
+            if history.state.ending:
+                run = self._step_context.run
+                await tell(run, news_of(run, history.journal, history.issue))
         finally:
             with anyio.move_on_after(_FINAL_SEND_SECONDS, shield=True):
                 await self._send()

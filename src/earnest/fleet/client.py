@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import anyio
 
-from earnest.core.events import Event
+from earnest.core.events import Ended, Entry, Event, Failed
 from earnest.core.issue import Issue
 from earnest.core.retry import is_due
 from earnest.core.state import State
@@ -15,6 +15,7 @@ from earnest.engine.batch import Batch
 from earnest.engine.clean import CleanResult
 from earnest.engine.context import RunContext
 from earnest.engine.issues import read_issues
+from earnest.engine.notifiers import news_of, tell
 from earnest.engine.reconcile import outside_change
 from earnest.errors import EarnestError
 from earnest.fleet.connection import RPC_TIMEOUT, Fleet
@@ -60,6 +61,9 @@ class FleetRunner:
         await submit(self.fleet, context, batch, force=force, unattended=unattended)
         if wait:
             await follow(self.fleet, context, issues, seen)
+            for issue in issues:
+                if _ended_without_worker(context.journal.entries(issue, seen)):
+                    await tell(context, news_of(context, context.journal, issue))
         return [summary for issue in issues if (summary := await self.summary(issue))]
 
     async def summary(self, issue: str) -> Summary | None:
@@ -178,3 +182,8 @@ class FleetRunner:
             return status.summary
         is_orphaned = ours.state in ACTIVE and not (status and status.is_open)
         return ours._replace(state="interrupted", resume_at=None) if is_orphaned else ours
+
+
+def _ended_without_worker(entries: Sequence[Entry]) -> bool:
+    """The workflow gave up on its workers, so none of them could send a notification."""
+    return [type(entry.event) for entry in entries[-2:]] == [Failed, Ended]

@@ -1,0 +1,33 @@
+"""The words of a notification, for chat services and the desktop."""
+
+import html
+import re
+
+from earnest.core.summary import Summary
+from earnest.reports.advice import next_action
+from earnest.text.terminal import printable
+
+_LONGEST_LINE = 300
+# Chat services act on `@channel` and `[text](address)`, and share no way to escape them.
+_ACTIVE_IN_CHAT = re.compile(r"(?<=@)(?=\w)|(?<=\])(?=\()")
+
+
+def entry(summary: Summary) -> dict[str, object]:
+    """As `run --json` prints it."""
+    return {**summary.as_json(), "next_action": next_action(summary)}
+
+
+def headline(summary: Summary) -> str:
+    reason = f" ({summary.reason})" if summary.reason and summary.state != "ready" else ""
+    return f"Earnest: #{summary.id} {summary.state}{reason}"
+
+
+def body(summary: Summary) -> str:
+    lines = (" ".join(printable(text).split()) for text in (summary.title, summary.detail))
+    cut = (line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…" for line in lines if line)
+    return "\n".join([*cut, printable(next_action(summary))])
+
+
+def chat_text(summary: Summary) -> str:
+    """An issue's title cannot mention anyone or disguise a link."""
+    return _ACTIVE_IN_CHAT.sub("\u200b", html.escape(f"{headline(summary)}\n{body(summary)}", quote=False))
