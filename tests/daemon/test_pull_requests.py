@@ -178,3 +178,25 @@ def test_a_child_waits_for_its_parent_and_moves_onto_the_base_when_that_is_merge
     assert once(at_home).states == {"2": "merged", "1": "ready"}
     assert at_home.git("rev-parse", f"{gitlab.head(child.branch)}^") == gitlab.head("main")
     assert at_home.calls("loop") == []
+
+
+def test_a_push_at_the_limit_of_rounds_is_not_left_ready(gitlab, at_home, pull):
+    gitlab.push(pull.branch, {"one.txt": "x"})
+    assert once(at_home, "--max-rounds", "1").states == {"1": "ready"}
+    gitlab.push(pull.branch, {"two.txt": "x"})
+    [issue] = once(at_home, "--max-rounds", "1").issues
+    assert (issue["state"], issue["reason"], gitlab.pulls()[0].draft) == (
+        "needs_review",
+        "UNCHECKED_PUSH",
+        True,
+    )
+    assert once(at_home, "--max-rounds", "1").states == {}
+    output_of(at_home, "run", 1)
+    assert not gitlab.pulls()[0].draft
+
+
+def test_issues_that_wait_for_each_other_are_told_so_once(gitlab, at_home):
+    for other in (2, 1, 1):
+        gitlab.issue(text=f"{TEXT}\nDepends on #{other}\n", labels=LABEL)
+    assert [once(at_home).states for _ in range(2)] == [{}, {}]
+    assert [len(said(gitlab, number, "each waits for the next")) for number in (1, 2, 3)] == [1, 1, 0]

@@ -7,6 +7,7 @@ from earnest.core.steps import Call, Ending
 from earnest.core.usage import Usage
 
 PHASE = "gate"
+STOPPED_SHORT = "The ready gate stopped short."
 
 
 def is_wanted(job: Job) -> bool:
@@ -83,5 +84,5 @@ def fallback(state: State, ending: Ending) -> Ending:
     stopped_short = ending.state in ("blocked", "halted", "failed") and ending.resume_at is None
     checked = evidence is not None and evidence.verdict != "failed" and state.round.conflict is None
     if stopped_short and checked and not around_the_gate:
-        return Ending("needs_review", ending.reason, f"The ready gate stopped short. {ending.detail}")
+        return Ending("needs_review", ending.reason, f"{STOPPED_SHORT} {ending.detail}")
     return ending

@@ -86,3 +86,12 @@ def shared_files(graph: Graph, files: Mapping[str, Collection[str]]) -> dict[str
     pairs = unrelated_pairs(graph, files)
     paths = sorted({path for one, other in pairs for path in {*files[one]} & {*files[other]}})
     return {path: [issue for issue in files if path in files[issue]] for path in paths}
+
+
+def cycle_in(graph: Graph) -> list[str]:
+    """Nodes of which each waits for the next, and the last is the first. Empty if there are none."""
+    try:
+        TopologicalSorter(graph).prepare()
+    except CycleError as error:
+        return list(reversed(error.args[1]))
+    return []

@@ -174,6 +174,9 @@ def _checked(state: State, event: ev.Checked) -> None:
     ):
         reopen(state)
     state.judgements.recheck = False
+    state.branch.pr_outdated |= (
+        event.evidence.verdict == "failed" and event.evidence.head == state.branch.remote_head
+    )
     if event.tests_first:
         state.progress.tests_first = event.evidence
     else:
@@ -229,6 +232,7 @@ def _requested(state: State, event: ev.Requested) -> None:
     # Requests that arrive together are one round.
     state.unattended.rounds += state.requests.worked == len(state.requests.pending)
     state.requests.pending.append(event)
+    state.branch.pr_outdated |= event.kind == "pushed"
     state.request_keys.append(event.key)
     reopen(state)
 

@@ -40,7 +40,7 @@ def resubmit(state: State, event: Submitted) -> None:
     old, new = state.job, event.job
     asks_otherwise = _asked_by(new.issue) != _asked_by(old.issue)
     starts_over = event.force or asks_otherwise or _is_reworded_while_waiting(state, new.issue)
-    state.branch.pr_outdated |= asks_otherwise
+    state.branch.pr_outdated |= asks_otherwise or (new.rules, new.base) != (old.rules, old.base)
     if starts_over:
         _set_plan_aside(state, new)
     _note_new_text(state, new)

@@ -117,7 +117,7 @@ class Branch(Struct):
     """An earlier start of the change, which the base has dropped. It must not be pushed again."""
     pr: PullRequest | None = None
     pr_outdated: bool = False
-    """The pull request describes a commit that a person has replaced, or criteria that have changed."""
+    """The pull request describes a commit, a base, criteria or checks that have changed since."""
 
 
 class Requests(Struct):

@@ -1,5 +1,7 @@
 """The daemon's comments on issues and pull requests."""
 
+from collections.abc import Sequence
+
 from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.daemon.policy import AskForPerson
@@ -9,10 +11,8 @@ from earnest.text.markdown_escaping import code_span, escape_inline
 
 def stop_comment(state: State, ending: Ending) -> str:
     issue = state.job.issue.id
-    # What a program printed as it failed describes the user's machine, and stays there.
-    standing = state_line(ending if ending.state == "blocked" else Ending(ending.state, ending.reason))
     return (
-        f"Earnest has stopped work on this issue, and needs a person.\n\n{standing}\n\n"
+        f"Earnest has stopped work on this issue, and needs a person.\n\n{state_line(ending)}\n\n"
         f"Where Earnest runs, `earnest status {issue}` says what to do next. "
         "While it has the label, a maintainer's comment or a change to its text also has it tried again."
     )
@@ -37,3 +37,8 @@ def refusal_comment(label: str) -> str:
         f"{code_span(label)} on, or may have edited the issue since. "
         "To vouch for it, take the label off and put it back."
     )
+
+
+def cycle_comment(cycle: Sequence[str]) -> str:
+    issues = " → ".join(f"#{issue}" for issue in cycle)
+    return f"Earnest cannot start these, because each waits for the next: {issues}. Remove one dependency."

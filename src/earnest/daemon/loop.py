@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import anyio
@@ -11,6 +11,7 @@ from msgspec.structs import replace
 
 from earnest.core.dependencies import resolve_dependencies
 from earnest.core.events import Ended, Requested
+from earnest.core.graph import cycle_in
 from earnest.core.issue import Issue
 from earnest.core.state import State
 from earnest.core.summary import ACTIVE, CLOSED, Summary
@@ -27,6 +28,7 @@ from earnest.daemon.policy import (
     awaits_start,
     is_watched,
     next_action,
+    unchecked_ending,
 )
 from earnest.daemon.poll import is_reworded, poll_forge
 from earnest.engine.context import RunContext
@@ -53,6 +55,8 @@ class _Poll:
     labelled: list[str]
     known: Mapping[str, Summary]
     tasks: TaskGroup
+    waits: dict[str, list[str]] = field(default_factory=dict)
+    """The issues that could not move, and those that each waits for."""
 
     def unclosed(self, issues: tuple[str, ...]) -> tuple[str, ...]:
         """Work that has begun does not wait for a closed parent: it is blocked, and a person is told."""
@@ -135,6 +139,10 @@ class Daemon:
             if not is_held and not self._errors.is_rate_limited:
                 with self._errors.catching(f"#{issue}"):
                     await self._process(issue, poll)
+        while cycle := cycle_in(poll.waits):
+            with self._errors.catching(f"#{cycle[0]}"):
+                await self._notices.report_cycle(cycle)
+            del poll.waits[cycle[0]]
 
     async def _sweep(self, issue: str) -> None:
         if cleaning := await self._runner.clean(issue):
@@ -153,8 +161,10 @@ class Daemon:
             return
 
         seen = await poll_forge(self._context, state) if state else ForgeSnapshot()
-        if isinstance(news, Requested):
-            seen = replace(seen, requests=(news, *seen.requests))
+        push = news if isinstance(news, Requested) else None
+        if state and push:
+            await self._notices.withdraw_pull(state, push)
+            seen = replace(seen, requests=(push, *seen.requests))
         if state:
             parents = {parent: poll.known.get(parent) for parent in state.job.follows}
             seen = replace(seen, placed=resolve_dependencies(state.job, parents))
@@ -162,6 +172,12 @@ class Daemon:
             seen = replace(seen, labelled=True, issue=await self._text_to_start(issue, state))
         if move := next_action(state, seen, self._options.max_rounds, time.time()):
             await self._make(move, issue, state, poll)
+        if (
+            state
+            and (ending := unchecked_ending(state, push, move))
+            and await self._runner.record(state, [Ended(ending)])
+        ):
+            self._moved.add(issue)
 
     async def _text_to_start(self, issue: str, state: State | None) -> Issue | None:
         [text] = await read_issues(self._context, [issue], reconcile_first=False)
@@ -197,6 +213,7 @@ class Daemon:
     def _has_turn(self, issue: str, parents: tuple[str, ...], poll: _Poll) -> bool:
         just_moved = [parent for parent in parents if parent in self._running]
         if waits := just_moved or awaited(parents, poll.known, poll.labelled):
+            poll.waits[issue] = waits
             self._errors.say(f"#{issue}", f"waits for {', '.join(f'#{parent}' for parent in waits)}")
         return not waits and self._may_start(issue)
 

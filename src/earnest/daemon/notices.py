@@ -1,14 +1,15 @@
 """Tells people on the forge when the daemon can do no more. A comment's key makes that happen once."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
+from earnest.core.events import Requested
 from earnest.core.record import digest
 from earnest.core.state import State
-from earnest.daemon.comments import limit_comment, refusal_comment, stop_comment
+from earnest.daemon.comments import cycle_comment, limit_comment, refusal_comment, stop_comment
 from earnest.daemon.launcher import DaemonOptions
 from earnest.daemon.policy import AskForPerson
 from earnest.engine.context import RunContext
-from earnest.system.redaction import redact
+from earnest.engine.reconcile import withdraw_unchecked
 
 
 class Notices:
@@ -25,6 +26,19 @@ class Notices:
     async def refuse(self, issue: str) -> None:
         why = "is not run: someone without write access labelled it, or edited it since"
         await self._post(issue, "refused", refusal_comment(self._options.label), why)
+
+    async def report_cycle(self, cycle: Sequence[str]) -> None:
+        for issue in cycle[1:]:
+            key = f"cycle-{digest(sorted({*cycle}))}"
+            await self._post(
+                issue, key, cycle_comment(cycle), "is in a cycle of dependencies, and needs a person"
+            )
+
+    async def withdraw_pull(self, state: State, push: Requested) -> None:
+        """At once, since the round that judges the push may be far off."""
+        if (key := (state.job.issue.id, push.key)) not in self._posted:
+            await withdraw_unchecked(self._context, state)
+            self._posted.add(key)
 
     async def ask_for_person(self, state: State, tell: AskForPerson) -> None:
         issue, ending = state.job.issue, state.ending
@@ -47,8 +61,8 @@ class Notices:
     async def _post(self, issue: str, key: str, text: str, why: str, pull: int | None = None) -> None:
         if (issue, key) not in self._posted:
             if pull is None:
-                await self._context.trackers.project.comment(issue, key, redact(text))
+                await self._context.trackers.project.comment(issue, key, text)
             else:
-                await (await self._context.forge()).upsert_comment(pull, key, redact(text), on_pull=True)
+                await (await self._context.forge()).upsert_comment(pull, key, text, on_pull=True)
             self._posted.add((issue, key))
             self._context.notify(f"#{issue} {why}")

@@ -5,9 +5,10 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal
 
-from earnest.core.events import Approved, DependenciesResolved, Word
+from earnest.core.events import Approved, DependenciesResolved, Requested, Word
 from earnest.core.issue import Issue
 from earnest.core.job import PullRequest
+from earnest.core.publishing import chosen_base
 from earnest.core.record import Record
 from earnest.core.retry import is_due
 from earnest.core.state import State
@@ -130,8 +131,8 @@ def _goes_on(state: State, ending: Ending, now: float) -> bool:
 
 
 def _follow_up(state: State, ending: Ending, seen: ForgeSnapshot, max_rounds: int) -> Action | None:
-    if _was_retargeted(state, ending, seen.pull_base):
-        return Continue(new_base=seen.pull_base)
+    if new_base := chosen_base(state, seen.pull_base):
+        return Continue(new_base=new_base)
     news = tuple(request for request in seen.requests if request.key not in state.request_keys)
     only_approves = all(isinstance(word, Approved) for word in news)
     if news and (only_approves or state.unattended.rounds < max_rounds):
@@ -144,10 +145,13 @@ def _follow_up(state: State, ending: Ending, seen: ForgeSnapshot, max_rounds: in
     return None if was_told else AskForPerson("stopped")
 
 
-def _was_retargeted(state: State, ending: Ending, pull_base: str | None) -> bool:
-    """By a person, whose choice the next delivery would undo. In a stack, the parents decide the target."""
-    job = state.job
-    return ending.state in DELIVERED and job.pushes and not job.stack and pull_base not in (None, job.base)
+def unchecked_ending(state: State, push: Requested | None, move: Action | None) -> Ending | None:
+    """Delivered work is no longer `ready` if a person has changed it, and no round is left to judge that."""
+    ending = state.ending
+    if not (push and ending and ending.state in DELIVERED and move == AskForPerson("rounds")):
+        return None
+    detail = "A person has changed its branch or base, and the daemon has no round left to judge that."
+    return None if ending.reason == "UNCHECKED_PUSH" else Ending("needs_review", "UNCHECKED_PUSH", detail)
 
 
 def _was_never_worked_on(state: State, ending: Ending) -> bool:

@@ -5,7 +5,6 @@ from typing import TypeVar
 
 from earnest.engine.context import RunContext
 from earnest.errors import EarnestError
-from earnest.system.redaction import redact
 
 Id = TypeVar("Id", str, int)
 
@@ -31,7 +30,7 @@ async def _post_each(
     all_posted = True
     for target, body in bodies.items():
         try:
-            await post(target, redact(body))
+            await post(target, body)
         except EarnestError as error:
             context.notify(f"The comment on {kind} #{target} was not posted. {error}")
             all_posted = False

@@ -25,6 +25,7 @@ from earnest.git.repository import Repository
 from earnest.journal.journal import Journal
 from earnest.system.launcher import Launcher
 from earnest.system.limits import Limits
+from earnest.system.public_text import keep_folder_private
 from earnest.trackers.choice import Trackers
 from earnest.trackers.forge import ForgeTracker
 
@@ -113,6 +114,8 @@ async def open_context(
     """Changes nothing by itself. `notify` gets messages for the user that are not an issue's events."""
     repository = replace(repository, git_settings=await _commit_settings(repository.git))
     launcher = launcher_for(repository, settings)
+    keep_folder_private(repository.root, "checkout")
+    keep_folder_private(repository.data_dir, "data")
     async with AsyncExitStack() as resources, anyio.create_task_group() as background:
         lazy_forge = _LazyForge(repository, settings, resources, forge)
         yield RunContext(

@@ -12,6 +12,7 @@ from earnest.core.summary import CLOSED
 from earnest.engine.context import RunContext
 from earnest.engine.issue_checks import with_checks
 from earnest.engine.prompts import template_for
+from earnest.engine.reconcile import with_chosen_base
 from earnest.errors import EarnestError
 
 
@@ -25,7 +26,7 @@ async def checked_job(context: RunContext, job: Job, force: bool) -> Job:
             f"Issue {job.issue.id} was imported from {job.imported_from}, so Earnest has no run to resume.",
             f"`earnest run {job.issue.id}` starts it, and `earnest ready {job.issue.id}` checks its branch.",
         )
-    job = await with_checks(context, job, force)
+    job = await with_checks(context, await with_chosen_base(context, job), force)
     require_servable(context.roster, job)
     return job
 

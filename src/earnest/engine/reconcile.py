@@ -1,7 +1,11 @@
 """Learns what people did with delivered work: merged it, closed it or its issue, or pushed to it."""
 
+from msgspec.structs import replace
+
 from earnest.core.dependencies import INTO_STACK
 from earnest.core.events import Ended, Requested
+from earnest.core.job import Job
+from earnest.core.publishing import chosen_base, may_have_pull
 from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.core.summary import CLOSED, Summary
@@ -11,6 +15,7 @@ from earnest.errors import EarnestError
 from earnest.forges.forge import Pull
 from earnest.git.merge import has_taken_in
 from earnest.journal.summaries import issue_lock
+from earnest.reports.comments import unchecked_body
 from earnest.system.locks import try_lock
 
 
@@ -71,6 +76,26 @@ async def _rewrite_of_base(context: RunContext, state: State) -> Requested | Non
 async def _is_gone(context: RunContext, state: State) -> bool:
     tip = await context.bases.tip(state.job.base, state.job.issue.uses_remote or bool(state.job.fleet))
     return not await context.repository.is_ancestor(state.at.base, tip)
+
+
+async def withdraw_unchecked(context: RunContext, state: State) -> None:
+    """Makes the pull request a draft, since a person has changed what its report speaks of."""
+    if may_have_pull(state) and state.branch.name:
+        await (await context.forge()).withdraw_pull(state.branch.name, unchecked_body(state))
+
+
+async def with_chosen_base(context: RunContext, job: Job) -> Job:
+    """Follows a pull request that a person has pointed at another base, unless this run names a new one."""
+    history = context.journal.history(job.issue.id)
+    pull = None if history.is_empty or job.stack else history.state.branch.pr
+    if (
+        pull is None
+        or job.base != history.state.job.base
+        or (history.state.ending and history.state.ending.state in CLOSED)
+    ):
+        return job
+    shown = await (await context.forge()).pull(pull.number)
+    return replace(job, base=chosen_base(history.state, shown.base) or job.base)
 
 
 async def _is_stranded(context: RunContext, state: State, pull: Pull) -> bool:

@@ -34,6 +34,7 @@ from earnest.forges.records import (
     Person,
     same_name,
 )
+from earnest.system.public_text import publishable
 from earnest.text.html_comments import without_comments
 from earnest.text.terminal import printable
 
@@ -41,7 +42,7 @@ _LOG_CHARACTERS = 8000
 
 
 class HostedForge(ABC):
-    """The base class of every `Forge`."""
+    """The base class of every `Forge`. All that it posts passes `publishable`."""
 
     TEXT_LIMIT: ClassVar[int] = 1_000_000
 
@@ -124,7 +125,7 @@ class HostedForge(ABC):
         return own is not None and own.at >= (await self._history(number)).labelling(label).at
 
     async def upsert_comment(self, number: int, key: str, body: str, on_pull: bool = False) -> OwnComment:
-        text = f"{marker(key)}\n\n{fitted(body, self.TEXT_LIMIT - len(marker(key)) - 2)}".strip()
+        text = f"{marker(key)}\n\n{fitted(publishable(body), self.TEXT_LIMIT - len(marker(key)) - 2)}".strip()
         if own := await self._own_comment(number, key, on_pull):
             if own.text.strip() != text:
                 await self._edit_comment(number, own.id, text, on_pull)
@@ -143,17 +144,33 @@ class HostedForge(ABC):
         comments = {str(note.id): Comment(note.author.login, note.text) for note in await self._trusted(new)}
         return Discussion(comments, ours.text if ours else None)
 
-    async def ensure_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
-        body = fitted(body, self.TEXT_LIMIT)
+    async def withdraw_pull(self, branch: str, body: str, base: str | None = None) -> Pull | None:
+        found = await self._open_pull(branch)
+        return (
+            await self._revise(found, fitted(publishable(body), self.TEXT_LIMIT), base, True)
+            if found
+            else None
+        )
+
+    async def ensure_pull(
+        self, branch: str, base: str, title: str, body: str, draft: bool, keep_base: bool = False
+    ) -> Pull:
+        title, body = publishable(title), fitted(publishable(body), self.TEXT_LIMIT)
         if not (found := await self._open_pull(branch)):
             try:
                 return await self._create_pull(branch, base, title, body, draft)
             except EarnestError as error:
                 found = await self._opened_despite(error, branch)
-        pull = found.pull
+        return await self._revise(found, body, None if keep_base else base, draft)
+
+    async def _revise(self, found: OpenPull, body: str, base: str | None, draft: bool) -> Pull:
+        """It becomes a draft first and ready last, so that a failure in between claims too little."""
+        pull, base = found.pull, base or found.pull.base
+        if draft and not pull.draft:
+            pull = await self._set_draft(found, True)
         if (found.body.strip(), pull.base) != (body, base):
             pull = await self._update_pull(pull.number, body, base)
-        return pull if pull.draft == draft else await self._set_draft(found, draft)
+        return await self._set_draft(found, False) if pull.draft and not draft else pull
 
     async def ci(self, commit: str) -> Ci:
         jobs = await self._jobs(commit)

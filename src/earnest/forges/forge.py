@@ -136,7 +136,12 @@ class Forge(Protocol):
 
     async def pull(self, number: int) -> Pull: ...
 
-    async def ensure_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
+    async def withdraw_pull(self, branch: str, body: str, base: str | None = None) -> Pull | None:
+        """Makes the branch's open pull request, if it has one, a draft with this body."""
+
+    async def ensure_pull(
+        self, branch: str, base: str, title: str, body: str, draft: bool, keep_base: bool = False
+    ) -> Pull:
         """Opens a pull request, or brings the open one's body, base and draft state up to date.
 
         Where drafts are not to be had it opens an ordinary one. A failure to open is of kind `pr_creation`.

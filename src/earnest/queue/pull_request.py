@@ -8,7 +8,6 @@ from earnest.git.merge import has_taken_in
 from earnest.queue.job import QueueJob
 from earnest.queue.model import QueueResult
 from earnest.reports.evidence import evidence_markdown
-from earnest.system.redaction import redact
 from earnest.text.markdown_escaping import code_span, escape_inline, fenced, without_closing_keywords
 from earnest.text.terminal import printable
 
@@ -27,13 +26,16 @@ async def publish(
             "Merge them into it, and run the same command again.",
             kind="push_rejected",
         )
-    if pushed != result.head:
-        await remote.push(result.head, branch, expected=pushed)
     total = len(result.done) + len(result.skipped) + len(result.pending)
-    title = redact(without_closing_keywords(printable(job.title(f"{total} item{'' if total == 1 else 's'}"))))
-    body = redact(_description(job, result, total, evidence))
+    title = without_closing_keywords(printable(job.title(f"{total} item{'' if total == 1 else 's'}")))
+    body = _description(job, result, total, evidence)
     draft = not result.ok or evidence.verdict == "needs_review"
-    return (await (await context.forge()).ensure_pull(branch, base.name, title, body, draft)).url
+    forge = await context.forge()
+    if pushed != result.head:
+        if pushed and draft:
+            await forge.withdraw_pull(branch, body)
+        await remote.push(result.head, branch, expected=pushed)
+    return (await forge.ensure_pull(branch, base.name, title, body, draft)).url
 
 
 def _description(job: QueueJob, result: QueueResult, total: int, evidence: Evidence) -> str:

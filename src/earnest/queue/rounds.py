@@ -20,6 +20,7 @@ from earnest.queue.ledger import Ledger
 from earnest.queue.model import QueueAttempt, another_round, round_graph
 from earnest.queue.shards import Shard, Shards
 from earnest.queue.workers import predicate_of, work_of
+from earnest.system.public_text import publishable
 from earnest.system.redaction import redact
 from earnest.text.markdown_escaping import without_closing_keywords
 from earnest.text.terminal import printable
@@ -148,7 +149,7 @@ class QueueRun:
             return None
         if not worked.usable:
             return _AttemptResult(worked.summary)
-        message = redact(
+        message = publishable(
             without_closing_keywords(printable(f"{self._job.title(task.item)}\n\n{worked.summary}"))
         )
         with anyio.CancelScope(shield=True):

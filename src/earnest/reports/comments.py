@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from earnest.core.agent_results import Work
 from earnest.core.events import Requested
+from earnest.core.publishing import public_ending
 from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.core.summary import DELIVERED, QUESTIONS
@@ -50,4 +51,13 @@ def reply_comment(state: State, ending: Ending, requests: Sequence[Requested]) -
 
 def state_line(ending: Ending) -> str:
     reason = f" ({code_span(ending.reason)})" if ending.reason else ""
-    return f"State: {code_span(ending.state)}{reason}. {escape_inline(ending.detail)}".strip()
+    return f"State: {code_span(ending.state)}{reason}. {escape_inline(public_ending(ending).detail)}".strip()
+
+
+def unchecked_body(state: State) -> str:
+    """Takes the place of the report in a pull request whose branch or base a person has changed."""
+    return (
+        f"Fixes #{state.job.issue.id}\n\n## Not checked yet\n\n"
+        "Someone has pushed to this branch, or rewritten its base, since Earnest judged it. "
+        "It is a draft until the checks and the review have run again.\n"
+    )

@@ -26,7 +26,7 @@ from earnest.engine.worktrees import is_prepared
 from earnest.errors import EarnestError
 from earnest.git.ignored_files import IgnoredFiles
 from earnest.git.merge import independent
-from earnest.system.redaction import redact
+from earnest.system.public_text import publishable
 
 _MOST_LISTED = 50
 
@@ -199,7 +199,9 @@ async def _committed(context: StepContext, step: Call, phase: Phase, answer: Cal
 def _commit_message(context: StepContext, step: Call, phase: Phase, answer: CallResult) -> str:
     if answer.failure:
         return f"Keep the unfinished work of {phase.name}"
-    return redact(commit_message(context.state.job.issue, phase, answer.result, is_whole_change=step.squash))
+    return publishable(
+        commit_message(context.state.job.issue, phase, answer.result, is_whole_change=step.squash)
+    )
 
 
 async def _resolved(

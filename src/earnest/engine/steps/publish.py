@@ -1,9 +1,10 @@
 """Publishes the plan, the report, the branch and the pull request. Each action is safe to repeat."""
 
 from earnest.core.branch_names import headline
-from earnest.core.events import Ended, PlanPosted
+from earnest.core.events import Ended, PlanPosted, Requested
 from earnest.core.job import PullRequest
-from earnest.core.publishing import publication
+from earnest.core.publishing import public_ending, publication
+from earnest.core.state import State
 from earnest.core.steps import Ending, Finish
 from earnest.core.waits import wait_key
 from earnest.engine.reconcile import outside_change
@@ -18,27 +19,29 @@ from earnest.text.markdown_escaping import without_closing_keywords
 
 
 async def post_plan(context: StepContext) -> PlanPosted:
-    comment = await context.tracker.comment(
-        context.history.issue, "plan", redact(plan_comment(context.state))
-    )
+    comment = await context.tracker.comment(context.history.issue, "plan", plan_comment(context.state))
     return PlanPosted(comment.id, text_digest(comment.text))
 
 
-async def finish(context: StepContext, step: Finish) -> Ended:
+async def finish(context: StepContext, step: Finish) -> Ended | Requested:
     state, ending = context.state, step.ending
     report = redact(issue_report(state, ending))
     path = context.run.repository.state_dir / "reports" / f"{context.history.issue}.md"
     write_atomically(path, report, durable=False)
     plan = publication(state, step)
-    if plan.unless_closed and isinstance(change := await outside_change(context.run, state), Ended):
+    change = await outside_change(context.run, state) if plan.unless_closed else None
+    # A push or a rewritten base since the last sync must be judged before anything is called ready.
+    if change and (isinstance(change, Ended) or plan.pull == "deliver"):
         return change
+    if public_ending(ending) != ending:
+        report = issue_report(state, public_ending(ending))
     pull = None
     if plan.pull == "deliver":
         pull = await _deliver(context, ending, report)
     elif plan.pull == "update":
-        await _describe(context, ending, report)
+        pull = await _withdraw(context, report)
     elif plan.pull == "withdraw":
-        await _withdraw(context, ending)
+        pull = await _try_to_withdraw(context, report)
     if plan.ask_on_issue:
         await context.tracker.comment(
             context.history.issue, wait_key(state, ending), wait_comment(state, ending)
@@ -46,35 +49,44 @@ async def finish(context: StepContext, step: Finish) -> Ended:
     if plan.post_report:
         await context.tracker.comment(context.history.issue, "ready", report)
     if plan.reply_to and state.branch.pr:
-        key, reply = f"reply-{plan.reply_to[0].key}", redact(reply_comment(state, ending, plan.reply_to))
+        key, reply = f"reply-{plan.reply_to[0].key}", reply_comment(state, ending, plan.reply_to)
         await (await context.run.forge()).upsert_comment(state.branch.pr.number, key, reply, on_pull=True)
-    return Ended(ending, str(path), pull, state.at.head if pull else None)
+    return Ended(ending, str(path), pull, state.at.head if plan.pull == "deliver" else None)
 
 
-async def _withdraw(context: StepContext, ending: Ending) -> None:
+async def _try_to_withdraw(context: StepContext, report: str) -> PullRequest | None:
     """Keeps an outdated pull request from saying that it is ready, unless the forge is what failed."""
-    public = Ending(ending.state, ending.reason)  # The detail may describe the user's machine.
     try:
-        if not isinstance(await outside_change(context.run, context.state), Ended):
-            await _describe(context, public, redact(issue_report(context.state, public)))
+        return await _withdraw(context, report)
     except EarnestError as error:
         context.run.notify(
             f"The pull request of #{context.history.issue} still shows its old report. {error}"
         )
+        return None
+
+
+async def _withdraw(context: StepContext, report: str) -> PullRequest | None:
+    """Nothing is pushed, so it keeps its base, except that a link of a stack follows its parent."""
+    state, forge = context.state, await context.run.forge()
+    base = state.target if state.job.stack else None
+    pull = await forge.withdraw_pull(context.worktree.branch, _body(state, report), base)
+    return PullRequest(pull.number, pull.url, pull.base) if pull and pull.base == state.target else None
 
 
 async def _deliver(context: StepContext, ending: Ending, report: str) -> PullRequest:
-    state = context.state
-    if state.branch.remote_head != state.at.head:
-        await context.run.remote.push(
-            state.at.head, context.worktree.branch, expected=state.branch.remote_head
-        )
-    return await _describe(context, ending, report)
-
-
-async def _describe(context: StepContext, ending: Ending, report: str) -> PullRequest:
     state, issue, branch = context.state, context.state.job.issue, context.worktree.branch
-    forge = await context.run.forge()
-    title, body = headline(issue, without_closing_keywords(issue.title)), f"Fixes #{issue.id}\n\n{report}"
-    pull = await forge.ensure_pull(branch, state.target, title, body, draft=ending.state != "ready")
-    return PullRequest(pull.number, pull.url)
+    forge, is_draft = await context.run.forge(), ending.state != "ready"
+    if state.branch.remote_head != state.at.head:
+        # Before the push: a failure after it would leave "Ready" standing over a head that is not.
+        if is_draft and state.branch.remote_head:
+            await _withdraw(context, report)
+        await context.run.remote.push(state.at.head, branch, expected=state.branch.remote_head)
+    # If a person has pointed it elsewhere meanwhile, the next run follows them.
+    keep_base = state.branch.pr is not None and state.branch.pr.base == state.target and not state.job.stack
+    title = headline(issue, without_closing_keywords(issue.title))
+    pull = await forge.ensure_pull(branch, state.target, title, _body(state, report), is_draft, keep_base)
+    return PullRequest(pull.number, pull.url, state.target)
+
+
+def _body(state: State, report: str) -> str:
+    return f"Fixes #{state.job.issue.id}\n\n{report}"

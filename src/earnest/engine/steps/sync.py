@@ -3,6 +3,7 @@
 from earnest.core.events import Synced
 from earnest.core.job import Conflict
 from earnest.core.steps import Sync
+from earnest.engine.reconcile import withdraw_unchecked
 from earnest.engine.rewritten_base import was_dropped
 from earnest.engine.steps.context import StepContext
 from earnest.git.merge import commit_tree, merge_base, merge_trees, messages_of
@@ -17,6 +18,8 @@ async def sync(context: StepContext, step: Sync) -> Synced:
     shared = theirs is not None and await is_news(
         context.run.repository, at.head, theirs, state.branch.remote_head
     )
+    if shared:
+        await withdraw_unchecked(context.run, state)
     if shared or upstream != at.base:
         await context.reset_worktree()
 
