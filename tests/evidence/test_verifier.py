@@ -45,7 +45,7 @@ def test_a_truncated_report_is_named(at_home):
 def test_a_failed_setup_is_shown_and_tried_again(at_home):
     setup = f"cat {at_home.root}/registry"
     evidence = verify(at_home, "true", setup=setup)
-    assert (evidence.verdict, evidence.checks[0].passed) == ("failed", False)
+    assert (evidence.verdict, evidence.checks[0].passed) == ("needs_review", False)
     assert "No such file" in evidence.of_kind("setup_failed")[0].detail
     baseline = anyio.run(verifier(at_home, "true", setup=setup).baseline, evidence.head)
     assert "No such file" in baseline.setup_failure
@@ -97,7 +97,7 @@ def test_a_changed_line_is_shown_before_many_added_ones(at_home):
     assert "Hi" in finding.before and "Bye" in finding.after
 
 
-def test_tests_that_import_the_users_checkout_fail_with_advice(at_home):
+def test_tests_that_import_the_users_checkout_judge_nothing_and_give_advice(at_home):
     at_home.commit({"src/shop.py": FILES["shop.py"], "tests/test_shop.py": OLD_TESTS})
     head = at_home.commit({"src/shop.py": BROKEN})
     at_home.git("checkout", "-q", "HEAD~1")
@@ -105,7 +105,7 @@ def test_tests_that_import_the_users_checkout_fail_with_advice(at_home):
     (at_home.root / "editable.py").write_text(editable + "import pytest\n\nsys.exit(pytest.main())\n")
     check = PYTEST.replace("-m pytest", str(at_home.root / "editable.py"))
     evidence = verify(at_home, check, base="HEAD", head=head)
-    assert evidence.verdict == "failed"
+    assert evidence.verdict == "needs_review"
     assert "editable install" in evidence.of_kind("outside_import")[0].detail
 
 

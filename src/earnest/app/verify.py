@@ -1,6 +1,7 @@
 """Judges a change by anyone, for `earnest verify` and the Python API."""
 
 import shlex
+import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -15,6 +16,7 @@ from earnest.errors import EarnestError
 from earnest.evidence.commit_range import commit_range
 from earnest.evidence.committed_settings import settings_at
 from earnest.evidence.config import CheckConfig, check_config_for
+from earnest.evidence.plan_choice import choose_plan
 from earnest.evidence.verifier import Verifier
 from earnest.git.repository import Repository
 
@@ -69,7 +71,11 @@ async def verify_change(
         announced.append(tree)
         say(f"Checking {tree}…")
 
-    verifier = Verifier(repository, rules, launcher_for(repository, own), fresh=fresh, announce=announce)
+    launcher, started = launcher_for(repository, own), time.time()
+    rules = await choose_plan(
+        rules, repository, launcher, span.base, fresh=fresh, since=started, announce=announce
+    )
+    verifier = Verifier(repository, rules, launcher, fresh=fresh, since=started, announce=announce)
     evidence = await verifier.verify(span.base, span.head)
     if not announced and not all(check.passed for check in evidence.checks):
         say("The checks' results are those of an earlier run. If you have mended the machine, add --fresh.")

@@ -26,6 +26,8 @@ class CheckResult(Record, frozen=True):
     """The end of a red check's output."""
     log: str = ""
     """The file that holds all of a red check's output."""
+    source: str = ""
+    """Where a detected command came from."""
 
 
 class Observation(Record, frozen=True):
@@ -111,6 +113,8 @@ class Evidence(Record, frozen=True):
     """How many more there were than the record has room for, by kind of finding and for `fixed_tests`."""
     reproduce: str = ""
     """The command that gives this evidence."""
+    setup_source: str = ""
+    """Where detected setup came from."""
     strength: Strength | None = None
     """None where it could not be measured. An `unchecked` note then says why."""
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import shlex
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -47,9 +48,30 @@ class Base:
     origin: ChecksOrigin
     _variants: dict[str, Base] = field(default_factory=dict, init=False, compare=False)
     _flags: dict[str, str] = field(default_factory=dict, init=False, compare=False)
+    _chosen: list[Base] = field(default_factory=list, init=False, compare=False)
+    _choosing: anyio.Lock = field(default_factory=anyio.Lock, init=False, compare=False)
 
     def with_rules(self, rules: CheckConfig) -> Base:
         return self._variants.setdefault(digest(rules), replace(self, rules=rules))
+
+    async def proven(self, notify: Callable[[str], None]) -> Base:
+        """With the detected plan that works here. Only the first use in a repository has to try any."""
+        if self.rules.candidates is None or self.rules.plan:
+            return self
+        from earnest.evidence.plan_choice import choose_plan  # Deferred: configured checks start without it.
+
+        async with self._choosing:
+            if not self._chosen:
+                rules = await choose_plan(
+                    self.rules,
+                    self.repository,
+                    self.launcher,
+                    self.commit,
+                    trust_memory=True,
+                    announce=lambda what: notify(f"Checking {what}…"),
+                )
+                self._chosen.append(self.with_rules(rules))
+        return self._chosen[0]
 
     async def reproducible(self, evidence: Evidence) -> Evidence:
         """`verify` takes its checks from the base's commit, so any others must be part of the command."""
@@ -70,12 +92,14 @@ class Base:
 
 
 def _rules_flag(rules: CheckConfig, committed: CheckConfig) -> str:
+    if rules.plan and committed.candidates == rules.candidates:  # `verify` chooses among the same plans.
+        committed = committed.with_plan(rules.plan)
     # The command names these two by flags of their own, and challenges play no part in it.
     named = {"require": rules.require} if rules.require != "none" else {}
     budget = committed.mutation_budget if rules.mutation_budget is None else rules.mutation_budget
     if rules == structs.replace(committed, **named, mutation_budget=budget, challenges=rules.challenges):
         return ""
-    return f" --rules {shlex.quote(json.encode(rules).decode())}"
+    return f" --rules {shlex.quote(json.encode(structs.replace(rules, candidates=None)).decode())}"
 
 
 class Bases:

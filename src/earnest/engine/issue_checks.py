@@ -28,6 +28,8 @@ async def _for_stored_issue(context: RunContext, base: Base, state: State) -> Ch
     job = state.job
     if digest(base.rules) == job.rules:
         return base.rules
+    if digest(defaults := _without_candidates(base.rules)) == job.rules:
+        return defaults
     if job.checks is None:
         _refuse_if_swapped(base, state)
         return base.rules
@@ -51,7 +53,13 @@ async def _are_accepted(context: RunContext, base: Base, job: Job, stored: JobCh
     # Detection gives something else. That counts if the project has changed, and not if Earnest has.
     if now.base_commit == before.base_commit or not await context.repository.commit_of(before.base_commit):
         return False
-    return digest(await check_config_for(base.settings, context.repository, before.base_commit)) == job.rules
+    earlier = await check_config_for(base.settings, context.repository, before.base_commit)
+    return job.rules in (digest(earlier), digest(_without_candidates(earlier)))
+
+
+def _without_candidates(rules: CheckConfig) -> CheckConfig:
+    """What release 0.1.0 detected. An issue with these checks keeps them until their own inputs change."""
+    return replace(rules, candidates=None)
 
 
 def stored_checks(job: Job) -> CheckConfig:

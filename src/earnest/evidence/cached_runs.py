@@ -33,11 +33,12 @@ class CachedRuns:
         launcher: Launcher,
         fresh: bool,
         announce: Callable[[str], None],
+        since: float | None = None,
     ) -> None:
         self._repository, self._config, self._launcher = repository, config, launcher
         self._announce = announce
         self._pool = TreePool(repository, config, launcher, fresh)
-        self._cache = RunCache(repository.state_dir / "evidence", fresh=fresh)
+        self._cache = RunCache(repository.state_dir / "evidence", fresh=fresh, since=since)
 
     async def all_checks(
         self, what: str, snapshot: Snapshot, known: TreeRun = NOT_RUN, watched: Watched = NO_LINES

@@ -6,8 +6,10 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import anyio.to_thread
+from msgspec.structs import replace
 
 from earnest.config.detect import Detected, detect
+from earnest.config.detect.plan import Candidates, Plan
 from earnest.config.schema import Check, Settings
 from earnest.core.evidence import Requirement
 from earnest.core.record import Record
@@ -43,6 +45,19 @@ class CheckConfig(Record, frozen=True):
     mutation_budget: float | None = None
     """Seconds. None: as long as the suite takes, within a minimum."""
     challenges: int = 3
+    candidates: Candidates | None = None
+    """Plans to try on the base, where neither setup nor checks are configured. Until one has won, `setup`
+    and `checks` are the stack's defaults."""
+    plan: Plan | None = None
+    """The winner, from which `setup` and `checks` then come."""
+
+    def with_plan(self, plan: Plan) -> "CheckConfig":
+        return replace(self, setup=plan.setup, checks=plan.checks, plan=plan)
+
+    @property
+    def test_checks(self) -> tuple[Check, ...]:
+        """Without those that are known to be linters."""
+        return tuple(check for check in self.checks if not (self.plan and check.name in self.plan.linters))
 
     @property
     def protected_paths(self) -> list[str]:
@@ -51,10 +66,13 @@ class CheckConfig(Record, frozen=True):
     @property
     def check_scripts(self) -> list[str]:
         """Patterns for the shell scripts that checks start. A change to one is a change to the tests."""
+        # What a detected check runs before its last command is a build, and so part of the source.
         return [
             "/" + posixpath.normpath(f"{check.dir}/{script[1] or script[2]}")
             for check in self.checks
-            for script in _STARTS_A_SCRIPT.finditer(check.run)
+            for script in _STARTS_A_SCRIPT.finditer(
+                check.run.rpartition(" && ")[2] if self.plan else check.run
+            )
         ]
 
 
@@ -62,13 +80,19 @@ async def check_config_for(settings: Settings, repository: Repository, commit: s
     """What the settings leave unset is detected in the files of `commit`."""
     _require_valid_patterns(settings)
     setup, checks = settings.workspace.setup, settings.checks
-    found = Detected()
+    found, plans = Detected(), None
     if setup is None or checks is None:
         paths = (await repository.git.run("ls-tree", "-r", "-z", "--name-only", commit)).paths
         if checks is not None and not any(_USES_VIRTUALENV.search(check.run) for check in checks):
             # These checks take their Python from PATH, so a virtualenv would be built for nothing.
             paths = [path for path in paths if not _OF_PYTHON.search(path)]
-        found = await anyio.to_thread.run_sync(detect, _CommitFiles(repository.git, commit, paths))
+        files = _CommitFiles(repository.git, commit, paths)
+        found = await anyio.to_thread.run_sync(detect, files)
+        if setup is None and checks is None:
+            # Deferred: a repository with configured checks starts without it.
+            from earnest.config.detect.candidates import candidates
+
+            plans = await anyio.to_thread.run_sync(candidates, files)
     return CheckConfig(
         setup=(found.setup or "") if setup is None else setup,
         copy=settings.workspace.copy,
@@ -78,6 +102,7 @@ async def check_config_for(settings: Settings, repository: Repository, commit: s
         require=settings.evidence.require,
         mutation_budget=settings.evidence.mutation_budget,
         challenges=settings.evidence.challenges,
+        candidates=None if plans == Candidates() else plans,
     )
 
 

@@ -35,9 +35,9 @@ class _Entry(Record, Generic[_Run], frozen=True):
 class RunCache:
     """A cache of check runs on disk, shared between processes."""
 
-    def __init__(self, folder: Path, *, fresh: bool) -> None:
-        """With `fresh`, nothing that ran before now counts."""
-        self._folder, self._fresh, self._since = folder, fresh, time.time()
+    def __init__(self, folder: Path, *, fresh: bool, since: float | None = None) -> None:
+        """With `fresh`, nothing that ran before `since` counts. Its default is now."""
+        self._folder, self._fresh, self._since = folder, fresh, since or time.time()
 
     async def get_or_run(
         self,

@@ -12,6 +12,7 @@ import anyio.to_thread
 
 from earnest.errors import EarnestError
 from earnest.evidence.config import CheckConfig
+from earnest.evidence.diagnosis import diagnose
 from earnest.git.repository import Repository
 from earnest.system.files import require_space, writing
 from earnest.system.launcher import Command, Launcher
@@ -40,9 +41,11 @@ async def run_setup(tree: Path, rules: CheckConfig, launcher: Launcher, log: Pat
     if done.exit_code != 0:
         require_space("Setup", done.tail, tree)
         ending = f"did not end within {_SETUP_SECONDS} s" if done.timed_out else f"exits {done.exit_code}"
+        cause, fix, _ = diagnose(log, tree)
+        said = f": {cause}" if cause else "."
         raise EarnestError(
-            f"Setup (`{rules.setup}`) {ending}.\n{done.tail[-_SHOWN_OUTPUT:]}".rstrip(),
-            f"Mend it, or set `setup` under [workspace] in earnest.toml. Its output is in {log}.",
+            f"Setup (`{rules.setup}`) {ending}{said}\n{done.tail[-_SHOWN_OUTPUT:]}".rstrip(),
+            f"{fix or 'Mend it, or set `setup` under [workspace] in earnest.toml.'} Its output is in {log}.",
             kind="setup",
         )
 

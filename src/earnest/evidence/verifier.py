@@ -18,6 +18,7 @@ from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.evidence.rule.requirement import as_required
 from earnest.evidence.rule.verdict import judge
 from earnest.evidence.test_files import TestFileClassifier
+from earnest.evidence.usable_base import require_usable
 from earnest.git.merge import combine, merge_trees, tree_of
 from earnest.git.repository import Repository
 from earnest.system.launcher import Launcher
@@ -37,19 +38,20 @@ class Verifier:
         launcher: Launcher,
         *,
         fresh: bool = False,
+        since: float | None = None,
         announce: Callable[[str], None] = lambda what: None,
     ) -> None:
-        """`fresh` reuses nothing from earlier runs. `announce` is told of each tree that has to be run."""
+        """`fresh` reuses no run from before `since`, or now. `announce` is told of each tree that is run."""
         self._repository, self._config = repository, config
         self._classifier = TestFileClassifier([*config.check_scripts, *config.test_paths])
-        self._runs = CachedRuns(repository, config, launcher, fresh, announce)
+        self._runs = CachedRuns(repository, config, launcher, fresh, announce, since)
 
     async def verify(self, base: str, head: str, also_against: Evidence | None = None) -> Evidence:
         """`also_against` is the evidence on an earlier commit, whose tests then count as old tests too."""
         found = await self._collection(base, head)
         for collect in COLLECTORS:
             await collect(found)
-        results = self._results(found.on_head)
+        results = [result for result in self._results(found.on_head) if result.name not in found.idle_checks]
         findings = list(as_required(found.findings, found.strength, self._config.require))
         evidence = judge(base, head, found.facts(), results, findings)
         evidence = replace(
@@ -57,6 +59,7 @@ class Verifier:
             findings=tuple(map(_redacted, evidence.findings)),
             reproduce=_command(base, head, self._config),
             strength=found.strength,
+            setup_source=self._config.plan.setup_source if self._config.plan else "",
         )
         if also_against and evidence.verdict != "failed":
             return evidence.needing_review(await self._tests_changed_since(also_against, evidence))
@@ -77,6 +80,11 @@ class Verifier:
             failing_tests=tuple(failing[:_MOST_IN_BASELINE]),
             setup_failure=run.setup_failure,
         )
+
+    async def require_usable(self, base: str) -> None:
+        """Refuses if this machine could judge no change to the commit. Costs nothing after `baseline`."""
+        run = await self._runs.all_checks("the base", await self._snapshot(base))
+        require_usable(run, [check.name for check in self._config.test_checks], self._repository.root)
 
     async def check_results(self, base: str) -> list[CheckResult]:
         """Costs nothing after `baseline`."""
@@ -107,7 +115,9 @@ class Verifier:
         return Snapshot(await tree_of(self._repository.git, commit), commit)
 
     def _results(self, run: TreeRun) -> list[CheckResult]:
-        return [_result(check, run.checks.get(check.name)) for check in self._config.checks]
+        sources = self._config.plan.sources if self._config.plan else {}
+        results = (_result(check, run.checks.get(check.name)) for check in self._config.checks)
+        return [replace(result, source=sources.get(result.name, "")) for result in results]
 
 
 def _command(base: str, head: str, config: CheckConfig) -> str:

@@ -22,7 +22,8 @@ _MOST_LOST = 200
 
 
 async def check_merge(context: RunContext, selection: Selection, *, scan: bool, resolve: bool) -> MergeCheck:
-    git, base = context.repository.git, await context.bases.get(selection.base, selection.uses_remote)
+    git = context.repository.git
+    base = await (await context.bases.get(selection.base, selection.uses_remote)).proven(context.notify_once)
     if resolve:
         context.roster.require([registry(context.settings)["merger"].role])
     context.notify_once(context.launcher.protection())

@@ -1,6 +1,10 @@
-"""Works out a project's setup and checks from its files, for when the configuration names none."""
+"""Works out a project's setup and checks from its files, for when the configuration names none.
+
+`detect` gives what is usual for each stack. `candidates` puts the project's own commands before that.
+"""
 
 import shlex
+from itertools import groupby
 
 from msgspec.structs import replace
 
@@ -8,39 +12,72 @@ from earnest.config.detect.folder import Detected, Files, Folder
 from earnest.config.detect.node import node
 from earnest.config.detect.others import go, make, rust
 from earnest.config.detect.python import python
+from earnest.config.schema import Check
+from earnest.core.record import Record
 
-__all__ = ["Detected", "Files", "detect"]
+__all__ = ["Detected", "Files", "Part", "conventional_parts", "detect"]
 
 _NOT_PROJECTS = frozenset(
     {"doc", "docs", "example", "examples", "fixtures", "node_modules", "samples", "test", "testdata", "tests"}
     | {"third_party", "vendor"}
 )
+_STACKS = {"python": python, "node": node, "go": go, "rust": rust}
+
+
+class Part(Record, frozen=True):
+    """What is usual for one stack in one folder. Its commands are for that folder."""
+
+    folder: str
+    stack: str
+    """Empty for a Makefile."""
+    found: Detected
+
+    @property
+    def tests(self) -> tuple[Check, ...]:
+        linters = ("lint", "typecheck", "type-check")
+        return tuple(check for check in self.found.checks if not check.name.endswith(linters))
+
+    @property
+    def source(self) -> str:
+        return f"the defaults for {self.stack.capitalize()}" if self.stack else "Makefile"
 
 
 def detect(files: Files) -> Detected:
-    root = Folder(files, frozenset(files.paths()))
-    at_root = _project_in(root)
+    parts = conventional_parts(Folder(files, frozenset(files.paths())))
+    by_folder = groupby(parts, lambda part: part.folder)
+    return _together([_moved(_together([part.found for part in group]), name) for name, group in by_folder])
+
+
+def conventional_parts(root: Folder) -> list[Part]:
+    at_root = _parts_in(root, ".")
     if _has_tests(at_root):
         return at_root
     names = [name for name in root.subfolders if name not in _NOT_PROJECTS and not name.startswith(".")]
-    below = {name: _project_in(root.inside(name)) for name in names}
-    if at_root.checks:  # The root's linters see to the folders below it.
-        below = {name: found for name, found in below.items() if _has_tests(found)}
-    return _together([at_root, *(_moved(found, name) for name, found in below.items() if found.checks)])
+    below = [_parts_in(root.inside(name), name) for name in names]
+    if _has_checks(at_root):  # The root's linters see to the folders below it.
+        below = list(filter(_has_tests, below))
+    return [*at_root, *(part for parts in below if _has_checks(parts) for part in parts)]
 
 
-def _project_in(folder: Folder) -> Detected:
-    found = _together([language(folder) for language in (python, node, go, rust)])
+def _parts_in(folder: Folder, name: str) -> list[Part]:
+    parts = [Part(name, stack, read(folder)) for stack, read in _STACKS.items()]
     # A test runner called directly tells which tests ran, and make would mostly run the same ones again.
-    return found if _has_tests(found) else _together([found, make(folder)])
+    parts += [] if _has_tests(parts) else [Part(name, "", make(folder))]
+    return [part for part in parts if part.found.setup or part.found.checks]
 
 
-def _has_tests(found: Detected) -> bool:
+def _has_tests(parts: list[Part]) -> bool:
     """A linter alone must not end the search: it would pass any change that only breaks a test."""
-    return any(not check.name.endswith(("lint", "typecheck", "type-check")) for check in found.checks)
+    return any(part.tests for part in parts)
+
+
+def _has_checks(parts: list[Part]) -> bool:
+    return any(part.found.checks for part in parts)
 
 
 def _moved(found: Detected, folder: str) -> Detected:
+    if folder == ".":
+        return found
     return Detected(
         found.setup and f"(cd {shlex.quote(f'./{folder}')} && {found.setup})",
         tuple(replace(check, name=f"{folder}-{check.name}", dir=folder) for check in found.checks),

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from earnest.config.detect.documents import Document
 from earnest.config.schema import Check
 from earnest.core.record import Record
 from earnest.errors import EarnestError
+
+_LARGEST_OPTIONAL = 300_000
 
 
 class Files(Protocol):
@@ -21,26 +24,35 @@ class Files(Protocol):
 
 
 class Detected(Record, frozen=True):
-    """The setup and checks that detection found."""
+    """Setup and checks that are usual for a stack."""
 
     setup: str | None = None
     checks: tuple[Check, ...] = ()
 
 
-class Folder(Record, frozen=True):
-    """One folder of a commit, as detection reads it."""
+@dataclass(frozen=True)
+class Folder:
+    """The files in and below one folder. Each is read once."""
 
     files: Files
     paths: frozenset[str]
     prefix: str = ""
+    _texts: dict[str, str] = field(default_factory=dict)
+    _documents: dict[str, Document] = field(default_factory=dict)
+    _inner: dict[str, Folder] = field(default_factory=dict)
 
     @property
     def subfolders(self) -> list[str]:
         return sorted({path.partition("/")[0] for path in self.paths if "/" in path})
 
     def inside(self, name: str) -> Folder:
-        paths = frozenset(path.removeprefix(f"{name}/") for path in self.paths if path.startswith(f"{name}/"))
-        return Folder(self.files, paths, f"{self.prefix}{name}/")
+        if name != "." and name not in self._inner:
+            paths = (path.removeprefix(f"{name}/") for path in self.paths if path.startswith(f"{name}/"))
+            self._inner[name] = Folder(self.files, frozenset(paths), f"{self.prefix}{name}/", self._texts)
+        return self._inner.get(name, self)
+
+    def has_folder(self, name: str) -> bool:
+        return bool(self.inside(name).paths)
 
     def has(self, *paths: str) -> bool:
         """Whether any of them is here."""
@@ -48,7 +60,23 @@ class Folder(Record, frozen=True):
 
     def text(self, path: str) -> str:
         """Empty for a file that is not here."""
-        return self.files.read(self.prefix + path) if self.has(path) else ""
+        if self.has(path) and self.prefix + path not in self._texts:
+            self._texts[self.prefix + path] = self.files.read(self.prefix + path)
+        return self._texts[self.prefix + path] if self.has(path) else ""
+
+    def optional_text(self, path: str) -> str:
+        """For a file that detection can do without: empty also if it is very large, or not text."""
+        try:
+            text = self.text(path)
+        except EarnestError:
+            return ""
+        return text.replace("\r\n", "\n") if len(text) <= _LARGEST_OPTIONAL and "\0" not in text else ""
+
+    def optional_manifest(self, path: str, parse: Callable[[str], Any]) -> Document:
+        """Empty also if it is not valid."""
+        if path not in self._documents:
+            self._documents[path] = Document.of(self.optional_text(path), parse)
+        return self._documents[path]
 
     def manifest(self, path: str, parse: Callable[[str], Any]) -> Document:
         try:

@@ -44,6 +44,14 @@ def node(folder: Folder) -> Detected:
     return Detected(_setup(folder, package, manager), checks)
 
 
+def manager_of(folder: Folder) -> str:
+    return _manager(folder, folder.optional_manifest("package.json", json.loads))
+
+
+def node_setup(folder: Folder) -> str | None:
+    return _setup(folder, folder.optional_manifest("package.json", json.loads), manager_of(folder))
+
+
 def _has_script(package: Document, name: str) -> bool:
     script = package.at("scripts", name)
     return bool(script) and _PLACEHOLDER not in str(script)

@@ -22,14 +22,16 @@ _FILES_SAMPLED = 20
 
 _PYTHON = ".venv/bin/python"
 # Before Python 3.13 a virtualenv does not tell git to ignore it.
-_NEW_VIRTUALENV = "python3 -m venv .venv && echo '*' > .venv/.gitignore"
+NEW_VIRTUALENV = "python3 -m venv .venv && echo '*' > .venv/.gitignore"
+PIP_INSTALL = f"{_PYTHON} -m pip install -q"
 
 
-def python(folder: Folder) -> Detected:
+def python(folder: Folder, pip_only: bool = False) -> Detected:
+    """`pip_only` is for a machine that lacks the project's own installer."""
     requirements = sorted(path for path in folder.paths if _REQUIREMENTS.fullmatch(path))
     tests = sorted(path for path in folder.paths if _TEST_FILE.fullmatch(path))
     project = folder.manifest("pyproject.toml", tomllib.loads)
-    declared = _is_package(folder, project) or project.at("tool", "poetry") or project.at("dependency-groups")
+    declared = is_package(folder, project) or project.at("tool", "poetry") or project.at("dependency-groups")
     if not (declared or requirements or folder.has("uv.lock", "manage.py")):
         # Deeper tests may belong to a project of their own.
         tests = [path for path in tests if "/" not in path or path.startswith(("test/", "tests/"))]
@@ -38,9 +40,9 @@ def python(folder: Folder) -> Detected:
     named = "pytest" in "".join(map(folder.text, [*_MANIFESTS, "tox.ini", *requirements]))
     pytest = named or _written_for_pytest(folder, tests)
 
-    if folder.has("uv.lock"):
+    if folder.has("uv.lock") and not pip_only:
         setup, interpreter = _with_uv(folder, project, pytest), "uv run --no-sync python"
-    elif folder.has("poetry.lock") or project.at("tool", "poetry"):
+    elif (folder.has("poetry.lock") or project.at("tool", "poetry")) and not pip_only:
         setup, interpreter = _with_poetry(folder, project, pytest), "poetry run python"
     elif wanted := _for_pip(folder, project, requirements, pytest):
         setup, interpreter = _with_pip(wanted), _PYTHON
@@ -52,7 +54,7 @@ def python(folder: Folder) -> Detected:
     return Detected(setup or None, (_without_pytest(folder, tests, interpreter),) if tests else ())
 
 
-def _is_package(folder: Folder, project: Document) -> bool:
+def is_package(folder: Folder, project: Document) -> bool:
     return folder.has("setup.py") or bool(project.at("build-system") or project.at("project"))
 
 
@@ -117,18 +119,18 @@ def _with_poetry(folder: Folder, project: Document, pytest: bool) -> str:
     groups = project.table("tool", "poetry", "group")
     optional = [name for name in _for_testing(groups) if Document(groups).at(name, "optional")]
     words = ["poetry", "install", "--no-interaction", *_each("--with", optional)]
-    steps = [_NEW_VIRTUALENV, shlex.join([*words, *_each("--extras", _extras(folder, project))])]
+    steps = [NEW_VIRTUALENV, shlex.join([*words, *_each("--extras", _extras(folder, project))])]
     if not folder.has("poetry.lock"):
         steps.append("rm -f poetry.lock")
     if pytest and _lacks_pytest(folder.text("poetry.lock")):
-        steps.append(f"{_PYTHON} -m pip install -q pytest")
+        steps.append(f"{PIP_INSTALL} pytest")
     return " && ".join(steps)
 
 
 def _for_pip(folder: Folder, project: Document, requirements: list[str], pytest: bool) -> list[str]:
     """The arguments of `pip install`."""
     wanted = _each("-r", requirements)
-    if _is_package(folder, project):
+    if is_package(folder, project):
         extras = ",".join(_extras(folder, project))
         wanted += ["-e", f".[{extras}]" if extras else "."]
     wanted += _each("--group", _for_testing(project.table("dependency-groups")))
@@ -138,6 +140,5 @@ def _for_pip(folder: Folder, project: Document, requirements: list[str], pytest:
 
 
 def _with_pip(wanted: list[str]) -> str:
-    install = f"{_PYTHON} -m pip install -q"
-    newer_pip = [f"{install} 'pip>=25.1'"] if "--group" in wanted else []
-    return " && ".join([_NEW_VIRTUALENV, *newer_pip, f"{install} {shlex.join(wanted)}"])
+    newer_pip = [f"{PIP_INSTALL} 'pip>=25.1'"] if "--group" in wanted else []
+    return " && ".join([NEW_VIRTUALENV, *newer_pip, f"{PIP_INSTALL} {shlex.join(wanted)}"])

@@ -8,7 +8,9 @@ from earnest.engine.steps.context import StepContext
 
 
 async def run_baseline(context: StepContext) -> BaselineRan:
-    return BaselineRan(await (await context.base()).verifier.baseline(context.state.at.base))
+    verifier, base = (await context.base()).verifier, context.state.at.base
+    await verifier.require_usable(base)
+    return BaselineRan(await verifier.baseline(base))
 
 
 async def check(context: StepContext, step: Check) -> Checked:

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from earnest.evidence.collectors import checks, coverage, files, mutation, syntax
+from earnest.evidence.collectors import checks, coverage, files, gates, mutation, syntax
 from earnest.evidence.collectors.collection import Collection
 
 Collector = Callable[[Collection], Awaitable[None]]
@@ -15,6 +15,8 @@ COLLECTORS: tuple[Collector, ...] = (
     coverage.measure,
     checks.run_mixed_trees,
     checks.note_incomplete_runs,
+    gates.explain_broken_checks,
+    gates.note_unrun_gates,
     syntax.note_edited_tests,
     mutation.run_mutants,
     syntax.note_suppressions,

@@ -25,7 +25,7 @@ async def run_mixed_trees(found: Collection) -> None:
     if not change.touches_source:
         found.old_tests, found.new_tests = on_base, on_head
         return
-    git, checks = found.repository.git, found.config.checks
+    git, checks = found.repository.git, found.deciding_tests
     test_files = files_with_tests(on_base, on_head)
     separate = test_files - await shared_files(git, change, test_files)
     if tasks := mixed_tasks(checks, change, on_base, on_head, separate):
@@ -47,9 +47,13 @@ async def note_incomplete_runs(found: Collection) -> None:
 def _setup_findings(
     head: TreeRun, base: TreeRun, old_tests: TreeRun, new_tests: TreeRun
 ) -> Iterator[Observation]:
-    if head.setup_failure:
-        too = "\nIt fails on the base too." if base.setup_failure else ""
-        yield Observation(kinds.SETUP_FAILED, "failure", "setup", head.setup_failure + too)
+    if head.setup_failure and base.setup_failure:
+        detail = (
+            f"Earnest could not judge the change, since the base has this fault too. {head.setup_failure}"
+        )
+        yield Observation(kinds.SETUP_FAILED, "review", "setup", detail)
+    elif head.setup_failure:
+        yield Observation(kinds.SETUP_FAILED, "failure", "setup", head.setup_failure)
     elif base.setup_failure:
         yield Observation(kinds.SETUP_FAILED, "review", "setup on the base", base.setup_failure)
     if old_tests.setup_failure:

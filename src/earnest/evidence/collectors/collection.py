@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from earnest.config.schema import Check
 from earnest.core.evidence import Observation, Strength
 from earnest.evidence.cached_runs import NOT_RUN, CachedRuns
 from earnest.evidence.change import Change
@@ -52,6 +53,22 @@ class Collection:
         """Whether the verdict is `failed` whatever else is collected."""
         return has_failed(self.facts(), self.findings)
 
+    @property
+    def idle_checks(self) -> list[str]:
+        """Detected linters and further suites that work on neither side. They decide nothing."""
+        optional = self.config.plan.optional if self.config.plan else ()
+
+        def works(name: str) -> bool:
+            outcomes = (run.checks[name] for run in (self.on_base, self.on_head) if name in run.checks)
+            return any(outcome.works and outcome.explained for outcome in outcomes)
+
+        return [name for name in optional if name in self.on_head.checks and not works(name)]
+
+    @property
+    def deciding_tests(self) -> tuple[Check, ...]:
+        """The checks that are worth running on mixed trees and mutants."""
+        return tuple(check for check in self.config.test_checks if check.name not in self.idle_checks)
+
     def facts(self) -> list[CheckFacts]:
         """Each check's results in all trees, as the rule takes them."""
         change = self.change
@@ -73,5 +90,5 @@ class Collection:
                 )
             )
             for check in self.config.checks
-            if check.name in self.on_head.checks
+            if check.name in self.on_head.checks and check.name not in self.idle_checks
         ]

@@ -45,7 +45,7 @@ def _plan(found: Collection, coverage: ChangeCoverage) -> MutationPlan:
         mutants=in_order(mutant for file in files for mutant in mutants_of(file, executed[file.path])),
         contents={file.path: file.after.content for file in files if file.after},
         coverage=coverage,
-        checks=found.config.checks,
+        checks=found.deciding_tests,
         on_head=found.on_head.checks,
         fixed_tests=frozenset(test for check in found.facts() for test in fixed_tests(check, alone=False)),
         budget=budget,

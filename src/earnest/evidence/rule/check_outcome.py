@@ -59,6 +59,12 @@ class CheckOutcome(Record, frozen=True):
         return self.exit_code == 0 and not (self.trouble or self.broken or self.with_status("failed"))
 
     @property
+    def works(self) -> bool:
+        """Whether it can tell good from bad: a test passes, or it has no results for tests and is green."""
+        passes = bool(self.with_status("passed")) if self.runner else self.green
+        return passes and not (self.trouble or self.outside)
+
+    @property
     def explained(self) -> bool:
         """Whether the exit status is zero, or failing tests and broken files account for it."""
         return self.exit_code == 0 or bool(self.broken or self.with_status("failed"))

@@ -1,17 +1,24 @@
 """What makes a change `failed`, and what was red before it: all that the head and the base alone tell."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterator
 
 from earnest.core import evidence as kinds
 from earnest.core.evidence import Observation, Severity
-from earnest.evidence.rule.check_outcome import CheckOutcome
+from earnest.evidence.rule.check_outcome import CheckOutcome, lies_in
 from earnest.evidence.rule.inputs import CheckFacts
+
+_LACKING = re.compile(
+    r"No module named|Cannot find (module|package)|[Cc]onnection refused|ECONNREFUSED"
+    r"|ENOTFOUND|name resolution"
+)
 
 
 def head_findings(check: CheckFacts) -> Iterator[Observation]:
     head, base = check.head, check.base
     if head.outside:
-        yield Observation(kinds.OUTSIDE_IMPORT, "failure", check.name, outside_advice(head))
+        severity: Severity = "review" if base and base.outside else "failure"
+        yield Observation(kinds.OUTSIDE_IMPORT, severity, check.name, outside_advice(head))
     if head.trouble:
         inherited = base is not None and bool(base.trouble)
         detail = f"{head.trouble} The base has trouble too." if inherited else head.trouble
@@ -32,16 +39,40 @@ def outside_advice(run: CheckOutcome) -> str:
 
 def _failing_tests(check: CheckFacts) -> Iterator[Observation]:
     head, base = check.head, check.base
+    inherited = _inherited_causes(check)
     for test in head.with_status("failed"):
-        yield _red(test, head.tests[test].message, already=bool(base and base.status(test) == "failed"))
+        already = bool(base and base.status(test) == "failed")
+        yield _red(
+            test, head.tests[test].message, already, inherited if not (base and base.status(test)) else ()
+        )
     for path, message in head.broken.items():
         already = base is not None and base.build_error(path) is not None
-        yield _red(check.name if path == "." else path, message, already)
+        had_tests = base is not None and any(lies_in(case.file, path) for case in base.tests.values())
+        yield _red(check.name if path == "." else path, message, already, () if had_tests else inherited)
 
 
-def _red(subject: str, message: str, already: bool) -> Observation:
+def _inherited_causes(check: CheckFacts) -> set[str]:
+    """What the base's tests already lack: a package, a server or, where no test passes, whatever it is."""
+    base = check.base
+    if base is None:
+        return set()
+    failures = (case for case in base.tests.values() if case.status == "failed" and case.how != "assertion")
+    causes = {_cause(message) for message in (*base.broken.values(), *(case.message for case in failures))}
+    nothing_works = not (base.with_status("passed") or check.head.with_status("passed"))
+    return {cause for cause in causes if cause and (nothing_works or _LACKING.search(cause))}
+
+
+def _cause(message: str) -> str:
+    lines = message.strip().splitlines() or [""]
+    return next(filter(_LACKING.search, lines), lines[-1]).partition(" from ")[0].strip()
+
+
+def _red(subject: str, message: str, already: bool, inherited: Collection[str]) -> Observation:
     if already:
         return Observation(kinds.ALREADY_FAILING, "note", subject, message)
+    if _cause(message) in inherited:
+        detail = f"Earnest could not judge it, since old tests fail in the same way: {_cause(message)}"
+        return Observation(kinds.INCOMPLETE, "review", subject, detail)
     return Observation(kinds.FAILING_TEST, "failure", subject, message)
 
 

@@ -1,0 +1,118 @@
+"""Chooses among detected plans by running them on the base, and remembers the choice."""
+
+from collections.abc import Awaitable, Callable
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from earnest.config.detect.plan import NotRun, Plan, Project, combined
+from earnest.core.record import Record, digest
+from earnest.evidence.cached_runs import CachedRuns
+from earnest.evidence.check_run import TreeRun
+from earnest.evidence.checkout import Snapshot
+from earnest.evidence.config import CheckConfig
+from earnest.evidence.diagnosis import cause_of
+from earnest.git.merge import tree_of
+from earnest.git.repository import Repository
+from earnest.system.files import write_atomically
+from earnest.system.launcher import Launcher
+
+Trial = Callable[[Plan], Awaitable[TreeRun]]
+
+
+class Choice(Record, frozen=True):
+    """Which of a project's plans won."""
+
+    winner: int
+    passed_over: tuple[NotRun, ...] = ()
+    """The plans before it, and why each lost."""
+    works: bool = True
+
+
+class Score(NamedTuple):
+    """How well a plan's own tests did on the base. Higher is better."""
+
+    is_sound: bool
+    """Most tests pass, all load, and nothing else is red. No other plan needs trying."""
+    works: bool
+    is_explained: bool
+    passed: int
+    was_set_up: bool
+
+
+async def choose_plan(
+    config: CheckConfig,
+    repository: Repository,
+    launcher: Launcher,
+    base: str,
+    *,
+    fresh: bool = False,
+    since: float | None = None,
+    trust_memory: bool = False,
+    announce: Callable[[str], None] = lambda what: None,
+) -> CheckConfig:
+    """The configuration with the winning plans as its setup and checks.
+
+    The last winner is tried first, and with `trust_memory` not even run.
+    `fresh` and `since` mean what they do for a verifier.
+    """
+    if config.candidates is None or config.plan is not None:
+        return config
+    snapshot = Snapshot(await tree_of(repository.git, base), base)
+
+    async def trial(plan: Plan) -> TreeRun:
+        what = f"the base, with the commands from {plan.sources[plan.checks[0].name]}"
+        cached = CachedRuns(repository, config.with_plan(plan), launcher, fresh, announce, since)
+        return await cached.all_checks(what, snapshot)
+
+    plans, not_run = [], list(config.candidates.not_run)
+    for project in config.candidates.projects:
+        memory = repository.state_dir / "evidence" / "plans" / digest(project)
+        choice = Choice(0) if project.required and len(project.plans) == 1 else None
+        last = None if choice or fresh else _recall(memory, project)
+        if last and (trust_memory or score(plan := project.plans[last.winner], await trial(plan)).works):
+            choice = last
+        if choice is None:
+            choice = await _compare(project, trial)
+            _remember(memory, choice)
+        if choice.works or project.required:
+            plans.append(project.plans[choice.winner])
+        not_run += choice.passed_over
+    return config.with_plan(combined(plans, not_run))
+
+
+def score(plan: Plan, run: TreeRun) -> Score:
+    outcomes = [run.checks[check.name] for check in plan.required if check.name in run.checks]
+    passed = sum(len(outcome.with_status("passed")) for outcome in outcomes)
+    failed = sum(len(outcome.with_status("failed")) for outcome in outcomes)
+    works = bool(outcomes) and all(outcome.works for outcome in outcomes)
+    is_explained = works and all(outcome.explained for outcome in outcomes)
+    is_sound = is_explained and passed > failed and not any(outcome.broken for outcome in outcomes)
+    return Score(is_sound, works, is_explained, passed, not run.setup_failure)
+
+
+async def _compare(project: Project, trial: Trial) -> Choice:
+    scores, losses = [], []
+    for plan in project.plans:
+        run, first = await trial(plan), plan.checks[0]
+        scores.append(score(plan, run))
+        cause = run.setup_failure.partition("\n")[0] or cause_of(run.checks[first.name])
+        losses.append(NotRun(first.name, plan.sources[first.name], f"It did not work on the base: {cause}"))
+        if scores[-1].is_sound:
+            break
+    winner = scores.index(best := max(scores))
+    is_left_out = not (best.works or project.required)
+    return Choice(winner, tuple(losses[: 1 if is_left_out else winner]), best.works)
+
+
+def _recall(memory: Path, project: Project) -> Choice | None:
+    try:
+        choice = msgspec.json.decode(memory.read_bytes(), type=Choice)
+    except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
+        return None  # A damaged entry is as good as none.
+    return choice if choice.works and choice.winner in range(len(project.plans)) else None
+
+
+def _remember(memory: Path, choice: Choice) -> None:
+    write_atomically(memory, msgspec.json.encode(choice), durable=False)
