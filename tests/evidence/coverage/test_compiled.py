@@ -1,6 +1,6 @@
 """Coverage of changed Go and Rust lines."""
 
-from tests.evidence.runners.programs import go
+from tests.evidence.runners.programs import cargo, go
 
 SHOP_GO = """
     package shop
@@ -47,3 +47,45 @@ def test_a_go_program_that_a_test_builds_counts(tree):
     assert (
         tree.using(go, GO | {"main.go": main, "main_test.go": test}).measure("go test ./...").is_as_marked()
     )
+
+
+CRATE = {
+    "Cargo.toml": '[package]\nname = "shop"\nversion = "0.1.0"\nedition = "2021"\n',
+    "src/lib.rs": """
+        pub fn total(price: i32, discount: i32) -> i32 {
+            if discount > price { // ran
+                return 0; // missed
+            }
+            loop { // ran
+                return price - discount; // ran
+            }
+        }
+        /// ```
+        /// assert_eq!(shop::same(1), 1);
+        /// ```
+        pub fn same<T>(value: T) -> T {
+            value // ran
+        }
+        pub fn unused<T>(value: T) -> T {
+            value // missed
+        }
+        #[test]
+        fn discounts() { total(10, 3); }
+    """,
+    "src/main.rs": """
+        fn main() {
+            if std::env::args().count() > 1 { // ran
+                println!("more"); // missed
+            }
+        }
+    """,
+    "tests/cli.rs": """
+        #[test]
+        fn starts() { std::process::Command::new(env!("CARGO_BIN_EXE_shop")).output().unwrap(); }
+    """,
+}
+
+
+def test_rust_counts_unit_tests_doctests_and_programs_that_tests_start(tree):
+    assert tree.using(cargo, CRATE).measure("cargo test").is_as_marked()
+    assert not list(tree.path.rglob("*.profraw"))

@@ -8,6 +8,7 @@ from pathlib import Path, PurePosixPath
 
 from earnest.evidence.coverage.events import Event, Watched, read_events
 from earnest.evidence.coverage.go_profile import read_go_profile
+from earnest.evidence.coverage.rust_profile import read_rust_profile
 
 _PROBES = Path(__file__).parents[1] / "runners" / "probes"
 _FAMILIES = {
@@ -56,3 +57,5 @@ def events_in(folder: Path, tree: Path, watched: Watched) -> Iterator[Event]:
             yield from read_events(report)
         elif report.suffix == ".gocover":
             yield from read_go_profile(report, watched)
+        elif report.suffix == ".rustcover":
+            yield from read_rust_profile(report, tree, watched)

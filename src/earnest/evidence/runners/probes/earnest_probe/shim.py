@@ -21,6 +21,7 @@ from .focus import is_linter
 from .go_coverage import GoCoverage
 from .node_arguments import with_reporter
 from .report import PROBES, Request, leave_children_alone
+from .rust_coverage import RustCoverage
 
 _CARGO_NOISE = {"-q", "--quiet", "-v", "-vv", "--verbose", "--nocapture", "--no-capture", "--no-fail-fast"}
 
@@ -116,7 +117,14 @@ def _record_cargo_test(cargo: str, arguments: list[str]) -> None:
     def show(event: dict[str, Any]) -> str:
         return event["message"]["rendered"] if event.get("reason") == "compiler-message" else ""
 
-    sys.exit(_record(command, request.folder / f"{time.time_ns()}.cargo", {}, show))
+    recording, watched = request.folder / f"{time.time_ns()}.cargo", coverage_request(".rs")
+    coverage = watched and RustCoverage(watched)
+    if coverage:
+        coverage.switch_on()
+    code = _record(command, recording, {}, show)
+    if coverage:
+        coverage.finish(recording)
+    sys.exit(code)
 
 
 def _record(command: list[str], to: Path, header: dict[str, object], show: Callable[..., str] | None) -> int:
