@@ -14,6 +14,7 @@ from earnest.evidence.checkout import Snapshot
 from earnest.evidence.coverage.changed_lines import RunCoverage
 from earnest.evidence.coverage.events import Watched
 from earnest.evidence.rule.check_outcome import CheckOutcome
+from earnest.evidence.runners.focus import Focus
 from earnest.evidence.runners.run import run_check
 from earnest.evidence.tree_pool import TreePool
 
@@ -27,6 +28,8 @@ class Task(Record, frozen=True):
     check: Check
     files: tuple[str, ...] | None = None
     """The test files that matter. None: all."""
+    focus: Focus | None = None
+    """The tests in those files that matter."""
 
 
 class TreeRun(Record, frozen=True):
@@ -90,7 +93,7 @@ class TreeRunner:
                 for number, task in enumerate(self.tasks, 1):
                     name, scratch = task.check.name, self.logs / f"{number}-{label}"
                     runs[name] = await run_check(
-                        task.check, tree, self.pool.launcher, scratch, task.files, watched=watched
+                        task.check, tree, self.pool.launcher, scratch, task.files, task.focus, watched
                     )
                     if known is not None and await self._passes_on_rerun(
                         task, tree, runs[name], known.get(name)
@@ -118,7 +121,7 @@ class TreeRunner:
             return False
         files = {first.tests[test].file for test in suspects}
         only = tuple(sorted(files)) if files and all(files) else task.files
-        again = await run_check(task.check, tree, self.pool.launcher, scratch, only)
+        again = await run_check(task.check, tree, self.pool.launcher, scratch, only, task.focus)
         return again.exit_code == 0 if newly_red else not suspects.isdisjoint(again.with_status("passed"))
 
 

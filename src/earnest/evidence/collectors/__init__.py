@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable
 
-from earnest.evidence.collectors import checks, coverage, files, gates, mutation, syntax
+from earnest.evidence.collectors import checks, coverage, files, gates, mixed_trees, mutation, syntax
 from earnest.evidence.collectors.collection import Collection
 
 Collector = Callable[[Collection], Awaitable[None]]
@@ -13,7 +13,7 @@ COLLECTORS: tuple[Collector, ...] = (
     syntax.find_special_cases,
     checks.run_base_and_head,
     coverage.measure,
-    checks.run_mixed_trees,
+    mixed_trees.run_mixed_trees,
     checks.note_incomplete_runs,
     gates.explain_broken_checks,
     gates.note_unrun_gates,
