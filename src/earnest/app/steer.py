@@ -13,7 +13,7 @@ from earnest.core.job import Job
 from earnest.core.state import State
 from earnest.core.summarize import summarize
 from earnest.core.summary import ACTIVE, CLOSED, Summary
-from earnest.core.waits import is_plan_shown, needs_approval, open_questions
+from earnest.core.waits import is_waiting, open_questions
 from earnest.engine.local_runner import LocalRunner
 from earnest.engine.resume import by_options, with_dependants
 from earnest.engine.runner import Runner
@@ -50,7 +50,7 @@ async def record_answer(runner: Runner, reference: str, text: str) -> str:
     """Gives the issue's id. Like the two below it runs nothing: the issue is then due for `resume`."""
     state = await _current_state(runner, reference)
     issue = state.job.issue.id
-    if open_questions(state):
+    if is_waiting(state) and open_questions(state):
         return await _record(runner, state, Answered(_new_key(), _checked(text, "answer")))
     if _is_repeat(state, text.strip(), [answer.text for answer in state.conversation.answers]):
         return issue
@@ -63,12 +63,12 @@ async def record_answer(runner: Runner, reference: str, text: str) -> str:
 async def record_approval(runner: Runner, reference: str) -> str:
     state = await _current_state(runner, reference)
     issue = state.job.issue.id
-    if open_questions(state):
+    if is_waiting(state) and open_questions(state):
         raise EarnestError(
             f"The plan of issue {issue} has open questions.",
             f'`earnest status {issue}` shows them. Reply with `earnest answer {issue} "..."`.',
         )
-    if needs_approval(state) and is_plan_shown(state):
+    if is_waiting(state):
         return await _record(runner, state, Approved(_new_key()))
     if state.progress.approved:  # The same command again, perhaps after it was interrupted.
         return issue

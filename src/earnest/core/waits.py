@@ -52,10 +52,15 @@ def wait_key(state: State, ending: Ending) -> str:
     return f"{ending.reason}-{state.conversation.plans}".lower()
 
 
+def is_waiting(state: State) -> bool:
+    """Whether it has stopped and told a person what it waits for, and they have not replied yet."""
+    ending = wait_ending(state)
+    return ending is not None and state.conversation.asked == wait_key(state, ending)
+
+
 def wait_for_person(state: State) -> Finish | None:
-    if (ending := wait_ending(state)) is None:
-        return None
-    return Finish(ending, repeat=state.conversation.asked == wait_key(state, ending))
+    ending = wait_ending(state)
+    return Finish(ending, repeat=is_waiting(state)) if ending else None
 
 
 def read_at_start(state: State) -> ReadComments | None:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from earnest.core.events import Answered, Approved, Requested, Word
 from earnest.core.issue import Comment
+from earnest.core.issue_parser import states_criteria
 from earnest.core.state import State
 from earnest.core.waits import is_plan_shown, open_questions
 from earnest.engine.context import RunContext
@@ -54,8 +55,9 @@ def _key(comment_id: str) -> str:
 
 def _gave_criteria(state: State, comment: Comment) -> bool:
     """Its criteria were read with the issue, so it need not become one more."""
-    from_comments = (c.text for c in state.job.issue.criteria if c.source == "comment")
-    return comment in state.job.issue.comments and any(text in comment.text for text in from_comments)
+    issue = state.job.issue
+    has_any = any(criterion.source == "comment" for criterion in issue.criteria)
+    return has_any and comment in issue.comments and states_criteria(comment.text)
 
 
 def _of_feedback(state: State, feedback: Feedback) -> Iterator[Word]:
@@ -65,14 +67,15 @@ def _of_feedback(state: State, feedback: Feedback) -> Iterator[Word]:
 
 
 def _words(state: State, key: str, comment: Comment) -> Iterator[Word]:
-    """A reply to open questions is an answer. Any other comment is a request, an approval, or both."""
+    """A reply to open questions is an answer. Any other comment, and any list of criteria, is a request."""
     text, approvals = _APPROVE.subn("", without_comments(comment.text).replace("\r\n", "\n"))
     text = text.strip() if not approvals or _QUOTED.sub("", text).strip() else ""
     if open_questions(state) and is_plan_shown(state):
         if text or approvals:
             yield Answered(key, text or _ACCEPT_RECOMMENDED, comment.author)
-        return
-    if approvals:
+        if not states_criteria(text):
+            return
+    elif approvals:
         yield Approved(key, comment.author)
     if text:
         yield Requested(key, "feedback", text, comment.author, is_criterion=True)
