@@ -43,9 +43,9 @@ class SteeredWorld(World):
             self.must_wait = False
 
     def call(self, step):
-        assert not (self.must_wait and self.state.job.phase(step.phase).stage != "plan"), (
-            "it was not approved"
-        )
+        assert not is_waiting(self.state), "waiting was paid for"
+        is_work = self.state.job.phase(step.phase).stage != "plan" and not step.conflict
+        assert not (is_work and self.must_wait), "it was not approved"
         if self.dice.random() < 0.1:
             self.ask_for_change(by_comment=True)
         called = super().call(step)

@@ -54,6 +54,14 @@ def test_only_a_writer_answers_and_approves(site, at_home):
     assert said(site, number, "needs a person") == []
 
 
+def test_run_takes_a_comment_for_the_answer_whatever_its_flags(gitlab, at_home):
+    at_home.script({"spec": [ASKS, PLAN]})
+    at_home.run(issue=gitlab.issue())
+    gitlab.comment(1, "The full name.", by="writer")
+    assert at_home.run("--max-iterations", 2, issue=1)["state"] == "ready"
+    assert "Answer: The full name." in at_home.calls("qa")[0]["prompt"]
+
+
 def test_replans_count_as_rounds_and_an_approval_does_not(gitlab, at_home):
     at_home.script({"qa": [judged(R_1="met", R_2="met")]})
     gitlab.issue(labels=LABEL)

@@ -44,8 +44,6 @@ class Conversation(Struct):
     """Set by `--approve-plan` and cleared only by an approval, whatever later flags say."""
     plans: int = 0
     """How many plans were written."""
-    asked: str | None = None
-    """The key of the latest wait for a person, so that each is announced once."""
     posted: PostedPlan | None = None
     earlier_plan: str = ""
     """The plan that the planner is to revise."""

@@ -72,6 +72,8 @@ def _enter(state: State) -> Next | None:
         return Provision(state.branch.leftovers)
     if read := waits.read_at_start(state):
         return read
+    if waits.is_waiting(state):
+        return waits.wait_for_person(state)
     if state.judgements.recheck:
         return Check(afresh=True)
     return Finish(state.round.last_ending, repeat=True) if state.round.last_ending else None

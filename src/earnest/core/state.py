@@ -84,6 +84,8 @@ class Progress(Struct):
     assumes_answers: bool = False
     """The recommended answers stand, whatever later flags say."""
     approved: bool = False
+    asked: str | None = None
+    """The reason of the latest wait for a person, so that each is announced once."""
     baseline: Baseline | None = None
     only_tests: str | None = None
     """The tree that holds the tests that were written first, and no other change."""

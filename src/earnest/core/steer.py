@@ -12,7 +12,7 @@ from earnest.core.resubmit import reopen
 from earnest.core.state import Attempts, Progress, State
 from earnest.core.steps import Ending
 from earnest.core.summary import AWAITING_APPROVAL, WAITS_FOR_PERSON
-from earnest.core.waits import has_begun, is_plan_shown, needs_approval, open_questions, wait_key
+from earnest.core.waits import has_begun, is_plan_shown, needs_approval, open_questions
 
 _FOLLOW_THE_PLAN = "The change follows the plan as it was edited on the issue."
 
@@ -92,7 +92,7 @@ def note_phase_done(state: State, phase: Phase) -> None:
 def note_ending(state: State, ending: Ending) -> None:
     state.submission.overtaken = False
     if ending.reason in WAITS_FOR_PERSON:
-        state.conversation.asked = wait_key(state, ending)
+        state.progress.asked = ending.reason
     if ending.reason == AWAITING_APPROVAL:
         # What is up for approval includes the assumed answers.
         state.progress.assumes_answers = True

@@ -13,7 +13,7 @@ def has_begun(state: State) -> bool:
     """Whether the work has gone past the plan."""
     progress = state.progress
     is_built = any(state.job.phase(name).stage != "plan" for name in progress.done)
-    return bool(is_built or progress.baseline or progress.unfinished or progress.fixes or state.job.gate_only)
+    return bool(is_built or progress.baseline or progress.unfinished or state.job.gate_only)
 
 
 def open_questions(state: State) -> tuple[Question, ...]:
@@ -34,8 +34,7 @@ def needs_approval(state: State) -> bool:
 
 def is_plan_shown(state: State) -> bool:
     """Whether people could have seen the current plan. Only then can they answer it or approve it."""
-    is_posted = state.progress.plan_posted or not (state.plan and state.job.issue.is_tracked)
-    return state.progress.route is not None and is_posted
+    return state.progress.plan_posted or is_waiting(state)
 
 
 def wait_ending(state: State) -> Ending | None:
@@ -48,14 +47,14 @@ def wait_ending(state: State) -> Ending | None:
 
 
 def wait_key(state: State, ending: Ending) -> str:
-    """The same for as long as the same plan waits for the same thing."""
+    """Names the comment that announces a wait. Each new plan gets a new one, which notifies people."""
     return f"{ending.reason}-{state.conversation.plans}".lower()
 
 
 def is_waiting(state: State) -> bool:
     """Whether it has stopped and told a person what it waits for, and they have not replied yet."""
     ending = wait_ending(state)
-    return ending is not None and state.conversation.asked == wait_key(state, ending)
+    return ending is not None and state.progress.asked == ending.reason
 
 
 def wait_for_person(state: State) -> Finish | None:
