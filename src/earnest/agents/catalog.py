@@ -33,6 +33,11 @@ class Traits(Record, frozen=True):
     caveats: tuple[str, ...] = ()
     """What it never enforces, each as the rest of a sentence about the executor."""
 
+    @property
+    def opens_files(self) -> bool:
+        """Whether it can open a file outside the tree by its path. Those that cannot have no tools at all."""
+        return self.has_shell
+
     def unenforceable(self, executor: Executor, *, mcp: bool = False, dollars: bool = False) -> list[str]:
         """A sentence for each wish that it cannot see to. The call may have MCP servers and a budget."""
         gaps = list(self.caveats)

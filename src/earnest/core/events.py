@@ -118,6 +118,13 @@ class AgentStarted(_Event, frozen=True, tag="engaged"):
     """It only adds the conversation's id to the one before."""
 
 
+class Unseen(Record, frozen=True):
+    """An image or attachment of the issue that an agent did not get."""
+
+    name: str
+    reason: str
+
+
 class Called(_Event, frozen=True, tag="called"):
     """An agent call finished with a result."""
 
@@ -135,6 +142,7 @@ class Called(_Event, frozen=True, tag="called"):
     """The changed files that a reviewer's diff did not hold in full. At most the first 50."""
     denied: tuple[str, ...] = ()
     """The first few tool calls that the agent's program did not allow."""
+    unseen: tuple[Unseen, ...] = ()
 
 
 class Checked(_Event, frozen=True, tag="checked"):

@@ -61,6 +61,8 @@ class Issue(Record, frozen=True):
     comments: tuple[Comment, ...] = ()
     candidates: tuple[str, ...] = ()
     """Checkboxes that may be tasks, or may be part of a form. The planner decides."""
+    uploads: tuple[tuple[str, str], ...] = ()
+    """The name and link of each file that is attached beside the text of the issue or a comment."""
 
     @property
     def takes_proposals(self) -> bool:

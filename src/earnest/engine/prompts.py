@@ -58,6 +58,7 @@ def render_prompt(phase: Phase, executor: Executor, facts: Mapping[str, Any]) ->
         "contract": executor.contract,
         "isolated": executor.isolated,
         "reads_files": CATALOG[executor.harness].reads_files,
+        "opens_files": CATALOG[executor.harness].opens_files,
         "has_shell": phase.has_shell and CATALOG[executor.harness].has_shell,
     }
     values = {**facts, **about_executor, "phase": phase}

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable
+from datetime import datetime
 from typing import ClassVar
 
 from msgspec.structs import replace
@@ -10,6 +11,7 @@ from earnest.core.issue import Comment, Issue
 from earnest.core.issue_parser import parse_issue, states_criteria
 from earnest.errors import EarnestError
 from earnest.forges.address import Address
+from earnest.forges.download import download
 from earnest.forges.forge import (
     Access,
     Ci,
@@ -73,10 +75,11 @@ class HostedForge(ABC):
             raise _refused(f"{name} is a pull request, not an issue.", "Give the number of an issue.")
         if not ticket.is_open:
             raise _refused(f"Issue {name} is closed.", "Reopen it to have it worked on.")
-        notes = await self._trusted(await self._comments(number, on_pull=False), also=ticket.author)
+        comments = await self._comments(number, on_pull=False)
+        notes = await self._trusted(comments, also=ticket.author)
         # The issue's author is among the trusted, and may be an outsider.
         by_writers = await self._trusted([note for note in notes if states_criteria(note.text)])
-        return parse_issue(
+        issue = parse_issue(
             str(number),
             ticket.text,
             ticket.title,
@@ -85,6 +88,10 @@ class HostedForge(ABC):
             comments=[Comment(note.author.login, note.text) for note in notes],
             by_writers=[Comment(note.author.login, note.text) for note in by_writers],
         )
+        return replace(issue, uploads=await self._uploads(ticket, comments))
+
+    async def attachment(self, issue: Issue, link: str, limit: int) -> bytes:
+        return await download(self._api.client, self._address, link, issue.url or "", limit)
 
     async def issue_is_open(self, number: int) -> bool:
         if ticket := await self._ticket(number):
@@ -118,7 +125,9 @@ class HostedForge(ABC):
         notes = await self._comments(int(issue.id), on_pull=False)
         seen = {note.text for note in notes if note.at <= labelled.at}
         kept = (each for each in issue.comments if each.author != author.login or each.text in seen)
-        return replace(issue, comments=tuple(kept))
+        ticket = await self._ticket(int(issue.id)) if issue.uploads else None
+        uploads = await self._uploads(ticket, notes, authors_until=labelled.at) if ticket else ()
+        return replace(issue, comments=tuple(kept), uploads=uploads)
 
     async def has_commented_since_label(self, number: int, key: str, label: str) -> bool:
         own = await self._own_comment(number, key, on_pull=False)
@@ -211,6 +220,20 @@ class HostedForge(ABC):
         trusted = await self._writers_among({note.author for note in by_people} - {also})
         trusted |= set() if _is_nobody(also) else {also}
         return [note for note in by_people if note.author in trusted]
+
+    async def _uploads(
+        self, ticket: IssueRecord, comments: list[CommentRecord], authors_until: datetime | None = None
+    ) -> tuple[tuple[str, str], ...]:
+        """Those of writers, and those that the issue's author made up to that time."""
+        posts: list[IssueRecord | CommentRecord] = [ticket, *comments]
+        writers = await self._writers_among({post.author for post in posts if post.uploads} - {ticket.author})
+        return tuple(
+            (upload.name, upload.link)
+            for post in posts
+            for upload in post.uploads
+            if post.author in writers
+            or (post.author == ticket.author and upload.at <= (authors_until or upload.at))
+        )
 
     async def _writers_among(self, people: Iterable[Person]) -> set[Person]:
         """Asked anew each time, so that a daemon notices when access is taken away."""

@@ -113,6 +113,9 @@ class Forge(Protocol):
         It has the comments of its author and of people with write access, and never Earnest's own.
         """
 
+    async def attachment(self, issue: Issue, link: str, limit: int) -> bytes:
+        """The content of an upload on this forge. Any other link is refused without a request."""
+
     async def issue_is_open(self, number: int) -> bool: ...
 
     async def find_issues(self, label: str | None = None, milestone: str | None = None) -> list[int]:

@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from earnest.forges.base import HostedForge
 from earnest.forges.forge import Pull
-from earnest.forges.records import NOBODY, CommentRecord, IssueRecord, OpenPull, Person
+from earnest.forges.records import NOBODY, CommentRecord, IssueRecord, OpenPull, Person, Upload
 
 WRITE_LEVELS = ("write", "admin", "owner")
 _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
@@ -39,6 +39,18 @@ class Milestone(Struct):
     number: int = 0
 
 
+class Asset(Struct):
+    """An attached file in Gitea's JSON."""
+
+    name: str
+    uuid: str
+    created_at: datetime
+
+
+def uploads_of(assets: list[Asset] | None) -> tuple[Upload, ...]:
+    return tuple(Upload(each.name, f"/attachments/{each.uuid}", each.created_at) for each in assets or ())
+
+
 class IssueReply(Struct):
     """An issue in the API's JSON."""
 
@@ -53,6 +65,7 @@ class IssueReply(Struct):
     labels: list[Label] | None = None
     milestone: Milestone | None = None
     pull_request: object = None
+    assets: list[Asset] | None = None
 
     def ticket(self) -> IssueRecord:
         return IssueRecord(
@@ -65,6 +78,7 @@ class IssueReply(Struct):
             self.milestone.title if self.milestone else None,
             is_open=self.state == "open",
             is_pull=self.pull_request is not None,
+            uploads=uploads_of(self.assets),
         )
 
 
@@ -76,10 +90,20 @@ class CommentReply(Struct):
     user: User | None = None
     body: str = ""
     path: str | None = None
+    assets: list[Asset] | None = None
 
     def note(self, line: int | None = None) -> CommentRecord:
         kind: Literal["inline", "comment"] = "inline" if self.path else "comment"
-        return CommentRecord(self.id, person(self.user), self.body, self.updated_at, kind, self.path, line)
+        return CommentRecord(
+            self.id,
+            person(self.user),
+            self.body,
+            self.updated_at,
+            kind,
+            self.path,
+            line,
+            uploads_of(self.assets),
+        )
 
 
 class ReviewReply(Struct):

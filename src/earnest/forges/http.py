@@ -62,7 +62,7 @@ class Api:
     """An HTTP client for a forge's JSON API, with retries and a cache."""
 
     def __init__(self, client: httpx.AsyncClient) -> None:
-        self._client = client
+        self.client = client
         self._cache = _Cache()
         self.was_redirected = False
         """A sign that the repository has another name by now."""
@@ -105,7 +105,7 @@ class Api:
         return items
 
     async def send(self, method: str, url: str, body: Mapping[str, object], shape: type[T]) -> T:
-        request = self._client.build_request(method, url, json=body)
+        request = self.client.build_request(method, url, json=body)
         return _decoded((await self._perform(request)).content, shape, url)
 
     async def tail(self, url: str) -> str:
@@ -113,7 +113,7 @@ class Api:
         if not (reply := self._cache.get(url)):
             end = b""
             try:
-                async with self._client.stream("GET", url, follow_redirects=True) as response:
+                async with self.client.stream("GET", url, follow_redirects=True) as response:
                     if not response.is_success:
                         return ""
                     async for chunk in response.aiter_bytes():
@@ -126,7 +126,7 @@ class Api:
     async def _read(self, url: str) -> _Reply:
         known = self._cache.get(url)
         headers = {"If-None-Match": known.etag} if known else {}
-        response = await self._perform(self._client.build_request("GET", url, headers=headers))
+        response = await self._perform(self.client.build_request("GET", url, headers=headers))
         if known and response.status_code == 304:
             return known
         following = response.links.get("next", {}).get("url")
@@ -165,9 +165,9 @@ class Api:
 
     async def _follow(self, request: httpx.Request) -> httpx.Response:
         """httpx drops the token on the way to another host, but would turn a redirected POST into a GET."""
-        response = await self._client.send(request, follow_redirects=request.method == "GET")
+        response = await self.client.send(request, follow_redirects=request.method == "GET")
         if response.next_request and response.status_code in (307, 308):
-            response = await self._client.send(response.next_request)
+            response = await self.client.send(response.next_request)
         self.was_redirected |= bool(response.history)
         return response
 

@@ -22,6 +22,15 @@ NOBODY = Person("ghost")
 
 
 @dataclass(frozen=True)
+class Upload:
+    """A file that is attached beside a text, as on Gitea."""
+
+    name: str
+    link: str
+    at: datetime
+
+
+@dataclass(frozen=True)
 class IssueRecord:
     """An issue before its text is read."""
 
@@ -34,6 +43,7 @@ class IssueRecord:
     milestone: str | None
     is_open: bool
     is_pull: bool = False
+    uploads: tuple[Upload, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -48,6 +58,7 @@ class CommentRecord:
     kind: Literal["review", "inline", "comment"] = "comment"
     path: str | None = None
     line: int | None = None
+    uploads: tuple[Upload, ...] = ()
 
 
 @dataclass(frozen=True)

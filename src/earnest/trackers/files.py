@@ -2,7 +2,9 @@
 
 import re
 from pathlib import Path
+from urllib.parse import unquote
 
+from earnest.core.attachments import suffix_of
 from earnest.core.issue import Issue
 from earnest.core.issue_parser import MAX_BYTES, parse_issue, refuse_oversize
 from earnest.core.record import digest
@@ -22,6 +24,23 @@ class FileTracker:
 
     async def read(self, reference: str) -> Issue:
         return read_issue_file(reference)
+
+    async def attachment(self, issue: Issue, link: str, limit: int) -> bytes:
+        """Only an image or PDF below the issue file's folder, since its text may have come from anyone."""
+        assert issue.path
+        folder = Path(issue.path).parent
+        try:
+            path = (folder / unquote(link)).resolve()
+            if not (path.is_relative_to(folder) and path.is_file()):
+                raise EarnestError("it is not a file in the issue's folder")
+            if path.stat().st_size > limit:
+                raise EarnestError(f"it is larger than {limit // 1_000_000} MB")
+            content = path.read_bytes()
+        except (OSError, ValueError, RuntimeError) as error:
+            raise EarnestError("it cannot be read") from error
+        if suffix_of(content) is None:
+            raise EarnestError("it is not an image or a PDF")
+        return content
 
     async def is_open(self, issue: str) -> bool:
         return True

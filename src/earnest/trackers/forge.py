@@ -22,6 +22,9 @@ class ForgeTracker:
     async def read(self, reference: str) -> Issue:
         return await (await self.forge()).issue(int(await self.id_of(reference)))
 
+    async def attachment(self, issue: Issue, link: str, limit: int) -> bytes:
+        return await (await self.forge()).attachment(issue, link, limit)
+
     async def is_open(self, issue: str) -> bool:
         return not issue.isdigit() or await (await self.forge()).issue_is_open(int(issue))
 

@@ -15,6 +15,12 @@ class Tracker(Protocol):
     async def read(self, reference: str) -> Issue:
         """Refuses an issue that is closed or missing."""
 
+    async def attachment(self, issue: Issue, link: str, limit: int) -> bytes:
+        """The content of an image or upload that the issue links to, up to `limit` bytes.
+
+        Where it is not to be had, the error's cause says why, in words that are fit for a public report.
+        """
+
     async def is_open(self, issue: str) -> bool:
         """True also where the tracker cannot tell."""
 

@@ -36,6 +36,16 @@ class GitLabSite(Double):
     kind = "gitlab"
     name = "acme/web/shop"
 
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.uploads = {}
+
+    def upload(self, name, content):
+        """Gives the link that GitLab would put in the text."""
+        secret = f"{next(self._ids):032x}"
+        self.uploads[secret, name] = content
+        return f"/uploads/{secret}/{name}"
+
     def review(self, number, text, *, by="writer", approve=False, path=None, line=1):
         pull = self.requests_to_merge[number]
         if path:
@@ -85,6 +95,12 @@ class GitLabSite(Double):
     @route("GET", "/user")
     def _me(self, request):
         return Reply(200, _user(self._caller(request)))
+
+    @route("GET", _PROJECT + r"/uploads/(\w+)/([^/]+)")
+    def _upload(self, request, secret, name):
+        if (secret, name) not in self.uploads:
+            raise Refuse(404, "404 Not found")
+        return Reply(200, self.uploads[secret, name])
 
     @route("GET", _PROJECT)
     def _project(self, request):

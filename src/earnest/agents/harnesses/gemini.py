@@ -103,6 +103,7 @@ def _argv(request: Request) -> list[str]:
         "--output-format": "stream-json",
         # With nobody to ask, the default mode leaves out every tool that edits or runs anything.
         "--approval-mode": "default" if request.read_only else "yolo",
+        "--include-directories": request.env.get("EARNEST_ATTACHMENTS"),
         "--model": request.model,
         "--resume": request.session,
     }

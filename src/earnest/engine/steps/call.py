@@ -19,6 +19,7 @@ from earnest.core.steps import Call
 from earnest.core.supersede import with_supersessions_checked
 from earnest.engine.agent_call import AgentCall, CallResult, call_agent
 from earnest.engine.conflicts import commit_resolution, lay_out_conflict
+from earnest.engine.steps.attachments import fetch_attachments, unseen, with_attachments
 from earnest.engine.steps.call_observer import JournalObserver
 from earnest.engine.steps.context import StepContext
 from earnest.engine.steps.prompt_variables import judges, prompt_variables
@@ -36,10 +37,11 @@ async def call(context: StepContext, step: Call) -> Called | Failed:
     conflicted = await _prepare_worktree(context, step, phase)
     # Before the call, since it may run the checks, and no signal is heeded after it.
     tests = await _test_statuses(context) if phase.result == "review" else {}
+    attachments = await fetch_attachments(context)
     relay = JournalObserver(context.history)
     async with _without_ignored_files(context, phase) as hidden, _leaving_no_ignored_files(context, phase):
         agent_call = await _agent_call(context, step, phase, relay, hidden)
-        answer = await call_agent(context.run, agent_call)
+        answer = await call_agent(context.run, with_attachments(agent_call, attachments))
 
     # The call is paid for: a signal must not come between it and its record.
     with anyio.CancelScope(shield=True):
@@ -68,6 +70,7 @@ async def call(context: StepContext, step: Call) -> Called | Failed:
         answer.seconds,
         answer.text,
         undelivered=undelivered,
+        unseen=unseen(context, attachments, answer.executor),
         not_shown=_listed(diff.not_shown) if diff else (),
         denied=answer.denied,
     )

@@ -19,6 +19,7 @@ def not_checked(state: State) -> Iterator[str]:
     )
     yield from map(escape_inline, state.job.caveats)
     yield from _boxes_left_out(state)
+    yield from _unseen_attachments(state)
     if evidence is None:
         has_run = state.judgements.evidence is not None
         yield (
@@ -56,3 +57,11 @@ def _boxes_left_out(state: State) -> Iterator[str]:
         shown = "; ".join(escape_inline(text if len(text) <= 60 else f"{text[:60]}…") for text in boxes[:5])
         more = f"; and {len(boxes) - 5} more" if len(boxes) > 5 else ""
         yield f"Checkboxes that were taken for part of a form, and not for criteria: {shown}{more}"
+
+
+def _unseen_attachments(state: State) -> Iterator[str]:
+    calls = [*state.progress.done.values(), *state.progress.fixes[-1:], *state.judged.values()]
+    for each in dict.fromkeys(each for called in calls for each in called.unseen):
+        missed = [called.phase for called in calls if each in called.unseen]
+        who = "No agent saw" if len(missed) == len(calls) else f"The agent of {', '.join(missed)} did not see"
+        yield f"{who} the attachment {code_span(each.name)}: {escape_inline(each.reason)}."
