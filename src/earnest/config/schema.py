@@ -15,7 +15,9 @@ from earnest.core.services import Service
 HarnessName = Literal[
     "claude", "codex", "aider", "gemini", "opencode", "acp", "command", "openai", "anthropic"
 ]
-RunnerName = Literal["pytest", "unittest", "node", "jest", "vitest", "tap", "go", "cargo", "exit"]
+RunnerName = Literal[
+    "pytest", "unittest", "node", "jest", "vitest", "mocha", "ava", "bun", "tap", "go", "cargo", "exit"
+]
 RoleOrDefault = Role | Literal["default"]
 EVERY_PHASE = "default"
 """`[phases.default]` gives a model or an effort to each phase that names none."""

@@ -30,6 +30,7 @@ _DEFAULTS = {
     "PNPM_HOME": "$XDG_DATA_HOME/pnpm",
     "YARN_CACHE_FOLDER": "$XDG_CACHE_HOME/yarn",
     "BUN_INSTALL": "$HOME/.bun",
+    "BUN_INSTALL_CACHE_DIR": "$BUN_INSTALL/install/cache",
     "DENO_DIR": "$XDG_CACHE_HOME/deno",
     "CARGO_HOME": "$HOME/.cargo",
     "GOPATH": "$HOME/go",
@@ -48,7 +49,8 @@ _CACHES = {
     "node": ("$NPM_CONFIG_CACHE/", "$COREPACK_HOME/", "$XDG_CACHE_HOME/node-gyp/"),
     "pnpm": ("$PNPM_HOME/store/", "$PNPM_HOME/.tools/", "$XDG_CACHE_HOME/pnpm/", "$XDG_STATE_HOME/pnpm/"),
     "yarn": ("$YARN_CACHE_FOLDER/", "$HOME/.yarn/berry/", "$XDG_DATA_HOME/yarn/berry/"),
-    "bun": ("$BUN_INSTALL/install/cache/",),
+    "bun": ("$BUN_INSTALL_CACHE_DIR/",),
+    "git": ("$XDG_CACHE_HOME/earnest-pre-commit/",),
     "deno": ("$DENO_DIR/",),
     "cargo": (
         *("$CARGO_HOME/registry/", "$CARGO_HOME/git/"),

@@ -39,6 +39,14 @@ def node():
     return [node_modules() / ".bin", Path(machines).parent]
 
 
+def ava():
+    return [tools.npm("ava@6.4.1") / ".bin", *node()]
+
+
+def bun():
+    return [tools.npm("bun@1.3.0") / ".bin", *node()]
+
+
 def modern_yarn():
     return [tools.npm("@yarnpkg/cli-dist@4.19.0") / ".bin", *node()]
 

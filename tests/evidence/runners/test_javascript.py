@@ -1,6 +1,6 @@
 import pytest
 
-from tests.evidence.runners.programs import endings, node, package, whole
+from tests.evidence.runners.programs import ava, bun, endings, node, package, whole
 
 pytestmark = pytest.mark.programs
 
@@ -24,8 +24,10 @@ ONE_TEST = {"one.test.js": 'require("node:test")("one", () => {});'}
         ("node", "node --test", NODE_TEST),
         ("jest", "jest -i --bail --watchAll", ""),
         ("vitest", "vitest --globals --bail 1", ""),
+        ("mocha", "mocha --bail '*.test.js'", ""),
+        ("mocha", "mocha --no-warnings --reporter dot '*.test.js'", ""),
     ],
-    ids=["node", "jest", "vitest"],
+    ids=["node", "jest", "vitest", "mocha", "mocha in a child"],
 )
 def test_every_test_is_reported_past_failures_and_import_errors(tree, runner, command, imports):
     absent = imports + '\nrequire("./not-there"); it("never runs", () => {});'
@@ -73,6 +75,60 @@ def test_only_the_named_files_run(tree, command):
     outcome = tree.run(command, only=("two.test.js",))
 
     assert (outcome.files, endings(outcome)) == (("two.test.js",), {"two.test.js::runs": "passed"})
+
+
+def test_ava_reports_every_test_past_failures_and_import_errors(tree):
+    tests = """
+        const test = require("ava");
+        test.serial("is wrong", (t) => t.is(1, 2));
+        test("throws", () => null.length);
+        test.skip("waits", () => {});
+        test("adds", (t) => t.notRegex(process.execArgv.join(), /ava.cjs/));
+    """
+    files = {"test/cart.js": tests, "test/absent.js": 'require("./not-there");'}
+    tree.using(ava, {"package.json": package("ava --fail-fast"), **files})
+    (tree.path / "node_modules").symlink_to(ava()[0].parent)
+
+    outcome = tree.run("npm test")
+
+    ways = {"is wrong": "assertion", "throws": "exception", "waits": "skipped", "adds": "passed"}
+    assert endings(outcome) == {f"test/cart.js::{name}": way for name, way in ways.items()}
+    assert "Cannot find module './not-there'" in outcome.broken["test/absent.js"]
+    assert (outcome.runner, whole(outcome), len(outcome.broken)) == ("ava", True, 1)
+
+
+@pytest.mark.parametrize("command", ["bun test --bail", "bun run test", "FORCE_COLOR=1 bun test"])
+def test_bun_reports_every_test_past_failures_and_import_errors(tree, command):
+    files = {"cart.test.js": TESTS, "absent.test.js": 'require("./not-there");'}
+
+    outcome = tree.using(bun, {"package.json": package("bun test"), **files}).run(command)
+
+    assert list(endings(outcome).items()) == [
+        ("cart.test.js::cart > is wrong", "assertion"),
+        ("cart.test.js::cart > throws", "exception"),
+        ("cart.test.js::cart > waits", "skipped"),
+        ("cart.test.js::cart > twice", "passed"),
+        ("cart.test.js::cart > twice #2", "assertion"),
+    ]
+    assert "Cannot find module './not-there'" in outcome.broken["absent.test.js"]
+    assert (outcome.runner, whole(outcome)) == ("bun", True)
+
+
+def test_mocha_s_workers_report_through_their_parent(tree):
+    outcome = tree.using(node, {"test/cart.js": TESTS}).run("mocha --parallel --jobs 2")
+
+    assert (outcome.summary, outcome.status("test/cart.js::cart > twice")) == (
+        "1 passed, 3 failed, 1 skipped",
+        "passed",
+    )
+
+
+@pytest.mark.parametrize("runner", ["jest -i", "mocha one.test.js"])
+def test_tests_see_only_the_command_s_own_arguments(tree, runner):
+    test = f'it("reads", () => require("assert").equal(process.argv.slice(2).join(), "{runner.split()[1]}"));'
+    tree.using(node, {"package.json": package(runner), "one.test.js": test})
+
+    assert endings(tree.run(runner, only=("one.test.js",))) == {"one.test.js::reads": "passed"}
 
 
 def test_an_early_exit_from_jest_is_never_complete(tree):

@@ -8,7 +8,7 @@ from earnest.evidence.coverage.changed_lines import CoveringTests, RunCoverage
 from earnest.evidence.coverage.events import Event, Exited, Gap, Instrumented, Lines, Loaded, Watched
 from earnest.evidence.coverage.instruments import family_of
 
-_RUNNERS = {"python": {"pytest", "unittest"}, "javascript": {"node", "jest", "vitest", "tap"}}
+_RUNNERS = {"python": {"pytest", "unittest"}, "javascript": {"node", "jest", "vitest", "mocha", "ava", "tap"}}
 """Where one of these ran, a file of that language that no process loaded is one that no test runs."""
 _MOST_TESTS = 200
 _ANY_TEST = ""

@@ -12,6 +12,7 @@ import sys
 from collections.abc import Collection, Iterator
 from pathlib import Path
 
+from earnest.evidence.runners.bun import read_bun
 from earnest.evidence.runners.cargo import read_cargo
 from earnest.evidence.runners.events import Event, read_events
 from earnest.evidence.runners.focus import Focus
@@ -19,9 +20,9 @@ from earnest.evidence.runners.go import read_go
 
 _PROBES = Path(__file__).with_name("probes")
 _START_SHIM = f"import sys; sys.path.append({str(_PROBES)!r}); from earnest_probe.shim import main; main()"
-_RUNNERS = ("node", "go", "cargo")
+_RUNNERS = ("node", "bun", "go", "cargo")
 _PYTHONS = ("python", "python3", "pytest", "coverage", "uv", "poetry")
-_READERS = {".events": read_events, ".go": read_go, ".cargo": read_cargo}
+_READERS = {".events": read_events, ".go": read_go, ".cargo": read_cargo, ".bun": read_bun}
 _THROUGH_TOX = "testenv.pass_env+=EARNEST_PROBE,EARNEST_COVERAGE,PYTHONPATH"
 _SETS_PYTHONPATH = re.compile(r"(?<![\w$-])PYTHONPATH=(?=\S)")
 

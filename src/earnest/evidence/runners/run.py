@@ -19,7 +19,7 @@ from earnest.evidence.runners.tap import TapReader
 from earnest.system.files import require_space
 from earnest.system.launcher import Command, Finished, Launcher
 
-_NODE_RUNNERS = {"node", "jest", "vitest", "tap"}
+_NODE_RUNNERS = {"node", "jest", "vitest", "mocha", "ava", "bun", "tap"}
 _NOT_FOUND = re.compile(r"([^\s:]+): (?:command )?not found$", re.MULTILINE)
 _NOT_INSTALLED = re.compile(
     r"python[\d.]*: No module named (\S+)"  # python -m

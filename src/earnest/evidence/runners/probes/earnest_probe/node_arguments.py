@@ -1,7 +1,8 @@
-"""Adds Earnest's reporter to a `node` command that starts node:test, Jest or Vitest."""
+"""Adds Earnest's reporter to a `node` command that starts node:test, Jest, Vitest, Mocha or AVA."""
 
 from __future__ import annotations
 
+import json
 import os
 import re
 from pathlib import Path
@@ -13,7 +14,8 @@ _TAKES_A_VALUE = re.compile(
     r"-r|-C|--(require|import|loader|experimental-loader|conditions|env-file|disable-warning|test-reporter"
     r"|test-reporter-destination|test-name-pattern|test-skip-pattern|test-concurrency|test-timeout)"
 )
-_VITEST_DOES_NOT_TEST = {"bench", "list", "init", "--version", "-v", "--help", "-h"}
+_DOES_NOT_TEST = {"init", "reset-cache", "--version", "--help", "-h"}
+_VITEST_DOES_NOT_TEST = {"bench", "list", "-v", *_DOES_NOT_TEST}
 
 
 def with_reporter(arguments: list[str], request: Request) -> list[str]:
@@ -31,6 +33,13 @@ def with_reporter(arguments: list[str], request: Request) -> list[str]:
         changed = [*own, *script, *_jest(rest, request)]
     elif program == "vitest" and not _VITEST_DOES_NOT_TEST & set(rest):
         changed = [*own, *script, *_vitest(rest, request)]
+    elif program in ("mocha", "_mocha") and not _DOES_NOT_TEST & set(rest):
+        bail = "--bail" if request.bail else "--no-bail"
+        changed = [*own, *script, *_add(rest, [bail, f"--require={_REPORTERS / 'mocha.cjs'}"])]
+    elif _is_ava(script) and not _DOES_NOT_TEST & set(rest):
+        bail = "--fail-fast" if request.bail else "--no-fail-fast"
+        given = [word for word in rest if word != "--fail-fast"]
+        changed = ["--require", str(_REPORTERS / "ava.cjs"), *own, *script, *_add(given, [bail])]
     elif program.startswith("yarn"):
         return ["--require", str(_REPORTERS / "yarn.cjs"), *arguments]
     elif script and _uses_node_test(Path(script[0])):
@@ -38,8 +47,14 @@ def with_reporter(arguments: list[str], request: Request) -> list[str]:
     else:
         return arguments
     os.environ["EARNEST_REPORT_TO"] = str(request.folder)
+    os.environ["EARNEST_ARGUMENTS"] = json.dumps(rest)  # The reporter puts them back: tests may read them.
     leave_children_alone()
     return changed
+
+
+def _is_ava(script: list[str]) -> bool:
+    """pnpm starts the file that `.bin/ava` links to."""
+    return bool(script and re.search(r"(^|/)ava(/(entrypoints/)?cli\.m?js)?$", script[0]))
 
 
 def _script_index(arguments: list[str]) -> int:

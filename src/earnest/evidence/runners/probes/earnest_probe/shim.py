@@ -1,4 +1,4 @@
-"""Stands in for `node`, `go`, `cargo` and Python on a check's PATH.
+"""Stands in for `node`, `bun`, `go`, `cargo` and Python on a check's PATH.
 
 Whatever starts the runner (npm, make, a script), it passes through here with its real arguments. Any
 other use of these programs is handed on unchanged.
@@ -42,6 +42,8 @@ def main() -> None:
             arguments = with_reporter(arguments, Request())
         elif name == "go":
             _record_go_test(program, arguments)
+        elif name == "bun":
+            _record_bun_test(program, arguments)
         elif name == "cargo":
             _record_cargo_test(program, arguments)
     os.environ["EARNEST_SHIM"] = json.dumps([_call(name, arguments), *tried, program])
@@ -98,6 +100,16 @@ def _record_go_test(go: str, arguments: list[str]) -> None:
     if coverage:
         coverage.finish()
     sys.exit(code)
+
+
+def _record_bun_test(bun: str, arguments: list[str]) -> None:
+    if arguments[:1] != ["test"] or {"--help", "-h"} & set(arguments):
+        return
+    folder = Request().folder
+    leave_children_alone()
+    hiding = ("--bail", "--dots", "--only-failures")
+    kept = [word for word in arguments if word.partition("=")[0] not in hiding]
+    _record([bun, *kept], folder / f"{time.time_ns()}.bun", {}, None)
 
 
 def _record_cargo_test(cargo: str, arguments: list[str]) -> None:

@@ -7,6 +7,10 @@ class Report {
     const name = `${Date.now()}000000-${process.pid}.events`;
     this.file = fs.openSync(path.join(process.env.EARNEST_REPORT_TO, name), "a");
     this.write("started", { runner, narrowed: "EARNEST_NARROWED" in process.env });
+    // The runner has read Earnest's flags by now. Tests that share its process must see only the command's.
+    if (["jest", "vitest", "mocha"].includes(runner) && process.env.EARNEST_ARGUMENTS) {
+      process.argv.splice(2, Infinity, ...JSON.parse(process.env.EARNEST_ARGUMENTS));
+    }
   }
 
   write(type, fields) {
