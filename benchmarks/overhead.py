@@ -45,6 +45,9 @@ for n in $(seq 1 100); do
 done
 """
 ISSUE = "# Add file {}\n\n## Acceptance criteria\n- [ ] The file exists\n"
+SHOP = "def total(prices, discount=0):\n    return sum(prices){}\n"
+SLOW_TEST = "\n\ndef test_{0}():\n    time.sleep(0.1)\n    assert total([{0}, 1]) == {0} + 1\n"
+NEW_TEST = "\n\ndef test_discount():\n    time.sleep(0.1)\n    assert total([10], {0}) == 10 - {0}\n"
 
 
 @dataclass(frozen=True)
@@ -183,6 +186,32 @@ def batch_rows(new: Callable[[], Machine], repeats: int) -> Iterator[str]:
     yield row("Peak memory, 100 issues", "", max(peaks), 70, " MB")
 
 
+def verify_row(machine: Machine, repeats: int) -> str:
+    """A one-line fix with its test, in a project whose 100 tests share a file and all run that line."""
+    pytest = f"PYTEST_DISABLE_PLUGIN_AUTOLOAD=1 {sys.executable} -m pytest -q"
+    suite = "import time\n\nfrom shop import total\n" + "".join(map(SLOW_TEST.format, range(100)))
+    discounts = count(1)
+
+    def commit(source: str, tests: str) -> None:
+        (machine.repo / "shop.py").write_text(source)
+        (machine.repo / "test_shop.py").write_text(tests)
+        machine.run("sh", "-c", "git add earnest.toml *.py && git commit -qm Change")
+
+    def verify() -> float:
+        machine.run("git", "checkout", "-q", "--detach", "main")
+        commit(SHOP.format(" - discount"), suite + NEW_TEST.format(next(discounts)))
+        seconds = machine.earnest("verify", "--base", "main", "--json").seconds
+        evidence = json.loads("{" + (machine.home / "output").read_text().partition("{")[2])
+        assert evidence["verdict"] == "confirmed" and evidence["strength"]["mutants"], evidence
+        return seconds
+
+    (machine.repo / "earnest.toml").write_text(f'[[checks]]\nname = "tests"\nrun = "{pytest}"\n')
+    commit(SHOP.format(""), suite)
+    verify()  # Caches the base.
+    ours, plain = medians(repeats, verify, lambda: machine.run("sh", "-c", pytest).seconds)
+    return ratio("`verify` of a small fix, with mutants", ours, plain, "one run of the suite", 1.5)
+
+
 def forge_requests(folder: Path, programs: Path) -> int:
     from tests.support.forges.gitlab import GitLabSite
     from tests.support.project import Project
@@ -221,6 +250,7 @@ def main(repeats: int) -> None:
         click.echo("| Figure | Measured | Result | Limit | |\n|---|---|---|---|---|")
         for line in (*history_rows(new, repeats), *batch_rows(new, repeats)):
             click.echo(line)
+        click.echo(verify_row(new(), repeats))
         talker = new(flood="Thinking aloud about the next file to open, and why it matters.")
         flood = talker.earnest("run", *talker.issues(range(1, 2)))
         shutil.rmtree(talker.home)

@@ -83,6 +83,8 @@ def _path_faults(settings: Settings) -> Iterator[Fault]:
         paths[f"checks[{check.name}].dir"] = check.dir
         if check.junit:
             paths[f"checks[{check.name}].junit"] = str(PurePosixPath(check.dir, check.junit))
+        if check.coverage:
+            paths[f"checks[{check.name}].coverage"] = str(PurePosixPath(check.dir, check.coverage))
     for key, path in paths.items():
         first = os.path.normpath(path).split("/")[0]
         if first in ("", "..", "~", ".git") or (first == "." and key.startswith("workspace")):

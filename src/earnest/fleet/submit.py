@@ -49,6 +49,11 @@ async def _submission(fleet: Fleet, context: RunContext, job: Job, force: bool) 
         raise EarnestError(
             "A fleet cannot hold a budget for a whole run.", "Limit each issue with --budget or --max-cost."
         )
+    if job.overrides.get("evidence"):
+        raise EarnestError(
+            "A fleet's workers take `require` and `mutation_budget` from their own settings, not from flags.",
+            "Set them under [evidence] in earnest.toml, and push it.",
+        )
     for name in (*OWN_OPTIONS, "network"):
         if name in job.overrides.get("run", {}) | job.overrides.get("sandbox", {}):
             context.notify_once(f"Each worker has its own `{name}`; the one given here is not used.")

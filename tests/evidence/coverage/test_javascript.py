@@ -10,7 +10,9 @@ BODY = """
         return 0; // missed
       }
       const rest = "é😀" && price - discount; // ran
-      return rest; // ran
+      price = // ran
+        rest;
+      return price; // ran
     }
     function unused() {
       return 1; // missed

@@ -77,7 +77,7 @@ class LineReader {
     const found = isBlanked ? shebang : code.indexOf(text.slice(shebang));
     if (found < 0) return null;
     const [starts, rows] = [lineStarts(text), text.split("\n")];
-    const words = (line) => [...(rows[line - 1] ?? "").matchAll(/[\w$]+|[^\s{}();]/g)].map(({ index }) => index);
+    const words = (line) => [...(rows[line - 1] ?? "").matchAll(/[\w$]+|[^\s{});]/g)].map(({ index }) => index);
     const positions = (line) => words(line).map((column) => found - shebang + starts[line - 1] + column);
     return new Map([[path.relative(this.tree, file), new Map(this.watched(file).map((it) => [it, positions(it)]))]]);
   }
@@ -89,8 +89,10 @@ class LineReader {
     const wanted = files.map((it) => new Set(this.watched(it)));
     starts[0] = WRAPPER.exec(code)?.[0].length ?? 0;
     for (const [row, column, source, line] of segmentsOf(map?.mappings ?? "")) {
-      const at = starts[row] + column;
-      if (!wanted[source]?.has(line) || /[\s{}();]/.test(code[at] ?? " ")) continue;
+      if (!wanted[source]?.has(line)) continue;
+      let at = starts[row] + column;
+      while (code[at] === " " || code[at] === "\t") at += 1; // esbuild maps a statement from its indentation.
+      if (/[\s{});]/.test(code[at] ?? " ")) continue;
       const name = path.relative(this.tree, files[source]);
       if (!table.has(name)) table.set(name, new Map());
       if (!table.get(name).has(line)) table.get(name).set(line, []);
