@@ -40,6 +40,7 @@ class Check(Record, frozen=True):
     runner: Annotated[RunnerName | None, doc("The test runner, where the command does not tell.")] = None
     junit: Annotated[str | None, doc("JUnit XML files that it writes, as a pattern from `dir`.")] = None
     timeout: Annotated[Count, doc("Seconds for one run.")] = 1800
+    exclusive: Annotated[bool, doc("Never run it beside another check of this repository.")] = False
     coverage: Annotated[
         str | None, doc("LCOV or Cobertura files that it writes, as a pattern from `dir`.")
     ] = None

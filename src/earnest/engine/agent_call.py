@@ -21,6 +21,7 @@ from earnest.core.phases import Phase
 from earnest.core.record import digest
 from earnest.core.result_schema import parse_result, schema_of
 from earnest.core.retry import over_budget
+from earnest.core.services import Service
 from earnest.core.usage import Usage
 from earnest.engine.context import RunContext
 from earnest.engine.prompts import render_prompt
@@ -28,8 +29,10 @@ from earnest.errors import EarnestError
 from earnest.git.user_refs import keeping_user_refs
 from earnest.journal.log_files import log_folder
 from earnest.system.files import write_atomically
+from earnest.system.launcher import Launcher
 from earnest.system.ports import reserve_port
 from earnest.system.redaction import redact
+from earnest.system.services import running_services
 
 
 class CallObserver:
@@ -67,6 +70,8 @@ class AgentCall:
     earlier: AgentStarted | None = None
     """An attempt at the same call, whose conversation goes on if the same executor takes it."""
     dollars_left: float | None = None
+    services: Sequence[Service] = ()
+    """Started for the call, if its phase may run programs."""
     observer: CallObserver = field(default_factory=CallObserver)
 
 
@@ -93,12 +98,26 @@ async def call_agent(context: RunContext, agent_call: AgentCall) -> CallResult:
             if spent := over_budget(context.spent, options.run_budget, options.run_max_cost, "This run"):
                 return CallResult(failure=spent)
             started = time.monotonic()
-            async with _guarding_refs(context, agent_call):
-                reply = await _call(context, agent_call, executor)
+            async with (
+                _guarding_refs(context, agent_call),
+                _services(context, agent_call, executor) as launcher,
+            ):
+                reply = await _call(context, agent_call, executor, launcher)
             context.spent += reply.usage
             return _result(context, agent_call, executor, reply, round(time.monotonic() - started, 3))
     except EarnestError as error:
         return CallResult(failure=Failure.of(error))
+
+
+def _services(
+    context: RunContext, agent_call: AgentCall, executor: Executor
+) -> AbstractAsyncContextManager[Launcher]:
+    phase = agent_call.phase
+    runs_programs = (phase.writes or phase.runs_programs) and CATALOG[executor.harness].reads_files
+    logs = log_folder(context.repository.state_dir, agent_call.subject)
+    services = agent_call.services if runs_programs else ()
+    # The call is paid for, so its result stands even if the agent has stopped a service.
+    return running_services(services, context.launcher, agent_call.tree, logs, must_last=False)
 
 
 def _guarding_refs(context: RunContext, agent_call: AgentCall) -> AbstractAsyncContextManager[None]:
@@ -149,7 +168,7 @@ def _engagement(context: RunContext, agent_call: AgentCall, executor: Executor) 
     return plain
 
 
-async def _call(context: RunContext, agent_call: AgentCall, executor: Executor) -> Reply:
+async def _call(context: RunContext, agent_call: AgentCall, executor: Executor, launcher: Launcher) -> Reply:
     phase, observer, settings = agent_call.phase, agent_call.observer, context.settings
     servers = {name: settings.mcp_servers[name] for name in phase.mcp if settings.run.mcp}
     engagement, max_cost = _engagement(context, agent_call, executor), _dollars_left(context, agent_call)
@@ -164,7 +183,7 @@ async def _call(context: RunContext, agent_call: AgentCall, executor: Executor) 
         protocol = {"EARNEST_PHASE": phase.announced_as or phase.name, "EARNEST_ROLE": phase.role}
         request = Request(
             executor=executor,
-            launcher=context.launcher,
+            launcher=launcher,
             prompt=prompt,
             schema=schema_of(_shape(agent_call)),
             tree=agent_call.tree,

@@ -78,7 +78,7 @@ def is_weaker(new: CheckConfig, old: CheckConfig) -> bool:
     commands = {(check.dir, check.run) for check in new.checks}
     if any((check.dir, check.run) not in commands for check in old.checks):
         return True
-    return replace(new, setup=old.setup, copy=old.copy, checks=old.checks) != old
+    return replace(new, setup=old.setup, copy=old.copy, services=old.services, checks=old.checks) != old
 
 
 def is_deliberate(before: ChecksOrigin, now: ChecksOrigin) -> bool:

@@ -92,6 +92,8 @@ class CachedRuns:
             launcher.sandbox,
             launcher.writable,
             launcher.hidden,
+            (launcher.network, launcher.allow, launcher.limits),
+            config.services,
         )
 
 

@@ -1,4 +1,4 @@
-"""Runs checks in one tree. A failure is run again before it counts."""
+"""Runs checks in one tree. A failure is run again, with no other check beside it, before it counts."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -10,12 +10,12 @@ from msgspec.structs import replace
 from earnest.config.schema import Check
 from earnest.core.record import Record
 from earnest.errors import EarnestError
+from earnest.evidence.check_tree import CheckTree, open_check_tree
 from earnest.evidence.checkout import Snapshot
 from earnest.evidence.coverage.changed_lines import RunCoverage
 from earnest.evidence.coverage.events import Watched
 from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.evidence.runners.focus import Focus
-from earnest.evidence.runners.run import run_check
 from earnest.evidence.tree_pool import TreePool
 
 _NOT_INSTALLED = re.compile(r"No module named|Cannot find (module|package)|no required module provides")
@@ -85,15 +85,15 @@ class TreeRunner:
     async def _attempt(
         self, label: str, known: Mapping[str, CheckOutcome] | None, watched: Watched
     ) -> tuple[TreeRun, set[str]]:
-        """Also gives the checks in which a failure did not repeat. With no `known`, none is repeated."""
+        """Also gives the checks in which a failure did not repeat. With no `known`, this is the repeat."""
         runs: dict[str, CheckOutcome] = {}
         passed_on_rerun: set[str] = set()
         try:
-            async with self.pool.tree(self.snapshot, self.logs / f"setup-{label}.log") as (tree, missing):
+            async with open_check_tree(self.pool, self.snapshot, self.logs / f"setup-{label}.log") as tree:
                 for number, task in enumerate(self.tasks, 1):
                     name, scratch = task.check.name, self.logs / f"{number}-{label}"
-                    runs[name] = await run_check(
-                        task.check, tree, self.pool.launcher, scratch, task.files, task.focus, watched
+                    runs[name] = await tree.run(
+                        task.check, scratch, task.files, task.focus, watched, alone=known is None
                     )
                     if known is not None and await self._passes_on_rerun(
                         task, tree, runs[name], known.get(name)
@@ -103,15 +103,15 @@ class TreeRunner:
             if error.kind != "setup":
                 raise
             return TreeRun(setup_failure=str(error)), set()
-        return TreeRun(runs, missing_submodules=tuple(missing)), passed_on_rerun
+        return TreeRun(runs, missing_submodules=tree.missing_submodules), passed_on_rerun
 
     async def _passes_on_rerun(
-        self, task: Task, tree: Path, first: CheckOutcome, known: CheckOutcome | None
+        self, task: Task, tree: CheckTree, first: CheckOutcome, known: CheckOutcome | None
     ) -> bool:
         scratch = Path(f"{Path(first.log).parent}-again")
         if _is_instrumented(first) and (unloaded := _unloaded(first, known, task.check)) is not None:
             only = None if first.trouble or "." in unloaded else tuple(unloaded)
-            again = await run_check(task.check, tree, self.pool.launcher, scratch, only)
+            again = await tree.run(task.check, scratch, only, alone=True)
             if not again.trouble and _unloaded(again, known, task.check) is None:
                 return True
         failed = {test for test in first.with_status("failed") if first.tests[test].how != "build"}
@@ -121,7 +121,7 @@ class TreeRunner:
             return False
         files = {first.tests[test].file for test in suspects}
         only = tuple(sorted(files)) if files and all(files) else task.files
-        again = await run_check(task.check, tree, self.pool.launcher, scratch, only, task.focus)
+        again = await tree.run(task.check, scratch, only, task.focus, alone=True)
         return again.exit_code == 0 if newly_red else not suspects.isdisjoint(again.with_status("passed"))
 
 

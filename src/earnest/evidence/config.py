@@ -13,6 +13,7 @@ from earnest.config.detect.plan import Candidates, Plan
 from earnest.config.schema import Check, Settings
 from earnest.core.evidence import Requirement
 from earnest.core.record import Record
+from earnest.core.services import Service
 from earnest.errors import EarnestError
 from earnest.git.cli import Git
 from earnest.git.repository import Repository
@@ -45,6 +46,7 @@ class CheckConfig(Record, frozen=True):
     mutation_budget: float | None = None
     """Seconds. None: as long as the suite takes, within a minimum."""
     challenges: int = 3
+    services: tuple[Service, ...] = ()
     candidates: Candidates | None = None
     """Plans to try on the base, where neither setup nor checks are configured. Until one has won, `setup`
     and `checks` are the stack's defaults."""
@@ -102,6 +104,7 @@ async def check_config_for(settings: Settings, repository: Repository, commit: s
         require=settings.evidence.require,
         mutation_budget=settings.evidence.mutation_budget,
         challenges=settings.evidence.challenges,
+        services=settings.services,
         candidates=None if plans == Candidates() else plans,
     )
 

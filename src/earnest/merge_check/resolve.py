@@ -91,7 +91,14 @@ class _Merger:
             "merged": [{"title": other.job.issue.title, "criteria": other.criteria} for other in merged],
         }
         phase, worktree = registry(self.context.settings)["merger"], self.worktree
-        return AgentCall(phase, worktree.branch, worktree.path, facts, {"EARNEST_ISSUE": member.id})
+        return AgentCall(
+            phase,
+            worktree.branch,
+            worktree.path,
+            facts,
+            {"EARNEST_ISSUE": member.id},
+            services=self.base.rules.services,
+        )
 
 
 async def _judged(base: Base, combiner: Combiner, head: str) -> Evidence:

@@ -66,7 +66,15 @@ def work_of(context: RunContext, base: Base, job: QueueJob, caller: RetryingCall
             "checks": base.rules.checks,
         }
         variables, reporter = {"EARNEST_ITEM": task.item}, _Reporter(item, job)
-        agent_call = AgentCall(phase, _subject(job, task), task.folder, facts, variables, observer=reporter)
+        agent_call = AgentCall(
+            phase,
+            _subject(job, task),
+            task.folder,
+            facts,
+            variables,
+            services=base.rules.services,
+            observer=reporter,
+        )
         answer = await caller.call(agent_call, COSTS_A_TRY, start_over)
         if answer.failure is None:
             gave_up = answer.result.gave_up

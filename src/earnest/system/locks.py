@@ -4,7 +4,7 @@ import fcntl
 import json
 import os
 import time
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import ExitStack, asynccontextmanager
 from io import FileIO
 from pathlib import Path
@@ -69,14 +69,30 @@ def try_lock(path: Path, purpose: str | None = "") -> Lock | None:
 @asynccontextmanager
 async def locked(path: Path, purpose: str | None = "") -> AsyncIterator[None]:
     """Waits for the lock. It polls, because a blocking `flock` cannot be cancelled."""
+    with await _poll(lambda: try_lock(path, purpose)):
+        yield
+
+
+@asynccontextmanager
+async def shared_or_exclusive(path: Path, *, exclusive: bool) -> AsyncIterator[None]:
+    """Waits for a lock that many may share, or that one holds alone."""
+    with writing(path):
+        file = open_creating(path, "a")
+    with Lock(file) as lock:
+        # Whoever waits holds the entrance, so that a stream of sharers cannot keep it out for ever.
+        async with locked(path.with_name(f"{path.name}.entrance"), None):
+            await _poll(lambda: lock if _take(file, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) else None)
+        yield
+
+
+async def _poll(attempt: Callable[[], Lock | None]) -> Lock:
     import anyio  # Deferred: `status` never needs it.
 
     pause = _MOMENT
-    while (lock := try_lock(path, purpose)) is None:
+    while (lock := attempt()) is None:
         await anyio.sleep(pause)
         pause = min(2 * pause, _LONGEST_PAUSE)
-    with lock:
-        yield
+    return lock
 
 
 def holder(path: Path) -> Holder | None:

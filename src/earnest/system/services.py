@@ -21,11 +21,11 @@ _SHOWN_OUTPUT = 1500
 
 @asynccontextmanager
 async def running_services(
-    services: Sequence[Service], launcher: Launcher, tree: Path, logs: Path
+    services: Sequence[Service], launcher: Launcher, tree: Path, logs: Path, *, must_last: bool = True
 ) -> AsyncIterator[Launcher]:
     """Gives a launcher whose commands have the services' variables, and can reach their ports.
 
-    A service that does not come up, or ends early, raises an error of the kind `setup`.
+    A service that does not come up raises the kind `setup`. With `must_last`, so does one that ends early.
     """
     if not services:
         yield launcher
@@ -34,7 +34,9 @@ async def running_services(
         async with AsyncExitStack() as running:
             for number, service in enumerate(services, 1):
                 log = logs / f"service-{number}.log"
-                launcher = await running.enter_async_context(_running(service, launcher, tree, log))
+                launcher = await running.enter_async_context(
+                    _running(service, launcher, tree, log, must_last)
+                )
             yield launcher
     except BaseExceptionGroup as group:
         error = first_cause(group)
@@ -71,7 +73,9 @@ class _Instance:
 
 
 @asynccontextmanager
-async def _running(service: Service, launcher: Launcher, tree: Path, log: Path) -> AsyncIterator[Launcher]:
+async def _running(
+    service: Service, launcher: Launcher, tree: Path, log: Path, must_last: bool
+) -> AsyncIterator[Launcher]:
     # Not beside the logs: a database's socket needs a short path, and its server may run as another user.
     folder = Path(tempfile.mkdtemp(prefix="earnest-service-"))
     try:
@@ -87,7 +91,7 @@ async def _running(service: Service, launcher: Launcher, tree: Path, log: Path) 
                 tasks.start_soon(_serve, instance, launcher)
                 await _wait_until_ready(instance, launcher)
                 yield launcher
-                if instance.finished:
+                if must_last and instance.finished:
                     raise instance.error(f"exited with {instance.finished.exit_code} while it was in use")
                 tasks.cancel_scope.cancel()
     finally:

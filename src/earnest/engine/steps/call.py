@@ -15,6 +15,7 @@ from earnest.core.failures import Failure
 from earnest.core.job import Revision
 from earnest.core.phases import REVIEWING_ROLES, Phase
 from earnest.core.review_verdict import aligned_with_criteria, left_out, with_citations_checked
+from earnest.core.services import Service
 from earnest.core.steps import Call
 from earnest.core.supersede import with_supersessions_checked
 from earnest.engine.agent_call import AgentCall, CallResult, call_agent
@@ -169,8 +170,15 @@ async def _agent_call(
         avoid=_to_avoid(context, phase),
         earlier=_session_to_resume(context, step, phase),
         dollars_left=None if max_cost is None else max_cost - state.progress.spent.cost_usd,
+        services=await _services(context),
         observer=relay,
     )
+
+
+async def _services(context: StepContext) -> tuple[Service, ...]:
+    """None where the change broke one, since the coder must be let in to mend that."""
+    evidence = context.state.current_evidence
+    return () if evidence and evidence.of_kind(SETUP_FAILED) else (await context.base()).rules.services
 
 
 def _to_avoid(context: StepContext, phase: Phase) -> tuple[set[str], ...]:

@@ -10,6 +10,7 @@ from anyio.to_thread import run_sync
 
 from earnest.config.schema import Check
 from earnest.errors import EarnestError
+from earnest.evidence.check_tree import open_check_tree
 from earnest.evidence.checkout import Snapshot
 from earnest.evidence.coverage.changed_lines import ChangeCoverage
 from earnest.evidence.mutation.mutant import Mutant
@@ -59,12 +60,10 @@ class MutationPlan:
 
     async def run(self, pool: TreePool, logs: Path) -> MutationRun:
         try:
-            async with pool.tree(self.snapshot, logs / "setup.log") as (path, _):
-                tree = await run_sync(MutableTree, path)
+            async with open_check_tree(pool, self.snapshot, logs / "setup.log") as checks:
+                tree = await run_sync(MutableTree, checks.path)
                 suites = {
-                    check.name: Suite(
-                        check, self.on_head[check.name], tree, pool.launcher, logs / str(number)
-                    )
+                    check.name: Suite(check, self.on_head[check.name], tree, checks, logs / str(number))
                     for number, check in enumerate(self.checks, 1)
                 }
                 return await _Runner(self, tree, suites).run()

@@ -9,13 +9,12 @@ import anyio
 from anyio.to_thread import run_sync
 
 from earnest.config.schema import Check
+from earnest.evidence.check_tree import CheckTree
 from earnest.evidence.coverage.changed_lines import CoveringTests
 from earnest.evidence.mutation.tree import MutableTree
 from earnest.evidence.mutation.verdict import Answer, all_passed, answer, failures
 from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.evidence.runners.focus import Focus
-from earnest.evidence.runners.run import run_check
-from earnest.system.launcher import Launcher
 
 _MOST_TRIED_FIRST = 20
 _TIMEOUT_FACTOR = 3
@@ -38,10 +37,10 @@ class Suite:
     """One check's tests in the tree of the mutants."""
 
     def __init__(
-        self, check: Check, head: CheckOutcome, tree: MutableTree, launcher: Launcher, logs: Path
+        self, check: Check, head: CheckOutcome, tree: MutableTree, checks: CheckTree, logs: Path
     ) -> None:
         """`head` is the check's run on the unchanged tree."""
-        self._check, self._head, self._tree, self._launcher = check, head, tree, launcher
+        self._check, self._head, self._tree, self._checks = check, head, tree, checks
         self._logs = (logs / str(number) for number in count(1))
         self._reliable = {t: head.tests[t].file for t in head.with_status("passed") if t not in head.flaky}
         self._trusted: set[str] = set()
@@ -125,4 +124,4 @@ class Suite:
         focus = Focus({test: self._reliable[test] for test in tests} if is_part else {}, bail)
         await run_sync(self._tree.remove_leftovers)
         only = focus.files if is_part else None
-        return await run_check(self._check, self._tree.path, self._launcher, next(self._logs), only, focus)
+        return await self._checks.run(self._check, next(self._logs), only, focus)
