@@ -12,7 +12,7 @@ from earnest.evidence.rule.inputs import CheckFacts
 
 async def run_base_and_head(found: Collection) -> None:
     found.on_base = await found.runs.all_checks("the base", found.change.base)
-    watched = watched_lines(found.files)
+    watched = await watched_lines(found)
     found.on_head = await found.runs.all_checks("the change", found.change.head, found.on_base, watched)
 
 
