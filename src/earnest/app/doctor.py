@@ -1,7 +1,8 @@
 """Whether a repository is ready for `earnest run`: each thing that it needs, with any fix."""
 
 import re
-from collections.abc import Awaitable, Callable
+import time
+from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -10,6 +11,7 @@ from earnest.agents.roster import Roster
 from earnest.agents.trial import require_working
 from earnest.app.live_trial import try_live
 from earnest.app.settings import load_run_settings
+from earnest.config.detect.plan import first_plans
 from earnest.config.phases import registry
 from earnest.config.schema import Executor
 from earnest.core.allowlist import CLOSE_NETWORK, OPEN_NETWORK
@@ -18,6 +20,10 @@ from earnest.core.job import Job
 from earnest.engine.context import RunContext, open_context
 from earnest.engine.preflight import require_servable
 from earnest.errors import EarnestError
+from earnest.evidence import diagnosis
+from earnest.evidence.config import CheckConfig
+from earnest.evidence.git_hooks import HOOKS_ARE_OFF, unrun_hooks
+from earnest.evidence.plan_choice import choose_plan
 from earnest.evidence.verifier import Verifier
 from earnest.git.cli import Git
 from earnest.git.repository import Repository
@@ -149,21 +155,44 @@ async def _forge(context: RunContext) -> str | _Warning:
 
 async def _checks(context: RunContext, run: bool, notify: Callable[[str], None]) -> str | _Warning:
     base = await context.bases.get(await context.bases.default_name(uses_remote=False), uses_remote=False)
-    listed = "; ".join(f"{check.name}: {check.run}" for check in base.rules.checks)
-    if not listed:
+    repository, launcher, rules, started = context.repository, context.launcher, base.rules, time.time()
+    if rules.candidates:
+        rules = rules.with_plan(first_plans(rules.candidates))
+    if not rules.checks:
         return _Warning(
             "None was found, so every pull request will be a draft.", "Add [[checks]] to earnest.toml."
         )
+    hooks = await unrun_hooks(repository, base.commit, rules.checks)
     if not run:
-        return f"{listed} (not run)"
+        return _described(rules, "(not run)", hooks)
     notify(f"Running the checks on {base.name}; --quick leaves that out.")
     # It is the machine that is in question, so no earlier result counts.
-    verifier = Verifier(context.repository, base.rules, context.launcher, fresh=True)
+    rules = await choose_plan(base.rules, repository, launcher, base.commit, fresh=True, since=started)
+    verifier = Verifier(repository, rules, launcher, fresh=True, since=started)
     baseline = await verifier.baseline(base.commit)
     if baseline.setup_failure:
         raise EarnestError(baseline.setup_failure)
     if baseline.red_checks:
         red = ", ".join((*baseline.red_checks, *baseline.failing_tests[:5]))
-        logs = ", ".join(check.log for check in await verifier.check_results(base.commit) if check.log)
-        return _Warning(f"Red on a clean checkout of {base.name}: {red}.", f"The output is in {logs}")
-    return f"{listed} (green on {base.name})"
+        logs = [check.log for check in await verifier.check_results(base.commit) if check.log]
+        diagnoses = (diagnosis.diagnose(Path(log), repository.root) for log in logs)
+        advice = "".join(f"{found.cause}\n{found.fix}\n" for found in diagnoses if found.fix)
+        detail = f"Red on a clean checkout of {base.name}: {red}."
+        detail = "\n".join([detail, *_origins(rules, hooks)])
+        return _Warning(detail, f"{advice}The output is in {', '.join(logs)}")
+    return _described(rules, f"(green on {base.name})", hooks)
+
+
+def _described(rules: CheckConfig, status: str, hooks: Sequence[str]) -> str:
+    listed = "; ".join(check.name if rules.plan else f"{check.name}: {check.run}" for check in rules.checks)
+    return "\n".join([f"{listed} {status}", *_origins(rules, hooks)])
+
+
+def _origins(rules: CheckConfig, hooks: Sequence[str]) -> Iterator[str]:
+    """Where each detected command came from, and what is not run."""
+    if plan := rules.plan:
+        if plan.setup:
+            yield f"setup, from {plan.setup_source}: {plan.setup}"
+        yield from (f"{check.name}, from {plan.sources[check.name]}: {check.run}" for check in plan.checks)
+        yield from (f"Not run: {gate.what}, from {gate.source}. {gate.reason}" for gate in plan.not_run)
+    yield from (f"Not run: {hook}. {HOOKS_ARE_OFF}" for hook in hooks)

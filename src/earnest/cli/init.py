@@ -8,13 +8,17 @@ import msgspec
 import tomli_w
 
 from earnest.agents.catalog import installed_harness
+from earnest.app.init import plan_to_write
 from earnest.cli.common import here
-from earnest.config.detect import Detected, detect
+from earnest.cli.signals import run_until_signal
+from earnest.config.detect.plan import Plan
 from earnest.config.load import FILE_NAME
 from earnest.errors import EarnestError
 from earnest.git.repository import Repository
 from earnest.system.files import write_atomically
 from earnest.text.encoding import decode_text
+from earnest.text.terminal import printable
+from earnest.views.stderr import say
 
 
 @dataclass(frozen=True)
@@ -33,9 +37,18 @@ class Checkout:
         return decode_text((self.repository.root / path).read_bytes(), path)
 
 
-def file_for(found: Detected, agent: str | None) -> str:
-    setup = tomli_w.dumps({"setup": found.setup}) if found.setup else '# setup = "make deps"\n'
-    checks = [f"[[checks]]\n{tomli_w.dumps(msgspec.to_builtins(check))}" for check in found.checks]
+def file_for(found: Plan, agent: str | None) -> str:
+    setup = '# setup = "make deps"\n'
+    if found.setup:
+        setup = _comment(f"From {found.setup_source}.") + tomli_w.dumps({"setup": found.setup})
+    checks = [
+        _comment(f"From {found.sources[check.name]}.")
+        + f"[[checks]]\n{tomli_w.dumps(msgspec.to_builtins(check))}"
+        for check in found.checks
+    ]
+    left_out = [
+        _comment(f"Not taken from {gate.source}: `{gate.what}`. {gate.reason}") for gate in found.not_run
+    ]
     no_checks = '# None was detected.\n# [[checks]]\n# name = "tests"\n# run = "make test"\n'
     return (
         "# Earnest's settings for this repository. Whatever is left out is detected or has a default.\n\n"
@@ -46,28 +59,42 @@ def file_for(found: Detected, agent: str | None) -> str:
         '# copy = [".env"]\n\n'
         "# Earnest runs each check itself, on a clean checkout, before it calls anything ready.\n"
         + ("\n".join(checks) or no_checks)
+        + "".join(["\n", *left_out] if left_out else [])
         + "\n[run]\n"
         "# Unset, each person gets their own roster, or the first agent that they have installed.\n"
         f'# agent = "{agent or "claude"}"\n'
     )
 
 
+def _comment(text: str) -> str:
+    return f"# {' '.join(printable(text).split())}\n"
+
+
 @click.command("init")
 @click.option("-f", "--force", is_flag=True, help=f"Replace an existing {FILE_NAME}.")
-def command(force: bool) -> None:
-    """Write an earnest.toml with the setup and checks that were detected."""
+@click.option("--quick", is_flag=True, help="Take the project's first commands without trying them.")
+def command(force: bool, quick: bool) -> None:
+    """Write an earnest.toml with the setup and checks that were detected.
+
+    Where the project's files give several ways to test it, they are tried on HEAD.
+    """
     repository = here()
     path = repository.root / FILE_NAME
     if os.path.lexists(path) and not force:
         raise EarnestError(f"{path} already exists.", "Edit it, or replace it with `earnest init --force`.")
-    found, agent = detect(Checkout(repository)), installed_harness()
+    found = run_until_signal(lambda: plan_to_write(repository, Checkout(repository), not quick, say))
+    agent = installed_harness()
     if path.is_symlink():
         path.unlink()  # A cloned link could point at any file of the user's.
     write_atomically(path, file_for(found, agent))
     click.echo(f"Wrote {path}")
-    click.echo(f"  setup  {found.setup or 'none detected'}")
+    setup = f"{found.setup}, from {found.setup_source}" if found.setup else "none detected"
+    click.echo(printable(f"  setup  {setup}"))
     for check in found.checks:
-        click.echo(f"  check  {check.run}" + ("" if check.dir == "." else f" (in {check.dir})"))
+        place = "" if check.dir == "." else f" (in {check.dir})"
+        click.echo(printable(f"  check  {check.run}{place}, from {found.sources[check.name]}"))
+    for gate in found.not_run:
+        click.echo(printable(f"  left   {gate.what}, from {gate.source}. {gate.reason}"))
     if not found.checks:
         click.echo("  check  none detected: add one, or every result will need a person's review")
     click.echo(f"  agent  {agent or 'none on the PATH'}")

@@ -16,6 +16,7 @@ _BUILD_TOOLS = re.compile(
     r"(cp|mv|ln|mkdir|touch|chmod|cmake|protoc|msgfmt|pybabel|tsc|maturin develop|go generate|cargo build"
     r"|django-admin compilemessages)\b"
 )
+_DIRECT: dict[Kind, tools.Table] = {"test": tools.RUNNERS, "lint": tools.LINTERS}
 # By the words in the name of a task or a script. The first that matches counts.
 _TASK_KINDS: dict[Kind, re.Pattern[str]] = {
     "other": re.compile(
@@ -52,9 +53,9 @@ def purpose_of(step: Step, root: Folder) -> Purpose:
     runner, linter = tools.first_tool(tools.RUNNERS, bare), tools.first_tool(tools.LINTERS, bare)
     tool = runner or linter or tools.first_tool(tools.PROGRAMS, reached)
     stack = tool.stack if tool else ""
-    if len(reached) == 1 and (direct := runner or linter):
-        kind: Kind = "test" if runner else "lint"
-        return Purpose(kind, stack, _slug(direct.name or f"{stack} {kind}"))
+    for kind, table in _DIRECT.items():
+        if direct := tools.first_tool(table, bare[:1]):
+            return Purpose(kind, direct.stack, _slug(direct.name or f"{direct.stack} {kind}"))
     # `coverage run test.py` starts a script too.
     started = ["python", *words_of(bare[0])] if "coverage run" in step.command else words
     if script := script_path(root, step.dir, started):

@@ -48,6 +48,11 @@ class Candidates(Record, frozen=True):
     not_run: tuple[NotRun, ...] = ()
 
 
+def first_plans(found: Candidates) -> Plan:
+    """What would be tried first."""
+    return combined([project.plans[0] for project in found.projects], found.not_run)
+
+
 def combined(plans: Sequence[Plan], not_run: Sequence[NotRun] = ()) -> Plan:
     """One plan for several projects, whose checks have distinct names."""
     with_setup = [plan for plan in plans if plan.setup]

@@ -28,7 +28,7 @@ _REASONS = {
     ),
 }
 _OUTSIDE = re.compile(
-    r"""(?:^|[\s=>"'])(?:~|\$\{?HOME\b|/(?!dev/(?:null|std)|(?:usr/)?bin/(?:env|sh|bash)\b)\w[\w.-]*(?:/|\s|$))"""
+    r"""(?:^|[\s=>])["']?(?:~|\$\{?HOME\b|/(?!dev/(?:null|std)|(?:usr/)?bin/(?:env|sh|bash)\b)\w[\w.-]*(?:/|\s|$))"""
 )
 _WRITES = re.compile(r"\b(cp|mv|rm|ln|mkdir|touch|tee|install|chmod|chown|sed|tar|unzip|curl|wget|cd)\s|>")
 _ONLY_PRINTS = re.compile(r"(echo|printf)\b[^>|`(]*$")
