@@ -13,7 +13,7 @@ from earnest.core.phase_selection import select_phases
 from earnest.core.phases import BUILT_IN, Phase, PhaseRegistry
 from earnest.core.result_schema import parse_result, schema_of
 from earnest.core.retry import after_failure
-from earnest.core.review_verdict import aligned_with_criteria, is_non_goal, verdict, with_citations_checked
+from earnest.core.review_verdict import aligned_with_criteria, is_non_goal, verdict
 from earnest.core.state import Attempts
 from earnest.core.steps import Ending, Wait
 from earnest.errors import EarnestError
@@ -49,24 +49,6 @@ def test_a_review_that_contradicts_itself_counts_at_its_worst():
     said = Review((Judged("ac1", "met"), Judged("AC-1", "not_met"), Judged("AC-9", "not_met")))
     review = aligned_with_criteria(said, (Criterion("AC-1", "x"),))
     assert review.criteria == (Judged("AC-1", "not_met"),) and "AC-9" in review.findings[0].description
-
-
-@pytest.mark.parametrize(
-    ("cited", "status"),
-    [
-        ("tests/test_a.py::test_one passes", "met"),
-        ("./tests/test_a.py::test_rows", "met"),
-        ("test_a.py::test_one", "met"),
-        ("shop.py::total and shop.py:12", "met"),
-        ("tests/test_a.py::test_on", "pending"),
-        ("tests/test_a.py::test_skipped", "pending"),
-        ("see TestSlow.", "pending"),
-    ],
-)
-def test_cited_tests_must_have_passed(cited, status):
-    tests = dict.fromkeys(["tests/test_a.py::test_one", "tests/test_a.py::test_rows[1]"], "passed")
-    tests |= dict.fromkeys(["tests/test_a.py::test_skipped", "TestSlow"], "skipped")
-    assert with_citations_checked(Review((Judged("AC-1", "met", cited),)), tests).criteria[0].status == status
 
 
 @pytest.mark.parametrize(

@@ -8,6 +8,11 @@ from earnest.core.record import Record
 
 ResultKind = Literal["plan", "work", "review", "report"]
 
+# `core.result_schema` replaces these marks with the values that are valid in one call.
+CriterionId = Annotated[str, Meta(extra_json_schema={"choices": "criteria"})]
+PhaseName = Annotated[str, Meta(extra_json_schema={"choices": "phases"})]
+_IF_OFFERED = Meta(extra_json_schema={"if_offered": True})
+
 
 class ProposedCriterion(Record, frozen=True):
     """A criterion as a planner writes it. It has no source, so a planner cannot pass it off as a person's."""
@@ -37,7 +42,7 @@ class Plan(Record, frozen=True, tag="plan", tag_field="result"):
         tuple[ProposedCriterion | str, ...],
         Meta(description="Only if the issue states no acceptance criteria."),
     ] = ()
-    phases: Annotated[tuple[str, ...], Meta(description="Optional phases that this issue needs.")] = ()
+    phases: Annotated[tuple[PhaseName, ...], Meta(description="Optional phases that this issue needs.")] = ()
     quality_loop: bool | None = None
     questions: Annotated[
         tuple[Question, ...],
@@ -45,11 +50,19 @@ class Plan(Record, frozen=True, tag="plan", tag_field="result"):
     ] = ()
 
 
+class Dispute(Record, frozen=True):
+    """A coder's objection to a reviewer's challenge."""
+
+    path: str
+    reason: Annotated[str, Meta(description="Why the test expects the wrong thing.")] = ""
+
+
 class Work(Record, frozen=True, tag="work", tag_field="result"):
     """A coder's result."""
 
     summary: Annotated[str, Meta(description="What you changed and why, in a few sentences.")] = ""
     gave_up: Annotated[str | None, Meta(description="Only if the job cannot be done: the reason.")] = None
+    disputed: Annotated[tuple[Dispute, ...], _IF_OFFERED] = ()
     commit_subject: Annotated[str, Meta(description="The first line of the commit message.")] = ""
     commit_body: Annotated[str, Meta(description="The rest of it: why the change was needed.")] = ""
 
@@ -63,18 +76,22 @@ class Finding(Record, frozen=True):
         "requirement_gap", "dependency_gap", "test_gap", "repository_gap", "risk_gap", "execution_gap"
     ] = "risk_gap"
     recommended_action: Literal["fix_now", "document", "pause_for_human"] = "fix_now"
-    affected_acs: tuple[str, ...] = ()
+    affected_acs: tuple[CriterionId, ...] = ()
     non_goal: Annotated[bool | None, Meta(description="True if the issue puts this out of scope.")] = None
 
 
 class Judged(Record, frozen=True):
     """A reviewer's judgement of one criterion."""
 
-    id: str
+    id: CriterionId
     status: Literal["met", "not_met", "pending", "superseded"]
     evidence: Annotated[str, Meta(description="The id of a test that passed, or a file and line.")] = ""
+    demands: Annotated[
+        Literal["change", "no_change"] | None,
+        Meta(description="Whether the criterion asks the code to behave differently than before."),
+    ] = None
     by: Annotated[
-        str | None,
+        CriterionId | None,
         Meta(description="Only if superseded: the id of the person's later criterion that replaces it."),
     ] = None
 
@@ -83,7 +100,15 @@ class AcceptedChange(Record, frozen=True):
     """A change to an old test that a criterion calls for."""
 
     test: str
-    criterion: Annotated[str, Meta(description="The id of the criterion that demands this change.")]
+    criterion: Annotated[CriterionId, Meta(description="The id of the criterion that demands this change.")]
+
+
+class ProposedChallenge(Record, frozen=True):
+    """A test file with which a reviewer tries to break a criterion."""
+
+    criterion: CriterionId
+    path: Annotated[str, Meta(description="A new test file, from the repository's root.")]
+    content: Annotated[str, Meta(description="The whole file.")]
 
 
 class Review(Record, frozen=True, tag="review", tag_field="result"):
@@ -92,6 +117,7 @@ class Review(Record, frozen=True, tag="review", tag_field="result"):
     criteria: tuple[Judged, ...]
     findings: tuple[Finding, ...] = ()
     accepted_test_changes: tuple[AcceptedChange, ...] = ()
+    challenges: Annotated[tuple[ProposedChallenge, ...], _IF_OFFERED] = ()
 
 
 class Report(Record, frozen=True, tag="report", tag_field="result"):

@@ -3,10 +3,12 @@
 from typing import Literal
 
 from earnest.core.agent_results import Judged, Result
+from earnest.core.challenge import Challenge, ChallengeResult
 from earnest.core.effort import Effort
 from earnest.core.evidence import Baseline, Evidence
 from earnest.core.failures import Failure
 from earnest.core.job import Conflict, Job, Parent, PullRequest, Revision
+from earnest.core.proof import Proof
 from earnest.core.record import Record
 from earnest.core.steps import Ending, Moment, Step
 from earnest.core.usage import Usage
@@ -143,6 +145,10 @@ class Called(_Event, frozen=True, tag="called"):
     denied: tuple[str, ...] = ()
     """The first few tool calls that the agent's program did not allow."""
     unseen: tuple[Unseen, ...] = ()
+    proofs: tuple[Proof, ...] = ()
+    """For a review: what shows each criterion that it called met."""
+    challenges: tuple[Challenge, ...] = ()
+    """For a review: the tests that it brought."""
 
 
 class Checked(_Event, frozen=True, tag="checked"):
@@ -151,6 +157,12 @@ class Checked(_Event, frozen=True, tag="checked"):
     evidence: Evidence
     seconds: float = 0.0
     tests_first: bool = False
+
+
+class ChallengesRan(_Event, frozen=True, tag="challenged"):
+    """Reviewers' challenges ran on the change."""
+
+    results: tuple[ChallengeResult, ...]
 
 
 class Synced(_Event, frozen=True, tag="synced"):
@@ -273,6 +285,7 @@ Event = (
     | AgentStarted
     | Called
     | Checked
+    | ChallengesRan
     | Synced
     | Failed
     | Waited

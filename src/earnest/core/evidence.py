@@ -74,6 +74,7 @@ PASSED_BEFORE = "passed_before"
 WEAKENED_TEST = "test_weakened"
 TEST_NOT_RUN = "test_not_run"
 SUPPRESSION = "suppression"
+_TO_JUSTIFY = (CHANGED_TEST, SPECIAL_CASED, WEAKENED_TEST, REMOVED_TEST)
 
 
 class Baseline(Record, frozen=True):
@@ -124,6 +125,18 @@ class Evidence(Record, frozen=True):
             return self
         return replace(self, verdict="needs_review", findings=(*findings, *self.findings))
 
+    def with_lost_tests_raised(self) -> "Evidence":
+        """For an agent's work, in which a weakened or removed old test needs review like a changed one."""
+        lost = [finding for finding in self.findings if _is_lost_test(finding)]
+        rest = replace(self, findings=tuple(f for f in self.findings if not _is_lost_test(f)))
+        raised = [replace(finding, severity="review") for finding in lost]
+        return self if self.verdict == "failed" else rest.needing_review(raised)
+
+    @property
+    def to_justify(self) -> tuple[Observation, ...]:
+        """What the reviewer must tie to a criterion, or else it goes back to the coder."""
+        return tuple(finding for finding in self.of_severity("review") if finding.kind in _TO_JUSTIFY)
+
     def of_kind(self, kind: str) -> tuple[Observation, ...]:
         return tuple(finding for finding in self.findings if finding.kind == kind)
 
@@ -134,3 +147,8 @@ class Evidence(Record, frozen=True):
 
     def of_severity(self, severity: Severity) -> tuple[Observation, ...]:
         return tuple(finding for finding in self.findings if finding.severity == severity)
+
+
+def _is_lost_test(finding: Observation) -> bool:
+    is_removed = finding.kind == REMOVED_TEST and not finding.detail.startswith("Moved")
+    return is_removed or finding.kind == WEAKENED_TEST

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 from earnest.core import gate
 from earnest.core.agent_results import Finding, Report, Review
-from earnest.core.evidence import Evidence
+from earnest.core.evidence import SPECIAL_CASED, Evidence, Observation
 from earnest.core.review_verdict import to_fix, unaccepted_changes
 from earnest.core.state import State
 from earnest.core.steps import Gap
@@ -49,6 +49,18 @@ def from_judgements(state: State, evidence: Evidence) -> tuple[Gap, ...]:
     return tuple(dict.fromkeys(gaps))
 
 
+def from_review_findings(state: State) -> tuple[Gap, ...]:
+    """What the reviews of this tree want fixed, besides the criteria."""
+    reviews = [(phase, c.result) for phase, c in state.judged.items() if isinstance(c.result, Review)]
+    return tuple(gap for phase, review in reviews for gap in _from_findings(state, phase, review.findings))
+
+
+def _from_unaccepted(finding: Observation) -> Gap:
+    if finding.kind == SPECIAL_CASED:
+        return Gap(f"{finding.subject} is fitted to the tests, and must work for any input", finding.detail)
+    return Gap(f"{finding.subject} was changed, and no criterion calls for that", finding.detail)
+
+
 def _from_review(state: State, phase: str, review: Review, evidence: Evidence) -> list[Gap]:
     lacking = {"not_met": "is not met"}
     if gate.demands_proof(state, phase):
@@ -59,10 +71,7 @@ def _from_review(state: State, phase: str, review: Review, evidence: Evidence) -
         for judged in review.criteria
         if judged.status in lacking
     ]
-    gaps += [
-        Gap(f"{change.subject} was changed, and no criterion calls for that", change.detail)
-        for change in unaccepted_changes(evidence, review, state.criteria)
-    ]
+    gaps += map(_from_unaccepted, unaccepted_changes(evidence, review, state.criteria))
     # Findings alone start a fix only under a-plus; beside other gaps they cost nothing more to mend.
     if gaps or gate.demands_fixes(state, phase):
         gaps += _from_findings(state, phase, review.findings)

@@ -2,7 +2,8 @@
 
 from msgspec.structs import replace
 
-from earnest.core import gaps, gate, waits
+from earnest.core import challenge_rules, gaps, gate, optional_fixes, waits
+from earnest.core.evidence import Evidence
 from earnest.core.failures import RETRY_POLICIES
 from earnest.core.job import Conflict
 from earnest.core.phase_selection import phases_before_plan
@@ -21,6 +22,7 @@ from earnest.core.steps import (
     PostPlan,
     Provision,
     RunBaseline,
+    RunChallenges,
     SelectPhases,
     Step,
     Sync,
@@ -89,9 +91,9 @@ def _resume_unfinished(state: State) -> Next | None:
     if progress.unfinished:
         again = _call(state, progress.unfinished.phase, progress.unfinished.gaps)
         cut = progress.unfinished
-        return (
-            replace(again, from_tree=cut.from_tree, squash=cut.squash) if isinstance(again, Call) else again
-        )
+        if isinstance(again, Call):
+            return replace(again, from_tree=cut.from_tree, squash=cut.squash, optional=cut.optional)
+        return again
     return _sync(state, "start")
 
 
@@ -121,7 +123,7 @@ def _build(state: State) -> Next | None:
 
 
 def _judge(state: State) -> Next | None:
-    """Checks, then inspection, then review. The first objection goes to the one fix loop."""
+    """Checks, challenges, inspection, then review. The first objection goes to the one fix loop."""
     if nothing := _nothing_to_judge(state):
         return nothing
     if sync := _sync(state, "review"):
@@ -131,10 +133,29 @@ def _judge(state: State) -> Next | None:
         return Check()
     if evidence.verdict == "failed":
         return _fix(state, gaps.from_evidence(evidence), squash=evidence.taints_history)
-    if objections := gaps.from_judgements(state, evidence):
-        return _fix(state, objections)
+    if challenge_rules.due(state):
+        return RunChallenges()
+    if fix := _required_fix(state, evidence) or _optional_fix(state, evidence):
+        return fix
     unheard = [name for name in _judges(state) if name not in state.judged]
     return _call(state, unheard[0]) if unheard else None
+
+
+def _required_fix(state: State, evidence: Evidence) -> Next | None:
+    objections, failing = gaps.from_judgements(state, evidence), challenge_rules.as_gaps(state)
+    # A challenge that the coder never had a chance to answer may be wrong, so it alone does not block.
+    if objections or (failing and (_has_iteration_left(state) or challenge_rules.coder_failed_one(state))):
+        findings = gaps.from_review_findings(state) if failing else ()
+        return _fix(state, tuple(dict.fromkeys((*failing, *objections, *findings))))
+    return None
+
+
+def _optional_fix(state: State, evidence: Evidence) -> Call | None:
+    if not _has_iteration_left(state) or not (wanted := optional_fixes.next_fix(state, evidence)):
+        return None
+    reason, found = wanted
+    call = _call(state, "loop", found)
+    return replace(call, optional=reason) if isinstance(call, Call) else None
 
 
 def _deliver(state: State) -> Next:
@@ -157,10 +178,13 @@ def _judges(state: State) -> list[str]:
     return gate.judging_phases(state, [phase.name for phase in _phases(state, "inspect", "review")])
 
 
-def _fix(state: State, found: tuple[Gap, ...], squash: bool = False) -> Next:
+def _has_iteration_left(state: State) -> bool:
     options = state.job.options
-    allowed = options.max_iterations if options.quality_loop and _changes_code(state) else 1
-    if state.iteration >= allowed:
+    return options.quality_loop and _changes_code(state) and state.iteration < options.max_iterations
+
+
+def _fix(state: State, found: tuple[Gap, ...], squash: bool = False) -> Next:
+    if not _has_iteration_left(state):
         return Ending("blocked", "MAX_ITERATIONS", "; ".join(gap.subject for gap in found[:5]))
     return _call(state, "loop", found, squash=squash)
 

@@ -2,9 +2,11 @@
 
 import re
 
-from earnest.core import gate
+from earnest.core import challenge_rules, gate, optional_fixes
+from earnest.core import evidence as kinds
 from earnest.core.agent_results import Report, Result, Review
-from earnest.core.evidence import BULK_ADDITION, CHANGED_TEST, NO_CHECKS, PROTECTED_PATH, Evidence
+from earnest.core.criterion_status import criterion_statuses, on_opinion
+from earnest.core.evidence import BULK_ADDITION, Evidence
 from earnest.core.reasons import Reason
 from earnest.core.review_verdict import verdict
 from earnest.core.state import State
@@ -12,9 +14,15 @@ from earnest.core.steps import Ending
 from earnest.core.supersede import overruled
 
 _EVIDENCE_REASONS: dict[str, Reason] = {
-    CHANGED_TEST: "TESTS_CHANGED",
-    PROTECTED_PATH: "PROTECTED_PATH",
-    NO_CHECKS: "NO_CHECKS",
+    kinds.SPECIAL_CASED: "SPECIAL_CASED",
+    kinds.CHANGED_TEST: "TESTS_CHANGED",
+    kinds.WEAKENED_TEST: "TESTS_CHANGED",
+    kinds.REMOVED_TEST: "TESTS_CHANGED",
+    kinds.PROTECTED_PATH: "PROTECTED_PATH",
+    kinds.NO_CHECKS: "NO_CHECKS",
+    kinds.NOT_EXECUTED: "WEAK_TESTS",
+    kinds.UNNOTICED: "WEAK_TESTS",
+    kinds.TEST_NOT_RUN: "WEAK_TESTS",
     BULK_ADDITION: "BULK_ADDITION",
 }
 
@@ -26,6 +34,8 @@ def reviews_of_tree(state: State) -> dict[str, Review]:
 def delivery_ending(state: State) -> Ending:
     evidence, reviews = state.current_evidence, reviews_of_tree(state)
     assert evidence and evidence.verdict != "failed", "only a checked tree is delivered"
+    if unsettled := _unsettled_challenge(state):
+        return unsettled
     if evidence.verdict == "needs_review":
         return _doubt(evidence)
     if not reviews.keys() & {"qa", gate.PHASE}:
@@ -43,6 +53,11 @@ def delivery_ending(state: State) -> Ending:
         return ending
     if unseen := [phase for phase, called in state.judged.items() if _asks_for_a_person(called.result)]:
         return Ending("needs_review", "NEEDS_VERIFICATION", f"A person is asked for by: {', '.join(unseen)}.")
+    if evidence.verdict != "confirmed" and _rests_on_opinion(state):
+        detail = "No test notices the change, and every criterion rests on the reviewer's word alone."
+        return Ending("needs_review", "NO_EVIDENCE", detail)
+    if optional_fixes.required_findings(state):
+        return Ending("needs_review", "OPEN_FINDINGS", "The policy is a-plus, and findings are still open.")
     return Ending(
         "ready", "AC_MET" if found != "READY_FOR_MERGE" and gate.tolerates_findings(state) else found
     )
@@ -72,6 +87,22 @@ def _left_to_person(state: State, reviews: list[Review]) -> Ending | None:
     if set_aside := dict.fromkeys(f"{c.by} replaces {c.id}" for c in overruled(reviews, state.criteria)):
         return Ending("needs_review", "SUPERSEDED", f"A person must confirm that {', '.join(set_aside)}.")
     return None
+
+
+def _unsettled_challenge(state: State) -> Ending | None:
+    if disputed := challenge_rules.disputed(state):
+        paths = ", ".join(history.challenge.path for history in disputed[:5])
+        return Ending("needs_review", "DISPUTED", f"The coder disputes the reviewer's test {paths}.")
+    if failing := challenge_rules.with_outcome(state, "failed"):
+        paths = ", ".join(history.challenge.path for history, _ in failing[:5])
+        detail = f"The reviewer's test {paths} fails, with no iteration left. The test may be wrong."
+        return Ending("needs_review", "CHALLENGE_FAILED", detail)
+    return None
+
+
+def _rests_on_opinion(state: State) -> bool:
+    met = [status for status in criterion_statuses(state) if status.is_met]
+    return bool(met) and on_opinion(met) == met
 
 
 def _asks_for_a_person(result: Result) -> bool:

@@ -7,15 +7,21 @@ from earnest.errors import FailureKind
 Ready = Literal["READY_FOR_MERGE", "AC_MET", "AC_MET_BUT_NOT_A_PLUS"]
 NeedsReview = Literal[
     "BULK_ADDITION",
+    "CHALLENGE_FAILED",
     "CHECKS_UNCLEAR",
+    "DISPUTED",
     "NEEDS_DECISION",
     "NEEDS_VERIFICATION",
     "NO_CHECKS",
+    "NO_EVIDENCE",
     "NO_REVIEW",
+    "OPEN_FINDINGS",
     "NOT_DELIVERED",
     "PROTECTED_PATH",
     "SUPERSEDED",
+    "SPECIAL_CASED",
     "TESTS_CHANGED",
+    "WEAK_TESTS",
     "UNCHECKED_PUSH",
 ]
 Blocked = Literal[

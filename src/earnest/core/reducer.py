@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable
 from typing import Any
 
+from earnest.core import challenge_rules, gate, optional_fixes, steer
 from earnest.core import events as ev
-from earnest.core import gate, steer
 from earnest.core.agent_results import Work
 from earnest.core.resubmit import forget_commits, reopen, resubmit
 from earnest.core.state import Attempts, Requests, State, Totals
@@ -129,7 +129,13 @@ def _called(state: State, event: ev.Called) -> None:
     if phase.writes:
         state.round.denied = event.denied
 
-    if isinstance(event.result, Work) and event.result.gave_up:
+    if isinstance(event.result, Work) and not call.conflict and event.revision.tree != call.from_tree:
+        progress.summary = event.result.summary
+
+    if call.optional:
+        progress.fixes.append(event)
+        optional_fixes.note_asked(state, call)
+    elif isinstance(event.result, Work) and event.result.gave_up:
         state.round.dead_end = Ending("blocked", "GAVE_UP", event.result.gave_up)
     elif phase.stage in ("plan", "prepare", "build"):
         progress.done[phase.name] = event
@@ -138,6 +144,7 @@ def _called(state: State, event: ev.Called) -> None:
             progress.only_tests = event.revision.tree
     elif not phase.writes:
         state.judgements.reviews.setdefault(state.basis, {})[phase.name] = event
+        challenge_rules.note_challenges(state, event.challenges)
     else:
         _fixed(state, call, event)
 
@@ -161,6 +168,9 @@ def _fixed(state: State, call: Call, event: ev.Called) -> None:
     state.round.loops += not state.open_requests
     may_need_no_change = {request.kind for request in state.open_requests} == {"feedback"}
     state.requests.worked = len(state.requests.pending)
+    disputes = event.result.disputed if isinstance(event.result, Work) else ()
+    if challenge_rules.note_answer(state, call.gaps, disputes):
+        return
     if event.revision.tree == call.from_tree and not may_need_no_change:
         state.round.dead_end = Ending("blocked", "LOOP_NO_DIFF", "The coder changed nothing.")
 
@@ -183,6 +193,11 @@ def _checked(state: State, event: ev.Checked) -> None:
         state.judgements.evidence, state.judgements.evidence_rules = event.evidence, state.job.rules
 
 
+def _challenges_ran(state: State, event: ev.ChallengesRan) -> None:
+    state.attempts = Attempts()
+    challenge_rules.note_results(state, event.results)
+
+
 def _synced(state: State, event: ev.Synced) -> None:
     state.branch.revision, state.branch.remote_head = event.revision, event.remote_head
     state.branch.shared, state.branch.leftovers = state.branch.shared or event.shared, None
@@ -203,6 +218,7 @@ def _failed(state: State, event: ev.Failed) -> None:
         state.judgements.objections[state.basis] = event.objections
     if event.failure.kind == "push_rejected":
         state.round.synced.discard("delivery")
+    optional_fixes.note_failure(state, event)
 
 
 def _waited(state: State, event: ev.Waited) -> None:
@@ -270,6 +286,7 @@ _EFFECTS: dict[type[ev.Event], Callable[[State, Any], None]] = {
     ev.AgentStarted: _agent_started,
     ev.Called: _called,
     ev.Checked: _checked,
+    ev.ChallengesRan: _challenges_ran,
     ev.Synced: _synced,
     ev.Failed: _failed,
     ev.Waited: _waited,

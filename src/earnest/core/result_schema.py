@@ -1,19 +1,33 @@
 """The schema that an agent is given for its result, and the check of what it gives back."""
 
-from functools import cache
+from functools import lru_cache
 from typing import Any
 
 import msgspec
 
 from earnest.core.agent_results import Work
+from earnest.core.record import Record
 from earnest.errors import EarnestError
 
 _TAG = "result"
 _PLAIN_KEYS = frozenset({"type", "enum", "description", "minLength"})
+_MOST_CHOICES = 100  # Providers limit the size of a schema's enumerations.
 
 
-@cache
-def schema_of(shape: type) -> dict[str, Any]:
+class SchemaChoices(Record, frozen=True):
+    """What is valid in one call's result, so that a server which enforces the schema returns nothing else."""
+
+    criteria: tuple[str, ...] = ()
+    phases: tuple[str, ...] = ()
+    offered: tuple[str, ...] = ()
+    """The fields that only some calls have a use for, such as `challenges`."""
+
+
+ANY_CHOICE = SchemaChoices()
+
+
+@lru_cache(maxsize=32)
+def schema_of(shape: type, choices: SchemaChoices = ANY_CHOICE) -> dict[str, Any]:
     """Self-contained and plain, since providers differ in how much of JSON Schema they take."""
     document = msgspec.json.schema(shape)
 
@@ -23,12 +37,18 @@ def schema_of(shape: type) -> dict[str, Any]:
             definition = document["$defs"][node["$ref"].rpartition("/")[2]]
             node = {key: value for key, value in definition.items() if key != "description"}
         kept = {key: value for key, value in node.items() if key in _PLAIN_KEYS}
+        if "choices" in node and 0 < len(valid := getattr(choices, node["choices"])) <= _MOST_CHOICES:
+            kept["enum"] = list(valid)
         if "anyOf" in node:
             kept["anyOf"] = [plain(choice) for choice in node["anyOf"]]
         if "items" in node:
             kept["items"] = plain(node["items"])
         if "properties" in node:
-            kept["properties"] = {name: plain(p) for name, p in node["properties"].items() if name != _TAG}
+            kept["properties"] = {
+                name: plain(field)
+                for name, field in node["properties"].items()
+                if name != _TAG and (name in choices.offered or "if_offered" not in field)
+            }
             kept["required"] = [name for name in node["required"] if name != _TAG]
         return kept
 

@@ -1,13 +1,13 @@
 """What a review amounts to. The model reports on each criterion; the verdict is computed here."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Sequence
 from typing import Literal
 
 from msgspec.structs import replace
 
 from earnest.core.agent_results import Finding, Judged, Review
-from earnest.core.evidence import CHANGED_TEST, Evidence, Observation, TestStatus
+from earnest.core.evidence import Evidence, Observation
 from earnest.core.issue import Criterion
 
 Verdict = Literal["AC_NOT_MET", "NEEDS_VERIFICATION", "AC_MET_BUT_NOT_A_PLUS", "READY_FOR_MERGE"]
@@ -17,7 +17,6 @@ _FILLER = re.compile(
     r"\b(about|also|been|being|does|from|have|into|more|only|other|over|should|some|such|than|that|their"
     r"|them|then|there|these|they|this|those|when|where|which|will|with|without|would)\b"
 )
-_TEST_ID = re.compile(r"[\w./-]+\.\w+(?:::\w+)+")
 
 
 def verdict(reviews: Iterable[Review]) -> Verdict:
@@ -35,6 +34,17 @@ def criterion_key(criterion_id: str) -> str:
     return re.sub(r"\W", "", criterion_id).upper()
 
 
+def criterion_named(written: str, criteria: Sequence[Criterion]) -> Criterion | None:
+    """Models vary in how they spell an id: `ac1` is `AC-1`."""
+    return next(
+        (criterion for criterion in criteria if criterion_key(criterion.id) == criterion_key(written)), None
+    )
+
+
+def worst(entries: Iterable[Judged]) -> Judged:
+    return min(entries, key=lambda judged: _WORST_FIRST.index(judged.status))
+
+
 def aligned_with_criteria(
     review: Review, criteria: tuple[Criterion, ...], standing: tuple[Judged, ...] = ()
 ) -> Review:
@@ -42,15 +52,10 @@ def aligned_with_criteria(
 
     `standing` holds earlier objections to the same tree.
     """
-    entries = []
-    for criterion in criteria:
-        if said := [
-            judged
-            for judged in review.criteria + standing
-            if criterion_key(judged.id) == criterion_key(criterion.id)
-        ]:
-            worst = min(said, key=lambda judged: _WORST_FIRST.index(judged.status))
-            entries.append(replace(worst, id=criterion.id))
+    said: dict[str, list[Judged]] = {}
+    for judged in review.criteria + standing:
+        said.setdefault(criterion_key(judged.id), []).append(judged)
+    entries = [replace(worst(own), id=c.id) for c in criteria if (own := said.get(criterion_key(c.id)))]
     # A reviewer cannot add criteria, but an objection of its own must not vanish.
     known = {criterion_key(criterion.id) for criterion in criteria}
     objections = tuple(
@@ -66,42 +71,17 @@ def left_out(review: Review, criteria: tuple[Criterion, ...]) -> list[str]:
     return [criterion.id for criterion in criteria if criterion.id not in judged]
 
 
-def with_citations_checked(review: Review, tests: Mapping[str, TestStatus]) -> Review:
-    """A criterion that rests on a test which did not pass on this tree becomes pending."""
-
-    def checked(judged: Judged) -> Judged:
-        doubtful = _unproven_tests(judged.evidence, tests) if judged.status == "met" and tests else []
-        if not doubtful:
-            return judged
-        note = f"Earnest did not see {', '.join(doubtful)} pass. The reviewer said: {judged.evidence}"
-        return replace(judged, status="pending", evidence=note)
-
-    return replace(review, criteria=tuple(map(checked, review.criteria)))
-
-
-def _unproven_tests(evidence: str, tests: Mapping[str, TestStatus]) -> list[str]:
-    passed = [test for test, status in tests.items() if status == "passed"]
-    not_passed = [test for test, status in tests.items() if status != "passed" and _names(evidence, test)]
-    cited = [found for found in _TEST_ID.findall(evidence) if re.search("test|spec", found, re.IGNORECASE)]
-    unknown = [found for found in cited if not any(_names(test, found.removeprefix("./")) for test in passed)]
-    return list(dict.fromkeys(not_passed + unknown))
-
-
-def _names(text: str, test: str) -> bool:
-    return test in text and re.search(rf"(?<!\w){re.escape(test)}(?!\w)", text) is not None
-
-
 def unaccepted_changes(
     evidence: Evidence, review: Review, criteria: tuple[Criterion, ...]
 ) -> list[Observation]:
-    """Changed old tests that the reviewer did not tie to a criterion."""
+    """Changed old tests and fitted code that the reviewer did not tie to a criterion."""
     known = {criterion_key(criterion.id) for criterion in criteria}
     accepted = {
         change.test for change in review.accepted_test_changes if criterion_key(change.criterion) in known
     }
     return [
         change
-        for change in evidence.of_kind(CHANGED_TEST)
+        for change in evidence.to_justify
         if change.subject not in accepted and change.subject.partition("[")[0] not in accepted
     ]
 

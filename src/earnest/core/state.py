@@ -3,13 +3,14 @@
 from msgspec import Struct, field
 
 from earnest.core.agent_results import Judged, Plan, ProposedCriterion
+from earnest.core.challenge import ChallengeHistory
 from earnest.core.conversation import Conversation, with_requests
 from earnest.core.events import AgentStarted, Called, Failed, MessageSent, PhasesSelected, Requested
-from earnest.core.evidence import Baseline, Evidence
+from earnest.core.evidence import SPECIAL_CASED, Baseline, Evidence, Observation
 from earnest.core.issue import Criterion, extended, without_sources
 from earnest.core.job import Conflict, Job, Parent, PullRequest, Revision
 from earnest.core.record import digest
-from earnest.core.steps import Call, Ending, Leftovers, Moment, Step
+from earnest.core.steps import Call, Ending, Leftovers, Moment, OptionalFix, Step
 from earnest.core.usage import Usage
 from earnest.errors import FailureKind
 
@@ -64,6 +65,8 @@ class Round(Struct):
     """Fixes that count against `max_iterations`."""
     gating: bool = False
     """The ready gate has begun. `core.gate` has its rules."""
+    optional_fixes: dict[OptionalFix, str] = {}
+    """The tree for which each was last asked."""
     synced: set[Moment] = set()
     conflict: Conflict | None = None
     dead_end: Ending | None = None
@@ -91,6 +94,8 @@ class Progress(Struct):
     """The tree that holds the tests that were written first, and no other change."""
     tests_first: Evidence | None = None
     fixes: list[Called] = []
+    summary: str = ""
+    """What the coder said when it last changed the tree. Earlier summaries may describe undone work."""
     unfinished: Call | None = None
     """A writing call that was cut short; it is made again before anything else."""
     spent: Usage = Usage()
@@ -151,6 +156,8 @@ class Judgements(Struct):
     """By `State.basis`, then by phase."""
     objections: dict[str, tuple[Judged, ...]] = {}
     """By `State.basis`: what incomplete reviews found unmet. A later review cannot take it back."""
+    challenges: dict[str, ChallengeHistory] = {}
+    """By `Challenge.key`."""
 
 
 class Messages(Struct):
@@ -239,6 +246,11 @@ class State(Struct):
         return digest(self.at.tree, without_sources(self.criteria), self.job.rules)
 
     @property
+    def checked_tree(self) -> str:
+        """The key of a challenge's result: the tree and the checks."""
+        return digest(self.at.tree, self.job.rules)
+
+    @property
     def judged(self) -> dict[str, Called]:
         """What inspecting and reviewing phases said of the tree as it is."""
         return self.judgements.reviews.get(self.basis, {}) if self.branch.revision else {}
@@ -253,7 +265,13 @@ class State(Struct):
         ):
             return None
         is_current = (evidence.base, evidence.head) == (self.at.base, self.at.head)
-        return evidence if is_current else None
+        return evidence.needing_review(self._fitted_to_challenges(evidence)) if is_current else None
+
+    def _fitted_to_challenges(self, evidence: Evidence) -> list[Observation]:
+        results = (history.results.get(self.checked_tree) for history in self.judgements.challenges.values())
+        found = {finding.subject: finding for result in results if result for finding in result.fitted}
+        known = {finding.subject for finding in evidence.of_kind(SPECIAL_CASED)} if found else set()
+        return [finding for subject, finding in found.items() if subject not in known]
 
     @property
     def open_requests(self) -> list[Requested]:

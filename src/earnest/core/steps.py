@@ -12,6 +12,9 @@ Moment = Literal["start", "review", "delivery"]
 Leftovers = Literal["work", "scratch"]
 """What a step leaves in the worktree if it is cut short. Scratch must not reach the branch."""
 
+OptionalFix = Literal["strength", "findings"]
+"""Why the coder is called for a tree that could be delivered: `require`, or `--policy a-plus`."""
+
 
 class Ending(Record, frozen=True):
     """How a run of an issue ended, and why."""
@@ -27,6 +30,8 @@ class Gap(Record, frozen=True):
 
     subject: str
     detail: str = ""
+    challenge: str = ""
+    """The key of the challenge that fails, if that is the gap."""
 
 
 class _Step(Record, frozen=True, tag_field="step"):
@@ -72,6 +77,7 @@ class Call(_Step, frozen=True, tag="call"):
     conflict: Conflict | None = None
     squash: bool = False
     """Fold the unpushed commits into one, since one of them holds a secret."""
+    optional: OptionalFix | None = None
 
 
 class Check(_Step, frozen=True, tag="check"):
@@ -81,6 +87,10 @@ class Check(_Step, frozen=True, tag="check"):
     """The change is only tests so far, and is expected to fail."""
     afresh: bool = False
     """Reuse no earlier result."""
+
+
+class RunChallenges(_Step, frozen=True, tag="challenge"):
+    """Run the reviewers' challenges that have not run on this tree."""
 
 
 class Sync(_Step, frozen=True, tag="sync"):
@@ -113,6 +123,7 @@ Step = (
     | RunBaseline
     | Call
     | Check
+    | RunChallenges
     | Sync
     | Wait
     | Finish

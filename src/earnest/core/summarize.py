@@ -4,11 +4,12 @@ import math
 from typing import Any
 
 from earnest.core.agent_results import Question
+from earnest.core.criterion_status import criterion_statuses
 from earnest.core.record import tag_of
 from earnest.core.retry import is_due
 from earnest.core.state import State
 from earnest.core.steps import Call, Step, Wait
-from earnest.core.summary import QUESTIONS, IssueState, Summary
+from earnest.core.summary import QUESTIONS, CriterionSummary, IssueState, Summary
 from earnest.core.waits import open_questions
 
 
@@ -52,7 +53,21 @@ def summarize(state: State) -> Summary:
         fleet=state.job.fleet,
         worker=state.worker,
         imported_from=state.job.imported_from,
+        criteria=_criteria(state),
         questions=tuple(map(_question, open_questions(state)))
         if ending and ending.reason == QUESTIONS
         else (),
+    )
+
+
+def _criteria(state: State) -> tuple[CriterionSummary, ...]:
+    return tuple(
+        CriterionSummary(
+            one.criterion.id,
+            one.criterion.text,
+            one.criterion.source,
+            one.judged.status if one.judged else None,
+            one.proof.kind if one.proof else None,
+        )
+        for one in criterion_statuses(state)
     )

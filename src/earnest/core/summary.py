@@ -1,5 +1,6 @@
 """One issue at a glance. Light on imports, since `status` must answer at once."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Any, Final, Literal, NamedTuple
 
@@ -15,6 +16,18 @@ QUESTIONS: Final = "QUESTIONS"
 AWAITING_APPROVAL: Final = "AWAITING_APPROVAL"
 WAITS_FOR_PERSON = frozenset({QUESTIONS, AWAITING_APPROVAL})
 """The reasons of an issue that has a plan, and gets no code until a person replies."""
+
+
+class CriterionSummary(NamedTuple):
+    """Where one acceptance criterion stands."""
+
+    id: str
+    text: str
+    source: str
+    status: str | None = None
+    """None until the branch as it is has been reviewed."""
+    proof: str | None = None
+    """red_to_green, passed_before, cited or opinion. None unless a reviewer called it met."""
 
 
 class Summary(NamedTuple):
@@ -51,6 +64,7 @@ class Summary(NamedTuple):
     """The tool that did the work, until Earnest runs the issue itself."""
     questions: tuple[dict[str, Any], ...] = ()
     """What the planner waits to hear: each has `question`, `options` and `recommended`."""
+    criteria: tuple[CriterionSummary, ...] = ()
 
     @property
     def lets_dependants_start(self) -> bool:
@@ -59,7 +73,16 @@ class Summary(NamedTuple):
     def as_json(self) -> dict[str, object]:
         """The entry that `run`, `ready`, `resume` and `status` print."""
         times = {name: iso_time(getattr(self, name)) for name in ("resume_at", "submitted_at", "updated_at")}
-        return {**self._asdict(), **times}
+        return {**self._asdict(), **times, "criteria": [c._asdict() for c in self.criteria]}
+
+
+def summary_from(fields: Mapping[str, Any]) -> Summary:
+    """Fields that a later release added are passed over, so that a running daemon outlives an upgrade."""
+    summary = Summary(**{name: fields[name] for name in Summary._fields if name in fields})
+    criteria = tuple(CriterionSummary._make(row[: len(CriterionSummary._fields)]) for row in summary.criteria)
+    return summary._replace(
+        labels=tuple(summary.labels), questions=tuple(summary.questions), criteria=criteria
+    )
 
 
 def iso_time(epoch: float | None) -> str | None:

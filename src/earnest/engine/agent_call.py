@@ -19,7 +19,7 @@ from earnest.core.events import AgentStarted
 from earnest.core.failures import Failure
 from earnest.core.phases import Phase
 from earnest.core.record import digest
-from earnest.core.result_schema import parse_result, schema_of
+from earnest.core.result_schema import ANY_CHOICE, SchemaChoices, parse_result, schema_of
 from earnest.core.retry import over_budget
 from earnest.core.services import Service
 from earnest.core.usage import Usage
@@ -64,6 +64,7 @@ class AgentCall:
     variables: Mapping[str, str] = field(default_factory=dict)
     shape: type | None = None
     """The result's type, where that is not the phase's own."""
+    choices: SchemaChoices = ANY_CHOICE
     escalate: bool = False
     avoid: Sequence[Set[str]] = ()
     """Groups of executors to pass over while another can serve, the least wanted first."""
@@ -185,7 +186,7 @@ async def _call(context: RunContext, agent_call: AgentCall, executor: Executor, 
             executor=executor,
             launcher=launcher,
             prompt=prompt,
-            schema=schema_of(_shape(agent_call)),
+            schema=schema_of(_shape(agent_call), agent_call.choices),
             tree=agent_call.tree,
             writes=phase.writes,
             runs_programs=phase.has_shell,

@@ -79,10 +79,10 @@ class Change:
         return not all(path in self.test_side and self.test_side[path].only_tests for path in self.paths)
 
     async def with_old_tests(self, git: Git) -> Snapshot:
-        return await _overlaid(git, self.head, {path: e.old_tests for path, e in self.test_side.items()})
+        return await overlaid(git, self.head, {path: e.old_tests for path, e in self.test_side.items()})
 
     async def with_new_tests(self, git: Git) -> Snapshot:
-        return await _overlaid(git, self.base, {path: e.new_tests for path, e in self.test_side.items()})
+        return await overlaid(git, self.base, {path: e.new_tests for path, e in self.test_side.items()})
 
 
 async def change_between(git: Git, base: Snapshot, head: Snapshot, classifier: TestFileClassifier) -> Change:
@@ -138,7 +138,7 @@ async def read_blobs(git: Git, blobs: Iterable[str]) -> dict[str, bytes]:
     return contents
 
 
-async def _overlaid(git: Git, source: Snapshot, files: Mapping[str, Version | bytes]) -> Snapshot:
+async def overlaid(git: Git, source: Snapshot, files: Mapping[str, Version | bytes]) -> Snapshot:
     entries = []
     for path, file in files.items():
         if isinstance(file, bytes):

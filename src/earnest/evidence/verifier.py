@@ -6,16 +6,20 @@ from msgspec.structs import replace
 
 from earnest.config.schema import Check
 from earnest.core import evidence as kinds
+from earnest.core.challenge import Challenge, ChallengeResult
 from earnest.core.evidence import Baseline, CheckResult, Evidence, Observation, TestStatus
+from earnest.core.proof import TestHistory
 from earnest.evidence.cached_runs import CachedRuns
+from earnest.evidence.challenges import run_challenge
 from earnest.evidence.change import change_between
 from earnest.evidence.check_run import TreeRun
 from earnest.evidence.checkout import Snapshot
-from earnest.evidence.collectors import COLLECTORS, syntax
+from earnest.evidence.collectors import COLLECTORS, checks, mixed_trees, syntax
 from earnest.evidence.collectors.collection import Collection
 from earnest.evidence.config import CheckConfig
 from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.evidence.rule.requirement import as_required
+from earnest.evidence.rule.test_history import history_of_tests
 from earnest.evidence.rule.verdict import judge
 from earnest.evidence.test_files import TestFileClassifier
 from earnest.evidence.usable_base import require_usable
@@ -97,6 +101,19 @@ class Verifier:
         return {
             test: status for status in rising for outcome in outcomes for test in outcome.with_status(status)
         }
+
+    async def test_history(self, base: str, head: str) -> TestHistory:
+        """Costs nothing for a change that was judged, since every run is in the cache."""
+        found = await self._collection(base, head)
+        await checks.run_base_and_head(found)
+        await mixed_trees.run_mixed_trees(found)
+        return history_of_tests(found.facts())
+
+    async def challenge(self, base: str, head: str, challenge: Challenge) -> ChallengeResult:
+        return await run_challenge(await self._collection(base, head), challenge)
+
+    def is_test_file(self, path: str) -> bool:
+        return self._classifier.kind(path) == "test"
 
     async def _tests_changed_since(self, earlier: Evidence, evidence: Evidence) -> list[Observation]:
         git, tests = self._repository.git, earlier.head

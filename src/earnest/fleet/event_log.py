@@ -13,11 +13,16 @@ from earnest.fleet.messages import STATUS_MEMO, Start, StatusMemo
 from earnest.fleet.payloads import LARGEST
 
 _LONGEST_DETAIL = 500
+_MOST_CRITERIA = 50
 
 
 def status_memo(state: State, busy: bool) -> StatusMemo:
+    """Cut to size, since the memo is stored again with each event."""
     summary = summarize(state)
-    return StatusMemo(summary._replace(detail=summary.detail[:_LONGEST_DETAIL])._asdict(), busy)
+    criteria = tuple(c._replace(text=c.text[:_LONGEST_DETAIL]) for c in summary.criteria[:_MOST_CRITERIA])
+    return StatusMemo(
+        summary._replace(criteria=criteria, detail=summary.detail[:_LONGEST_DETAIL])._asdict(), busy
+    )
 
 
 class EventLog:

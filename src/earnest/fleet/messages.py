@@ -7,7 +7,6 @@ from earnest.core.failures import Failure
 from earnest.core.job import Job
 from earnest.core.record import Record
 from earnest.core.steps import Step
-from earnest.core.summary import Summary
 
 PROTOCOL = 2
 """Raise it when an older Earnest could not read, or would wrongly ignore, what this one sends."""
@@ -24,12 +23,6 @@ OWN_OPTIONS = ("concurrency", "agent", "executors", "roster", "sandbox")
 
 Fields = dict[str, Any]
 """A `Summary` by name, so that it can gain fields."""
-
-
-def summary_from(fields: Fields) -> Summary:
-    known = {name: value for name, value in fields.items() if name in Summary._fields}
-    summary = Summary(**known)
-    return summary._replace(labels=tuple(summary.labels), questions=tuple(summary.questions))
 
 
 class Names(Record, frozen=True):

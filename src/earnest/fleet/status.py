@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from temporalio.client import WorkflowExecution, WorkflowExecutionStatus
 from temporalio.service import RPCError, RPCStatusCode
 
-from earnest.core.summary import ACTIVE, Summary
+from earnest.core.summary import ACTIVE, Summary, summary_from
 from earnest.fleet.connection import RPC_TIMEOUT, Fleet
-from earnest.fleet.messages import STATUS_MEMO, WORKFLOW, StatusMemo, summary_from
+from earnest.fleet.messages import STATUS_MEMO, WORKFLOW, StatusMemo
 
 _OPEN = (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW)
 

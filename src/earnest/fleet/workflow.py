@@ -8,7 +8,7 @@ from temporalio.exceptions import ActivityError, FailureError
 
 from earnest.core.dependencies import resolve_dependencies
 from earnest.core.events import DependenciesResolved, Entry, Submitted
-from earnest.core.summary import ACTIVE, CLOSED, Summary
+from earnest.core.summary import ACTIVE, CLOSED, Summary, summary_from
 from earnest.fleet.driver import Driver
 from earnest.fleet.event_log import EventLog, status_memo
 from earnest.fleet.messages import (
@@ -21,7 +21,6 @@ from earnest.fleet.messages import (
     Fields,
     Start,
     Submission,
-    summary_from,
 )
 from earnest.fleet.payloads import fits
 

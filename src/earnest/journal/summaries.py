@@ -3,21 +3,14 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-from earnest.core.summary import ACTIVE, Summary
+from earnest.core.summary import ACTIVE, Summary, summary_from
 from earnest.journal.database import Database
 from earnest.system.locks import holder
 
 
 def issue_lock(state_dir: Path, issue: str) -> Path:
     return state_dir / "locks" / f"{issue}.lock"
-
-
-def _summary(fields: dict[str, Any]) -> Summary:
-    """Fields that a later release added are passed over, so that a running daemon outlives an upgrade."""
-    summary = Summary(**{name: fields[name] for name in Summary._fields if name in fields})
-    return summary._replace(labels=tuple(summary.labels), questions=tuple(summary.questions))
 
 
 class Summaries:
@@ -42,7 +35,7 @@ class Summaries:
     def _select(self, clause: str, *values: object) -> list[Summary]:
         rows = self._database.rows(f"SELECT body, activity FROM summaries {clause}", *values)
         try:
-            found = [_summary(json.loads(row["body"]) | {"activity": row["activity"]}) for row in rows]
+            found = [summary_from(json.loads(row["body"]) | {"activity": row["activity"]}) for row in rows]
         except (ValueError, TypeError) as error:
             raise self._database.damaged(error) from error
         return [self._as_it_is(summary) for summary in found]

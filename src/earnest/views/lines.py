@@ -1,11 +1,13 @@
 """An event as one plain line."""
 
+from collections import Counter
+
 from earnest.core import events as ev
 from earnest.core.agent_results import Report, Review, Work
 from earnest.core.evidence import Baseline, Evidence
 from earnest.core.phase_selection import ALWAYS
 from earnest.core.review_verdict import verdict
-from earnest.core.steps import Call, Check, Finish, Provision, RunBaseline, Step, Wait
+from earnest.core.steps import Call, Check, Finish, Provision, RunBaseline, RunChallenges, Step, Wait
 from earnest.reports.advice import local_time
 from earnest.views.format import dollars, duration
 
@@ -47,6 +49,9 @@ def _aside(event: ev.Event) -> str | None:
             return " ".join([f"phases: {', '.join(phases)}{why}", *warnings])
         case ev.BaselineRan(baseline):
             return _already_red(baseline)
+        case ev.ChallengesRan(results):
+            counts = Counter(result.outcome.replace("_", " ") for result in results)
+            return f"challenges: {', '.join(f'{count} {outcome}' for outcome, count in counts.items())}"
         case ev.Synced(conflict=conflict) if conflict:
             return f"conflict in {', '.join(conflict.files)}"
         case ev.Requested(kind=kind, is_criterion=False):
@@ -80,6 +85,8 @@ def _started(step: Step) -> str | None:
             return f"{phase}: to mend: {_first_line(first.subject)}{more}"
         case Check():
             return "checks: running"
+        case RunChallenges():
+            return "challenges: running"
         case RunBaseline():
             return "checks: running before the change"
         case Wait(until):

@@ -59,18 +59,29 @@ async def _dispatch(context: StepContext, step: steps.Step) -> Event:
             return await publish.post_plan(context)
         case steps.ReadComments():
             return await _read_comments(context)
-        case steps.RunBaseline():
-            return await check.run_baseline(context)
         case steps.Call():
             return await call.call(context, step)
-        case steps.Check():
-            return await check.check(context, step)
+        case steps.RunBaseline() | steps.Check() | steps.RunChallenges():
+            return await _run_checks(context, step)
         case steps.Sync():
             return await sync.sync(context, step)
         case steps.Wait():
             return await wait(step)
         case steps.Finish():
             return await publish.finish(context, step)
+    assert_never(step)
+
+
+async def _run_checks(
+    context: StepContext, step: steps.RunBaseline | steps.Check | steps.RunChallenges
+) -> Event:
+    match step:
+        case steps.RunBaseline():
+            return await check.run_baseline(context)
+        case steps.Check():
+            return await check.check(context, step)
+        case steps.RunChallenges():
+            return await check.run_challenges(context)
     assert_never(step)
 
 

@@ -1,6 +1,6 @@
 """A phase's agent call, and what becomes of the files that it leaves."""
 
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -10,11 +10,12 @@ import anyio
 from earnest.core.agent_results import Review
 from earnest.core.commit_message import commit_message
 from earnest.core.events import AgentStarted, Called, Failed
-from earnest.core.evidence import SETUP_FAILED, TestStatus
+from earnest.core.evidence import SETUP_FAILED
 from earnest.core.failures import Failure
 from earnest.core.job import Revision
 from earnest.core.phases import REVIEWING_ROLES, Phase
-from earnest.core.review_verdict import aligned_with_criteria, left_out, with_citations_checked
+from earnest.core.result_schema import SchemaChoices
+from earnest.core.review_verdict import aligned_with_criteria, left_out
 from earnest.core.services import Service
 from earnest.core.steps import Call
 from earnest.core.supersede import with_supersessions_checked
@@ -24,6 +25,7 @@ from earnest.engine.steps.attachments import fetch_attachments, unseen, with_att
 from earnest.engine.steps.call_observer import JournalObserver
 from earnest.engine.steps.context import StepContext
 from earnest.engine.steps.prompt_variables import judges, prompt_variables
+from earnest.engine.steps.review_check import read_tree, with_review_checked
 from earnest.engine.worktrees import is_prepared
 from earnest.errors import EarnestError
 from earnest.git.ignored_files import IgnoredFiles
@@ -37,8 +39,8 @@ async def call(context: StepContext, step: Call) -> Called | Failed:
     phase = context.state.job.phase(step.phase)
     conflicted = await _prepare_worktree(context, step, phase)
     # Before the call, since it may run the checks, and no signal is heeded after it.
-    tests = await _test_statuses(context) if phase.result == "review" else {}
     attachments = await fetch_attachments(context)
+    reviewed = await read_tree(context) if phase.result == "review" else None
     relay = JournalObserver(context.history)
     async with _without_ignored_files(context, phase) as hidden, _leaving_no_ignored_files(context, phase):
         agent_call = await _agent_call(context, step, phase, relay, hidden)
@@ -49,7 +51,7 @@ async def call(context: StepContext, step: Call) -> Called | Failed:
         relay.close(answer)
         try:
             answer, revision = await _commit_or_reset(
-                context, step, phase, _validated(context, answer, tests), conflicted
+                context, step, phase, _validated(context, answer), conflicted
             )
             undelivered = _listed(await IgnoredFiles(context.worktree).added()) if phase.writes else hidden
         except EarnestError as error:
@@ -62,7 +64,7 @@ async def call(context: StepContext, step: Call) -> Called | Failed:
         return Failed(answer.failure, *who, answer.usage, answer.seconds, revision, unmet)
     assert answer.executor
     diff = agent_call.facts["diff"]
-    return Called(
+    called = Called(
         phase.name,
         answer.executor,
         answer.result,
@@ -75,6 +77,10 @@ async def call(context: StepContext, step: Call) -> Called | Failed:
         not_shown=_listed(diff.not_shown) if diff else (),
         denied=answer.denied,
     )
+    if reviewed:
+        with anyio.CancelScope(shield=True):
+            called = await with_review_checked(context, called, reviewed)
+    return called
 
 
 def _listed(paths: Sequence[str]) -> tuple[str, ...]:
@@ -160,11 +166,19 @@ async def _agent_call(
 ) -> AgentCall:
     state = context.state
     max_cost = state.job.options.max_cost
+    facts = await prompt_variables(context, step, phase, relay.waiting)
+    offered = {"challenges": facts["most_challenges"], "disputed": any(gap.challenge for gap in step.gaps)}
+    choices = SchemaChoices(
+        criteria=tuple(criterion.id for criterion in state.criteria),
+        phases=tuple(facts["optional_phases"]),
+        offered=tuple(name for name, is_offered in offered.items() if is_offered),
+    )
     return AgentCall(
         phase=phase,
         subject=context.history.issue,
         tree=context.worktree.path,
-        facts=await prompt_variables(context, step, phase, relay.waiting) | {"undelivered": undelivered},
+        facts=facts | {"undelivered": undelivered},
+        choices=choices,
         variables={"EARNEST_ISSUE": context.history.issue},
         escalate=step.escalate,
         avoid=_to_avoid(context, phase),
@@ -234,12 +248,8 @@ async def _resolved(
     return replace(answer, failure=Failure("conflict", unresolved)), at
 
 
-async def _test_statuses(context: StepContext) -> Mapping[str, TestStatus]:
-    return await (await context.base()).verifier.test_statuses(context.state.at.head)
-
-
-def _validated(context: StepContext, answer: CallResult, tests: Mapping[str, TestStatus]) -> CallResult:
-    """A review must speak of every criterion, and the tests that it cites must have passed."""
+def _validated(context: StepContext, answer: CallResult) -> CallResult:
+    """A review must speak of every criterion."""
     if not isinstance(answer.result, Review):
         return answer
     state, criteria = context.state, context.state.criteria
@@ -249,4 +259,4 @@ def _validated(context: StepContext, answer: CallResult, tests: Mapping[str, Tes
     if missing := left_out(review, criteria):
         failure = Failure("no_result", f"The review left out {', '.join(missing)}.")
         return replace(answer, result=review, failure=failure)
-    return replace(answer, result=with_citations_checked(with_supersessions_checked(review, state), tests))
+    return replace(answer, result=with_supersessions_checked(review, state))

@@ -5,7 +5,7 @@ from typing import Any
 from earnest.core import gaps
 from earnest.core.agent_results import Report
 from earnest.core.events import MessageSent
-from earnest.core.evidence import CHANGED_TEST, FAILING_TEST
+from earnest.core.evidence import FAILING_TEST, UNNOTICED
 from earnest.core.issue import Comment, Issue
 from earnest.core.phases import Phase
 from earnest.core.state import State
@@ -40,7 +40,10 @@ async def prompt_variables(
         "gaps": step.gaps,
         "conflict": step.conflict,
         "evidence": evidence,
-        "changed_tests": evidence.of_kind(CHANGED_TEST) if evidence else (),
+        "changed_tests": evidence.to_justify if evidence else (),
+        "most_challenges": base.rules.challenges if phase.result == "review" else 0,
+        "survivors": evidence.of_kind(UNNOTICED) if evidence else (),
+        "optional_fix": step.optional,
         "diff": await bounded_diff(git, at.base, at.head) if is_judge else None,
         "concerns": gaps.from_preparation(state) if is_judge else (),
         "reports": _reports(state) if phase.result == "review" else {},

@@ -1,0 +1,52 @@
+"""A challenge is a test that a reviewer wrote to break a criterion. These are its stored records."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from earnest.core.evidence import Observation
+from earnest.core.issue import Criterion
+from earnest.core.record import Record, digest
+
+
+class Challenge(Record, frozen=True):
+    """Earnest's own copy of a reviewer's test file."""
+
+    criterion: Criterion
+    path: str
+    content: str = ""
+    refused: str = ""
+    """Why it is never run, such as a bad path. Its content is then not kept."""
+
+    @property
+    def key(self) -> str:
+        """Not the path alone, so that a later review cannot replace a challenge that fails."""
+        return digest(self.criterion.id, self.criterion.text, self.path, self.content, self.refused)
+
+
+class ChallengeResult(Record, frozen=True):
+    """How one challenge ended on one tree."""
+
+    key: str
+    outcome: Literal["passed", "failed", "not_run"]
+    tests: tuple[str, ...] = ()
+    """The ids of its tests that ended so."""
+    message: str = ""
+    """How it failed, or why it did not run."""
+    fitted: tuple[Observation, ...] = ()
+    """Source that is fitted to it."""
+
+
+class ChallengeHistory(Struct):
+    """All that happened to one challenge."""
+
+    challenge: Challenge
+    results: dict[str, ChallengeResult] = {}
+    """By `State.checked_tree`."""
+    dropped: str = ""
+    """Why it does not count: it was refused, or did not run on the tree that it was written for."""
+    failure: ChallengeResult | None = None
+    """The latest."""
+    shown_to_coder: bool = False
+    dispute: str | None = None
+    """The coder's reason why it expects the wrong thing."""

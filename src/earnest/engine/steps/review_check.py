@@ -1,0 +1,55 @@
+"""Checks what a review claims against the tree: its tests, files and lines, and its challenges' paths."""
+
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+
+from msgspec.structs import replace
+
+from earnest.core import challenge_rules
+from earnest.core.agent_results import Review
+from earnest.core.citations import Citation, FileIndex
+from earnest.core.events import Called
+from earnest.core.proof import TestHistory, with_proofs, without_tests_of
+from earnest.engine.steps.context import StepContext
+from earnest.git.tree_files import TreeFile, count_lines, files_of
+
+
+@dataclass(frozen=True)
+class ReviewedTree:
+    """What a review is checked against."""
+
+    tests: TestHistory
+    files: Mapping[str, TreeFile]
+    deleted: Mapping[str, TreeFile]
+
+
+async def read_tree(context: StepContext) -> ReviewedTree:
+    git, at = context.run.repository.git, context.state.at
+    tests = await (await context.base()).verifier.test_history(at.base, at.head)
+    files, before = await files_of(git, at.tree), await files_of(git, at.base_tree)
+    return ReviewedTree(tests, files, {path: file for path, file in before.items() if path not in files})
+
+
+async def with_review_checked(context: StepContext, called: Called, tree: ReviewedTree) -> Called:
+    """The call as it is stored: with proofs, and with Earnest's own copy of each challenge."""
+    review = called.result
+    assert isinstance(review, Review)
+    base, criteria = await context.base(), context.state.criteria
+    challenges = challenge_rules.accept(
+        review.challenges, criteria, base.rules.challenges, tree.files, base.verifier.is_test_file
+    )
+    # A reviewer may cite its own challenge, which has not run yet and is no part of the tree.
+    own = [challenge.path for challenge in challenges if challenge.path not in tree.files]
+    claims = {judged.id: without_tests_of(own, judged.evidence) for judged in review.criteria}
+    citable = {**tree.deleted, **tree.files}
+    index = FileIndex(citable)
+    citations = {c.id: index.citations_in(claims[c.id], c.text) for c in criteria}
+    lengths = await count_lines(
+        context.run.repository.git, {path: citable[path] for path in _cited_with_lines(citations.values())}
+    )
+    review, proofs = with_proofs(review, claims, tree.tests, citations, lengths)
+    return replace(called, result=replace(review, challenges=()), proofs=proofs, challenges=challenges)
+
+
+def _cited_with_lines(citations: Collection[Sequence[Citation]]) -> set[str]:
+    return {path for group in citations for citation in group if citation.lines for path in citation.paths}
