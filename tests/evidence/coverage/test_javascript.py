@@ -56,6 +56,11 @@ def test_built_code_counts_through_its_source_map(tree, flags):
     assert tree.is_as_marked() if flags else "without a source map" in tree.claims_no_miss("src/shop.ts")
 
 
+def test_tape_which_exits_from_its_exit_handler(tree):
+    test = f"require('tape')('total', (t) => {{ {CHECK}; t.pass(); t.end(); }});"
+    assert tree.using(node, {**COMMONJS, "test.js": test}).measure("tape test.js").is_as_marked()
+
+
 def test_mocha_and_modules(tree):
     test = "import { total } from './shop.mjs';\nit('total', () => total(10, 3));\n"
     tree.using(node, {"shop.mjs": BODY + "    export { total };\n", "test.mjs": test})

@@ -13,7 +13,7 @@ const now = Date.now;
 const folder = process.env.EARNEST_COVERAGE;
 const RUNS_NO_TESTS = /^(npm|npx|pnpm|yarn|corepack|tsc|eslint|prettier|c8)\b/;
 const entry = process.argv[1] ?? "";
-const isTool = entry.includes("node_modules");
+const isWorker = Boolean(process.send) && entry.includes("node_modules");
 const id = `${process.pid}-${threads.threadId}-${now()}`;
 
 function report(type, fields) {
@@ -92,20 +92,25 @@ function endsTestFile(message) {
 }
 
 function takeAtEachEnd(recorder) {
+  let hasFinished = false;
+  const finish = () => {
+    hasFinished = true;
+    recorder.take();
+    report("exited", { process: id });
+  };
+  // After the project's own exit handlers, unless one of them ends the process at once.
+  if (process.reallyExit) intercept(process, "reallyExit", () => hasFinished || finish());
   const emit = process.emit;
   process.emit = function (event, ...args) {
     try {
       return emit.call(this, event, ...args);
     } finally {
-      if (event === "exit") {
-        recorder.take();
-        report("exited", { process: id });
-      }
+      if (event === "exit") finish();
     }
   };
   const onMessage = ([message]) => endsTestFile(message) && recorder.take();
   if (!threads.isMainThread) intercept(threads.MessagePort.prototype, "postMessage", onMessage);
-  else if (process.send && isTool) intercept(process, "send", onMessage);
+  else if (isWorker) intercept(process, "send", onMessage);
   if (/^jest\b/.test(path.basename(entry))) intercept(vm, "createContext", () => recorder.takeIfCheap());
 }
 
@@ -150,8 +155,8 @@ const session = folder && existsSync(folder) && !RUNS_NO_TESTS.test(path.basenam
 if (session) {
   takeAtEachEnd(new Recorder(session));
   followChildren();
-  // A process of the project's own must be heard from again, or its counts are lost.
-  report("instrumented", { family: "javascript", process: threads.isMainThread && !isTool ? id : "" });
+  // Any process but a runner's worker must be heard from again, or its counts are lost.
+  report("instrumented", { family: "javascript", process: threads.isMainThread && !isWorker ? id : "" });
 }
 
 // A name that is no file's keeps this out of the project's own coverage report.
