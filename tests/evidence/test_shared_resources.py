@@ -83,3 +83,13 @@ def test_a_failure_beside_other_checks_is_tried_again_alone(project):
     configure(project, check | {"run": meet + check["run"]})
     assert run_three(project) == ["ready"] * 3
     assert (project.root / "table.clash").exists() and not project.calls("loop")
+
+
+def test_fresh_lets_an_issue_recover_from_a_failure_that_was_the_machines(project):
+    (down := project.root / "down").touch()
+    configure(project, {"name": "rows", "run": f"! grep -q Ada greeting.txt || test ! -e {down}"})
+    assert project.run()["state"] == "blocked"
+    down.unlink()
+    assert project.run()["state"] == "blocked"
+    assert project.run("--fresh")["state"] == "ready"
+    assert project.phases() == ["spec", "exec", "loop", "qa"]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import anyio
+from msgspec.structs import replace
 
 from earnest.core.issue import Issue
 from earnest.core.job import Job
@@ -29,6 +30,7 @@ class RunRequest:
     require_label: str | None = None
     arrangement: Arrangement = field(default_factory=Arrangement)
     force: bool = False
+    fresh: bool = False
     wait: bool = True
 
 
@@ -68,7 +70,8 @@ async def _references(context: RunContext, request: RunRequest) -> list[str]:
 async def _plan(context: RunContext, issues: Sequence[Issue], request: RunRequest) -> Batch:
     if label := request.require_label:
         issues = [await require_approved(context, issue, label) for issue in issues]
-    return await plan_batch(context, issues, request.overrides, request.arrangement)
+    batch = await plan_batch(context, issues, request.overrides, request.arrangement)
+    return replace(batch, fresh=request.fresh)
 
 
 async def _run(

@@ -34,6 +34,7 @@ from earnest.views.summaries import summaries_json, summaries_text
 )
 @click.option("-d", "--dry-run", is_flag=True, help="Show what would be done; call no agent, change nothing.")
 @click.option("-f", "--force", is_flag=True, help="Start again from the plan, on top of the work so far.")
+@click.option("--fresh", is_flag=True, help="Run the checks again on the work so far, without the cache.")
 @click.option(
     "--sequential", is_flag=True, help="One at a time, stopping at the first that is not delivered."
 )
@@ -75,6 +76,7 @@ def command(issues: tuple[str, ...], as_json: bool, **flags: Any) -> None:
         require_label=flags["require_label"],
         arrangement=arrangement,
         force=flags["force"],
+        fresh=flags["fresh"],
         wait=not flags["detach"],
     )
     if flags["dry_run"]:

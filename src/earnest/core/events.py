@@ -28,6 +28,8 @@ class Submitted(_Event, frozen=True, tag="submitted"):
     force: bool = False
     unattended: bool = False
     """By `resume` or the daemon, without a person naming the issue."""
+    fresh: bool = False
+    """Run the checks again, whatever the cache holds."""
 
 
 class DependenciesResolved(_Event, frozen=True, tag="placed"):

@@ -58,7 +58,8 @@ def resubmit(state: State, event: Submitted) -> None:
     found = state.current_evidence.findings if state.current_evidence else ()
     alarms = [finding.kind for finding in found if finding.severity != "note"]
     doubts_all = event.force or any(finding.kind == EMPTY_SUBMODULE for finding in found)
-    state.judgements.recheck = any(doubts_all or kind in _MACHINE_TROUBLE for kind in alarms)
+    is_asked = event.fresh and state.current_evidence is not None
+    state.judgements.recheck = is_asked or any(doubts_all or kind in _MACHINE_TROUBLE for kind in alarms)
     _apply_new_options(state, old)
     state.conversation.needs_approval |= needs_approval(state)
 

@@ -34,6 +34,8 @@ class Batch(Record, frozen=True):
 
     jobs: Sequence[Job]
     warnings: Sequence[str] = ()
+    fresh: bool = False
+    """Their checks run again, whatever the cache holds."""
 
     @property
     def graph(self) -> Graph:

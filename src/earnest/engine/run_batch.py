@@ -41,7 +41,7 @@ async def run_batch(
     with ExitStack() as held:
         locks: dict[str, Lock] = {}
         for issue, job in jobs.items():
-            taken = _submit(context, Submitted(job, force, unattended), purpose)
+            taken = _submit(context, Submitted(job, force, unattended, batch.fresh), purpose)
             if isinstance(taken, Summary):
                 outcomes[issue] = taken
             else:

@@ -65,6 +65,7 @@ class Submission(Record, frozen=True):
     unattended: bool = False
     earlier: dict[str, Fields | None] = {}
     """The issues that it waits for, as the submitter knew them; for when their workflow is gone."""
+    fresh: bool = False
 
 
 class EventsToRecord(Record, frozen=True):

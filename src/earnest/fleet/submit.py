@@ -20,7 +20,9 @@ from earnest.fleet.status import status_of
 async def submit(fleet: Fleet, context: RunContext, batch: Batch, *, force: bool, unattended: bool) -> None:
     """Whatever can be refused is refused before the first issue goes."""
     submissions = {
-        job.issue.id: replace(await _submission(fleet, context, job, force), unattended=unattended)
+        job.issue.id: replace(
+            await _submission(fleet, context, job, force), unattended=unattended, fresh=batch.fresh
+        )
         for job in batch.jobs
     }
     for warning in batch.warnings:

@@ -65,7 +65,7 @@ class IssueWorkflow:
         await workflow.wait_condition(lambda: not (self._driver and self._driver.is_over))
         if self._driver:
             return False
-        self._log.append(Submitted(submission.job, submission.force, submission.unattended))
+        self._log.append(Submitted(submission.job, submission.force, submission.unattended, submission.fresh))
         self._driver, self._closing = Driver(self._names, self._log, submission), False
         return True
 
