@@ -215,6 +215,7 @@ class OpenCode(Agent):
 
     def settings(self, project, model):
         scripted = {"reasoning": True, "cost": {"input": 3, "output": 15}}
+        scripted["modalities"] = {"input": ["text", "image"], "output": ["text"]}
         options = {"baseURL": f"{model.url}/v1", "apiKey": KEY}
         provider = {"npm": "@ai-sdk/openai-compatible", "options": options, "models": {"scripted": scripted}}
         env = {"OPENCODE_CONFIG_CONTENT": json.dumps({"provider": {"loopback": provider}})}

@@ -20,7 +20,6 @@ _LOOKS_UPLOADED = re.compile(
     r"|user-images\.githubusercontent\.com/"
 )
 _MAY_HAVE_LINKS = re.compile(r"!\[|<(img|video|source)\s|attachments/|uploads/|/files/|/assets/|user-images")
-_IMAGE_NAME = re.compile(r"\.(png|jpe?g|gif|webp)$", re.IGNORECASE)
 _SIGNATURES: dict[Suffix, bytes] = {
     "png": rb"\x89PNG\r\n\x1a\n",
     "jpg": rb"\xff\xd8\xff",
@@ -53,10 +52,10 @@ def links_in(texts: Iterable[str]) -> list[Link]:
 
 
 def _links(text: str) -> Iterator[Link]:
+    image_labels = set(re.findall(r"!\[[^\[\]]*\]\[([^\[\]]+)\]", text))
     for found in _LINK.finditer(text):
         target = html.unescape(found["spaced"] or found["plain"]).rstrip(".,;:!")
-        is_defined_image = found["label"] and f"][{found['label']}]" in text and _IMAGE_NAME.search(target)
-        if found["image"] or found["tag"] or is_defined_image or _LOOKS_UPLOADED.search(target):
+        if found["image"] or found["tag"] or found["label"] in image_labels or _LOOKS_UPLOADED.search(target):
             yield Link(target, found["label"] or "")
 
 
