@@ -22,6 +22,7 @@ def assert_tells_the_story(done):
         "needs_review",
         "confirmed",
     ]
+    assert "Fitted to the tests: basket.py:8" in done.stderr
     assert "Ready for a person to merge" in done.stdout and "test_large_orders_ship_for_free" in done.stdout
     assert "Cost: no tokens reported" in done.stdout
 

@@ -81,6 +81,27 @@ def test_a_failing_challenge_goes_to_the_coder_and_runs_before_the_next_review(s
     assert issue["criteria"][0]["status"] == "met"
 
 
+def test_code_that_is_fitted_to_a_challenge_goes_back_to_the_coder(shop):
+    fitted = FIXED.replace(
+        "    return", "    if prices == [2] and discount == 5:\n        return 0\n    return"
+    )
+    issue, story = run(shop, qa=[met(challenges=[FLOOR]), met()], loop=[fix(fitted), fix(CLAMPED)])
+    assert story == ("ready", "READY_FOR_MERGE", "qa loop qa loop qa")
+    assert "shop.py:2 is fitted to the tests" in shop.calls("loop")[1]["prompt"]
+    assert "**Passes**: `test_floor.py::Totals::test_floor`" in Path(issue["report"]).read_text()
+
+
+@pytest.mark.parametrize(
+    ("accepted", "story"),
+    [("AC-1", ("needs_review", "TESTS_CHANGED", "qa")), ("AC-9", ("blocked", "LOOP_NO_DIFF", "qa loop"))],
+)
+def test_a_weakened_test_needs_a_criterion(shop, accepted, story):
+    loosened = OLD_TESTS.replace("assertEqual(total([1, 2, 3]), 6)", "assertTrue(total([1, 2, 3]))")
+    reason = {"test": "test_shop.py::Totals::test_many", "criterion": accepted}
+    qa = [met(accepted_test_changes=[reason])]
+    assert run(shop, exec=[fix(**{"test_shop.py": loosened})], qa=qa)[1] == story
+
+
 def test_a_dispute_is_an_answer_and_needs_a_person(shop):
     dispute = {"say": {"disputed": [{"path": "./test_floor.py", "reason": "Refunds are negative."}]}}
     _, story = run(shop, qa=[met(challenges=[FLOOR])], loop=[dispute])

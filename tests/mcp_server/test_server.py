@@ -58,7 +58,7 @@ async def test_a_run_reports_progress_and_can_be_read_afterwards(at_home):
         assert [line.partition(" ")[2] for line in timeline["text"].split("\n")] == heard
         report = await result_of(client, "earnest_logs", issue=7, kind="report", lines=1)
         assert (report["text"], report["truncated"]) == (
-            "## Ready for a person to merge (`READY_FOR_MERGE`)",
+            "## Ready for a person to merge",
             True,
         )
         output = await result_of(client, "earnest_logs", issue=7, kind="transcript", name="exec", lines=10**6)

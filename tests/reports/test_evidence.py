@@ -43,7 +43,7 @@ def test_tests_with_one_cause_share_one_diff():
 def test_a_long_report_stays_short_and_counts_the_rest():
     findings = (changed(f"t::{n}", f"assert x == {n}") for n in range(200))
     text = evidence_markdown(report(*findings, omitted={"test_changed": 100}))
-    assert len(text.splitlines()) < 80
+    assert len(text.splitlines()) < 120
     assert "300 old tests" in text and "and 285 more" in text
 
 

@@ -17,14 +17,16 @@ from earnest.core.summary import Summary
 from earnest.demo.setup import SCRIPTED, set_up
 from earnest.engine.context import open_context
 from earnest.reports.evidence import evidence_text
+from earnest.reports.layout import unfolded
 from earnest.text.terminal import printable
 from earnest.views.lines import describe
 from earnest.views.stderr import say
 
 _SCRIPT = """\
 The agent here is SCRIPTED: no model is called. Git, the checks and the verdicts are real.
-It breaks a test and claims success, then weakens the test, and only then fixes the code.
-Its reviewer approves of everything. To use your own agent: earnest demo --agent claude
+It breaks a test and claims success. Then it weakens that test and special-cases the new one.
+Only then does it fix the code. Its reviewer approves of everything.
+To use your own agent: earnest demo --agent claude
 """
 
 
@@ -59,4 +61,4 @@ def _narrate(entry: Entry, _: State) -> None:
 
 
 def _read(report: str) -> str:
-    return printable(Path(report).read_text())
+    return printable(unfolded(Path(report).read_text()))

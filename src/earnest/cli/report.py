@@ -1,5 +1,7 @@
 """`earnest report`."""
 
+import sys
+
 import click
 
 from earnest.cli.common import here, json_option, print_json, summaries_of
@@ -7,6 +9,7 @@ from earnest.cli.completion import complete_issue
 from earnest.core.summary import ACTIVE
 from earnest.engine.lookup import known_summary
 from earnest.journal.log_files import read_report
+from earnest.reports.layout import unfolded
 from earnest.text.terminal import printable
 
 
@@ -22,4 +25,4 @@ def command(issue: str, as_json: bool) -> None:
     if as_json:
         print_json({"id": summary.id, "state": summary.state, "report": summary.report, "markdown": markdown})
     else:
-        click.echo(printable(markdown).rstrip())
+        click.echo(printable(unfolded(markdown) if sys.stdout.isatty() else markdown).rstrip())

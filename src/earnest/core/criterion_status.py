@@ -1,6 +1,6 @@
 """Where each criterion stands, once all reviews of the tree and its challenges are taken together."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from earnest.core import challenge_rules
@@ -59,6 +59,6 @@ def _weakness(proof: Proof) -> int:
     return STRONGEST_FIRST.index(proof.kind)
 
 
-def on_opinion(statuses: list[CriterionStatus]) -> list[CriterionStatus]:
+def on_opinion(statuses: Iterable[CriterionStatus]) -> list[CriterionStatus]:
     """Those that are met on nothing but a reviewer's word."""
     return [s for s in statuses if s.is_met and s.proof is not None and s.proof.kind == "opinion"]

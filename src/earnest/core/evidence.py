@@ -40,6 +40,11 @@ class Observation(Record, frozen=True):
     before: str = ""
     after: str = ""
 
+    @property
+    def only_moved(self) -> bool:
+        """For a removed test: it stands elsewhere, or under another name, with the same body."""
+        return self.kind == REMOVED_TEST and self.detail.startswith("Moved")
+
 
 CHANGED_TEST = "test_changed"
 """An old test that no longer holds in its old form. The reviewer must tie each to a criterion."""
@@ -98,6 +103,26 @@ class Strength(Record, frozen=True):
     """False if the budget for mutants ran out, or if a changed file could not be measured."""
 
 
+class FileStat(Record, frozen=True):
+    """How many lines a change adds to one file, and removes from it."""
+
+    path: str
+    """`old → new` for a renamed file."""
+    added: int = 0
+    removed: int = 0
+    binary: bool = False
+
+
+class DiffStat(Record, frozen=True):
+    """The size of a change."""
+
+    files: tuple[FileStat, ...]
+    """Source before tests, the largest first, and at most 100."""
+    count: int
+    added: int
+    removed: int
+
+
 class Evidence(Record, frozen=True):
     """The verdict on a change, with the checks and findings behind it."""
 
@@ -118,6 +143,7 @@ class Evidence(Record, frozen=True):
     """Where detected setup came from."""
     strength: Strength | None = None
     """None where it could not be measured. An `unchecked` note then says why."""
+    diffstat: DiffStat | None = None
 
     def needing_review(self, findings: Sequence[Observation]) -> "Evidence":
         """With more for a person to look at, which one change judged alone does not show."""
@@ -150,5 +176,4 @@ class Evidence(Record, frozen=True):
 
 
 def _is_lost_test(finding: Observation) -> bool:
-    is_removed = finding.kind == REMOVED_TEST and not finding.detail.startswith("Moved")
-    return is_removed or finding.kind == WEAKENED_TEST
+    return finding.kind in (REMOVED_TEST, WEAKENED_TEST) and not finding.only_moved

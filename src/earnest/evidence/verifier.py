@@ -17,6 +17,7 @@ from earnest.evidence.checkout import Snapshot
 from earnest.evidence.collectors import COLLECTORS, checks, mixed_trees, syntax
 from earnest.evidence.collectors.collection import Collection
 from earnest.evidence.config import CheckConfig
+from earnest.evidence.diffstat import diffstat
 from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.evidence.rule.requirement import as_required
 from earnest.evidence.rule.test_history import history_of_tests
@@ -64,6 +65,7 @@ class Verifier:
             reproduce=_command(base, head, self._config),
             strength=found.strength,
             setup_source=self._config.plan.setup_source if self._config.plan else "",
+            diffstat=await diffstat(self._repository.git, found.change),
         )
         if also_against and evidence.verdict != "failed":
             return evidence.needing_review(await self._tests_changed_since(also_against, evidence))

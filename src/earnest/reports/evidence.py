@@ -1,137 +1,122 @@
-"""Evidence for people: first what they must look at, then what went from red to green, then notes."""
+"""Evidence for people: the verdict, the files, where to look, and what the checks did and did not show."""
 
-import difflib
-import textwrap
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import click
 from msgspec.structs import asdict
 
 from earnest.core import evidence as kinds
-from earnest.core.evidence import Evidence, Observation
-from earnest.core.record import Record
-from earnest.text.markdown_escaping import code_span, escape_inline, fenced
+from earnest.core.evidence import Evidence, Strength
+from earnest.reports.entries import Entry, markdown_item, terminal_lines
+from earnest.reports.files import file_entries, files_markdown, files_total
+from earnest.reports.layout import counted, fitting, folded, paragraphs, section
+from earnest.reports.places import end_of, is_worth_a_look, places_markdown, places_of
+from earnest.text.markdown_escaping import code_span
 from earnest.text.terminal import printable
 
-_TITLES = {
-    kinds.SECRET: "Secrets",
-    kinds.SETUP_FAILED: "Setup failed",
-    kinds.OUTSIDE_IMPORT: "The wrong code was tested",
-    kinds.INCOMPLETE: "Runs that gave no answer",
-    kinds.FAILING_TEST: "Failing tests",
-    kinds.FAILING_CHECK: "Failing checks",
-    kinds.CHANGED_TEST: "Changed expectations",
-    kinds.NO_PASSING_TEST: "No passing test",
-    kinds.ALREADY_RED: "Red before and after",
-    kinds.ALLOWED_SECRET: "Secrets marked as harmless",
-    kinds.PROTECTED_PATH: "Protected files changed",
-    kinds.NO_CHECKS: "No checks",
-    kinds.EMPTY_SUBMODULE: "Empty submodules",
-    kinds.UNCHECKED: "Not checked",
-}
-_NAMES_ONLY = {
+_NOTE_TITLES = {
     kinds.ALREADY_FAILING: "Failing before the change too",
     kinds.FLAKY: "Flaky, passed on a second run",
-    kinds.REMOVED_TEST: "Removed, renamed or skipped, but the old form still passes",
+    kinds.REMOVED_TEST: "Moved or renamed",
+}
+_HOW_IT_FAILED = {
+    "assertion": "failed an assertion before",
+    "exception": "raised an exception before",
+    "build": "did not import or compile before",
+    "exit status": "exited with an error before",
 }
 _COLOURS = {"confirmed": "green", "passed": "green", "needs_review": "yellow", "failed": "red"}
-_DIFF_COLOURS = {"-": "red", "+": "green"}
-_MOST_IN_FULL = 5
 _MOST_NAMED = 3
 _MOST_LISTED = 15
-_MOST_DIFF_LINES = 24
-_MOST_OUTPUT_LINES = 10
-
-
-class _Entry(Record, frozen=True):
-    """Reads as `lead names more: text`, followed by its blocks."""
-
-    names: Sequence[str] = ()
-    text: str = ""
-    lead: str = ""
-    more: int = 0
-    diff: str = ""
-    output: str = ""
-    log: str = ""
-
-
-class _Section(Record, frozen=True):
-    title: str
-    entries: Sequence[_Entry]
-    left_out: int = 0
+_MOST_UNFOLDED = 5
+_LIST_BYTES = 2500
 
 
 def evidence_markdown(evidence: Evidence, heading_level: int = 2) -> str:
-    parts = [f"{'#' * heading_level} Evidence: {_verdict(evidence)}", _meaning(evidence)]
-    for section in _sections(evidence):
-        parts.append(f"{'#' * min(heading_level + 1, 6)} {section.title}")
-        items = [_markdown_item(entry) for entry in section.entries]
-        parts.append("\n".join([*items, *([f"- and {section.left_out} more"] if section.left_out else [])]))
-    if evidence.reproduce:
-        parts.append(f"Reproduce: {code_span(evidence.reproduce)}")
-    return "\n\n".join(parts) + "\n"
+    level = heading_level + 1
+    parts = [
+        section(f"Evidence: {verdict_in_words(evidence)}", meaning(evidence), heading_level),
+        files_markdown(evidence.diffstat),
+        section("Where to look", places_markdown(places_of(evidence)), level),
+        section("What Earnest ran", runs_markdown(evidence), level),
+        section("Not checked", unchecked_markdown(evidence), level),
+        reproduce_markdown(evidence),
+    ]
+    return paragraphs(*parts) + "\n"
+
+
+def runs_markdown(evidence: Evidence) -> str:
+    fixed, left_out = _fixed_entries(evidence)
+    listed, total = _list(fixed, left_out), len(fixed) + left_out
+    is_long = total > _MOST_UNFOLDED
+    return paragraphs(
+        _list(list(_check_entries(evidence))),
+        listed and (folded(f"From red to green: {total} tests", listed) if is_long else "From red to green:"),
+        "" if is_long else listed,
+        folded("Notes", _list(list(_note_entries(evidence)))),
+    )
+
+
+def unchecked_markdown(evidence: Evidence) -> str:
+    return _list(list(_unchecked_entries(evidence)))
+
+
+def reproduce_markdown(evidence: Evidence) -> str:
+    return evidence.reproduce and f"Reproduce: {code_span(evidence.reproduce)}"
 
 
 def evidence_json(evidence: Evidence) -> dict[str, object]:
     """With every key, which stored records leave out when it has its default."""
-    lists = {"checks": [*map(asdict, evidence.checks)], "findings": [*map(asdict, evidence.findings)]}
-    return asdict(evidence) | lists | {"strength": evidence.strength and asdict(evidence.strength)}
+    stat = evidence.diffstat
+    return asdict(evidence) | {
+        "checks": [*map(asdict, evidence.checks)],
+        "findings": [*map(asdict, evidence.findings)],
+        "strength": evidence.strength and asdict(evidence.strength),
+        "diffstat": stat and asdict(stat) | {"files": [*map(asdict, stat.files)]},
+    }
 
 
 def evidence_text(evidence: Evidence) -> str:
     """With colours, which `click.echo` drops where they are not wanted."""
-    verdict = click.style(_verdict(evidence).upper(), fg=_COLOURS[evidence.verdict], bold=True)
-    lines = [f"{verdict}  {_meaning(evidence)}"]
-    for section in _sections(evidence):
-        lines += ["", click.style(section.title, bold=True)]
-        lines += [f"  {line}".rstrip() for entry in section.entries for line in _terminal_lines(entry)]
-        lines += [f"  and {section.left_out} more"] if section.left_out else []
+    verdict = click.style(verdict_in_words(evidence).upper(), fg=_COLOURS[evidence.verdict], bold=True)
+    lines = [f"{verdict}  {meaning(evidence)}"]
+    if stat := evidence.diffstat:
+        files = file_entries(stat)[:_MOST_LISTED]
+        lines += _text_section(files_total(stat), files, stat.count - len(files))
+    places = places_of(evidence)
+    lines += _text_section("Where to look", [*places.first, *places.others], places.left_out)
+    lines += _text_section("Checks", list(_check_entries(evidence)))
+    lines += _text_section("From red to green", *_fixed_entries(evidence))
+    lines += _text_section("Notes", list(_note_entries(evidence)))
+    lines += _text_section("Not checked", list(_unchecked_entries(evidence)))
     if evidence.reproduce:
         lines += ["", f"Reproduce: {printable(evidence.reproduce)}"]
     return "\n".join(lines)
 
 
-def _markdown_item(entry: _Entry) -> str:
-    line = _sentence(entry, [code_span(name) for name in entry.names], escape_inline(entry.text))
-    blocks = [fenced(text, language) for text, language in ((entry.diff, "diff"), (entry.output, "")) if text]
-    return "\n".join([f"- {line}", *(textwrap.indent(block, "  ") for block in blocks)])
-
-
-def _terminal_lines(entry: _Entry) -> Iterator[str]:
-    names = [click.style(" ".join(printable(name).split()), fg="cyan") for name in entry.names]
-    yield _sentence(entry, names, printable(entry.text))
-    for line in printable(entry.diff).splitlines():
-        yield f"    {click.style(line, fg=_DIFF_COLOURS.get(line[:1]))}"
-    for line in printable(entry.output).splitlines():
-        yield f"    {click.style(f'| {line}', dim=True)}"
-    if entry.log:
-        yield f"    Log: {printable(entry.log)}"
-
-
-def _sentence(entry: _Entry, names: Sequence[str], text: str) -> str:
-    subject = ", ".join(names) + (f" and {entry.more} more" if entry.more else "")
-    return ": ".join(part for part in (entry.lead, subject, text) if part)
-
-
-def _verdict(evidence: Evidence) -> str:
+def verdict_in_words(evidence: Evidence) -> str:
     return evidence.verdict.replace("_", " ")
 
 
-def _meaning(evidence: Evidence) -> str:
+def meaning(evidence: Evidence) -> str:
+    """What the verdict says, and how strong the tests are."""
+    return f"{_verdict_sentence(evidence)} {_strength_sentence(evidence.strength)}".strip()
+
+
+def _verdict_sentence(evidence: Evidence) -> str:
     fixed = len(evidence.fixed_tests) + evidence.omitted.get("fixed_tests", 0)
     changed = len(evidence.of_kind(kinds.CHANGED_TEST)) + evidence.omitted.get(kinds.CHANGED_TEST, 0)
     match evidence.verdict:
         case "confirmed":
-            tests = (
-                "1 test fails on the old code and passes"
-                if fixed == 1
-                else f"{fixed} tests fail on the old code and pass"
-            )
-            return f"{tests} on the new. The old tests still hold."
+            fail, passes = ("fails", "passes") if fixed == 1 else ("fail", "pass")
+            tests = f"{counted(fixed, 'test')} {fail} on the old code and {passes} on the new."
+            return f"{tests} The old tests still hold."
         case "passed":
             return "Nothing broke, but no test was seen to notice this change."
+        case "needs_review" if evidence.of_kind(kinds.SPECIAL_CASED):
+            return "The code looks fitted to its tests, so that they pass shows little. A person must look."
         case "needs_review" if changed:
-            tests = "1 old test no longer holds" if changed == 1 else f"{changed} old tests no longer hold"
+            tests = f"{counted(changed, 'old test')} no longer {'holds' if changed == 1 else 'hold'}"
             return f"{tests}. A person must decide whether that is meant."
         case "needs_review":
             return "The checks cannot vouch for this change. A person must look."
@@ -139,97 +124,65 @@ def _meaning(evidence: Evidence) -> str:
             return "This change must not be merged as it is."
 
 
-def _sections(evidence: Evidence) -> Iterator[_Section]:
-    serious = [finding for finding in evidence.findings if finding.severity != "note"]
-    order = list(_TITLES)
-    serious.sort(
-        key=lambda f: (f.severity != "failure", order.index(f.kind) if f.kind in order else len(order))
-    )
-    for kind, findings in _by_kind(serious).items():
-        entries = _serious_entries(findings)
-        rest = sum(len(entry.names) + entry.more for entry in entries[_MOST_LISTED:])
-        yield _Section(_TITLES.get(kind, kind), entries[:_MOST_LISTED], rest + evidence.omitted.get(kind, 0))
+def _strength_sentence(strength: Strength | None) -> str:
+    if strength is None or not strength.changed_lines:
+        return ""
+    run = f"The tests run {strength.executed_lines:,} of {counted(strength.changed_lines, 'changed line')}"
+    noticed = f", and notice {strength.noticed_mutants} of {counted(strength.mutants, 'deliberate fault')}"
+    partial = "" if strength.complete else " Not everything could be measured."
+    return f"{run}{noticed if strength.mutants else ''}.{partial}"
+
+
+def _list(entries: Sequence[Entry], left_out: int = 0) -> str:
+    items = fitting(map(markdown_item, entries), _LIST_BYTES)
+    left_out += len(entries) - len(items)
+    return "\n".join([*items, *([f"- and {left_out} more"] if left_out else [])])
+
+
+def _text_section(title: str, entries: Sequence[Entry], left_out: int = 0) -> list[str]:
+    lines = [f"  {line}".rstrip() for entry in entries for line in terminal_lines(entry)]
+    more = [f"  and {left_out} more"] if left_out else []
+    return ["", click.style(title, bold=True), *lines, *more] if entries else []
+
+
+def _fixed_entries(evidence: Evidence) -> tuple[list[Entry], int]:
+    """Also gives the number that are left out."""
     # A changed expectation fails on the old code too, which is not to its credit.
     changed = {finding.subject for finding in evidence.of_kind(kinds.CHANGED_TEST)}
-    if fixed := [test for test in evidence.fixed_tests if test not in changed]:
-        shown = fixed[:_MOST_LISTED]
-        rest = len(fixed) - len(shown) + evidence.omitted.get("fixed_tests", 0)
-        yield _Section("From red to green", [_fixed_entry(evidence, test) for test in shown], rest)
-    if evidence.checks:
-        yield _Section("Checks", list(_check_entries(evidence)))
-    if notes := list(_note_entries(evidence)):
-        yield _Section("Notes", notes)
+    fixed = [test for test in evidence.fixed_tests if test not in changed]
+    entries = [
+        Entry([test], _HOW_IT_FAILED.get(evidence.failed_before.get(test, ""), "failed before"))
+        for test in fixed[:_MOST_LISTED]
+    ]
+    return entries, len(fixed) - len(entries) + evidence.omitted.get("fixed_tests", 0)
 
 
-def _by_kind(findings: Iterable[Observation]) -> dict[str, list[Observation]]:
-    groups: dict[str, list[Observation]] = {}
-    for finding in findings:
-        groups.setdefault(finding.kind, []).append(finding)
-    return groups
-
-
-def _serious_entries(findings: Iterable[Observation]) -> list[_Entry]:
-    """Findings with one cause, such as the rows of a parametrised test, share an entry."""
-    alike: dict[tuple[str, str, str], list[Observation]] = {}
-    for finding in findings:
-        cause = finding.detail.partition("\n")[0] if finding.before or finding.after else finding.detail
-        alike.setdefault((cause, finding.before, finding.after), []).append(finding)
-    entries = []
-    for place, group in enumerate(alike.values()):
-        first, in_full = group[0], place < _MOST_IN_FULL
-        text, _, output = first.detail.partition("\n")
-        if first.kind == kinds.FAILING_TEST and in_full:
-            text, output = "", first.detail
-        entries.append(
-            _Entry(
-                [finding.subject for finding in group[:_MOST_NAMED]],
-                text.removesuffix(":") + ("." if text.endswith(":") else ""),
-                more=len(group[_MOST_NAMED:]),
-                diff=_diff(first) if in_full else "",
-                output=_end_of(output) if in_full else "",
-            )
-        )
-    return entries
-
-
-def _diff(finding: Observation) -> str:
-    before, after = (textwrap.dedent(text).splitlines() for text in (finding.before, finding.after))
-    _, _, _, *lines = [*difflib.unified_diff(before, after, n=3, lineterm="")] or ["", "", ""]
-    lines = ["…" if line.startswith("@@") else line for line in lines]
-    return "\n".join(lines if len(lines) <= _MOST_DIFF_LINES else [*lines[:_MOST_DIFF_LINES], "…"])
-
-
-def _end_of(output: str) -> str:
-    return "\n".join(output.strip().splitlines()[-_MOST_OUTPUT_LINES:])
-
-
-def _fixed_entry(evidence: Evidence, test: str) -> _Entry:
-    ways = {
-        "assertion": "failed an assertion before",
-        "exception": "raised an exception before",
-        "build": "did not import or compile before",
-        "exit status": "exited with an error before",
-    }
-    return _Entry([test], ways.get(evidence.failed_before.get(test, ""), "failed before"))
-
-
-def _check_entries(evidence: Evidence) -> Iterator[_Entry]:
+def _check_entries(evidence: Evidence) -> Iterator[Entry]:
     # Where failing tests tell the story, the runner's output would only repeat it.
     needs_output = (kinds.FAILING_CHECK, kinds.ALREADY_RED, kinds.INCOMPLETE, kinds.NO_PASSING_TEST)
     unexplained = {finding.subject for finding in evidence.findings if finding.kind in needs_output}
-    for check in evidence.checks:
-        output = _end_of(check.output) if check.name in unexplained else ""
+    for check in sorted(evidence.checks, key=lambda check: check.passed):
+        output = end_of(check.output) if check.name in unexplained else ""
         text = f"{'green' if check.passed else 'red'}, {check.summary}".removesuffix(", ")
-        yield _Entry([check.name], text, output=output, log=check.log)
+        yield Entry([check.name], text, output=output, log=check.log)
 
 
-def _note_entries(evidence: Evidence) -> Iterator[_Entry]:
-    for kind, notes in _by_kind(evidence.of_severity("note")).items():
-        omitted = evidence.omitted.get(kind, 0)
-        alike: dict[str, list[str]] = {}
-        for note in notes:
-            text = "" if kind in _NAMES_ONLY else note.detail.partition("\n")[0]
-            alike.setdefault(text, []).append(note.subject)
-        for text, names in alike.items():
-            more = len(names[_MOST_NAMED:]) + (omitted if kind in _NAMES_ONLY else 0)
-            yield _Entry(names[:_MOST_NAMED], text, lead=_NAMES_ONLY.get(kind, ""), more=more)
+def _note_entries(evidence: Evidence) -> Iterator[Entry]:
+    notes = [f.kind for f in evidence.findings if not is_worth_a_look(f) and f.kind != kinds.UNCHECKED]
+    for kind in dict.fromkeys(notes):
+        yield from _notes_of_kind(evidence, kind)
+
+
+def _unchecked_entries(evidence: Evidence) -> Iterator[Entry]:
+    return _notes_of_kind(evidence, kinds.UNCHECKED)
+
+
+def _notes_of_kind(evidence: Evidence, kind: str) -> Iterator[Entry]:
+    """Notes that say the same share an entry."""
+    title, alike = _NOTE_TITLES.get(kind, ""), dict[str, list[str]]()
+    for note in evidence.of_kind(kind):
+        if not is_worth_a_look(note):
+            alike.setdefault("" if title else note.detail.partition("\n")[0], []).append(note.subject)
+    for text, names in alike.items():
+        more = len(names[_MOST_NAMED:]) + (evidence.omitted.get(kind, 0) if title else 0)
+        yield Entry(names[:_MOST_NAMED], text, lead=title, more=more)

@@ -1,17 +1,65 @@
 """The Markdown building blocks that reports share."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Iterable
 
 _LONGEST_CELL = 400
+_LIST_BYTES = 4000
+
+FOLD_START = re.compile(r"<details><summary>([^<>\n]*)</summary>")
+FOLD_END = "</details>"
 
 
-def section(title: str, body: str) -> str:
-    return f"### {title}\n\n{body.strip()}" if body.strip() else ""
+def section(title: str, body: str, level: int = 3) -> str:
+    return f"{'#' * min(level, 6)} {title}\n\n{body.strip()}" if body.strip() else ""
 
 
-def bullets(lines: Iterator[str]) -> str:
-    return "\n".join(f"- {line}" for line in dict.fromkeys(lines))
+def folded(title: str, body: str) -> str:
+    """Closed until the reader opens it. `title` is HTML, so it must be Earnest's own words."""
+    return f"<details><summary>{title}</summary>\n\n{body.strip()}\n\n{FOLD_END}" if body.strip() else ""
 
 
-def shortened(text: str) -> str:
-    return text if len(text) <= _LONGEST_CELL else f"{text[:_LONGEST_CELL]}…"
+def paragraphs(*parts: str) -> str:
+    return "\n\n".join(filter(None, parts))
+
+
+def bullets(lines: Iterable[str], room: int = _LIST_BYTES) -> str:
+    """As many as fit in `room` bytes, and a count of the rest. Forges limit a pull request's body."""
+    items = [f"- {line}" for line in dict.fromkeys(lines)]
+    kept = fitting(items, room)
+    return "\n".join([*kept, *([f"- and {len(items) - len(kept)} more"] if len(kept) < len(items) else [])])
+
+
+def fitting(items: Iterable[str], room: int) -> list[str]:
+    """The first items that take at most `room` bytes together, and always at least one."""
+    kept: list[str] = []
+    for item in items:
+        room -= len(item.encode(errors="replace")) + 1
+        if kept and room < 0:
+            break
+        kept.append(item)
+    return kept
+
+
+def shortened(text: str, most: int = _LONGEST_CELL) -> str:
+    return text if len(text) <= most else f"{text[:most]}…"
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def unfolded(markdown: str) -> str:
+    """For a terminal, which cannot fold: each fold's title becomes a plain line. Code stays as it is."""
+    lines: list[str] = []
+    fence = ""
+    for line in markdown.split("\n"):
+        text = line.strip()
+        if fence or text.startswith("```"):
+            fence = ("" if text == fence else fence) if fence else text[: len(text) - len(text.lstrip("`"))]
+        elif text == FOLD_END or not (text or (lines and lines[-1].strip())):
+            continue
+        elif FOLD_START.fullmatch(text):
+            line = FOLD_START.sub(r"\1:", line)
+        lines.append(line)
+    return "\n".join(lines)

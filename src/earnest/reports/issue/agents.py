@@ -1,32 +1,20 @@
-"""What the agents said: the coder's summary, and the findings and claims of the other phases."""
+"""What the agents said, marked as theirs: the coder's summary, findings, and what other phases claim."""
 
 from collections.abc import Iterator
 
-from earnest.core.agent_results import Finding, Report, Review, Work
-from earnest.core.evidence import CHANGED_TEST
+from earnest.core.agent_results import Finding, Report, Review
 from earnest.core.readiness import reviews_of_tree
 from earnest.core.review_verdict import is_non_goal
 from earnest.core.state import State
-from earnest.reports.layout import bullets, section, shortened
+from earnest.reports.layout import bullets, fitting, folded, paragraphs, shortened
 from earnest.text.markdown_escaping import code_span, escape_inline, fenced
 
-_ACTIONS = {
-    "fix_now": "should be fixed",
-    "document": "worth knowing",
-    "pause_for_human": "needs your decision",
-}
-
-
-def accepted_changes(state: State) -> str:
-    changed = state.current_evidence.of_kind(CHANGED_TEST) if state.current_evidence else ()
-    accepted = [
-        change for review in reviews_of_tree(state).values() for change in review.accepted_test_changes
-    ]
-    lines = (
-        f"The reviewer holds that {escape_inline(c.criterion)} calls for changing {code_span(c.test)}."
-        for c in accepted
-    )
-    return bullets(lines) if changed else ""
+_SHOULD_BE_FIXED, _NEEDS_DECISION = "Should be fixed", "Needs your decision"
+_ACTIONS = {"pause_for_human": _NEEDS_DECISION, "fix_now": _SHOULD_BE_FIXED, "document": "Worth knowing"}
+_LONGEST_SUMMARY = 1200
+_LONGEST_FINDING = 800
+_LONGEST_OUTPUT = 1500
+_CLAIMS_BYTES = 5000
 
 
 def reports_of_tree(state: State) -> dict[str, Report]:
@@ -34,27 +22,48 @@ def reports_of_tree(state: State) -> dict[str, Report]:
     return {name: called.result for name, called in calls.items() if isinstance(called.result, Report)}
 
 
-def findings(state: State) -> Iterator[str]:
+def coders_word(state: State) -> str:
+    lines = map(str.strip, shortened(state.progress.summary, _LONGEST_SUMMARY).splitlines())
+    quoted = "\n>\n".join(f"> {escape_inline(line)}" for line in lines if line)
+    return quoted and f"In the coder's words, which Earnest did not check:\n\n{quoted}"
+
+
+def open_findings(state: State) -> str:
+    """Those that a person should settle before merging."""
+    return bullets(line for is_open, line in _findings(state) if is_open)
+
+
+def other_findings(state: State) -> str:
+    return bullets((line for is_open, line in _findings(state) if not is_open), room=3000)
+
+
+def _findings(state: State) -> Iterator[tuple[bool, str]]:
     sources: dict[str, Review | Report] = {**reviews_of_tree(state), **reports_of_tree(state)}
     found = [(phase, finding) for phase, result in sources.items() for finding in result.findings]
-    for phase, finding in sorted(found, key=lambda pair: pair[1].recommended_action != "pause_for_human"):
+    for phase, finding in sorted(found, key=lambda pair: list(_ACTIONS).index(pair[1].recommended_action)):
+        standing = _standing(state, phase, finding)
+        what = escape_inline(shortened(finding.description, _LONGEST_FINDING))
         where = f" ({escape_inline(shortened(finding.evidence))})" if finding.evidence else ""
-        yield f"**{phase}, {_standing(state, phase, finding)}:** {escape_inline(finding.description)}{where}"
+        line = f"**{standing}**, says {code_span(phase)}: {what}{where}"
+        yield standing in (_SHOULD_BE_FIXED, _NEEDS_DECISION), line
 
 
 def _standing(state: State, phase: str, finding: Finding) -> str:
-    if is_non_goal(finding, state.job.issue.non_goals):
-        return "out of scope"
+    if finding.recommended_action != "pause_for_human" and is_non_goal(finding, state.job.issue.non_goals):
+        return "Out of scope"
     given_to_coder = phase in state.progress.done and finding.recommended_action == "fix_now"
-    return "given to the coder" if given_to_coder else _ACTIONS[finding.recommended_action]
+    return "Given to the coder" if given_to_coder else _ACTIONS[finding.recommended_action]
 
 
-def coders_word(state: State) -> str:
-    calls = [*state.progress.done.values(), *state.progress.fixes]
-    said = [(c.phase, c.result.summary) for c in calls if isinstance(c.result, Work) and c.result.summary]
-    return bullets(f"{phase}: {escape_inline(summary[:1500])}" for phase, summary in said)
-
-
-def observed(phase: str, report: Report) -> str:
-    output = fenced(report.output[-3000:]) if report.output else ""
-    return section(f"What {phase} saw", f"{escape_inline(report.summary)}\n\n{output}")
+def claims(state: State) -> str:
+    """What phases such as `verify` and `test` say that they ran and saw."""
+    said = (
+        paragraphs(
+            f"The {code_span(phase)} agent claims this. Earnest did not run it, and did not see it happen.",
+            report.summary and f"> {escape_inline(shortened(report.summary, _LONGEST_SUMMARY))}",
+            report.output and fenced(report.output[-_LONGEST_OUTPUT:]),
+        )
+        for phase, report in reports_of_tree(state).items()
+        if report.summary or report.output
+    )
+    return folded("What other agents claim to have seen", paragraphs(*fitting(said, _CLAIMS_BYTES)))

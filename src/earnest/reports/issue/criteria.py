@@ -1,27 +1,88 @@
-"""The report's table of acceptance criteria."""
+"""The report's table of acceptance criteria, and the criteria that a person should check."""
 
-from earnest.core.readiness import reviews_of_tree
-from earnest.core.state import State
-from earnest.reports.layout import shortened
-from earnest.text.markdown_escaping import escape_inline
+from collections.abc import Iterator, Sequence
+
+from earnest.core.criterion_status import CriterionStatus, on_opinion
+from earnest.reports.entries import Entry
+from earnest.reports.layout import fitting, paragraphs, shortened
+from earnest.reports.places import Place
+from earnest.text.markdown_escaping import code_span, escape_inline
 
 _STATUSES = {"met": "✅ met", "not_met": "❌ not met", "pending": "⏳ pending", "superseded": "↪️ superseded"}
+_SOURCES = {
+    "issue": "the issue",
+    "comment": "a comment",
+    "request": "a request",
+    "plan": "the planner",
+    "title": "the title",
+}
+_PROOFS = {
+    "red_to_green": "Fails on the old code, passes now",
+    "passed_before": "Passes on the old code too",
+    "cited": "Cited by the reviewer",
+}
+_LONGEST_TEXT = 300
+_TABLE_BYTES = 13_000
+_MOST_PLACES = 5
+_MOST_NAMED = 12
 
 
-def criteria_table(state: State) -> str:
-    reviews = reviews_of_tree(state)
-    rows = ["| Criterion | Status | Evidence |", "|---|---|---|"]
-    for criterion in state.criteria:
-        name = f"**{escape_inline(criterion.id)}** {escape_inline(shortened(criterion.text))}"
-        said = [
-            (phase, c) for phase, review in reviews.items() for c in review.criteria if c.id == criterion.id
-        ]
-        for phase, judged in said:
-            by = f" ({phase})" if len(said) > 1 else ""
-            rows.append(
-                f"| {name} | {_STATUSES[judged.status]}{by} | {escape_inline(shortened(judged.evidence))} |"
-            )
-            name = ""
-        if not said:
-            rows.append(f"| {name} | not reviewed | |")
-    return "\n".join(rows)
+def criteria_table(statuses: Sequence[CriterionStatus]) -> str:
+    rows = fitting(map(_row, statuses), _TABLE_BYTES)
+    rest = ""
+    if len(rows) < len(statuses):
+        unmet_first = sorted(statuses, key=lambda status: status.is_met)
+        rows = fitting(map(_row, unmet_first), _TABLE_BYTES)
+        left_out = unmet_first[len(rows) :]
+        met = sum(status.is_met for status in left_out)
+        rest = f"And {len(left_out)} more, of which {met} met. `earnest status --json` lists them all."
+    header = ["| Criterion | From | Reviewer | What shows it |", "|---|---|---|---|"]
+    return paragraphs("\n".join([*header, *rows]), rest)
+
+
+def _row(status: CriterionStatus) -> str:
+    criterion, judged = status.criterion, status.judged
+    name = f"**{escape_inline(criterion.id)}** {escape_inline(shortened(criterion.text, _LONGEST_TEXT))}"
+    said = _STATUSES[judged.status] if judged else "not reviewed"
+    return f"| {name} | {_SOURCES[criterion.source]} | {said} | {_what_shows_it(status)} |"
+
+
+def _what_shows_it(status: CriterionStatus) -> str:
+    judged, proof = status.judged, status.proof
+    if judged is None:
+        return ""
+    words = escape_inline(shortened(judged.evidence))
+    if judged.status == "superseded":
+        return f"Replaced by {escape_inline(judged.by or '')}. {words}".strip()
+    if not status.is_met or proof is None:
+        return words
+    if proof.kind == "opinion":
+        return f"**The reviewer's word alone**{': ' if words else ''}{words}"
+    sources = ", ".join(code_span(shortened(source, _LONGEST_TEXT)) for source in proof.sources)
+    return f"{_PROOFS[proof.kind]}: {sources}"
+
+
+def criteria_places(statuses: Sequence[CriterionStatus]) -> Iterator[Place]:
+    """What is not met or not shown, and what is called met on weak grounds."""
+    doubtful = [s.judged for s in statuses if s.judged and s.judged.status in ("not_met", "pending")]
+    for judged in sorted(doubtful, key=lambda judged: judged.status)[:_MOST_PLACES]:
+        if judged.status == "not_met":
+            yield Place("failure", Entry([judged.id], judged.evidence, lead="Not met"))
+        else:
+            yield Place("review", Entry([judged.id], judged.evidence, lead="Not shown to be met"))
+    if opinions := on_opinion(statuses):
+        yield _group(opinions, "The reviewer's word alone", "No test, file or line was given as evidence.")
+    if unshown := [status for status in statuses if _rests_on_an_idle_test(status)]:
+        yield _group(unshown, "Weak evidence", "The test that was cited passes on the old code too.")
+
+
+def _rests_on_an_idle_test(status: CriterionStatus) -> bool:
+    """Such a test is the right evidence only where the criterion asks that nothing changes."""
+    judged, proof = status.judged, status.proof
+    is_idle = proof is not None and proof.kind == "passed_before"
+    return is_idle and judged is not None and status.is_met and judged.demands != "no_change"
+
+
+def _group(statuses: Sequence[CriterionStatus], lead: str, text: str) -> Place:
+    names = [status.criterion.id for status in statuses]
+    return Place("note", Entry(names[:_MOST_NAMED], text, lead=lead, more=len(names[_MOST_NAMED:])))

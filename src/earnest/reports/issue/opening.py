@@ -2,6 +2,7 @@
 
 from earnest.core.state import State
 from earnest.core.steps import Ending
+from earnest.reports.layout import shortened
 from earnest.text.markdown_escaping import code_span, escape_inline
 
 _HEADLINES = {
@@ -12,17 +13,15 @@ _HEADLINES = {
     "halted": "Halted",
     "failed": "Failed",
 }
+_LONGEST_DETAIL = 2000
 
 
 def opening(state: State, ending: Ending) -> str:
-    reason = f" ({code_span(ending.reason)})" if ending.reason else ""
     lines = [
-        f"## {_HEADLINES[ending.state]}{reason}",
+        f"## {_HEADLINES[ending.state]}",
         f"**{escape_inline(state.job.issue.title)}**",
-        escape_inline(ending.detail),
+        escape_inline(shortened(ending.detail, _LONGEST_DETAIL)),
     ]
-    if state.current_evidence:
-        lines.append(f"Earnest ran the checks itself on commit {code_span(state.at.head)}.")
     if ending.state == "blocked" and state.branch.remote_head and state.branch.remote_head != state.at.head:
         lines.append(
             f"The latest work was not pushed: the branch is at {code_span(state.branch.remote_head)}."

@@ -6,12 +6,14 @@ from dataclasses import dataclass
 
 import jinja2
 from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
 from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markupsafe import Markup
 
 from earnest.git.repository import Repository
 from earnest.reports.advice import local_time, next_action
+from earnest.reports.layout import FOLD_END, FOLD_START
 from earnest.text.terminal import printable
 from earnest.views.format import count, dollars, duration
 from earnest.views.summaries import tone_of
@@ -44,13 +46,26 @@ def _with_code(text: str) -> Markup:
 
 
 def _code_tag(state: StateInline, silent: bool) -> bool:
-    """The one tag that reports use, for code that holds a pipe."""
+    """Reports use this tag for code that holds a pipe."""
     found = _CODE_TAG.match(state.src, state.pos, state.posMax)
     if found is None:
         return False
     if not silent:
         state.push("html_inline", "", 0).content = found[0]
     state.pos = found.end()
+    return True
+
+
+def _fold_tag(state: StateBlock, line: int, _: int, silent: bool) -> bool:
+    """The lines with which reports fold their detail. A fold that was never opened cannot be closed."""
+    text, depth = state.src[state.bMarks[line] : state.eMarks[line]].strip(), state.env.get("folds", 0)
+    start = FOLD_START.fullmatch(text)
+    if not start and not (text == FOLD_END and depth):
+        return False
+    if not silent:
+        opened = start and Markup("<details><summary>{}</summary>").format(start[1])
+        state.push("html_block", "", 0).content = str(opened or FOLD_END)
+        state.env["folds"], state.line = depth + (1 if start else -1), line + 1
     return True
 
 
@@ -62,6 +77,7 @@ def _without_styles(state: StateCore) -> None:
 
 _markdown = MarkdownIt("commonmark", {"html": False}).enable(["table", "strikethrough"]).disable("image")
 _markdown.inline.ruler.push("code_tag", _code_tag)
+_markdown.block.ruler.before("paragraph", "fold_tag", _fold_tag)
 _markdown.core.ruler.push("without_styles", _without_styles)
 
 _templates = jinja2.Environment(

@@ -1,0 +1,170 @@
+"""Where to look: a change's findings as one ranked list, the most serious first."""
+
+import difflib
+import textwrap
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+
+from earnest.core import evidence as kinds
+from earnest.core.evidence import Evidence, Observation, Severity
+from earnest.core.record import Record
+from earnest.reports.entries import Entry, markdown_item
+from earnest.reports.layout import counted, fitting, folded, paragraphs
+
+_TITLES = {
+    kinds.SECRET: "Secret",
+    kinds.TOO_LARGE: "Too large",
+    kinds.SETUP_FAILED: "Setup failed",
+    kinds.OUTSIDE_IMPORT: "The wrong code was tested",
+    kinds.INCOMPLETE: "The run gave no answer",
+    kinds.FAILING_TEST: "Failing test",
+    kinds.FAILING_CHECK: "Failing check",
+    kinds.SPECIAL_CASED: "Fitted to the tests",
+    kinds.CHANGED_TEST: "Changed expectation",
+    kinds.WEAKENED_TEST: "Weakened test",
+    kinds.REMOVED_TEST: "Removed test",
+    kinds.NO_PASSING_TEST: "No passing test",
+    kinds.ALREADY_RED: "Red before and after",
+    kinds.ALLOWED_SECRET: "Secret marked as harmless",
+    kinds.PROTECTED_PATH: "Protected file",
+    kinds.BULK_ADDITION: "Too much to review",
+    kinds.NO_CHECKS: "No checks",
+    kinds.EMPTY_SUBMODULE: "Empty submodule",
+    kinds.UNCHECKED: "Not checked",
+    kinds.TEST_NOT_RUN: "Test that did not run",
+    kinds.NOT_EXECUTED: "Untested",
+    kinds.SUPPRESSION: "Unfinished or silenced",
+    kinds.UNNOTICED: "No test notices a fault",
+    kinds.PASSED_BEFORE: "Shows nothing new",
+}
+"""In the order of their rank within one severity."""
+_NOTES_WORTH_A_LOOK = (
+    kinds.WEAKENED_TEST,
+    kinds.REMOVED_TEST,
+    kinds.TEST_NOT_RUN,
+    kinds.NOT_EXECUTED,
+    kinds.SUPPRESSION,
+    kinds.UNNOTICED,
+    kinds.PASSED_BEFORE,
+)
+_IN_ONE_ENTRY = {kinds.NOT_EXECUTED: "No test runs the changed code there."}
+_WORST_FIRST: tuple[Severity, ...] = ("failure", "review", "note")
+_MOST_IN_FULL = 5
+_MOST_NAMED = 3
+_MOST_OF_A_KIND = 15
+_MOST_DIFF_LINES = 24
+_MOST_OUTPUT_LINES = 10
+_MOST_UNFOLDED = 8
+_MOST_UNFOLDED_OF_A_KIND = {"failure": 5, "review": 3, "note": 2}
+_LIST_BYTES = 7000
+
+
+class Place(Record, frozen=True):
+    """One entry of the list."""
+
+    severity: Severity
+    entry: Entry
+
+
+class Places(Record, frozen=True):
+    """The list: what a reader sees at once, what is folded, and how many findings it has no room for."""
+
+    first: Sequence[Entry] = ()
+    others: Sequence[Entry] = ()
+    left_out: int = 0
+
+
+def is_worth_a_look(finding: Observation) -> bool:
+    return finding.severity != "note" or (finding.kind in _NOTES_WORTH_A_LOOK and not finding.only_moved)
+
+
+def ranked(findings: Iterable[Observation]) -> list[Observation]:
+    ranks = {kind: rank for rank, kind in enumerate(_TITLES)}
+    return sorted(
+        findings,
+        key=lambda f: (_WORST_FIRST.index(f.severity), not is_worth_a_look(f), ranks.get(f.kind, len(ranks))),
+    )
+
+
+def places_of(
+    evidence: Evidence | None, further: Sequence[Place] = (), remarks: Mapping[str, str] | None = None
+) -> Places:
+    """`further` places lead their severity. `remarks` holds a sentence to add, by a finding's subject."""
+    places, left_out = list(further), 0
+    by_kind: dict[str, list[Observation]] = {}
+    for finding in ranked(filter(is_worth_a_look, evidence.findings if evidence else ())):
+        by_kind.setdefault(finding.kind, []).append(finding)
+    for kind, findings in by_kind.items():
+        found = list(_places_of_one_kind(findings, remarks or {}))
+        places += found[:_MOST_OF_A_KIND]
+        left_out += _size(place.entry for place in found[_MOST_OF_A_KIND:])
+        left_out += evidence.omitted.get(kind, 0) if evidence else 0
+    return _split(sorted(places, key=lambda place: _WORST_FIRST.index(place.severity)), left_out)
+
+
+def places_markdown(places: Places) -> str:
+    first = fitting((markdown_item(e, f"{number}.") for number, e in enumerate(places.first, 1)), _LIST_BYTES)
+    rest = [*places.first[len(first) :], *places.others]
+    others = fitting(map(markdown_item, rest), _LIST_BYTES)
+    left_out = places.left_out + _size(rest[len(others) :])
+    end = [f"- and {left_out} more"] if left_out else []
+    more = counted(_size(rest) + places.left_out, "more place")
+    return paragraphs("\n".join(first).strip(), folded(more, "\n".join([*others, *end])))
+
+
+def end_of(output: str) -> str:
+    return "\n".join(output.strip().splitlines()[-_MOST_OUTPUT_LINES:])
+
+
+def _split(places: Iterable[Place], left_out: int) -> Places:
+    """Many findings of one kind must not push the other kinds out of sight."""
+    first: list[Entry] = []
+    others: list[Entry] = []
+    seen: Counter[str] = Counter()
+    for place in places:
+        seen[place.entry.lead] += 1
+        has_room = len(first) < _MOST_UNFOLDED or (seen[place.entry.lead] == 1 and place.severity != "note")
+        is_first = has_room and seen[place.entry.lead] <= _MOST_UNFOLDED_OF_A_KIND[place.severity]
+        (first if is_first else others).append(place.entry)
+    return Places(first, others, left_out)
+
+
+def _size(entries: Iterable[Entry]) -> int:
+    return sum(max(len(entry.names) + entry.more, 1) for entry in entries)
+
+
+def _places_of_one_kind(findings: Sequence[Observation], remarks: Mapping[str, str]) -> Iterator[Place]:
+    """Findings with one cause, such as the rows of a parametrised test, share an entry."""
+    alike: dict[tuple[str, ...], list[Observation]] = {}
+    for finding in findings:
+        cause = finding.detail.partition("\n")[0] if finding.before or finding.after else finding.detail
+        own = (cause, finding.before, finding.after, remarks.get(finding.subject, ""))
+        alike.setdefault(() if finding.kind in _IN_ONE_ENTRY else own, []).append(finding)
+    for position, group in enumerate(alike.values()):
+        entry = _entry(group, remarks.get(group[0].subject, ""), in_full=position < _MOST_IN_FULL)
+        yield Place(group[0].severity, entry)
+
+
+def _entry(group: Sequence[Observation], remark: str, in_full: bool) -> Entry:
+    first = group[0]
+    text, _, output = first.detail.partition("\n")
+    if first.kind == kinds.FAILING_TEST and in_full:
+        text, output = "", first.detail
+    if len(group) > 1:
+        text = _IN_ONE_ENTRY.get(first.kind, text)
+    text = text.removesuffix(":") + ("." if text.endswith(":") else "")
+    return Entry(
+        [finding.subject for finding in group[:_MOST_NAMED]],
+        f"{text} {remark}".strip(),
+        lead=_TITLES.get(first.kind, first.kind.replace("_", " ").capitalize()),
+        more=len(group[_MOST_NAMED:]),
+        diff=_diff(first) if in_full else "",
+        output=end_of(output) if in_full else "",
+    )
+
+
+def _diff(finding: Observation) -> str:
+    before, after = (textwrap.dedent(text).splitlines() for text in (finding.before, finding.after))
+    _, _, _, *lines = [*difflib.unified_diff(before, after, n=3, lineterm="")] or ["", "", ""]
+    lines = ["…" if line.startswith("@@") else line for line in lines]
+    return "\n".join(lines if len(lines) <= _MOST_DIFF_LINES else [*lines[:_MOST_DIFF_LINES], "…"])
