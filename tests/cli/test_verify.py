@@ -36,7 +36,7 @@ def test_a_report_opens_with_the_changed_expectation_and_can_be_reproduced(at_ho
     markdown = verify("--check", PYTEST, "--format", "markdown")
     assert markdown.exit_code == 1
     assert "### Where to look\n\n1. **Changed expectation**" in markdown.stdout
-    assert "  -    assert total([1, 2, 3]) == 6\n  +    assert total([1, 2, 3]) == 1\n" in markdown.stdout
+    assert "  -    assert total([1, 2, 3]) == 6\n   +    assert total([1, 2, 3]) == 1\n" in markdown.stdout
     text = verify("--check", PYTEST).stdout
     assert verify(*shlex.split(text.partition("Reproduce: earnest verify")[2])).stdout == text
 

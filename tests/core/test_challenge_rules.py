@@ -3,8 +3,9 @@
 import pytest
 
 from earnest.core import challenge_rules
-from earnest.core.agent_results import Dispute, ProposedChallenge
+from earnest.core.agent_results import Dispute, Judged, ProposedChallenge, Review
 from earnest.core.challenge import Challenge, ChallengeResult
+from earnest.core.events import Called
 from earnest.core.issue import Criterion, Issue
 from earnest.core.job import Job, Revision
 from earnest.core.state import Branch, State
@@ -88,3 +89,13 @@ def test_a_challenge_ends_with_its_criterion():
     state = after("failed")
     state.job = Job(Issue("1", "Floor", criteria=(Criterion("AC-1", "It may go below zero"),)), "main")
     assert not challenge_rules.standing(state)
+
+
+@pytest.mark.parametrize(("status", "gaps"), [("met", 1), ("superseded", 0)])
+def test_after_a_new_criterion_the_reviewer_decides_whether_a_challenge_stands(status, gaps):
+    state, later = after("failed"), Criterion("AC-2", "Refunds are negative", "comment")
+    state.job = Job(Issue("1", "Floor", criteria=(CRITERION, later)), "main")
+    assert not challenge_rules.as_gaps(state)
+    review = Called("qa", "ada", Review((Judged("AC-1", status),)), state.at)
+    state.judgements.reviews[state.basis] = {"qa": review}
+    assert len(challenge_rules.as_gaps(state)) == gaps

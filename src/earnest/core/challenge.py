@@ -41,6 +41,8 @@ class ChallengeHistory(Struct):
     """All that happened to one challenge."""
 
     challenge: Challenge
+    criteria_then: frozenset[str]
+    """The ids of the issue's criteria when it was written."""
     results: dict[str, ChallengeResult] = {}
     """By `State.checked_tree`."""
     dropped: str = ""

@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 from msgspec.structs import replace
 
-from earnest.core.agent_results import Dispute, ProposedChallenge
+from earnest.core.agent_results import Dispute, ProposedChallenge, Review
 from earnest.core.challenge import Challenge, ChallengeHistory, ChallengeResult
 from earnest.core.issue import Criterion
 from earnest.core.review_verdict import criterion_named
@@ -61,7 +61,7 @@ def _content_problem(content: str) -> str:
 
 def note_challenges(state: State, challenges: Iterable[Challenge]) -> None:
     for challenge in challenges:
-        history = ChallengeHistory(challenge, dropped=challenge.refused)
+        history = ChallengeHistory(challenge, _criterion_ids(state), dropped=challenge.refused)
         state.judgements.challenges.setdefault(challenge.key, history)
 
 
@@ -91,10 +91,11 @@ def note_answer(state: State, gaps: Iterable[Gap], disputes: Iterable[Dispute]) 
 
 
 def standing(state: State) -> list[ChallengeHistory]:
-    """Those whose criterion the issue still has, word for word, and those that named none."""
+    """Those whose criterion the issue still has, word for word and not superseded, or that named none."""
     if not state.judgements.challenges:
         return []
-    wanted = {("", ""), *((criterion.id, criterion.text) for criterion in state.criteria)}
+    superseded = {j.id for review in _reviews(state) for j in review.criteria if j.status == "superseded"}
+    wanted = {("", ""), *((c.id, c.text) for c in state.criteria if c.id not in superseded)}
     histories = state.judgements.challenges.values()
     return [h for h in histories if (h.challenge.criterion.id, h.challenge.criterion.text) in wanted]
 
@@ -124,7 +125,20 @@ def coder_failed_one(state: State) -> bool:
 
 
 def as_gaps(state: State) -> tuple[Gap, ...]:
-    return tuple(_gap(history.challenge, result) for history, result in with_outcome(state, "failed"))
+    """A person's later request may overturn a challenge's criterion, so then a reviewer speaks first."""
+    return tuple(
+        _gap(history.challenge, result)
+        for history, result in with_outcome(state, "failed")
+        if _reviews(state) or _criterion_ids(state) <= history.criteria_then
+    )
+
+
+def _criterion_ids(state: State) -> frozenset[str]:
+    return frozenset(criterion.id for criterion in state.criteria)
+
+
+def _reviews(state: State) -> list[Review]:
+    return [called.result for called in state.judged.values() if isinstance(called.result, Review)]
 
 
 def _gap(challenge: Challenge, result: ChallengeResult) -> Gap:
