@@ -75,7 +75,7 @@ def test_from_a_label_to_a_merge_on_gitea_with_restarts_on_the_way(gitea, projec
     assert project.phases() == ["spec", "exec", "qa", "loop", "qa", "loop", "qa"]
     for_ci, for_review = (call["prompt"] for call in project.calls("loop"))
     assert "expected an exclamation mark" in for_ci
-    assert "greeting.txt, line 1:\nBe warmer." in for_review
+    assert "Be warmer. (on greeting.txt, line 1)" in for_review
     assert "Delete the" not in for_review
     project.git("fetch", "-q")
     assert project.git("show", "origin/main:greeting.txt") == "Hello, dear Ada!"

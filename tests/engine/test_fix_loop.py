@@ -193,9 +193,11 @@ def test_asking_again_for_an_incomplete_review_cannot_take_back_its_objection(pr
     assert "No name there." in project.calls("loop")[0]["prompt"]
 
 
-def test_force_cannot_plan_its_way_to_easier_criteria_but_a_reworded_issue_can(project):
+def test_the_report_tells_when_a_new_plan_drops_a_criterion_that_was_unmet(project):
     plans = [{"say": {"plan": "Do it.", "criteria": [text]}} for text in ("It is hard", "It is easy")]
     project.script({"spec": plans, "qa": [review("not_met"), review()]})
     issue = project.issue(text="# Greet by name\n")
-    assert [project.run(*flags, issue=issue)["state"] for flags in ([], ["--force"])] == ["blocked"] * 2
-    assert project.run("--force", issue=project.issue(text="# Greet\n"))["state"] == "ready"
+    assert project.run(issue=issue)["state"] == "blocked"
+    forced = project.run("--force", issue=issue)
+    assert forced["state"] == "ready"
+    assert "a new plan then dropped: It is hard" in Path(forced["report"]).read_text()

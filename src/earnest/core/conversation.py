@@ -51,6 +51,8 @@ class Conversation(Struct):
     """A person wrote some of the current plan, or of `earlier_plan`."""
     earlier_criteria: tuple[Criterion, ...] = ()
     """The criteria of the plan before, which stand if the planner gives no others."""
+    found_unmet: list[str] = []
+    """The planner's criteria that a review had rejected when `--force` let the planner start over."""
     background: Counter[Comment] = field(default_factory=Counter)
     """The comments that the issue had when it was first run. They are material, and no requests.
 

@@ -5,9 +5,10 @@ from collections import Counter
 from msgspec.structs import replace
 
 from earnest.core import gate
+from earnest.core.agent_results import Review
 from earnest.core.events import Submitted
 from earnest.core.evidence import EMPTY_SUBMODULE, INCOMPLETE, OUTSIDE_IMPORT, SETUP_FAILED
-from earnest.core.issue import Issue
+from earnest.core.issue import Criterion, Issue
 from earnest.core.job import Job, Revision
 from earnest.core.state import (
     Attempts,
@@ -78,12 +79,19 @@ def _set_plan_aside(state: State, new: Job) -> None:
     if new.steerable:
         state.kept_criteria = ()
         conversation.earlier_criteria = tuple(c for c in earlier if c.source == "plan")
+        conversation.found_unmet += _rejected(state, conversation.earlier_criteria)
     else:
         state.kept_criteria = earlier
     if not conversation.plan_was_edited:
         conversation.earlier_plan = ""
     elif state.plan:
         conversation.earlier_plan = state.plan.plan
+
+
+def _rejected(state: State, criteria: tuple[Criterion, ...]) -> list[str]:
+    reviews = (called.result for called in state.judged.values() if isinstance(called.result, Review))
+    unmet = {judged.id for review in reviews for judged in review.criteria if judged.status == "not_met"}
+    return [criterion.text for criterion in criteria if criterion.id in unmet]
 
 
 def _note_new_text(state: State, new: Job) -> None:

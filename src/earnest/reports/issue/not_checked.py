@@ -19,6 +19,7 @@ def not_checked(state: State) -> Iterator[str]:
     )
     yield from map(escape_inline, state.job.caveats)
     yield from _boxes_left_out(state)
+    yield from _dropped_criteria(state)
     yield from _unseen_attachments(state)
     if evidence is None:
         has_run = state.judgements.evidence is not None
@@ -57,6 +58,13 @@ def _boxes_left_out(state: State) -> Iterator[str]:
         shown = "; ".join(escape_inline(text if len(text) <= 60 else f"{text[:60]}…") for text in boxes[:5])
         more = f"; and {len(boxes) - 5} more" if len(boxes) > 5 else ""
         yield f"Checkboxes that were taken for part of a form, and not for criteria: {shown}{more}"
+
+
+def _dropped_criteria(state: State) -> Iterator[str]:
+    current = {criterion.text for criterion in state.criteria}
+    for text in state.conversation.found_unmet:
+        if text not in current:
+            yield f"A criterion that was unmet, and that a new plan then dropped: {escape_inline(text)}"
 
 
 def _unseen_attachments(state: State) -> Iterator[str]:
