@@ -218,6 +218,7 @@ def test_plans_go_from_ci_through_task_runners_to_the_defaults():
         ("make ship", {"Makefile": "RUN = sudo\nship: root\nroot:\n\t@$(RUN) true\n"}),
         ("npm run ship", {"package.json": json.dumps({"scripts": {"ship": "x", "postship": "npm publish"}})}),
         ("npm run ship", {"package.json": json.dumps({"scripts": {"ship": "npm i -g x"}})}),
+        ("./ship", {"ship": "\x7fELF\0"}),
         ("touch /opt/ship", {}),
         ("cp a ../ship", {}),
         ("ship --all", {}),

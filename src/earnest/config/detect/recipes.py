@@ -14,6 +14,8 @@ from earnest.core.record import Record
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 JUSTFILES = ("justfile", "Justfile", ".justfile")
 NODE_MANAGERS = ("npm", "pnpm", "yarn", "bun")
+UNREADABLE = "<unreadable>"
+"""Among the commands that are reached, stands for a script that is too large or is not text."""
 
 _VARIABLE = re.compile(r"^(?:export\s+)?([\w.-]+)\s*(?::{0,2}|[?+])=[ \t]*(.*)$", re.MULTILINE)
 _REFERENCE = re.compile(r"(?<!\$)\$[({]([\w.-]+)[)}]|\{\{\s*([\w-]+)\s*\}\}")
@@ -115,7 +117,7 @@ def reached_from(root: Folder, folder: str, command: str) -> list[str]:
                 elif inner and (place, inner) not in found:
                     found[place, inner] = None
                     waiting.append((place, inner))
-    return [command for _, command in found]
+    return [*(command for _, command in found), *([UNREADABLE] if waiting else [])]
 
 
 def _scripts_of(root: Folder, folder: str, command: str) -> Iterator[tuple[str, str]]:
@@ -136,7 +138,11 @@ def _scripts_of(root: Folder, folder: str, command: str) -> Iterator[tuple[str, 
                 yield folder, script
     elif path := script_path(root, folder, words):
         text = root.optional_text(path)
-        if path.endswith((".sh", ".bash")) or words[0].endswith("sh") or re.match(r"#!.*\b(ba|z)?sh\b", text):
+        if not text:
+            yield folder, UNREADABLE
+        elif (
+            path.endswith((".sh", ".bash")) or words[0].endswith("sh") or re.match(r"#!.*\b(ba|z)?sh\b", text)
+        ):
             yield folder, text
 
 

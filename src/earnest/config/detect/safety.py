@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection, Sequence
 
+from earnest.config.detect.recipes import UNREADABLE
 from earnest.config.detect.steps import Step
 
 _WORD_START = r"(?:^|[\s;&|(`/])"
@@ -56,6 +57,8 @@ def refusal(step: Step, reached: Sequence[str], secrets: Collection[str]) -> str
     acting = [command for command in reached if not _ONLY_PRINTS.match(command)]
     if step.refusal:
         return step.refusal
+    if UNREADABLE in reached:
+        return "leads to a script that Earnest cannot read"
     for reason, pattern in _REASONS.items():
         if any(map(pattern.search, acting)):
             return reason
