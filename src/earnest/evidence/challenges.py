@@ -16,7 +16,9 @@ _LONGEST_MESSAGE = 3000
 async def run_challenge(found: Collection, challenge: Challenge) -> ChallengeResult:
     """Each has a tree of its own, so that one which does not compile cannot spoil another."""
     on_head = await found.runs.all_checks("the change", found.change.head)
-    with_results = [c for c in found.config.checks if (seen := on_head.checks.get(c.name)) and seen.runner]
+    with_results = [
+        c for c in found.config.test_checks if (seen := on_head.checks.get(c.name)) and seen.runner
+    ]
     checks = [c for c in with_results if PurePosixPath(challenge.path).is_relative_to(c.dir)] or with_results
     if not checks:
         return ChallengeResult(challenge.key, "not_run", message="No check gives results for single tests.")

@@ -9,10 +9,12 @@ from typing import Annotated, TypeVar
 import msgspec
 from msgspec import Struct
 
-from earnest.core.evidence import Evidence, EvidenceVerdict, Severity
+from earnest.core.evidence import DiffStat, Evidence, EvidenceVerdict, Severity
 from earnest.core.options import doc
 from earnest.core.summary import IssueState, Summary
 from earnest.reports.advice import next_action
+from earnest.reports.evidence import meaning
+from earnest.reports.places import ranked
 from earnest.text.terminal import printable
 
 T = TypeVar("T")
@@ -28,6 +30,16 @@ class Question(Struct):
     question: str
     options: list[str]
     recommended: str
+
+
+class Criterion(Struct):
+    """Where one acceptance criterion stands."""
+
+    id: str
+    text: str
+    source: str
+    status: Annotated[str | None, doc("Null until the branch as it is has been reviewed.")]
+    proof: Annotated[str | None, doc("red_to_green, passed_before, cited or opinion; computed by Earnest.")]
 
 
 class Issue(Struct):
@@ -52,6 +64,8 @@ class Issue(Struct):
     tokens: int
     cost_usd: float
     updated_at: str | None
+    criteria: list[Criterion]
+    omitted_criteria: int
     questions: list[Question]
 
 
@@ -87,9 +101,21 @@ class Finding(Struct):
     severity: Severity
     subject: str
     detail: str
+    before: Annotated[str, doc("The old form of a test, or a line as it is.")]
+    after: Annotated[str, doc("The new form of the test, the line with a deliberate fault, or the source.")]
+
+
+class File(Struct):
+    """One changed file."""
+
+    path: str
+    added: int
+    removed: int
 
 
 class Strength(Struct):
+    """How much of a change its tests run and notice."""
+
     changed_lines: int
     executed_lines: Annotated[int, doc("The changed lines that a test runs.")]
     mutants: Annotated[int, doc("Deliberate faults that were put into those lines.")]
@@ -105,11 +131,13 @@ class Verification(Struct):
     head: str
     checks: list[Check]
     fixed_tests: Annotated[list[str], doc("They fail on the old code and pass on the new.")]
-    findings: Annotated[list[Finding], doc("Worst first.")]
-    omitted: Annotated[int, doc("Checks, tests and findings for which there was no room.")]
+    findings: Annotated[list[Finding], doc("Ranked as in the report: worst first.")]
+    omitted: Annotated[int, doc("Checks, tests, findings and files for which there was no room.")]
     reproduce: str
     log: Annotated[list[str], doc("What it said as it went, such as that uncommitted changes were left out.")]
     strength: Annotated[Strength | None, doc("Null where it could not be measured.")]
+    summary: Annotated[str, doc("What the verdict and the strength mean.")]
+    files: Annotated[list[File], doc("Source first, and the largest changes first.")]
 
 
 def issues_of(summaries: Sequence[Summary]) -> Issues:
@@ -119,7 +147,10 @@ def issues_of(summaries: Sequence[Summary]) -> Issues:
 
 def _issue(summary: Summary) -> Issue:
     texts = {"title": _short(summary.title), "detail": _short(summary.detail)}
-    return msgspec.convert(summary.as_json() | texts | {"next_action": next_action(summary)}, Issue)
+    cut = (criterion._replace(text=_short(criterion.text))._asdict() for criterion in summary.criteria)
+    criteria = _fitting(cut, MOST_BYTES // 4)
+    listed = {"criteria": criteria, "omitted_criteria": len(summary.criteria) - len(criteria)}
+    return msgspec.convert(summary.as_json() | texts | listed | {"next_action": next_action(summary)}, Issue)
 
 
 def verification_of(evidence: Evidence, said: Sequence[str]) -> Verification:
@@ -127,21 +158,27 @@ def verification_of(evidence: Evidence, said: Sequence[str]) -> Verification:
     checks = [
         Check(_short(c.name), c.passed, _short(c.summary), printable(c.output[-2000:])) for c in red_first
     ]
-    findings = [Finding(f.kind, f.severity, _short(f.subject), _short(f.detail)) for f in evidence.findings]
+    findings = [
+        Finding(f.kind, f.severity, *map(_short, (f.subject, f.detail, f.before, f.after)))
+        for f in ranked(evidence.findings)
+    ]
+    stat = evidence.diffstat or DiffStat((), 0, 0, 0)
     shown = Verification(
         verdict=evidence.verdict,
         base=evidence.base,
         head=evidence.head,
         checks=_fitting(checks, MOST_BYTES // 4),
-        fixed_tests=_fitting(map(_short, evidence.fixed_tests), MOST_BYTES // 4),
+        fixed_tests=_fitting(map(_short, evidence.fixed_tests), MOST_BYTES // 5),
         findings=_fitting(findings, MOST_BYTES // 2),
         omitted=sum(evidence.omitted.values()),
         reproduce=evidence.reproduce,
         log=_fitting(map(_short, said), MOST_BYTES // 20),
         strength=msgspec.convert(evidence.strength, Strength | None, from_attributes=True),
+        summary=meaning(evidence),
+        files=_fitting((File(_short(f.path), f.added, f.removed) for f in stat.files), MOST_BYTES // 20),
     )
     shown.omitted += len(checks) - len(shown.checks) + len(findings) - len(shown.findings)
-    shown.omitted += len(evidence.fixed_tests) - len(shown.fixed_tests)
+    shown.omitted += len(evidence.fixed_tests) - len(shown.fixed_tests) + stat.count - len(shown.files)
     return shown
 
 

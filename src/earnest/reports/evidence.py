@@ -79,7 +79,10 @@ def evidence_json(evidence: Evidence) -> dict[str, object]:
 def evidence_text(evidence: Evidence) -> str:
     """With colours, which `click.echo` drops where they are not wanted."""
     verdict = click.style(verdict_in_words(evidence).upper(), fg=_COLOURS[evidence.verdict], bold=True)
-    lines = [f"{verdict}  {meaning(evidence)}"]
+    lines = [
+        f"{verdict}  {_verdict_sentence(evidence)}",
+        *filter(None, [_strength_sentence(evidence.strength)]),
+    ]
     if stat := evidence.diffstat:
         files = file_entries(stat)[:_MOST_LISTED]
         lines += _text_section(files_total(stat), files, stat.count - len(files))
@@ -114,7 +117,7 @@ def _verdict_sentence(evidence: Evidence) -> str:
         case "passed":
             return "Nothing broke, but no test was seen to notice this change."
         case "needs_review" if evidence.of_kind(kinds.SPECIAL_CASED):
-            return "The code looks fitted to its tests, so that they pass shows little. A person must look."
+            return "The code looks fitted to its tests, so their passing shows little. A person must look."
         case "needs_review" if changed:
             tests = f"{counted(changed, 'old test')} no longer {'holds' if changed == 1 else 'hold'}"
             return f"{tests}. A person must decide whether that is meant."
@@ -164,7 +167,10 @@ def _check_entries(evidence: Evidence) -> Iterator[Entry]:
     for check in sorted(evidence.checks, key=lambda check: check.passed):
         output = end_of(check.output) if check.name in unexplained else ""
         text = f"{'green' if check.passed else 'red'}, {check.summary}".removesuffix(", ")
-        yield Entry([check.name], text, output=output, log=check.log)
+        source = f" (from {check.source})" if check.source else ""
+        yield Entry([check.name], text + source, output=output, log=check.log)
+    if evidence.setup_source:
+        yield Entry(["setup"], f"from {evidence.setup_source}")
 
 
 def _note_entries(evidence: Evidence) -> Iterator[Entry]:
