@@ -77,7 +77,7 @@ def _evidence(state: State) -> str:
         return ""
     body = paragraphs(
         evidence_report.meaning(evidence),
-        f"Earnest ran the checks itself, on commit `{evidence.head}`:",
+        f"Earnest ran the checks itself on commit `{evidence.head}`:",
         evidence_report.runs_markdown(evidence),
         evidence_report.reproduce_markdown(evidence),
     )

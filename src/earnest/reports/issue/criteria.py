@@ -36,7 +36,7 @@ def criteria_table(statuses: Sequence[CriterionStatus]) -> str:
         left_out = unmet_first[len(rows) :]
         met = sum(status.is_met for status in left_out)
         rest = f"And {len(left_out)} more, of which {met} met. `earnest status --json` lists them all."
-    header = ["| Criterion | From | Reviewer | What shows it |", "|---|---|---|---|"]
+    header = ["| Criterion | Status | From | What shows it |", "|---|---|---|---|"]
     return paragraphs("\n".join([*header, *rows]), rest)
 
 
@@ -44,7 +44,7 @@ def _row(status: CriterionStatus) -> str:
     criterion, judged = status.criterion, status.judged
     name = f"**{escape_inline(criterion.id)}** {escape_inline(shortened(criterion.text, _LONGEST_TEXT))}"
     said = _STATUSES[judged.status] if judged else "not reviewed"
-    return f"| {name} | {_SOURCES[criterion.source]} | {said} | {_what_shows_it(status)} |"
+    return f"| {name} | {said} | {_SOURCES[criterion.source]} | {_what_shows_it(status)} |"
 
 
 def _what_shows_it(status: CriterionStatus) -> str:
