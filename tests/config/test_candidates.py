@@ -173,6 +173,12 @@ CASES = {
         "npm install --no-package-lock",
         ['PATH="$PWD/node_modules/.bin:$PATH" mocha', "npm run lint"],
     ),
+    "a linter that nothing installs": (
+        PACKAGE | {"Makefile": "lint:\n\tflake8\n\tblack --check .\n"},
+        f"{VENV} && {PIP} -e . pytest",
+        [".venv/bin/python -m pytest", f"{PIP} black flake8 && {IN_VENV}make lint"],
+    ),
+    "no tests": ({"pyproject.toml": PROJECT, "ruff.toml": ""}, f"{VENV} && {PIP} -e .", []),
     "ruff's settings alone": (
         PACKAGE | {"ruff.toml": ""},
         f"{VENV} && {PIP} -e . pytest",

@@ -95,6 +95,16 @@ def test_a_new_test_that_lacks_what_the_old_ones_lack_is_not_blamed(calc):
     assert verify(calc, {"test_calc.py": "import absent_driver\n"})[0]["verdict"] == "failed"
 
 
+def test_a_package_that_only_the_change_s_ci_installs_is_not_blamed(calc):
+    calc.commit(workflow(DISCOVER))
+    change = {**FIX, "test_new.py": "import absent_driver\n"}
+
+    evidence, _ = verify(calc, change | workflow("pip install absent-driver", DISCOVER))
+
+    assert evidence["verdict"] == "needs_review"
+    assert "what the base names" in details(evidence, "incomplete")["test_new.py"]
+
+
 def test_setup_that_is_broken_on_both_sides_gives_its_cause_and_fix(calc):
     setup = "echo 'npm error code E401'; seq 2000; exit 1"
     calc.commit({".npmrc": "//registry.example.com/:_authToken=${SHOP_NPM}\n"})

@@ -66,12 +66,15 @@ async def choose_plan(
         cached = CachedRuns(repository, config.with_plan(plan), launcher, fresh, announce, since)
         return await cached.all_checks(what, snapshot)
 
+    async def still_works(plan: Plan) -> bool:
+        return score(plan, await trial(plan)).works
+
     plans, not_run = [], list(config.candidates.not_run)
     for project in config.candidates.projects:
         memory = repository.state_dir / "evidence" / "plans" / digest(project)
         choice = Choice(0) if project.required and len(project.plans) == 1 else None
         last = None if choice or fresh else _recall(memory, project)
-        if last and (trust_memory or score(plan := project.plans[last.winner], await trial(plan)).works):
+        if last and (trust_memory or not last.works or await still_works(project.plans[last.winner])):
             choice = last
         if choice is None:
             choice = await _compare(project, trial)
@@ -111,7 +114,8 @@ def _recall(memory: Path, project: Project) -> Choice | None:
         choice = msgspec.json.decode(memory.read_bytes(), type=Choice)
     except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
         return None  # A damaged entry is as good as none.
-    return choice if choice.works and choice.winner in range(len(project.plans)) else None
+    is_settled = choice.works or not project.required
+    return choice if is_settled and choice.winner in range(len(project.plans)) else None
 
 
 def _remember(memory: Path, choice: Choice) -> None:

@@ -64,6 +64,9 @@ def candidates(files: Files) -> Candidates:
     not_run += [NotRun(s.step.command, s.step.source, f"It is only for {s.step.dir}.") for s in left_out]
     if not keys:
         not_run += [NotRun(s.step.command, s.step.source, "No tests were found.") for s in linters]
+        # The agent still needs the dependencies.
+        for part in (part for part in parts.values() if part.found.setup):
+            projects.append(Project((Plan(part.found.setup or "", setup_source=part.source),)))
     return Candidates(tuple(projects), tuple(dict.fromkeys(not_run)))
 
 

@@ -11,11 +11,17 @@ from earnest.config.detect.expand import ON_PATH
 from earnest.config.detect.folder import Folder
 from earnest.config.detect.installs import node_install, python_installs, python_setup
 from earnest.config.detect.kinds import Purpose, purpose_of
-from earnest.config.detect.python import python
+from earnest.config.detect.python import PIP_INSTALL, python
 from earnest.config.detect.recipes import reached_from, script_path
 from earnest.config.detect.safety import OTHER_REPOSITORY, program_refusal, refusal, usable_variables
 from earnest.config.detect.steps import Job, Step
-from earnest.config.detect.tools import linters_among, rewrites_files, selection_of, stacks_used
+from earnest.config.detect.tools import (
+    linters_among,
+    python_packages_of,
+    rewrites_files,
+    selection_of,
+    stacks_used,
+)
 from earnest.core.record import Record
 
 _SPECIAL = re.compile(
@@ -128,6 +134,9 @@ def _runnable(suite: Suite, job: Job, before: Earlier, root: Folder) -> Suite:
     venv = _Virtualenv()
     if any("python" in used for used in stacks):
         venv = _virtualenv(root, steps, _installers(before, "python"), bool(scripts))
+    if venv.installs == () and suite.purpose.kind == "lint" and (packages := python_packages_of(suite.tools)):
+        # Nothing says how to get them, and the default setup is only for the tests.
+        venv = replace(venv, installs=(f"{PIP_INSTALL} {' '.join(packages)}",))
     setup += [in_folder(venv.folder, " && ".join(venv.commands))] if venv.commands else []
 
     def script(start: str, parts: Sequence[Step]) -> str:

@@ -97,6 +97,12 @@ def linters_among(commands: Iterable[str]) -> tuple[str, ...]:
     return tuple("ruff check" if tool.name == "ruff" else tool.name or "gofmt" for tool in found)
 
 
+def python_packages_of(linters: Iterable[str]) -> list[str]:
+    """What to install for them. Only for those whose package has their name."""
+    names = (linter.partition(" ")[0] for linter in linters if LINTERS["python"].match(f"{linter} --check"))
+    return sorted(set(names) - {"lint-imports"})
+
+
 def rewrites_files(commands: Iterable[str]) -> bool:
     return any(_REWRITES.search(bare(command)) for command in commands)
 

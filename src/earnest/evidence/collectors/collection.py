@@ -71,7 +71,8 @@ class Collection:
 
     def facts(self) -> list[CheckFacts]:
         """Each check's results in all trees, as the rule takes them."""
-        change = self.change
+        change, plan = self.change, self.config.plan
+        detected_from = ", ".join([plan.setup_source, *plan.sources.values()]).split(", ") if plan else []
         forms = TestDiffFinder(change.test_side, files_with_tests(self.on_base, self.on_head))
         source = {path for path in change.paths if self.classifier.kind(path) != "test"}
         return [
@@ -86,6 +87,7 @@ class Collection:
                     forms=forms,
                     new_place=self.edited_tests.new_place,
                     changed_source=source,
+                    setup_is_outdated=not set(change.paths).isdisjoint(detected_from),
                     only_adds_tests=not any(edit.before.exists for edit in change.test_side.values()),
                 )
             )

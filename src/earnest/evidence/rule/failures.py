@@ -48,6 +48,12 @@ def _failing_tests(check: CheckFacts) -> Iterator[Observation]:
     for path, message in head.broken.items():
         already = base is not None and base.build_error(path) is not None
         had_tests = base is not None and any(lies_in(case.file, path) for case in base.tests.values())
+        if check.setup_is_outdated and not already and _lacks_a_package(message, check):
+            detail = (
+                f"Earnest could not judge it, since setup installs what the base names: {_cause(message)}"
+            )
+            yield Observation(kinds.INCOMPLETE, "review", path, detail)
+            continue
         yield _red(check.name if path == "." else path, message, already, () if had_tests else inherited)
 
 
@@ -60,6 +66,12 @@ def _inherited_causes(check: CheckFacts) -> set[str]:
     causes = {_cause(message) for message in (*base.broken.values(), *(case.message for case in failures))}
     nothing_works = not (base.with_status("passed") or check.head.with_status("passed"))
     return {cause for cause in causes if cause and (nothing_works or _LACKING.search(cause))}
+
+
+def _lacks_a_package(message: str, check: CheckFacts) -> bool:
+    """As opposed to a module of the project's own that the change took away."""
+    missing = re.search(r"No module named '(\w+)'", message)
+    return missing is not None and not any(missing[1] in path for path in check.changed_source)
 
 
 def _cause(message: str) -> str:

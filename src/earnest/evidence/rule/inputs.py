@@ -36,6 +36,8 @@ class CheckFacts:
     """The changed files that are not wholly on the test side."""
     only_adds_tests: bool = False
     """No file's test side was edited or removed."""
+    setup_is_outdated: bool = False
+    """The change edits a file that the plan came from, so it may name packages that setup lacks."""
 
     def with_old_tests(self, file: str) -> CheckOutcome:
         """The run that shows this file's tests in their old form on the new code."""
