@@ -25,7 +25,7 @@ _HOMES = {
     "errors": ("EarnestError",),
     "core.evidence": ("CheckResult", "Evidence", "Observation", "Strength"),
     "queue.model": ("QueueAttempt", "QueueResult", "QueueStop"),
-    "core.summary": ("Summary",),
+    "core.summary": ("CriterionSummary", "Summary"),
     "queue.job": ("QueueTask",),
     "views.events": ("Event",),
 }
@@ -47,7 +47,7 @@ if TYPE_CHECKING:
         work_queue_async,
     )
     from earnest.core.evidence import CheckResult, Evidence, Observation, Strength
-    from earnest.core.summary import Summary
+    from earnest.core.summary import CriterionSummary, Summary
     from earnest.errors import EarnestError
     from earnest.queue.job import QueueTask
     from earnest.queue.model import QueueAttempt, QueueResult, QueueStop
@@ -66,6 +66,7 @@ else:
 
 __all__ = [
     "CheckResult",
+    "CriterionSummary",
     "EarnestError",
     "Event",
     "Evidence",

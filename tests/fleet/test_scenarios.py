@@ -9,5 +9,6 @@ from tests.engine.test_fix_loop import (
     test_an_issue_that_goes_well_costs_three_calls_and_a_rerun_none,
 )
 from tests.engine.test_limits import test_resume_takes_along_the_issues_that_waited_for_the_halted_one
+from tests.engine.test_review_evidence import shop, test_a_dispute_is_an_answer_and_needs_a_person
 
 pytestmark = pytest.mark.programs

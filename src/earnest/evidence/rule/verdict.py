@@ -48,7 +48,8 @@ def judge(
             findings += old_test_findings(check)
             fixed |= fixed_tests(check, alone)
         findings += _notes(check)
-    findings = sorted(dict.fromkeys(findings), key=lambda finding: _WORST_FIRST.index(finding.severity))
+    # Moved tests come last, so that they never take the room of one that was really removed.
+    findings = sorted(dict.fromkeys(findings), key=lambda f: (_WORST_FIRST.index(f.severity), f.only_moved))
     kept = list(_bounded(findings))
     omitted = Counter(finding.kind for finding in findings) - Counter(finding.kind for finding in kept)
     if len(fixed) > _MOST_FIXED:
