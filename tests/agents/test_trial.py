@@ -29,6 +29,11 @@ def test_a_coder_that_does_not_start_is_found_before_the_planner_is_paid(project
     assert "coder does not start" in done.stderr and "node: No such file" in done.stderr
 
 
+def test_a_program_that_cannot_write_its_state_folder_has_started(project):
+    stand_in(project, "echo 'EROFS: read-only file system, mkdir' >&2; exit 1")
+    assert project.run("--phases", "spec")["state"] == "planned"
+
+
 def test_a_start_is_remembered_until_the_program_changes(project):
     stand_in(project, "true")
     for name in ("1.md", "2.md"):

@@ -21,6 +21,7 @@ _SECONDS = 120
 _SHOWN_OUTPUT = 600
 _CODEX_SANDBOX = ("sandbox", "-c", 'sandbox_mode="workspace-write"', "--", "true")
 _SANDBOX_ERROR = re.compile(r"^.*(bwrap|bubblewrap|namespace|landlock|seccomp|sandbox-exec).*$", re.I | re.M)
+_READ_ONLY = re.compile("EROFS|read-only file system", re.I)
 _WITHOUT_CODEX_SANDBOX = re.compile("danger-full-access|--dangerously-bypass|--yolo")
 
 
@@ -53,7 +54,8 @@ def _inputs(program: Path, launcher: Launcher) -> str:
 
 async def _require_start(executor: Executor, launcher: Launcher) -> None:
     done = await _run(executor, launcher, "--version")
-    if done.exit_code:
+    # Only a real call may write the program's state folders. One that says it cannot has started.
+    if done.exit_code and not _READ_ONLY.search(done.tail):
         where = " in the sandbox" if launcher.confines else ""
         output = done.tail[-_SHOWN_OUTPUT:].strip()
         raise EarnestError(
