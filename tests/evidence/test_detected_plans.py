@@ -69,6 +69,7 @@ def test_a_linter_fails_a_change_only_if_it_passes_on_the_base(calc):
     evidence, _ = verify(calc, FIX)
     assert evidence["verdict"] == "confirmed"
     assert "absent-checker" in details(evidence, "unchecked")["make-typecheck"]
+    assert "make-lint" not in details(evidence, "unchecked")
 
     evidence, _ = verify(calc, {"calc.py": RIGHT + "# XXX\n"})
     assert (evidence["verdict"], list(details(evidence, "check_failing"))) == ("failed", ["make-lint"])

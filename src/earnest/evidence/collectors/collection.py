@@ -87,6 +87,7 @@ class Collection:
                     forms=forms,
                     new_place=self.edited_tests.new_place,
                     changed_source=source,
+                    is_linter=check not in self.config.test_checks,
                     setup_is_outdated=not set(change.paths).isdisjoint(detected_from),
                     only_adds_tests=not any(edit.before.exists for edit in change.test_side.values()),
                 )

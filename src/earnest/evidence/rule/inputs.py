@@ -36,6 +36,8 @@ class CheckFacts:
     """The changed files that are not wholly on the test side."""
     only_adds_tests: bool = False
     """No file's test side was edited or removed."""
+    is_linter: bool = False
+    """It can fail a change, but has no tests and so confirms none."""
     setup_is_outdated: bool = False
     """The change edits a file that the plan came from, so it may name packages that setup lacks."""
 

@@ -44,7 +44,7 @@ def judge(
     alone = not any(check.head.runner for check in checks)
     for check in checks:
         findings += head_findings(check)
-        if not failed:
+        if not (failed or check.is_linter):
             findings += old_test_findings(check)
             fixed |= fixed_tests(check, alone)
         findings += _notes(check)
@@ -82,7 +82,7 @@ def _notes(check: CheckFacts) -> Iterator[Observation]:
 
 def _gaps(check: CheckFacts) -> Iterator[tuple[str, str]]:
     head, new_tests = check.head, check.new_tests
-    if head.runner is None and not check.head.trouble:
+    if head.runner is None and not (head.trouble or check.is_linter):
         yield check.name, "No results for single tests: judged by exit status."
     if head.runner and head.exit_code != 0 and head.explained and _MAY_HAVE_STEPS.search(check.command):
         yield check.name, "If the command has further steps, failing tests may have kept them from running."
