@@ -11,7 +11,7 @@ def test_a_reviewer_over_http_gets_the_diff_bounded_and_is_told_of_the_cut(proje
         assert project.run()["state"] == "ready"
     [asked] = model.requests
     assert "+Hello, Ada" in asked.text and len(asked.text) < 300_000
-    assert "bytes are missing. What rests on the missing part cannot be called met." in asked.text
+    assert "or too long. What rests on a missing part cannot be called met." in asked.text
 
 
 def test_what_a_harness_cannot_enforce_is_said_once_wherever_it_was_asked_for(project):

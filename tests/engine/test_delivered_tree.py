@@ -126,3 +126,9 @@ def test_a_fix_that_stops_short_leaves_the_last_failure_in_the_report(project):
     halt = {"write": {"a.txt": "x"}, **error("billing")}
     project.script({"qa": [review("not_met", "It lacks a comma.")], "2:loop": [halt]})
     assert "It lacks a comma." in report(project.run(issue=project.issue("2.md")))
+
+
+def test_a_plan_with_too_many_criteria_is_refused_before_any_code(project):
+    project.script({"spec": [{"say": {"plan": "Go.", "criteria": [f"Rule {n}" for n in range(10_000)]}}]})
+    issue = project.run(issue=project.issue(text="# Greet\n"))
+    assert ("the limit is 500" in issue["detail"], project.phases()) == (True, ["spec", "spec"])

@@ -88,3 +88,15 @@ def test_a_copied_secret_stays_masked_in_a_later_process(project):
     [issue] = json.loads(project.start("resume", 1, "--json").communicate()[0])["issues"]
     assert issue["state"] == "ready"
     assert "MadeUp9" not in project.earnest("report", 1).stdout + project.git("log", issue["head"])
+
+
+def test_it_is_a_draft_as_soon_as_a_push_is_seen_though_a_cut_call_comes_first(project, gitlab, delivered):
+    project.script({"exec": [error("turn_cap")]})
+    project.run("--force", issue=1)
+    gitlab.push(delivered["branch"], BAD["write"])
+    gitlab.requests.clear()
+    project.run(issue=1)
+    assert (
+        "Not checked yet"
+        in [request.json for request in gitlab.requests if request.method == "PUT"][1]["description"]
+    )

@@ -31,6 +31,8 @@ async def reconcile(context: RunContext, issue: str) -> Summary | None:
         with lock:
             history = context.journal.history(issue)
             if news := await outside_change(context, history.state):
+                if isinstance(news, Requested):
+                    await withdraw_unchecked(context, history.state)
                 history.append(news)
     return summaries.of(issue)
 

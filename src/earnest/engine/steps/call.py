@@ -7,11 +7,12 @@ from pathlib import Path
 
 import anyio
 
-from earnest.core.agent_results import Review
+from earnest.core.agent_results import Plan, Review
 from earnest.core.commit_message import commit_message
 from earnest.core.events import AgentStarted, Called, Failed
 from earnest.core.evidence import SETUP_FAILED
 from earnest.core.failures import Failure
+from earnest.core.issue_parser import MAX_CRITERIA
 from earnest.core.job import Revision
 from earnest.core.phases import REVIEWING_ROLES, Phase
 from earnest.core.result_schema import SchemaChoices
@@ -249,7 +250,10 @@ async def _resolved(
 
 
 def _validated(context: StepContext, answer: CallResult) -> CallResult:
-    """A review must speak of every criterion."""
+    """A review must speak of every criterion, and a plan must keep within their limit."""
+    if isinstance(answer.result, Plan) and (count := len(answer.result.criteria)) > MAX_CRITERIA:
+        failure = Failure("no_result", f"The plan has {count:,} criteria, and the limit is {MAX_CRITERIA}.")
+        return replace(answer, failure=failure)
     if not isinstance(answer.result, Review):
         return answer
     state, criteria = context.state, context.state.criteria

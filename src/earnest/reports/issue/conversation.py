@@ -38,10 +38,9 @@ def unmet_requests(state: State, ending: Ending) -> str:
 
 def _unmet(state: State) -> Iterator[str]:
     said = [judged for review in reviews_of_tree(state).values() for judged in review.criteria]
-    for criterion in state.criteria:
+    for criterion in (criterion for criterion in state.criteria if criterion.source == "request"):
         statuses = {judged.status for judged in said if judged.id == criterion.id}
-        is_settled = statuses and statuses <= {"met", "superseded"}
-        if criterion.source == "request" and not is_settled:
+        if not (statuses and statuses <= {"met", "superseded"}):
             yield f"**{criterion.id}** {_short(criterion.text)}"
 
 
