@@ -44,6 +44,7 @@ def test_detached_issues_keep_their_order_and_a_second_submission_joins(project)
         project.earnest("run", project.issue("3.md"), "--base", "unpushed")
     )
     assert "cannot hold a budget" in refusal(project.earnest("run", *issues, "--run-budget", 5))
+    assert "not from flags" in refusal(project.earnest("run", *issues, "--require", "executed"))
     assert "only on demand" in refusal(project.earnest("run", project.issue("3.md"), "--phases", "gate"))
     assert "belongs to a fleet" in refusal(project.locally("run", issues[0]))
     assert json.loads(project.locally("resume", "--json").stdout) == {"issues": []}

@@ -30,7 +30,8 @@ def _load(name: str, file: str) -> Any:
 def _start_probes() -> None:
     watcher = _load("earnest_imports", "import_watcher.py").Watcher(_HERE)
     folder = os.environ.get("EARNEST_COVERAGE")
-    if folder and os.access(f"{folder}/watched.marshal", os.R_OK):
+    # A test may start a Python older than 3.8, which has no audit hooks.
+    if folder and hasattr(sys, "addaudithook") and os.access(f"{folder}/watched.marshal", os.R_OK):
         coverage = _load("earnest_coverage", "python_coverage.py")
         coverage.recorder = coverage.Recorder(folder, _HERE)
         coverage.recorder.install()
