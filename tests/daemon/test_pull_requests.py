@@ -101,12 +101,17 @@ def test_thanks_change_nothing_and_after_the_last_round_a_person_is_asked_once(g
     assert once(at_home, "--max-rounds", "1").states == {"1": "ready"}
     assert len(said(gitlab, pull.number, "changed nothing", on_pull=True)) == 1
 
-    for text in ("One more thing.", "And another."):
+    for text, states in (("One more thing.", {"1": "needs_review"}), ("And another.", {})):
         gitlab.review(pull.number, text, path="greeting.txt")
-        assert once(at_home, "--max-rounds", "1").states == {}
+        assert once(at_home, "--max-rounds", "1").states == states
 
     assert at_home.phases() == ["spec", "exec", "qa", "loop", "qa"]
     assert len(said(gitlab, pull.number, "needs a person", on_pull=True)) == 1
+    assert gitlab.pulls()[0].draft and "One more thing." in gitlab.pulls()[0].body
+
+    at_home.script({"qa": [judged(R_1="met", R_2="met", R_3="met")]})
+    output_of(at_home, "run", 1)
+    assert not gitlab.pulls()[0].draft
 
 
 def test_a_fresh_clone_that_is_given_the_journal_carries_on_as_in_ci(gitlab, at_home, pull):

@@ -17,6 +17,7 @@ NeedsReview = Literal[
     "NO_REVIEW",
     "OPEN_FINDINGS",
     "NOT_DELIVERED",
+    "OPEN_REQUEST",
     "PROTECTED_PATH",
     "SUPERSEDED",
     "SPECIAL_CASED",

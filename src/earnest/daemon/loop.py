@@ -29,6 +29,7 @@ from earnest.daemon.policy import (
     is_watched,
     next_action,
     unchecked_ending,
+    unmet_ending,
 )
 from earnest.daemon.poll import is_reworded, poll_forge
 from earnest.engine.context import RunContext
@@ -172,11 +173,12 @@ class Daemon:
             seen = replace(seen, labelled=True, issue=await self._text_to_start(issue, state))
         if move := next_action(state, seen, self._options.max_rounds, time.time()):
             await self._make(move, issue, state, poll)
-        if (
-            state
-            and (ending := unchecked_ending(state, push, move))
-            and await self._runner.record(state, [Ended(ending)])
-        ):
+        if state is None:
+            return
+        ending = unchecked_ending(state, push, move)
+        if not ending and (ending := unmet_ending(state, seen, move)):
+            await self._notices.report_on_draft(state, ending)
+        if ending and await self._runner.record(state, [Ended(ending)]):
             self._moved.add(issue)
 
     async def _text_to_start(self, issue: str, state: State | None) -> Issue | None:

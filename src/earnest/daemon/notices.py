@@ -1,15 +1,20 @@
 """Tells people on the forge when the daemon can do no more. A comment's key makes that happen once."""
 
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
 from earnest.core.events import Requested
 from earnest.core.record import digest
 from earnest.core.state import State
+from earnest.core.steps import Ending
 from earnest.daemon.comments import cycle_comment, limit_comment, refusal_comment, stop_comment
 from earnest.daemon.launcher import DaemonOptions
 from earnest.daemon.policy import AskForPerson
 from earnest.engine.context import RunContext
 from earnest.engine.reconcile import withdraw_unchecked
+from earnest.reports.issue import issue_report
+from earnest.system.files import write_atomically
+from earnest.system.redaction import redact
 
 
 class Notices:
@@ -57,6 +62,15 @@ class Notices:
                 why,
                 state.branch.pr.number if state.branch.pr else None,
             )
+
+    async def report_on_draft(self, state: State, ending: Ending) -> None:
+        """Shows an ending that no run came to: in the report, and on the pull request, now a draft."""
+        report = redact(issue_report(state, ending))
+        if state.report:
+            write_atomically(Path(state.report), report, durable=False)
+        if state.branch.pr and state.branch.name:
+            body = f"Fixes #{state.job.issue.id}\n\n{report}"
+            await (await self._context.forge()).withdraw_pull(state.branch.name, body)
 
     async def _post(self, issue: str, key: str, text: str, why: str, pull: int | None = None) -> None:
         if (issue, key) not in self._posted:

@@ -154,6 +154,15 @@ def unchecked_ending(state: State, push: Requested | None, move: Action | None) 
     return None if ending.reason == "UNCHECKED_PUSH" else Ending("needs_review", "UNCHECKED_PUSH", detail)
 
 
+def unmet_ending(state: State, seen: ForgeSnapshot, move: Action | None) -> Ending | None:
+    """Work is no longer `ready` if a writer asks for a change, and no round is left to make it."""
+    if not (state.ending and state.ending.state == "ready" and move == AskForPerson("rounds")):
+        return None
+    asked = [word.text for word in seen.requests if isinstance(word, Requested) and word.is_criterion]
+    detail = f"The daemon has no round left for this request: {'; '.join(asked)[:500]}"
+    return Ending("needs_review", "OPEN_REQUEST", detail) if asked else None
+
+
 def _was_never_worked_on(state: State, ending: Ending) -> bool:
     """These endings clear the requests, so any that are there were recorded since."""
     return (
