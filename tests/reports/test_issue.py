@@ -6,6 +6,7 @@ from earnest.core import events as ev
 from earnest.core.agent_results import Dispute, Finding, Judged, Report, Review, Work
 from earnest.core.challenge import Challenge, ChallengeResult
 from earnest.core.challenge_rules import as_gaps
+from earnest.core.criterion_status import CriterionStatus
 from earnest.core.evidence import CheckResult, DiffStat, Evidence, FileStat, Observation, Strength
 from earnest.core.issue import Criterion, Issue
 from earnest.core.job import Job, Revision
@@ -13,6 +14,7 @@ from earnest.core.proof import Proof
 from earnest.core.reducer import apply
 from earnest.core.steps import Call, Ending
 from earnest.reports.issue import issue_report
+from earnest.reports.issue.criteria import criteria_table
 from earnest.reports.layout import unfolded
 from earnest.views.web.rendering import markdown
 
@@ -111,3 +113,19 @@ def test_other_peoples_text_stays_text():
 def test_a_terminal_gets_no_tags_and_the_same_code():
     report = "<details><summary>More</summary>\n\n````\n```\n</details>\n\n\n````\n\n</details>\n\nEnd"
     assert unfolded(report) == "More:\n\n````\n```\n</details>\n\n\n````\n\nEnd"
+
+
+def test_only_evidence_from_the_change_earns_a_tick():
+    def status(kind, source, demands=None):
+        judged = Judged("AC-1", "met", demands=demands)
+        return CriterionStatus(Criterion("AC-1", "x"), judged, Proof("AC-1", kind, (source,)))
+
+    statuses = [
+        status("cited", "new.py:3-4"),
+        status("cited", "README.md:3"),
+        status("cited", "README.md:3", "no_change"),
+        status("passed_before", "test_old"),
+        status("opinion", ""),
+    ]
+    table = criteria_table(statuses, DiffStat((FileStat("old.py → new.py"),), 1, 0, 0))
+    assert ["✅" in row for row in table.splitlines()[2:]] == [True, False, True, False, False]

@@ -9,6 +9,7 @@ from earnest.evidence.check_run import Task, TreeRun
 from earnest.evidence.collectors.collection import Collection
 from earnest.evidence.rule.check_outcome import CaseResult
 
+_NOT_LOADED_IN_JUNIT = ("collection failure", "Test suite failed to run")
 _MOST_TESTS = 10
 _LONGEST_MESSAGE = 3000
 
@@ -31,7 +32,7 @@ async def run_challenge(found: Collection, challenge: Challenge) -> ChallengeRes
 
 def result_of(challenge: Challenge, run: TreeRun, without_it: TreeRun) -> ChallengeResult:
     own = _own_tests(challenge.path, run, without_it)
-    failed = {test: case for test, case in own.items() if case.status == "failed" and case.how != "build"}
+    failed = {test: case for test, case in own.items() if case.status == "failed" and _has_loaded(case)}
     if failed:
         message = _joined(f"{test}\n{case.message}" for test, case in failed.items())
         return ChallengeResult(challenge.key, "failed", tuple(failed)[:_MOST_TESTS], message)
@@ -51,10 +52,15 @@ def _own_tests(path: str, run: TreeRun, without_it: TreeRun) -> dict[str, CaseRe
     }
 
 
+def _has_loaded(case: CaseResult) -> bool:
+    """JUnit XML has no word for a file that does not load, so runners report it as a failed test."""
+    return case.how != "build" and not case.message.startswith(_NOT_LOADED_IN_JUNIT)
+
+
 def _problem(path: str, run: TreeRun, own: Mapping[str, CaseResult]) -> str:
     outcomes = run.checks.values()
     errors = [error for outcome in outcomes if (error := outcome.build_error(path)) is not None]
-    errors += [case.message for case in own.values() if case.how == "build"]
+    errors += [case.message for case in own.values() if not _has_loaded(case)]
     if errors:
         return f"It does not load:\n{errors[0]}"
     if trouble := run.setup_failure or _joined(outcome.trouble for outcome in outcomes if outcome.trouble):

@@ -5,6 +5,8 @@ import textwrap
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from msgspec.structs import replace
+
 from earnest.core import evidence as kinds
 from earnest.core.evidence import Evidence, Observation, Severity
 from earnest.core.record import Record
@@ -47,7 +49,10 @@ _NOTES_WORTH_A_LOOK = (
     kinds.UNNOTICED,
     kinds.PASSED_BEFORE,
 )
-_IN_ONE_ENTRY = {kinds.NOT_EXECUTED: "No test runs the changed code there."}
+_IN_ONE_ENTRY = {
+    kinds.NOT_EXECUTED: "No test runs the changed code there.",
+    kinds.SUPPRESSION: "These lines mark unfinished work, or silence a tool.",
+}
 _WORST_FIRST: tuple[Severity, ...] = ("failure", "review", "note")
 _MOST_IN_FULL = 5
 _MOST_NAMED = 3
@@ -152,6 +157,9 @@ def _entry(group: Sequence[Observation], remark: str, in_full: bool) -> Entry:
         text, output = "", first.detail
     if len(group) > 1:
         text = _IN_ONE_ENTRY.get(first.kind, text)
+    if first.kind in _IN_ONE_ENTRY:
+        lines = (finding.after.strip() for finding in group[:_MOST_NAMED])
+        first = replace(first, before="", after="\n".join(filter(None, lines)))
     text = text.removesuffix(":") + ("." if text.endswith(":") else "")
     return Entry(
         [finding.subject for finding in group[:_MOST_NAMED]],

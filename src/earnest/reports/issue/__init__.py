@@ -25,7 +25,8 @@ from earnest.text.markdown_escaping import escape_block
 
 
 def issue_report(state: State, ending: Ending) -> str:
-    criteria = criterion_statuses(state)
+    criteria, evidence = criterion_statuses(state), state.current_evidence
+    stat = evidence.diffstat if evidence else None
     sections = [
         opening(state, ending),
         questions(state, ending),
@@ -33,10 +34,10 @@ def issue_report(state: State, ending: Ending) -> str:
         section("Open findings", open_findings(state)),
         assumptions(state, ending),
         last_failure(state, ending),
-        section("What changed", _what_changed(state)),
+        section("What changed", paragraphs(coders_word(state), files_markdown(stat))),
         section("Where to look", _where_to_look(state, criteria)),
         section("Plan", _plan(state, ending)),
-        section("Acceptance criteria", criteria_table(criteria)),
+        section("Acceptance criteria", criteria_table(criteria, stat)),
         _evidence(state),
         section("Challenges", challenges(state)),
         section("Other findings", other_findings(state)),
@@ -48,11 +49,6 @@ def issue_report(state: State, ending: Ending) -> str:
     return paragraphs(*sections) + "\n"
 
 
-def _what_changed(state: State) -> str:
-    evidence = state.current_evidence
-    return paragraphs(coders_word(state), files_markdown(evidence.diffstat if evidence else None))
-
-
 def _where_to_look(state: State, criteria: Sequence[CriterionStatus]) -> str:
     reasons = {
         change.test: f"The reviewer holds that {change.criterion} calls for this."
@@ -62,7 +58,7 @@ def _where_to_look(state: State, criteria: Sequence[CriterionStatus]) -> str:
     evidence = state.current_evidence
     subjects = [finding.subject for finding in evidence.to_justify] if evidence else []
     remarks = {s: reasons.get(s) or reasons.get(s.partition("[")[0], "") for s in subjects}
-    further = [*challenge_places(state), *criteria_places(criteria)]
+    further = [*challenge_places(state), *criteria_places(criteria, evidence.diffstat if evidence else None)]
     return places_markdown(places_of(evidence, further, remarks))
 
 

@@ -1,8 +1,10 @@
 """The report's table of acceptance criteria, and the criteria that a person should check."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from earnest.core.criterion_status import CriterionStatus, on_opinion
+from earnest.core.evidence import DiffStat
 from earnest.reports.entries import Entry
 from earnest.reports.layout import fitting, paragraphs, shortened
 from earnest.reports.places import Place
@@ -21,18 +23,20 @@ _PROOFS = {
     "passed_before": "Passes on the old code too",
     "cited": "Cited by the reviewer",
 }
+_PASSED_BEFORE = "The test that was cited passes on the old code too."
+_UNTOUCHED = "The change does not touch the file that was cited."
 _LONGEST_TEXT = 300
 _TABLE_BYTES = 13_000
 _MOST_PLACES = 5
 _MOST_NAMED = 12
 
 
-def criteria_table(statuses: Sequence[CriterionStatus]) -> str:
-    rows = fitting(map(_row, statuses), _TABLE_BYTES)
+def criteria_table(statuses: Sequence[CriterionStatus], stat: DiffStat | None) -> str:
+    rows = fitting((_row(status, stat) for status in statuses), _TABLE_BYTES)
     rest = ""
     if len(rows) < len(statuses):
         unmet_first = sorted(statuses, key=lambda status: status.is_met)
-        rows = fitting(map(_row, unmet_first), _TABLE_BYTES)
+        rows = fitting((_row(status, stat) for status in unmet_first), _TABLE_BYTES)
         left_out = unmet_first[len(rows) :]
         met = sum(status.is_met for status in left_out)
         rest = f"And {len(left_out)} more, of which {met} met. `earnest status --json` lists them all."
@@ -40,10 +44,12 @@ def criteria_table(statuses: Sequence[CriterionStatus]) -> str:
     return paragraphs("\n".join([*header, *rows]), rest)
 
 
-def _row(status: CriterionStatus) -> str:
+def _row(status: CriterionStatus, stat: DiffStat | None) -> str:
     criterion, judged = status.criterion, status.judged
     name = f"**{escape_inline(criterion.id)}** {escape_inline(shortened(criterion.text, _LONGEST_TEXT))}"
     said = _STATUSES[judged.status] if judged else "not reviewed"
+    if on_opinion([status]) or _doubt(status, stat):
+        said = "⚠️ said to be met"
     return f"| {name} | {said} | {_SOURCES[criterion.source]} | {_what_shows_it(status)} |"
 
 
@@ -62,7 +68,7 @@ def _what_shows_it(status: CriterionStatus) -> str:
     return f"{_PROOFS[proof.kind]}: {sources}"
 
 
-def criteria_places(statuses: Sequence[CriterionStatus]) -> Iterator[Place]:
+def criteria_places(statuses: Sequence[CriterionStatus], stat: DiffStat | None) -> Iterator[Place]:
     """What is not met or not shown, and what is called met on weak grounds."""
     doubtful = [s.judged for s in statuses if s.judged and s.judged.status in ("not_met", "pending")]
     for judged in sorted(doubtful, key=lambda judged: judged.status)[:_MOST_PLACES]:
@@ -72,15 +78,21 @@ def criteria_places(statuses: Sequence[CriterionStatus]) -> Iterator[Place]:
             yield Place("review", Entry([judged.id], judged.evidence, lead="Not shown to be met"))
     if opinions := on_opinion(statuses):
         yield _group(opinions, "The reviewer's word alone", "No test, file or line was given as evidence.")
-    if unshown := [status for status in statuses if _rests_on_an_idle_test(status)]:
-        yield _group(unshown, "Weak evidence", "The test that was cited passes on the old code too.")
+    for doubt in (_PASSED_BEFORE, _UNTOUCHED):
+        if unshown := [status for status in statuses if _doubt(status, stat) == doubt]:
+            yield _group(unshown, "Weak evidence", doubt)
 
 
-def _rests_on_an_idle_test(status: CriterionStatus) -> bool:
-    """Such a test is the right evidence only where the criterion asks that nothing changes."""
+def _doubt(status: CriterionStatus, stat: DiffStat | None) -> str | None:
+    """Evidence that was there before the change is right only for a criterion that asks for no change."""
     judged, proof = status.judged, status.proof
-    is_idle = proof is not None and proof.kind == "passed_before"
-    return is_idle and judged is not None and status.is_met and judged.demands != "no_change"
+    if judged is None or proof is None or not status.is_met or judged.demands == "no_change":
+        return None
+    if proof.kind == "cited" and stat and stat.count == len(stat.files):
+        changed = {path for file in stat.files for path in file.path.split(" → ")}
+        cited = {re.sub(r"::.*|:[\d-]+$", "", source) for source in proof.sources}
+        return None if cited & changed else _UNTOUCHED
+    return _PASSED_BEFORE if proof.kind == "passed_before" else None
 
 
 def _group(statuses: Sequence[CriterionStatus], lead: str, text: str) -> Place:

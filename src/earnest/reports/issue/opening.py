@@ -13,6 +13,7 @@ _HEADLINES = {
     "halted": "Halted",
     "failed": "Failed",
 }
+_LEAD_INS = {"MAX_ITERATIONS": "No iteration is left. Still open: ", "GAVE_UP": "The coder gave up, saying: "}
 _LONGEST_DETAIL = 2000
 
 
@@ -20,7 +21,7 @@ def opening(state: State, ending: Ending) -> str:
     lines = [
         f"## {_HEADLINES[ending.state]}",
         f"**{escape_inline(state.job.issue.title)}**",
-        escape_inline(shortened(ending.detail, _LONGEST_DETAIL)),
+        _LEAD_INS.get(ending.reason or "", "") + escape_inline(shortened(ending.detail, _LONGEST_DETAIL)),
     ]
     if ending.state == "blocked" and state.branch.remote_head and state.branch.remote_head != state.at.head:
         lines.append(
