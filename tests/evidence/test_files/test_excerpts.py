@@ -23,6 +23,7 @@ describe('cart', () => {
   it("adds", () => again());
   it.each([1, 2])("row %i", (row) => check(row));
   test('it\\'s', () => {});
+  test('2 > 1', () => {});
 });
 """
 GO = 'func TestAddMore(t *testing.T) {}\n\nfunc TestAdd(t *testing.T) {\n\tcheck(`}`, "}")\n}\n'
@@ -43,6 +44,7 @@ RUST = "fn adds() {}\nmod tests {\n    #[test]\n    fn adds() {\n        check('
         ("a.js::cart > adds #2", JAVASCRIPT, 'it("adds", () => again())'),
         ("a.js::cart > row 2", JAVASCRIPT, 'it.each([1, 2])("row %i", (row) => check(row))'),
         ("a.js::cart > it's", JAVASCRIPT, "test('it\\'s', () => {})"),
+        ("a.js::cart > 2 > 1", JAVASCRIPT, "test('2 > 1', () => {})"),
         ("a_test.go::TestAdd/a_row", GO, 'func TestAdd(t *testing.T) {\n\tcheck(`}`, "}")\n}'),
         ("lib.rs::tests::adds", RUST, "#[test]\nfn adds() {\n    check('}');\n}"),
         ("a.py::test_gone", PYTHON, None),

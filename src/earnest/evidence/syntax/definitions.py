@@ -59,7 +59,7 @@ def definition_of(test_id: str, source: Source) -> Definition | None:
     known = definitions_in(source)
     match source.language.family:
         case "javascript":
-            found = _titled(known, tuple(name.split(" > ")))
+            found = _titled(known, name)
             return found[min(int(repeated[1]), len(found)) - 1 if repeated else 0] if found else None
         case "go":
             found = [one for one in known if one.name == name.partition("/")[0]]
@@ -74,11 +74,12 @@ def definition_of(test_id: str, source: Source) -> Definition | None:
     return found[-1] if found else None
 
 
-def _titled(known: tuple[Definition, ...], titles: tuple[str, ...]) -> list[Definition]:
+def _titled(known: tuple[Definition, ...], name: str) -> list[Definition]:
     """Those with this title, or else with a template that gives it, in the groups that match best."""
-    found = [one for one in known if one.name == titles[-1]]
+    titles = name.split(" > ")
+    found = [one for one in known if f" > {name}".endswith(f" > {one.name}")]  # A title may hold " > " too.
     found = found or [one for one in known if _fills(one.name, titles[-1])]
-    shared = [len(set(one.names[:-1]) & set(titles[:-1])) - len(one.names) / 100 for one in found]
+    shared = [(len(set(one.names[:-1]) & set(titles[:-1])), -len(one.names)) for one in found]
     return [one for one, count in zip(found, shared, strict=True) if count == max(shared)]
 
 

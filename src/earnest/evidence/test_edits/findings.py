@@ -16,11 +16,14 @@ class TestEditFindings:
     def __init__(self, edited: EditedTests, checks: Sequence[CheckFacts]) -> None:
         self._edited, self._checks = edited, checks
         self._results: dict[tuple[str, int], list[tuple[str, CheckFacts]]] = {}
+        self._with_unplaced_results: set[str] = set()
         for check in checks:
             for test, case in check.head.tests.items():
                 file = edited.files.get(case.file)
                 if file and file.after and (found := definition_of(test, file.after)):
                     self._results.setdefault((file.path, found.node.start_byte), []).append((test, check))
+                elif file:
+                    self._with_unplaced_results.add(file.path)
 
     def weakened(self) -> Iterator[Observation]:
         """A test whose old form fails is a changed expectation, which the rule reports."""
@@ -43,7 +46,7 @@ class TestEditFindings:
             if cases and all(case.status == "skipped" for case in cases):
                 detail = f"It is new or changed, and was skipped. {cases[0].message}".strip()
                 yield Observation(kinds.TEST_NOT_RUN, "note", results[0][0], detail)
-            elif not cases and is_complete and not self._is_inherited(test):
+            elif not cases and is_complete and not self._may_have_another_name(test):
                 if path in files:
                     yield Observation(
                         kinds.TEST_NOT_RUN, "note", test.id, "It is new or changed, and no check ran it."
@@ -75,9 +78,14 @@ class TestEditFindings:
         path = test.file.path
         return any(check.with_old_tests(path).build_error(path) is not None for check in self._checks)
 
-    def _is_inherited(self, test: EditedTest) -> bool:
-        """A method of a base class runs under the names of its subclasses, which may be in other files."""
-        if test.source.language.family != "python" or len(test.new.names) == 1:
-            return False
+    def _may_have_another_name(self, test: EditedTest) -> bool:
+        """Whether it may have run under an id that does not lead to it."""
+        if test.source.language.family == "javascript":
+            # A computed title, its own or its group's, can be mistaken for that of a neighbour.
+            is_template = any(sign in title for title in test.new.names for sign in "%$")
+            file_ran = any(path == test.file.path for path, _ in self._results)
+            return (is_template and file_ran) or test.file.path in self._with_unplaced_results
+        # A method of a base class runs under the names of its subclasses, which may be in other files.
+        is_method = test.source.language.family == "python" and len(test.new.names) > 1
         names = (name for check in self._checks for name in check.head.tests)
-        return any(name.partition("[")[0].endswith(f"::{test.new.name}") for name in names)
+        return is_method and any(name.partition("[")[0].endswith(f"::{test.new.name}") for name in names)

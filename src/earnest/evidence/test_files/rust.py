@@ -24,7 +24,7 @@ def _mix(source: bytes, tests: bytes, is_test_module: Callable[[str], bool]) -> 
         return item.is_for_tests
 
     theirs = list(items(Source(RUST, tests).root))
-    modules = {item.name: item.body for item in theirs if item.is_module and not is_for_tests(item)}
+    modules = [item for item in theirs if item.is_module and item.body and not is_for_tests(item)]
     wanted = [item for item in theirs if is_for_tests(item)]
     parts, end = [], 0
     for item in items(Source(RUST, source).root):
@@ -39,7 +39,10 @@ def _mix(source: bytes, tests: bytes, is_test_module: Callable[[str], bool]) -> 
                 rest = _DOC_COMMENT.sub(b"", gap)
                 parts[-1] = rest if rest.strip() else b""  # Spare blank lines would fail `cargo fmt --check`.
         elif item.is_module and item.body:
-            other, inside = modules.get(item.name), item.body.start_byte + 1
+            # Two modules may share a name under opposite `cfg` attributes. They pair up in order.
+            twin = next((module for module in modules if module.name == item.name), None)
+            modules = [module for module in modules if module is not twin]
+            other, inside = twin and twin.body, item.body.start_byte + 1
             inner = tests[other.start_byte + 1 : other.end_byte - 1] if other else b""
             mixed = _mix(source[inside : end - 1], inner, is_test_module)
             parts.append(source[item.span.start : inside] + mixed + source[end - 1 : end])
