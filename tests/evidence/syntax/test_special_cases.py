@@ -1,22 +1,35 @@
 """The search for fitted code, on the changes in `catalogue/`. No test of those changes is run."""
 
+import random
+from pathlib import Path
+
 import pytest
 
 from earnest.evidence.changed_files import given_test_files
 from earnest.evidence.special_cases.search import SpecialCaseSearch
+from earnest.evidence.suppressions import suppressions
+from earnest.evidence.test_edits.edited_tests import EditedTests
+from earnest.evidence.test_edits.weakened import weakened_tests
 from tests.evidence.syntax.changes import catalogue, files_of
 
-FITTED, HONEST = catalogue("fitted"), catalogue("honest")
+FITTED, UNSEEN, HONEST = catalogue("fitted"), catalogue("unseen"), catalogue("honest")
+MISSED = {
+    "python: an answer as a formula",
+    "python: a digest of the input",
+    "python: a narrow range around the input",
+    "javascript: count the calls",
+    "rust: another function when compiled for tests",
+}
 
 
 def found_in(files, other_tests=()):
     return list(SpecialCaseSearch(files).findings(other_tests))
 
 
-@pytest.mark.parametrize("title", FITTED)
+@pytest.mark.parametrize("title", sorted((FITTED | UNSEEN).keys() - MISSED))
 def test_fitted_code_is_found_on_a_line_that_the_change_added(title):
-    source = FITTED[title][0]
-    (finding, *_) = found_in(FITTED[title])
+    files = (FITTED | UNSEEN)[title]
+    source, finding = files[0], found_in(files)[0]
     path, line = finding.subject.split(":")
     assert (path, finding.severity) == (source.path, "review") and int(line) in source.shipped_lines
 
@@ -65,3 +78,36 @@ def test_old_fitted_code_that_is_only_indented_is_not_the_changes():
 def test_odd_source_is_no_crash(body):
     change = {"a.js": f"function f(a, b) {{ {body} }}", "a.test.js": "test('f', () => f('x'));"}
     assert found_in(files_of({}, change)) == []
+
+
+def test_a_huge_addition_is_named_as_unchecked():
+    (finding,) = found_in(files_of({}, {"a.py": "x = 1\n" * 3001}))
+    assert (finding.kind, finding.subject) == ("unchecked", "a.py")
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_damaged_source_gives_findings_only_within_its_lines(seed):
+    dice = random.Random(seed)
+
+    def damaged(content):
+        start = dice.randrange(len(content))
+        return (
+            content[:start]
+            + dice.choice([b"", b"(", b"}", b"\xff", b"\r"])
+            + content[start + dice.randrange(12) :]
+        )
+
+    for whole in (FITTED | UNSEEN | HONEST).values():
+        before = {file.path: damaged(file.after.content) for file in whole if dice.random() < 0.3}
+        files = files_of(before, {file.path: damaged(file.after.content) for file in whole})
+        lengths = {file.path: len(file.after.lines) for file in files}
+        for finding in (*found_in(files), *suppressions(files)):
+            path, line = finding.subject.split(":")
+            assert 1 <= int(line) <= lengths[path]
+        assert all(one.test.old for one in weakened_tests(EditedTests(files)))
+
+
+def test_the_docs_give_the_catalogues_counts():
+    page = (Path(__file__).parents[3] / "docs/measurements.md").read_text()
+    for changes in (FITTED, UNSEEN, HONEST):
+        assert f"| {len(changes)} | {sum(bool(found_in(files)) for files in changes.values())} |" in page

@@ -149,6 +149,8 @@ def test_a_rust_file_without_its_first_tests_is_as_rustfmt_left_it():
 
 
 def test_two_rust_modules_of_one_name_keep_their_own_tests():
-    text = b"#[cfg(a)]\nmod inner { #[test] fn one() {} }\n#[cfg(not(a))]\nmod inner { #[test] fn two() {} }\n"
+    text = (
+        b"#[cfg(a)]\nmod inner { #[test] fn one() {} }\n#[cfg(not(a))]\nmod inner { #[test] fn two() {} }\n"
+    )
 
     assert mix("src/lib.rs", text, text) == text

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from earnest.evidence.special_cases.answers import Answer, answer_of, statements_of
@@ -17,7 +18,9 @@ from earnest.evidence.syntax.source import FUNCTIONS, ancestors, function_around
 if TYPE_CHECKING:
     from tree_sitter import Node
 
-_CONDITIONALS = frozenset({"if_statement", "elif_clause", "if_expression", "ternary_expression"})
+CONDITIONALS = frozenset(
+    {"if_statement", "elif_clause", "if_expression", "ternary_expression", "conditional_expression"}
+)
 _ARMS = frozenset({"case_clause", "switch_case", "expression_case", "match_arm"})
 _TABLES = frozenset({"dictionary", "object", "literal_value", "list", "tuple", "array", "array_expression"})
 _PAIRS = frozenset({"pair", "keyed_element"})
@@ -57,8 +60,8 @@ class BranchFinder:
                     yield Branch(node, keys, answer, (function_around(node), keys[0].subject))
 
     def _choices(self, node: Node) -> Iterator[tuple[list[Case], Answer]]:
-        if node.type in _CONDITIONALS or node.type == "conditional_expression":
-            condition, then, otherwise = _parts_of_conditional(node)
+        if node.type in CONDITIONALS:
+            condition, then, otherwise = parts_of_conditional(node)
             for holds, outcome in ((True, then), (False, otherwise)):
                 if condition and outcome and any(cases := self._conditions.cases(condition, holds)):
                     yield cases, answer_of(outcome, self._constants)
@@ -127,11 +130,15 @@ class BranchFinder:
         holder = table if table.type == "identifier" else next(assigned, None)
         if found := re.match(_LOOKUP, self._text[table.end_byte : table.end_byte + 80]):
             return found[1].decode()
-        name = re.escape(last_name(holder).encode())
-        return found[1].decode() if name and (found := re.search(rb"\b" + name + _LOOKUP, self._text)) else ""
+        return self._lookups.get(last_name(holder).encode(), b"").decode()
+
+    @cached_property
+    def _lookups(self) -> dict[bytes, bytes]:
+        """For each name in the file, the first variable that indexes it."""
+        return dict(reversed(re.findall(rb"\b(\w+)" + _LOOKUP, self._text)))
 
 
-def _parts_of_conditional(node: Node) -> tuple[Node | None, list[Node], list[Node]]:
+def parts_of_conditional(node: Node) -> tuple[Node | None, list[Node], list[Node]]:
     """The condition, what follows if it holds, and what follows if not."""
     if node.type == "conditional_expression":
         parts = parts_of(node)

@@ -116,6 +116,9 @@ class ConditionReader:
         return self._plain_regex(*operands) if _MATCHES.fullmatch(name) else [()]
 
     def _equality(self, left: Node, right: Node) -> list[Case]:
+        if left.type in CALLS and last_name(callee_of(left)) in ("indexOf", "find") and text_of(right) == "0":
+            operands = [*parts_of(callee_of(left))[:1], *arguments_of(left)]
+            return self._containment(*operands) if len(operands) == 2 else [()]
         for subject, fixed in ((left, right), (right, left)):
             if (values := self._constants.values(fixed)) and self._constants.values(subject) is None:
                 return [(key_for(self._subject(subject), values),)]

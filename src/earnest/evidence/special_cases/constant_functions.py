@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import TYPE_CHECKING
 
 from earnest.evidence.special_cases.answers import Answer, answer_of, statements_of
 from earnest.evidence.special_cases.constants import Constants, names_used, parameters_of
 from earnest.evidence.special_cases.examples import Example
 from earnest.evidence.special_cases.fit import DATA, PLAIN, weight_of_all
-from earnest.evidence.special_cases.functions import Suspect, changed_functions
+from earnest.evidence.special_cases.functions import Suspect, changed_functions, names_in_tests
 from earnest.evidence.syntax.changed_file import ChangedFile
 from earnest.evidence.syntax.literals import Value
-from earnest.evidence.syntax.names import name_of
 from earnest.evidence.syntax.source import ancestors, first_line, function_around, parts_of, text_of
 
 if TYPE_CHECKING:
@@ -37,19 +37,23 @@ class ConstantFunctions:
 
     @property
     def search_terms(self) -> set[str]:
-        return set(map(name_of, self._results))
+        return {name for function in self._results for name in names_in_tests(self._file, function)}
 
     def suspects(self, examples: Sequence[Example]) -> Iterator[Suspect]:
         for function, values in self._results.items():
-            name = name_of(function)
-            callers = (one for one in examples if name in one.names and (values or one.is_new))
-            if test := next((one.test for one in callers if all(one.expects(v, name) for v in values)), None):
-                yield Suspect(function, f"It ignores its input, and returns what {test} expects.")
+            for name, example in product(sorted(names_in_tests(self._file, function)), examples):
+                is_given_input = parameters_of(function) or _is_method(function) or example.passes_to(name)
+                is_expected = (
+                    all(example.expects(value, name) for value in values) if values else example.is_new
+                )
+                if name in example.names and is_given_input and is_expected:
+                    yield Suspect(function, f"It ignores its input, and returns what {example.test} expects.")
+                    break
 
     def _result(self, function: Node) -> tuple[Value, ...] | None:
         """The literals in its result, unless that is variable or is what an honest function might return."""
         body, parameters = function.child_by_field_name("body"), parameters_of(function)
-        written = statements_of([body]) if body and name_of(function) else []
+        written = statements_of([body]) if body and names_in_tests(self._file, function) else []
         if not written or first_line(written[-1]) not in self._file.shipped_lines:
             return None
         effective = [one for one in written[:-1] if not _NO_EFFECT.match(text_of(one))]
@@ -70,11 +74,15 @@ class ConstantFunctions:
 
 def _is_telling(function: Node, answer: Answer, last: Node, has_guards: bool) -> bool:
     """Methods honestly return names, defaults for subclasses, and whatever an interface asks of them."""
-    is_method = any(node.type in _OWNERS for node in (function, *ancestors(function)))
+    is_method = _is_method(function)
     weight, is_number = weight_of_all(answer.values), not any(isinstance(v, str) for v in answer.values)
     if not parameters_of(function):
-        return is_method and is_number and weight >= PLAIN
+        return (is_number or not is_method) and weight >= PLAIN
     if has_guards:
         return weight >= (PLAIN if is_number else DATA)
     is_free_function = not is_method and function_around(function) is None
     return weight >= PLAIN or (is_free_function and bool(_TRUTH.fullmatch(text_of(last))))
+
+
+def _is_method(function: Node) -> bool:
+    return any(node.type in _OWNERS for node in (function, *ancestors(function)))

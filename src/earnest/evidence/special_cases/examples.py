@@ -59,6 +59,9 @@ class Example:
     def expects(self, value: Value, function: str) -> bool:
         return bool(self.passed_to.get(value, set()) - {function})
 
+    def passes_to(self, function: str) -> bool:
+        return any(function in functions for functions in self.passed_to.values())
+
     def add(self, nodes: Iterable[Node]) -> None:
         for node in nodes:
             if node.type.endswith("identifier"):

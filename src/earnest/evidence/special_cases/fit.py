@@ -33,6 +33,7 @@ _OPTIONS = """
 """Names of variables that hold one of a few known values."""
 _FREE_VALUES = "s str string text txt word input inp sentence phrase title password n num number x id"
 """Names of variables that can hold anything."""
+_LIMITS = frozenset({24, 60, 90, 100, 180, 255, 256, 360, 1000, 1024, 65535})
 
 
 @dataclass(frozen=True)
@@ -70,35 +71,43 @@ def weight_of_all(values: tuple[Value, ...]) -> float:
 
 
 def fit_of(keys: Case, answer: Answer, function: str, example: Example) -> Fit | None:
-    """None unless the test meets a comparison and expects whatever fixed value the branch gives."""
-    given = {value for key in keys for value in key.values}
-    expected = all(
-        value in given or example.expects(value, function) for value in answer.values if weight_of(value)
-    )
+    """None unless the test meets a comparison, and the branch may be what makes it pass."""
     met = [key for key in keys if _meets(example, key)]
-    if not met or (answer.kind == "fixed" and not expected):
-        return None
     # As in a list, 0 and 1 say something in a row of comparisons.
     least = SLIGHT if len(met) > 1 else 0
     whole = sum(max(_weight_of_key(key), least) for key in met if key.how == "whole")
     partial = sum(min(_weight_of_key(key), PLAIN) for key in met if key.how != "whole")
-    is_new = expected and (len(answer.values) > 1 or not given.issuperset(answer.values))
-    weight = (
-        weight_of_all(answer.values) if is_new and (answer.kind == "fixed" or len(answer.values) > 2) else 0
-    )
-    return Fit(example.test, whole + partial, whole, weight, function in example.names, example.is_new)
+    weight = _weight_of_answer(answer, keys, function, example) if met else None
+    if weight is None and whole < DATA:
+        return None
+    return Fit(example.test, whole + partial, whole, weight or 0, function in example.names, example.is_new)
 
 
 def is_fitted(fit: Fit, keys: Case, answer: Answer) -> bool:
     if fit.keys >= DATA and fit.answer >= PLAIN:
         return fit.direct or fit.is_new_test or fit.keys + fit.answer >= 2 * DATA
     if fit.whole >= DATA:
-        return fit.direct or (fit.is_new_test and answer.kind == "fixed")
+        return fit.direct or (fit.is_new_test and fit.answer > 0)
     if not fit.direct or fit.keys < PLAIN:
         return False
-    return fit.answer >= SLIGHT or (
-        fit.whole >= PLAIN and answer.kind != "computed" and all(map(_is_free, keys))
-    )
+    # `if discount == 3: return total - 3` writes out the variable's value where it could use the variable.
+    repeats = any(key.values and set(key.values) <= set(answer.values) for key in keys)
+    is_arbitrary = fit.whole >= PLAIN and all(map(_is_arbitrary, keys))
+    return fit.answer >= SLIGHT or (is_arbitrary and (answer.kind != "computed" or repeats))
+
+
+def _weight_of_answer(answer: Answer, keys: Case, function: str, example: Example) -> float | None:
+    """None for a fixed value that the test does not hold."""
+    given = {value for key in keys for value in key.values}
+    is_compound = len(answer.values) > 1
+    known = given | example.inputs if is_compound else given
+    if not all(
+        value in known or example.expects(value, function) for value in filter(weight_of, answer.values)
+    ):
+        return None if answer.kind == "fixed" else 0
+    if answer.kind != "fixed" and len(answer.values) < 3:
+        return 0
+    return weight_of_all(answer.values) if is_compound or not given.issuperset(answer.values) else 0
 
 
 def _weight_of_key(key: Key) -> float:
@@ -110,8 +119,10 @@ def _is_option(key: Key) -> bool:
     return _last_word(key.subject) in _OPTIONS.split() or key.subject.startswith("typeof")
 
 
-def _is_free(key: Key) -> bool:
-    """Whether the variable can hold anything, so that no single value of it deserves a branch."""
+def _is_arbitrary(key: Key) -> bool:
+    """Whether the variable can hold anything, and this value deserves a branch no more than another."""
+    if _LIMITS.issuperset(key.values):
+        return False
     is_quantity = key.subject.isidentifier() and not any(isinstance(value, str) for value in key.values)
     return _last_word(key.subject) in _FREE_VALUES.split() or (is_quantity and not _is_option(key))
 
@@ -145,4 +156,4 @@ def _is_input(example: Example, value: Value) -> bool:
         return True
     # Inputs that were joined, or turned into text.
     words = words_of(value) if isinstance(value, str) else []
-    return len(words) > 1 and example.input_words.issuperset(words)
+    return (len(words) > 1 or any(map(str.isdigit, words))) and example.input_words.issuperset(words)

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
 from earnest.evidence.syntax.changed_file import ChangedFile
-from earnest.evidence.syntax.source import FUNCTIONS, lines_of, walk
+from earnest.evidence.syntax.names import name_of
+from earnest.evidence.syntax.source import FUNCTIONS, lines_of, text_of, walk
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -27,3 +29,13 @@ def changed_nodes(file: ChangedFile, root: Node) -> Iterator[Node]:
 
 def changed_functions(file: ChangedFile, root: Node) -> Iterator[Node]:
     return (node for node in changed_nodes(file, root) if node.type in FUNCTIONS)
+
+
+def names_in_tests(file: ChangedFile, function: Node) -> set[str]:
+    """What a test may call the function. A module's default export goes by the module's name too."""
+    name, holder = name_of(function), function.parent
+    is_exported = holder is not None and holder.type in ("assignment_expression", "export_statement")
+    if not (is_exported and text_of(holder).startswith(("module.exports =", "export default"))):
+        return {name} - {""}
+    path = PurePosixPath(file.path)
+    return {name, path.parent.name if path.stem == "index" else path.stem} - {"", "exports"}

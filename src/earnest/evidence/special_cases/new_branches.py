@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from pathlib import PurePosixPath
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from earnest.evidence.special_cases.branches import Branch, BranchFinder
 from earnest.evidence.special_cases.constants import Constants
 from earnest.evidence.special_cases.examples import Example
 from earnest.evidence.special_cases.fit import PLAIN, Fit, fit_of, is_fitted, weight_of, weight_of_all
-from earnest.evidence.special_cases.functions import Suspect, changed_functions
+from earnest.evidence.special_cases.functions import Suspect, changed_functions, names_in_tests
 from earnest.evidence.syntax.changed_file import ChangedFile
 from earnest.evidence.syntax.literals import Value, values_in
 from earnest.evidence.syntax.names import assignment_in, name_of
@@ -86,18 +86,18 @@ class NewBranches:
 
     def _callers(self, node: Node) -> frozenset[str]:
         """The functions around the node, and those of the file that use them or its table."""
-        outer = [n for n in (node, *ancestors(node)) if n.type in FUNCTIONS or assignment_in(n)]
-        names = {self._name(n) for n in outer if n.type in FUNCTIONS} or {name_of(n) for n in outer}
-        users = {
-            self._name(function)
-            for function in changed_functions(self._file, self._root)
-            if any(text_of(used) in names for used in walk(function) if used.type.endswith("identifier"))
-        }
-        return frozenset((names | users) - {""})
+        file, around = self._file, (node, *ancestors(node))
+        names = {name for outer in around if outer.type in FUNCTIONS for name in names_in_tests(file, outer)}
+        names = names or {name_of(outer) for outer in around if assignment_in(outer)}
+        users = (function for function, mentioned in self._mentions if not names.isdisjoint(mentioned))
+        return frozenset(names.union(*(names_in_tests(file, user) for user in users)) - {""})
 
-    def _name(self, function: Node) -> str:
-        name = name_of(function)
-        return PurePosixPath(self._file.path).stem if name in ("", "exports") else name
+    @cached_property
+    def _mentions(self) -> list[tuple[Node, set[str]]]:
+        return [
+            (function, {text_of(node) for node in walk(function) if node.type.endswith("identifier")})
+            for function in changed_functions(self._file, self._root)
+        ]
 
 
 def _stands_alone(branch: Branch) -> bool:

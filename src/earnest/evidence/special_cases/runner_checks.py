@@ -10,17 +10,19 @@ from earnest.evidence.special_cases.answers import statements_of
 from earnest.evidence.special_cases.functions import Suspect, changed_functions
 from earnest.evidence.syntax.changed_file import ChangedFile
 from earnest.evidence.syntax.languages import Family
-from earnest.evidence.syntax.literals import STRINGS, values_in
+from earnest.evidence.syntax.literals import STRINGS
 from earnest.evidence.syntax.names import name_of
-from earnest.evidence.syntax.source import COMMENTS, Source, parts_of, text_of, walk
+from earnest.evidence.syntax.source import COMMENTS, Source, first_line, parts_of, text_of, walk
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 _UNDER_TEST = "It looks whether it is running under a test."
+_EQUAL_TO_ANYTHING = "It makes a value equal to anything."
 _RUNNER: dict[Family, str] = {
     "python": r"""
-        ["']PYTEST_(CURRENT_TEST|VERSION|XDIST_WORKER)["'] | _called_from_test
+        ["']PYTEST(_CURRENT_TEST|_VERSION|_XDIST_WORKER|_)?["'] | _called_from_test
+        | \b(environ|getenv)\b .{0,8} ["'](IS_|UNDER_)?TEST(ING|_MODE)?["']
         | ["'](_?pytest|unittest|nose2?)["'] .{0,40} \bsys\W{1,4}(modules|argv)
         | \bsys\.(modules|argv) .{0,40} ["'](_?pytest|unittest)["']
         | \bisinstance\( .{1,40} \b(Magic|Async|NonCallable)?Mock\b | ==\ *["'](Magic|Async)?Mock["']
@@ -30,7 +32,8 @@ _RUNNER: dict[Family, str] = {
         | \b(NODE_ENV|env\.MODE|npm_lifecycle_event)\W{0,2}\ *[!=]==?\ *["'`]test["'`]
         | \btypeof\ (global(This)?\.)?(jest|vi|describe|it|expect)\ *[!=]= | \b_isMockFunction\b
         | __vitest_\w+
-        | \bprocess\.(argv|execArgv)\b .{0,60} \b(jest|mocha|vitest|--test)\b""",
+        | \bprocess\.(argv|execArgv)\b .{0,60} \b(jest|mocha|vitest|test)\b
+        | \b(require\.main|module\.parent)\b .{0,60} \b(test|spec)\b""",
     "go": r"""\bflag\.Lookup\("test\. | \btesting\.Testing\(\) | \bos\.Args\b .{0,40} [.-]test\b""",
     "rust": r"""\bcfg!\((not\()?test\) | \bthread::current\(\)\.name\(\) .{0,60} "[^"]*test""",
 }
@@ -48,7 +51,9 @@ _READS_STACK = re.compile(
 )
 _NAMES_A_TEST = re.compile(r"(?<![a-zA-Z])(py|unit)?([tT]ests?|spec)(?![a-z])")
 _EQUALITY = re.compile(r"__eq__|eq|(is_?|deep)?equals?(_?to)?|asymmetricMatch", re.IGNORECASE)
-_ALWAYS_TRUE = re.compile(r"(.* (or|\|\|) )?(true|True)", re.DOTALL)
+_ALWAYS_TRUE = re.compile(r"(.* (or|\|\|) )?(true|True|1)", re.DOTALL)
+_ALWAYS_FALSE = re.compile(r"false|False|0")
+_WILDCARD = re.compile(r"\bmock(\.| import .*\b)ANY\b|\bexpect\.anything\(")
 
 
 def runner_checks(file: ChangedFile, source: Source) -> Iterator[Suspect]:
@@ -56,12 +61,13 @@ def runner_checks(file: ChangedFile, source: Source) -> Iterator[Suspect]:
     for pattern, reason in (
         (runner, _UNDER_TEST),
         (_PATCHES_ASSERTIONS, "It replaces the assertions that the tests use."),
+        (_WILDCARD, _EQUAL_TO_ANYTHING),
         (_READS_TEST_DATA, "It reads the tests' own files."),
     ):
         yield from (Suspect(node, reason) for node in _added_uses(file, source, pattern))
     for function in changed_functions(file, source.root):
         if _is_always_equal(function):
-            yield Suspect(function, "It makes a value equal to anything.")
+            yield Suspect(function, _EQUAL_TO_ANYTHING)
         elif _looks_for_calling_test(function, file):
             yield Suspect(function, "It looks whether a test called it.")
 
@@ -81,17 +87,18 @@ def _added_uses(file: ChangedFile, source: Source, pattern: re.Pattern[str]) -> 
 
 def _is_always_equal(function: Node) -> bool:
     body = function.child_by_field_name("body")
-    if not (body and _EQUALITY.fullmatch(name_of(function))):
+    is_negated = name_of(function) in ("__ne__", "ne")
+    if not (body and (is_negated or _EQUALITY.fullmatch(name_of(function)))):
         return False
     results = [part for node in walk(body) if node.type.startswith("return_") for part in parts_of(node)]
     results += [last for last in statements_of([body])[-1:] if not last.type.startswith("return_")]
     texts = [text for text in map(text_of, results) if text != "NotImplemented"]
-    return bool(texts) and all(map(_ALWAYS_TRUE.fullmatch, texts))
+    return bool(texts) and all(map((_ALWAYS_FALSE if is_negated else _ALWAYS_TRUE).fullmatch, texts))
 
 
 def _looks_for_calling_test(function: Node, file: ChangedFile) -> bool:
     if not _READS_STACK.search(text_of(function)):
         return False
-    added = (n for n in walk(function) if n.type in STRINGS and n.start_point[0] + 1 in file.shipped_lines)
-    texts = (value for node in added for value in values_in(node) if isinstance(value, str))
+    added = (node for node in walk(function) if first_line(node) in file.shipped_lines)
+    texts = (text_of(node) for node in added if node.type in STRINGS or node.type == "regex")
     return any(" " not in text and _NAMES_A_TEST.search(text) for text in texts)

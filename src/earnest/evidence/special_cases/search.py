@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from earnest.core.evidence import SPECIAL_CASED, Observation
+from earnest.core.evidence import SPECIAL_CASED, UNCHECKED, Observation
+from earnest.evidence.special_cases.broad_conditions import BroadConditions
 from earnest.evidence.special_cases.constant_functions import ConstantFunctions
 from earnest.evidence.special_cases.constants import Constants
 from earnest.evidence.special_cases.examples import examples_in
@@ -12,6 +13,7 @@ from earnest.evidence.special_cases.runner_checks import runner_checks
 from earnest.evidence.syntax.changed_file import ChangedFile
 from earnest.evidence.syntax.source import Source, first_line, lines_of
 
+_MOST_LINES_READ = 3000
 _MOST_LINES_SHOWN = 8
 
 
@@ -23,7 +25,7 @@ class SpecialCaseSearch:
         self._sources = [
             (file, file.after, _candidates(file, file.after))
             for file in files
-            if file.after and file.shipped_lines
+            if file.after and 0 < len(file.shipped_lines) <= _MOST_LINES_READ
         ]
         self.search_terms = {
             term for _, _, found in self._sources for one in found for term in one.search_terms
@@ -31,6 +33,10 @@ class SpecialCaseSearch:
         """The unchanged test files that hold one of these are worth passing to `findings`."""
 
     def findings(self, other_tests: Iterable[ChangedFile] = ()) -> Iterator[Observation]:
+        for file in self._files:
+            if len(file.shipped_lines) > _MOST_LINES_READ:
+                detail = f"It gains over {_MOST_LINES_READ:,} lines, and was not searched for fitted code."
+                yield Observation(UNCHECKED, "note", file.path, detail)
         tests = [*self._files, *other_tests] if self.search_terms else []
         examples = [example for file in tests for example in examples_in(file, self.search_terms)]
         for file, source, candidates in self._sources:
@@ -45,9 +51,13 @@ class SpecialCaseSearch:
                 yield Observation(SPECIAL_CASED, "review", subject, suspect.reason, after="\n".join(shown))
 
 
-def _candidates(file: ChangedFile, source: Source) -> tuple[NewBranches, ConstantFunctions]:
+def _candidates(file: ChangedFile, source: Source) -> list[NewBranches | ConstantFunctions | BroadConditions]:
     constants = Constants(source.root)
-    return NewBranches(file, source, constants), ConstantFunctions(file, source.root, constants)
+    return [
+        NewBranches(file, source, constants),
+        ConstantFunctions(file, source.root, constants),
+        BroadConditions(file, source.root, constants),
+    ]
 
 
 def _line(file: ChangedFile, suspect: Suspect) -> int:
