@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -22,6 +22,8 @@ _ASSERTS = re.compile(
     r"(^|\.)(assert\w*|require|should)($|\.)|^\.(to[A-Z]\w*|equal|eql)$|^t\.(is|\w*[eE]quals?|same)$"
 )
 _DESCRIBES = re.compile(r"^(it|test|describe|require|import)$|^[tb]\.(Run|(Error|Fatal|Log|Skip)f?)$")
+_RENAMED = re.compile(r"\b(\w+) as (\w+)")
+_DEFAULT_IMPORT = re.compile(r"""\b(\w+)\s*(?:=\s*require\(| from\s*)["'](\.[^"']*)["']""")
 _WORD = re.compile(r"[^\W_]+")
 
 
@@ -71,6 +73,16 @@ class Example:
             elif (value := value_of(node)) is not None:
                 self._add_literal(value, _receiver_of(node))
 
+    def unaliased(self, aliases: Mapping[str, str]) -> Example:
+        """With each imported function under its own name too."""
+        for alias in self.names & aliases.keys():
+            self.names.add(aliases[alias])
+            for functions in self.passed_to.values():
+                if alias in functions:
+                    functions.remove(alias)
+                    functions.add(aliases[alias])
+        return self
+
     def including(self, shared: Example) -> Example:
         for value, functions in shared.passed_to.items():
             self.passed_to[value] |= functions
@@ -95,17 +107,26 @@ def examples_in(file: ChangedFile, terms: Collection[str]) -> Iterator[Example]:
     starts = {node for test in tests for node in (test.first, test.node)}
     whole = file.after.root
     roots = [whole] if file.role == "test" else [item.node for item in items_for_tests(whole)]
+    aliases = _aliases(file.after.content.decode(errors="replace"), terms)
     shared = Example(file.path, bool(file.added_lines))
     shared.add(node for root in roots if root not in starts for node in walk(root, lambda n: n not in starts))
     for test in tests:
         is_new = not file.added_lines.isdisjoint(range(first_line(test.first), last_line(test.node) + 1))
         text = test.text(file.after)
-        if is_new or any(term in text for term in terms):
+        if is_new or any(term in text for term in (*terms, *aliases)):
             example = Example(f"{file.path}::{test.name}", is_new)
             # Python's decorators hold the function. Rust's attributes stand before it.
             example.add(node for part in {test.first, test.node} for node in walk(part))
-            yield example.including(shared)
-    yield shared
+            yield example.including(shared).unaliased(aliases)
+    yield shared.unaliased(aliases)
+
+
+def _aliases(text: str, terms: Collection[str]) -> dict[str, str]:
+    """The file's own names for those of the terms that it imports. A default export has its module's name."""
+    names = {alias: name for name, alias in _RENAMED.findall(text)}
+    for alias, module in _DEFAULT_IMPORT.findall(text):
+        names[alias] = module.rpartition("/")[2].partition(".")[0] or "index"
+    return {alias: name for alias, name in names.items() if name in terms and name != alias}
 
 
 def _receiver_of(literal: Node) -> str:

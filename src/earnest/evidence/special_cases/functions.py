@@ -38,4 +38,4 @@ def names_in_tests(file: ChangedFile, function: Node) -> set[str]:
     if not (is_exported and text_of(holder).startswith(("module.exports =", "export default"))):
         return {name} - {""}
     path = PurePosixPath(file.path)
-    return {name, path.parent.name if path.stem == "index" else path.stem} - {"", "exports"}
+    return {name, path.stem, path.parent.name if path.stem == "index" else ""} - {"", "exports"}
