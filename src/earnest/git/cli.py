@@ -34,6 +34,7 @@ _SETTINGS = (
     *("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.quotePath=false", "color.ui=false"),
     *("gc.auto=0", "maintenance.auto=false", "rerere.enabled=false", "rebase.updateRefs=false"),
     *("submodule.recurse=false", "http.lowSpeedLimit=1", "http.lowSpeedTime=300"),
+    "core.bigFileThreshold=50m",  # A larger file is streamed and not compared, so it costs little memory.
 )
 
 
