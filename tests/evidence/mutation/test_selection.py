@@ -57,6 +57,7 @@ def test_a_statement_is_broken_in_the_most_severe_way_first(path, body, expected
         ("a.py", "c: Literal[1] = g(a)"),
         ("a.py", "c = 'Dear ' + a"),
         ("a.py", "assert a > 1"),
+        ("a.py", "print(a + 1)\nchunk_size = 4096"),
         ("a.py", "if sys.version_info >= (3, 9):\n    import tomllib"),
         ("a.js", "console.log(a + 1);"),
         ("a.js", "const c = new RangeError(a + 1);"),
@@ -89,6 +90,15 @@ def test_a_condition_whose_branch_never_ran_is_left_to_coverage():
 
 def test_a_clamp_has_no_boundary_mutant_because_it_would_be_equivalent():
     assert shown("a.py", "if a > b:\n    a = b") == ["pass", "if True:"]
+
+
+def test_a_guard_against_empty_work_is_not_forced_but_an_option_is():
+    assert shown("a.py", "if b:\n    a.extend(b)") == ["pass"]
+    assert shown("a.py", "if b:\n    a.sort()") == ["pass", "if True:"]
+
+
+def test_a_dropped_guard_is_not_put_back():
+    assert "if a" not in str(shown("a.py", "a.clear()", old="if a is not None:\n    a.clear()"))
 
 
 def test_a_loop_is_never_made_endless_by_its_condition():

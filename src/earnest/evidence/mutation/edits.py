@@ -60,7 +60,9 @@ def _compare(hunk: Hunk, before: list[_Token], after: list[_Token]) -> CodeEdit:
             removed += before[old_from:old_to]
             added += after[new_from:new_to]
             lines |= {token.line for token in after[new_from:new_to] or [after[max(new_from - 1, 0)]]}
-    return CodeEdit(hunk, frozenset(lines), _is_adjustment(removed, added))
+    # Putting back whole lines that were dropped says nothing about the lines that remain.
+    drops_lines = not added and len(hunk.after) < len(hunk.before)
+    return CodeEdit(hunk, frozenset(lines), _is_adjustment(removed, added) and not drops_lines)
 
 
 def _is_adjustment(removed: list[_Token], added: list[_Token]) -> bool:

@@ -27,7 +27,8 @@ _DECLARATIVE = COMMENTS | {
 _LOGGING = re.compile(
     r"(.*[._:])?([skg]?log|logger|logging|getLogger|console|tracing)(\(.*\))?(\.|::)(.*\.)?"
     r"(info|error|exception|critical|log|print|msg)\w*"
-    r"|(.*[._:])?(debug|warn|warning|logf)f?|trace|info|log|dbg|eprintln|eprint|debug_assert\w*",
+    r"|(.*[._:])?(debug|warn|warning|logf)f?|trace|info|log|dbg|debug_assert\w*"
+    r"|(fmt\.)?e?print(f|ln)?|(sys|process)\.stderr\.write",
     re.IGNORECASE | re.DOTALL,
 )
 _TUNING = re.compile(
@@ -38,7 +39,8 @@ _TAKES_A_MESSAGE = re.compile(
     r".*(Error|Exception|Warning|Errorf|errors\.(New|Wrapf?)|\.expect|\.context)|panic|unreachable|bail|anyhow"
 )
 _SETTING = re.compile(
-    r"__\w+__|TYPE_CHECKING|(.*[._])?(version|help|description|usage|msg|message|stacklevel|timeout|maxsize)",
+    r"__\w+__|TYPE_CHECKING|(.*[._])?(version|help|description|usage|msg|message|stacklevel|timeout"
+    r"|maxsize|capacity|(cache|buffer|chunk|batch)_?size|(cleanup|growth|load)_?factor|interval|delay)",
     re.IGNORECASE,
 )
 _ABOUT_THE_PLATFORM = re.compile(
@@ -52,7 +54,9 @@ def is_exempt(node: Node) -> bool:
     if node.type in _DECLARATIVE or _is_message(node):
         return True
     if node.type in CALLS:
-        return bool(_LOGGING.fullmatch(callee(node)) or _TUNING.fullmatch(callee(node)))
+        name_called = callee(node)
+        to_stderr = name_called.startswith("fmt.Fprint") and "os.Stderr" in text_of(node)
+        return to_stderr or bool(_LOGGING.fullmatch(name_called) or _TUNING.fullmatch(name_called))
     if node.type in ("expression_statement", "defer_statement"):
         return all(part.type in STRINGS or is_exempt(part) for part in parts_of(node))
     if node.type in ("assignment", "keyword_argument", "variable_declarator"):

@@ -40,6 +40,9 @@ _EMPTY_OR_LITERAL = re.compile(
     r"None|null|undefined|nil|true|false|True|False|-?[\d.]+|\"\"|''|\[\]|\{\}|\(\)|[\w.]+\{\}"
     r"|vec!\[\]|\w+::(new|default)\(\)|NotImplemented"
 )
+_NOT_EMPTY = re.compile(
+    r"len\(([\w.]+)\) (?:>|!=) 0|([\w.]+?)(?:\.length|\.len\(\))?(?: (?:>|!==?) 0)?|!([\w.]+)\.is_empty\(\)"
+)
 _RUST_HAS_DEFAULT = re.compile(
     r"bool|[iuf](\d+|size)|String|&(\'\w+ )?str|(Vec|Option|HashMap|HashSet)<.*", re.S
 )
@@ -72,7 +75,8 @@ def forced(node: Node, condition: Node, family: Family) -> Iterator[Replacement]
         branch = node.child_by_field_name("consequence")
         related = tuple(lines_of(branch)) if branch else ()
         yield _constant(Fault.NEVER, condition, False, family, related)
-    yield _constant(Fault.ALWAYS, condition, True, family, ())
+    if not _only_skips_empty_work(node, condition):
+        yield _constant(Fault.ALWAYS, condition, True, family, ())
 
 
 def has_unrun_branch(node: Node, unrun: Collection[int]) -> bool:
@@ -109,6 +113,14 @@ def _constant(
     built = f"(({text_of(condition)}) {python if family == 'python' else others} {shown})"
     built = built[1:-1] if family == "rust" else built  # rustc warns of outer brackets.
     return Replacement(fault, condition.start_byte, condition.end_byte, shown, built, related)
+
+
+def _only_skips_empty_work(node: Node, condition: Node) -> bool:
+    """As in `if items: total += sum(items)`, which gives the same without the condition."""
+    tested = _NOT_EMPTY.fullmatch(text_of(condition))
+    name = next(filter(None, tested.groups())) if tested else None
+    branch = node.child_by_field_name("consequence")
+    return bool(name and branch and any(text_of(part) == name for part in walk(branch)))
 
 
 def _only_statement(node: Node) -> Node | None:

@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import count
 from pathlib import Path
 
 import anyio
@@ -41,7 +40,7 @@ class Suite:
     ) -> None:
         """`head` is the check's run on the unchanged tree."""
         self._check, self._head, self._tree, self._checks = check, head, tree, checks
-        self._logs = (logs / str(number) for number in count(1))
+        self._logs = logs
         self._reliable = {t: head.tests[t].file for t in head.with_status("passed") if t not in head.flaky}
         self._trusted: set[str] = set()
         """Tests that have passed here without a mutant."""
@@ -124,4 +123,4 @@ class Suite:
         focus = Focus({test: self._reliable[test] for test in tests} if is_part else {}, bail)
         await run_sync(self._tree.remove_leftovers)
         only = focus.files if is_part else None
-        return await self._checks.run(self._check, next(self._logs), only, focus)
+        return await self._checks.run(self._check, self._logs, only, focus)
