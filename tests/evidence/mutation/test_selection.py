@@ -81,6 +81,7 @@ def test_an_adjustment_is_undone_but_a_rewording_is_not():
 
 def test_a_line_that_only_got_another_layout_or_message_has_no_mutant():
     assert shown("a.py", 'g(\n    "x",\n    a + 1,\n)', old="g('x', a+1)") == []
+    assert shown("a.py", r"c: Final = '\x0a' * 2", old=r"c = '\x0A' * 2") == []
     assert shown("a.py", "raise Big('Too big')", old="raise Big('big')") == []
 
 

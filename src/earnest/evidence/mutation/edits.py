@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import difflib
+import re
 from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from earnest.evidence.mutation.exempt import STRINGS, is_exempt
 from earnest.evidence.syntax.changed_file import ChangedFile, Hunk
 from earnest.evidence.syntax.source import Source, first_line, lines_of, text_of
+
+if TYPE_CHECKING:
+    from tree_sitter import Node
 
 _LAYOUT = {"", ",", ";", "(", ")", "{", "}", "\n", "\\\n", "var", "let", "const", "mut"}
 _OPERATORS = {
     *("+", "-", "/", "%", "<", "<=", ">", ">=", "==", "!=", "!", "&&", "||", "??", "?."),
     *("and", "or", "not", "+=", "-="),
 }
+_HEX_ESCAPE = re.compile(r"(?<=\\[uUx])[0-9a-fA-F]+")
 # Comparing costs the square of the tokens. A larger hunk counts as changed throughout.
 _MOST_TOKENS = 2000
 
@@ -89,11 +94,20 @@ def _tokens(source: Source | None, wanted: set[int]) -> list[_Token]:
             continue
         if node.type in STRINGS:
             line = next(line for line in lines_of(node) if line in wanted)
-            tokens.append(_Token(text_of(node).replace("'", '"'), line, False, True))
+            tokens.append(_Token(_spelled_alike(text_of(node)), line, False, True))
         elif node.child_count:
             stack += reversed(node.children)
-        elif (text := text_of(node)) not in _LAYOUT:
+        elif (text := text_of(node)) not in _LAYOUT and not _introduces_a_type(node):
             is_name = node.type.endswith("identifier")
             is_literal = (node.is_named and not is_name) or text in ("true", "false")
             tokens.append(_Token(text, first_line(node), is_name, is_literal))
     return tokens
+
+
+def _spelled_alike(string: str) -> str:
+    """Formatters change the quotes and the case of escapes."""
+    return _HEX_ESCAPE.sub(lambda digits: digits[0].lower(), string.replace("'", '"'))
+
+
+def _introduces_a_type(token: Node) -> bool:
+    return token.next_sibling is not None and token.next_sibling.type == "type"
