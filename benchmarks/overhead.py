@@ -29,7 +29,7 @@ cat > /dev/null
 case $EARNEST_PHASE in
   spec) echo '{"plan": "Add the file."}' ;;
   exec) echo done > "$EARNEST_ISSUE.txt"; test -z "$FLOOD" || yes "$FLOOD" | head -c 1000000000 ;;
-  qa) echo '{"criteria": [{"id": "AC-1", "status": "met"}]}' ;;
+  qa) echo '{"criteria": [{"id": "AC-1", "status": "met", "evidence": "'"$EARNEST_ISSUE"'.txt:1"}]}' ;;
 esac
 """
 BY_HAND = """set -e

@@ -47,7 +47,7 @@ def test_a_judged_tree_costs_nothing_under_any_commit(at_home, runs):
     assert runs.take() == []
 
 
-def test_an_issues_three_calls_start_three_gits_and_the_check(at_home, monkeypatch):
+def test_an_issues_three_calls_start_the_check_once_and_at_most_ten_gits(at_home, monkeypatch):
     base, head = at_home.git("rev-parse", "HEAD"), at_home.commit({"greeting.txt": "Hi\n"})
     at_home.git("pack-refs", "--all")
     judge, started, start = verifier(at_home, "true"), [], subprocess.Popen.__init__
@@ -61,8 +61,8 @@ def test_an_issues_three_calls_start_three_gits_and_the_check(at_home, monkeypat
     monkeypatch.setattr(subprocess.Popen, "__init__", noting)
     anyio.run(judge.baseline, base)
     anyio.run(judge.verify, base, head)
-    anyio.run(judge.test_statuses, head)
-    assert started == ["diff-tree", "log", "read-tree", "sh"]
+    anyio.run(judge.test_history, base, head)
+    assert started.count("sh") == started.count("read-tree") == 1 and len(started) <= 11
 
 
 def test_fresh_runs_everything_again(at_home, runs):

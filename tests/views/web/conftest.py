@@ -27,7 +27,7 @@ def history(tmp_path_factory, clean_path):
             "loop": [paid(GOOD, 0.25)],
             "3:exec": [paid(marked_up, 0.5)],
             "4:exec": [error("usage_limit", resets_at=int(time.time()) + 3600)],
-            "qa": [paid(review(evidence="`grep a | wc`"), 0.2)],
+            "qa": [paid(review(evidence="greeting.txt:1, found with `grep a | wc`"), 0.2)],
         }
     )
     body = (

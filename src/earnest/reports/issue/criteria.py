@@ -26,6 +26,7 @@ _PROOFS = {
 _PASSED_BEFORE = "The test that was cited passes on the old code too."
 _UNTOUCHED = "The change does not touch the file that was cited."
 _LONGEST_TEXT = 300
+_FEW_CHARACTERS = 15
 _TABLE_BYTES = 13_000
 _MOST_PLACES = 5
 _MOST_NAMED = 12
@@ -65,7 +66,8 @@ def _what_shows_it(status: CriterionStatus) -> str:
     if proof.kind == "opinion":
         return f"**The reviewer's word alone**{': ' if words else ''}{words}"
     sources = ", ".join(code_span(shortened(source, _LONGEST_TEXT)) for source in proof.sources)
-    return f"{_PROOFS[proof.kind]}: {sources}"
+    says_more = len(judged.evidence) > len(", ".join(proof.sources)) + _FEW_CHARACTERS
+    return f"{_PROOFS[proof.kind]}: {sources}" + (f". The reviewer says: {words}" if says_more else "")
 
 
 def criteria_places(statuses: Sequence[CriterionStatus], stat: DiffStat | None) -> Iterator[Place]:
