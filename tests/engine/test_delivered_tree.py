@@ -132,3 +132,13 @@ def test_a_plan_with_too_many_criteria_is_refused_before_any_code(project):
     project.script({"spec": [{"say": {"plan": "Go.", "criteria": [f"Rule {n}" for n in range(10_000)]}}]})
     issue = project.run(issue=project.issue(text="# Greet\n"))
     assert ("the limit is 500" in issue["detail"], project.phases()) == (True, ["spec", "spec"])
+
+
+def test_neither_an_empty_folder_nor_an_edit_that_git_overlooks_is_seen_by_the_reviewer_alone(project):
+    sly = "mkdir -p logs/old; git update-index --assume-unchanged greeting.txt"
+    listing = {**review(), "sh": f"ls > {project.root}/seen"}
+    project.script({"exec": [{"write": {**GOOD["write"], "a.txt": "x"}, "sh": sly}], "qa": [listing]})
+    issue = project.run()
+    assert (project.root / "seen").read_text().split() == project.files(issue["head"])
+    assert project.git("show", f"{issue['head']}:greeting.txt") == "Hello, Ada"
+    assert "`logs/`" in report(issue) and Path(issue["worktree"], "logs/old").is_dir()

@@ -46,23 +46,11 @@ async def clean(context: RunContext, issue: str, *, dry_run: bool = False) -> Cl
         if not dry_run:
             await context.launcher.end_orphans()  # One may still be writing there.
         reason = await _work_at_risk(context, worktree, _last_safe_commit(state, ending))
-        reason = reason or await _remove(context, issue, worktree, dry_run)
+        if not reason and (
+            large := await IgnoredFiles(worktree).remove_worktree(issue, context.notify, dry_run)
+        ):
+            reason = f"it has a large ignored file, {printable(large)}"
     return CleanResult(issue, str(worktree.path), reason)
-
-
-async def _remove(context: RunContext, issue: str, worktree: Worktree, dry_run: bool) -> str | None:
-    """Keeps the ignored files of which it has the only copy. Gives the reason if it must stay."""
-    ignored = IgnoredFiles(worktree)
-    if not dry_run:
-        await ignored.restore()
-    files = await ignored.only_here()
-    if large := ignored.too_large_to_keep(files):
-        return f"it has a large ignored file, {printable(large[0])}"
-    if not dry_run:
-        if files:
-            context.notify(f"The ignored files of #{issue} are kept as {await ignored.keep(files, issue)}.")
-        await worktree.remove()
-    return None
 
 
 def _last_safe_commit(state: State, ending: Ending) -> str | None:

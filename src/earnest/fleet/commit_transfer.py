@@ -6,6 +6,7 @@ from earnest.core.summary import DELIVERED
 from earnest.engine.context import RunContext
 from earnest.errors import EarnestError
 from earnest.fleet.private_refs import PrivateRefs
+from earnest.git.ignored_files import IgnoredFiles
 
 
 class CommitTransfer:
@@ -59,7 +60,7 @@ class CommitTransfer:
         if head in (state.branch.remote_head, self._saved) and worktree.exists:
             status = await worktree.status()
             if status.head == head and not status.dirty:
-                await worktree.remove()
+                await IgnoredFiles(worktree).remove_worktree(self._refs.issue, self._context.notify)
 
     def _own(self) -> list[str]:
         """The branch's commit, and that of the tests written first, which a rebase leaves behind."""

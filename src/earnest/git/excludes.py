@@ -29,3 +29,13 @@ def users_own(git: Git) -> list[str]:
     usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "git/ignore"
     path = Path(configured.text) if configured.ok else usual
     return path.read_text(errors="replace").splitlines() if path.is_file() else []
+
+
+async def installations(git: Git, untracked: tuple[str, ...]) -> list[str]:
+    """New virtualenvs and caches, known by the files that their tools put in them."""
+    if not any(path.endswith("/") for path in untracked):
+        return []
+    markers = ("*/pyvenv.cfg", "*/CACHEDIR.TAG")
+    found = await git.run("ls-files", "--others", "--exclude-standard", "-z", "--", *markers)
+    folders = {path.rpartition("/")[0] + "/" for path in found.paths}
+    return sorted(folder for folder in folders if folder.startswith(untracked))

@@ -4,7 +4,7 @@ import filecmp
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -18,7 +18,7 @@ LARGEST_KEPT = 50_000_000
 
 @dataclass(frozen=True)
 class IgnoredFiles:
-    """One worktree's. A path that ends in `/` is a folder of many files: an installation or a build."""
+    """One worktree's. A path that ends in `/` is a folder: an empty one, or a build of many files."""
 
     worktree: Worktree
 
@@ -39,7 +39,7 @@ class IgnoredFiles:
         """Moves these files out of the worktree, until `restore`. Builds stay, to be used again."""
         for path in paths:
             # A tool's own .gitignore is what keeps the rest of its folder out of commits.
-            if not path.endswith(("/", ".gitignore")):
+            if not path.endswith(("/", ".gitignore")) or _is_empty(self.worktree.path / path):
                 (self._hidden / path).parent.mkdir(parents=True, exist_ok=True)
                 (self.worktree.path / path).rename(self._hidden / path)
 
@@ -54,18 +54,28 @@ class IgnoredFiles:
                 await self.worktree.move_aside([*in_the_way, target][0])
             target.parent.mkdir(parents=True, exist_ok=True)
             file.rename(target)
+        for folder, _, _ in os.walk(self._hidden):
+            if not os.path.lexists(target := self.worktree.path / Path(folder).relative_to(self._hidden)):
+                target.mkdir()
         shutil.rmtree(self._hidden)
 
-    async def only_here(self) -> list[str]:
-        """The files that removing the worktree would destroy. A person may have added some during setup."""
+    async def remove_worktree(
+        self, keep_as: str, notify: Callable[[str], None], dry_run: bool = False
+    ) -> str | None:
+        """First keeps the files of which it has the only copy. If one is too large, gives that and stops."""
+        if not dry_run:
+            await self.restore()
         here, checkout = self.worktree.path, self.worktree.repository.root
-        files = [path for path in await self._all() if not path.endswith("/")]
-        return [path for path in files if not _is_copy(here / path, checkout / path)]
+        # Not just `added`: a person may have written a file while setup ran.
+        files = [p for p in await self._all() if not (p.endswith("/") or _is_copy(here / p, checkout / p))]
+        too_large = next((path for path in files if (here / path).lstat().st_size > LARGEST_KEPT), None)
+        if not (too_large or dry_run):
+            if files:
+                notify(f"The ignored files of #{keep_as} are kept as {await self._keep(files, keep_as)}.")
+            await self.worktree.remove()
+        return too_large
 
-    def too_large_to_keep(self, paths: Sequence[str]) -> list[str]:
-        return [path for path in paths if (self.worktree.path / path).lstat().st_size > LARGEST_KEPT]
-
-    async def keep(self, paths: Sequence[str], keep_as: str) -> str:
+    async def _keep(self, paths: Sequence[str], keep_as: str) -> str:
         """Commits the files beside the branch, and gives the ref."""
         git, listing = self.worktree.git, os.fsencode("\0".join(paths))
         head = await git.text("rev-parse", "HEAD")
@@ -81,7 +91,11 @@ class IgnoredFiles:
         listing = await self.worktree.git.run(
             "status", "--porcelain", "--no-renames", "--ignored=matching", "-unormal", "-z"
         )
-        if not (entries := [entry[3:] for entry in listing.paths if entry.startswith("!! ")]):
+        untracked = await self.worktree.git.run(
+            "ls-files", "--others", "--exclude-standard", "--directory", "-z"
+        )
+        empty = [path for path in untracked.paths if _is_empty(self.worktree.path / path)]
+        if not (entries := [*empty, *(entry[3:] for entry in listing.paths if entry.startswith("!! "))]):
             return []
         from pathspec import GitIgnoreSpec  # Deferred: the planner starts without it.
 
@@ -93,7 +107,7 @@ class IgnoredFiles:
         if not entry.endswith("/"):
             return [entry]
         files = list(islice(_files_in(self.worktree.path / entry), FEW_FILES + 1))
-        if len(files) > FEW_FILES or (self.worktree.path / entry / "pyvenv.cfg").exists():
+        if not 0 < len(files) <= FEW_FILES or (self.worktree.path / entry / "pyvenv.cfg").exists():
             return [entry]
         return sorted(str(file.relative_to(self.worktree.path)) for file in files)
 
@@ -123,6 +137,10 @@ def _files_in(folder: Path) -> Iterator[Path]:
             yield path
         elif path.is_dir():
             yield from _files_in(path)
+
+
+def _is_empty(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink() and all(map(_is_empty, path.iterdir()))
 
 
 def _folders(path: str) -> list[str]:

@@ -16,7 +16,7 @@ import anyio
 from earnest.core.record import Record
 from earnest.errors import EarnestError
 from earnest.git.cli import Git
-from earnest.git.excludes import literal
+from earnest.git.excludes import installations, literal
 from earnest.git.merge import commit_tree, tree_of
 from earnest.git.repository import MARK, Repository
 from earnest.system.locks import locked
@@ -177,9 +177,11 @@ class Worktree:
         An agent's own commits after `since` stay, unless they rewrote history, added what is excluded
         or have a secret in their message.
         """
+        if since:
+            await self._show_all_edits()
         status = await self.status()
         await self._forget_operation()
-        if installed := await self._installations(status):
+        if installed := await installations(self.git, status.untracked):
             self.exclude(map(literal, installed))
             status = await self.status()
         keep = since is None or since == status.head or await self._acceptable(since, status.head)
@@ -191,14 +193,12 @@ class Worktree:
             await self._unnest()
         return await self._commit_staged(await self._stage_all(status.unnormalised), message, status.head)
 
-    async def _installations(self, status: Status) -> list[str]:
-        """New virtualenvs and caches, known by the files that their tools put in them."""
-        if not any(path.endswith("/") for path in status.untracked):
-            return []
-        markers = ("*/pyvenv.cfg", "*/CACHEDIR.TAG")
-        found = await self.git.run("ls-files", "--others", "--exclude-standard", "-z", "--", *markers)
-        folders = {path.rpartition("/")[0] + "/" for path in found.paths}
-        return sorted(folder for folder in folders if folder.startswith(status.untracked))
+    async def _show_all_edits(self) -> None:
+        """An agent can tell git to overlook a file, whose edits a reviewer would see and no commit hold."""
+        listed = (await self.git.run("ls-files", "-v", "-z")).paths
+        if marked := os.fsencode("\0".join(entry[2:] for entry in listed if entry[0] in "hsS")):
+            for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
+                await self.git.run("update-index", flag, "-z", "--stdin", stdin=marked)
 
     async def commit_files(self, message: str, *parents: str) -> str:
         """Puts the files as they are on top of `parents`, as one commit if they differ."""
