@@ -68,11 +68,33 @@ runs:
       if: runner.environment == 'github-hosted' && runner.os == 'Linux'
       shell: bash
       run: |
-        sudo apt-get -q update
-        sudo apt-get -qy install bubblewrap
-        sudo sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0
+        # A job in a container is root, and has no sudo.
+        as_root() { if [[ $(id -u) == 0 ]]; then "$@"; else sudo --non-interactive "$@"; fi; }
+        starts() { bwrap --unshare-user --ro-bind / / true 2> /dev/null; }
+        command -v bwrap > /dev/null || { as_root apt-get -q update && as_root apt-get -qy install bubblewrap; } || true
+        starts || as_root sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0 || true
+        starts || echo "::warning::The sandbox does not start here, so --sandbox=required will refuse to run."
 
-    # The project's checks keep the Python that the workflow chose for them.
+    # The job's token may not read this setting. A pull request from a branch to itself can never be opened,
+    # so asking for one changes nothing, and only a refusal that names the setting counts.
+    - id: permission
+      name: Check that the job may open pull requests
+      if: inputs.command == 'run' && inputs.token == github.token
+      shell: bash
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+      run: |
+        answer=$(curl --silent --max-time 30 --config - --header 'Content-Type: application/json' \
+          --data '{"title": "Permission check", "head": "main", "base": "main"}' \
+          "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/pulls" <<< "header = \"Authorization: Bearer $GITHUB_TOKEN\"") || true
+        if [[ $answer == *"not permitted to create or approve pull requests"* ]]; then
+          echo "::error::In the repository's Settings, under Actions and General, turn on" \
+            '"Allow GitHub Actions to create and approve pull requests".'
+          exit 2
+        fi
+
+    # The project's checks keep the Python that the workflow chose for them. Outside /opt/hostedtoolcache this
+    # one finds its own library only through LD_LIBRARY_PATH, so each later step adds that folder last.
     - id: python
       uses: actions/setup-python@v6
       with:
@@ -86,6 +108,7 @@ runs:
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${PYTHON%/bin/*}/lib
         "$PYTHON" -I -m venv "$RUNNER_TEMP/earnest"
         "$RUNNER_TEMP/earnest/bin/python" -I -m pip install --quiet "$GITHUB_ACTION_PATH"
 
@@ -99,7 +122,10 @@ runs:
         ISSUE: ${{ inputs.issue }}
         LABEL: ${{ inputs.label }}
         GITHUB_TOKEN: ${{ inputs.token }}
+        GH_ENTERPRISE_TOKEN: ${{ inputs.token }}
+        PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${PYTHON%/bin/*}/lib
         bin=$RUNNER_TEMP/earnest/bin
         if [[ ! $ISSUE =~ ^[0-9]+$ ]]; then echo "::error::The input issue must be a number."; exit 2; fi
         if [[ $TRUST == true ]]; then "$bin/earnest" trust; fi
@@ -147,7 +173,9 @@ runs:
         TRUST: ${{ inputs.trust }}
         BASE_REF: ${{ inputs.base }}
         HEAD_REF: ${{ inputs.head }}
+        PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}${PYTHON%/bin/*}/lib
         bin=$RUNNER_TEMP/earnest/bin
         commit() { git rev-parse --quiet --verify --end-of-options "$1^{commit}"; }
         missing() { echo "::error::The input $1 names nothing in the checkout."; exit 2; }

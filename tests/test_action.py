@@ -7,6 +7,8 @@ import pytest
 import yaml
 
 from tests.support.actions import ROOT, STEPS, Job
+from tests.support.forges.github import ACTIONS
+from tests.support.forges.site import CREATE_PULL
 from tests.support.project import BAD, CHECK, GOOD
 from tests.support.tools import conda
 
@@ -39,7 +41,7 @@ def test_the_examples_pass_actionlint_against_the_actions_inputs_and_its_scripts
 def test_no_expression_is_part_of_a_shell_command():
     jobs = [job for example in WORKFLOWS for job in yaml.safe_load(example.read_text())["jobs"].values()]
     scripts = [*SCRIPTS, *(step["run"] for job in jobs for step in job["steps"] if "run" in step)]
-    assert len(jobs) == 2
+    assert len(jobs) == 3
     assert [script for script in scripts if "${{" in script] == []
 
 
@@ -125,6 +127,53 @@ def test_run_pushes_with_a_token_that_no_file_and_no_agent_holds(gitea, project)
     unlabelled = job.act(command="run", issue=gitea.issue())
     assert (unlabelled.exit_code, len(project.calls())) == (2, calls)
     assert "does not have the label" in unlabelled.log
+
+
+@pytest.mark.programs
+def test_a_repository_that_keeps_actions_from_opening_pull_requests_is_refused_first(github, project):
+    where = {"GITHUB_API_URL": f"{github.url}/api/v3", "GITHUB_REPOSITORY": github.name}
+    job = Job(project, "issues", {"github.token": github.token(ACTIONS)}, **where)
+    assert job.play("permission").exit_code == 0
+    github.actions_may_open_pulls = False
+    refused = job.play("permission")
+    assert (refused.exit_code, github.pulls()) == (2, [])
+    assert "Allow GitHub Actions to create" in refused.log
+
+
+@pytest.mark.programs
+def test_after_its_token_expires_a_second_step_delivers_without_another_call(github, project):
+    job, number = Job(project, "issues", GITHUB_SERVER_URL=github.url), github.issue()
+    github.fail(CREATE_PULL, 401, body={"message": "Bad credentials"})
+    first = job.act(command="run", issue=number, token=github.token("writer"))
+    assert first.outputs["state"] == "failed"
+    assert "after an hour" in Path(first.outputs["results"], "run.json").read_text()
+    calls = project.phases()
+    second = job.act(command="run", issue=number, token=github.token("robot"))
+    assert (second.outputs["state"], project.phases()) == ("ready", calls)
+
+
+def programs(project, **scripts):
+    """A PATH that has bash and these scripts alone."""
+    (folder := project.root / "programs/bin").mkdir(parents=True)
+    (folder / "bash").symlink_to(shutil.which("bash"))
+    for name, script in scripts.items():
+        (file := folder / name.replace("_", "-")).write_text(f"#!/bin/sh\n{script}\n")
+        file.chmod(0o755)
+    return str(folder)
+
+
+@pytest.mark.parametrize(("user", "installs"), [(0, True), (1000, False)])
+def test_the_sandbox_step_does_without_sudo(project, user, installs):
+    path = programs(project, id=f"echo {user}", apt_get='echo "apt-get $*"', sysctl="exit 1")
+    played = Job(project, "issues", PATH=path).play("sandbox")
+    assert (played.exit_code, "install bubblewrap" in played.log) == (0, installs)
+    assert "The sandbox does not start here" in played.log
+
+
+def test_the_actions_python_is_told_where_its_library_is(project):
+    python = Path(programs(project, python='echo "$LD_LIBRARY_PATH"; exit 1'), "python")
+    job = Job(project, "issues", {"steps.python.outputs.python-path": python}, LD_LIBRARY_PATH="/theirs")
+    assert job.play("install").log == f"/theirs:{project.root}/programs/lib\n"
 
 
 @pytest.mark.slow

@@ -1,3 +1,4 @@
+import shutil
 import subprocess
 import sys
 
@@ -5,7 +6,8 @@ import pytest
 
 from earnest.config.schema import ForgeSettings
 from earnest.errors import EarnestError
-from earnest.forges.connect import open_forge
+from earnest.forges.connect import forge_address, open_forge
+from earnest.forges.tokens import token_for
 from earnest.git.repository import Repository
 from earnest.system.redaction import redact
 
@@ -63,6 +65,51 @@ async def test_what_is_missing_is_said_before_any_request(
     with pytest.raises(EarnestError, match=message):
         await account(at_home, ForgeSettings(**settings))
     assert gitlab.requests == []
+
+
+@pytest.mark.skipif(not shutil.which("ssh"), reason="needs ssh")
+@pytest.mark.parametrize(
+    ("remote", "real", "api"),
+    [
+        ("git@github.work:acme/shop.git", "github.com", "https://api.github.com"),
+        ("work:acme/shop", "ssh.github.com", "https://api.github.com"),
+        ("ssh://git@work.gitlab.com:22/acme/shop", "gitlab.com", "https://gitlab.com/api/v4"),
+        ("git@github.work:acme/shop", "github.corp.test", "https://github.corp.test/api/v3"),
+        ("git@gitlab.corp.test:acme/shop", "ssh.corp.test", "https://gitlab.corp.test/api/v4"),
+        ("git@gitlab.test:acme/shop", "192.0.2.1", "https://gitlab.test/api/v4"),
+        ("https://gitlab.test/acme/shop", "github.com", "https://gitlab.test/api/v4"),
+    ],
+)
+def test_an_ssh_alias_stands_for_its_real_host(at_home, remote, real, api):
+    at_home.ssh_config.write_text(f"Host *\n  HostName {real}\n")
+    at_home.git("remote", "add", "origin", remote)
+    address = forge_address(Repository.containing(at_home.repo), ForgeSettings())
+    assert (address.api, address.project) == (api, "acme/shop")
+
+
+@pytest.mark.parametrize(
+    ("host", "variables", "expected"),
+    [
+        ("github.com", {"GH_ENTERPRISE_TOKEN": "server"}, "public"),
+        ("acme.ghe.com", {"GH_ENTERPRISE_TOKEN": "server"}, "public"),
+        ("github.corp.test", {"GH_ENTERPRISE_TOKEN": "server"}, "server"),
+        ("code.corp.test", {"GITHUB_ENTERPRISE_TOKEN": "server"}, "server"),
+        ("code.corp.test", {}, "public"),
+        ("github.corp.test", {"GITHUB_SERVER_URL": "https://github.corp.test"}, "public"),
+        ("github.corp.test", {"GH_HOST": "github.corp.test"}, "public"),
+        ("github.corp.test", {"GITHUB_SERVER_URL": "https://github.com"}, None),
+    ],
+)
+async def test_each_github_host_gets_its_own_token(at_home, monkeypatch, host, variables, expected):
+    for name, value in {"GITHUB_TOKEN": "public", **variables}.items():
+        monkeypatch.setenv(name, value)
+    at_home.git("remote", "add", "origin", f"https://{host}/acme/shop")
+    address = forge_address(Repository.containing(at_home.repo), ForgeSettings(kind="github"))
+    if expected:
+        assert await token_for(address) == expected
+    else:
+        with pytest.raises(EarnestError, match="Set GH_ENTERPRISE_TOKEN"):
+            await token_for(address)
 
 
 def test_heavy_libraries_wait_until_they_are_needed():

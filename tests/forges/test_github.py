@@ -127,3 +127,52 @@ def test_the_double_is_held_to_githubs_description():
         create.reply(201, {"state": "merged"})
     with pytest.raises(AssertionError, match="sends no"):
         create.reply(201, {"invented": 1})
+
+
+async def test_a_token_that_may_not_push_trusts_only_the_author_and_the_owner(site):
+    number = site.issue(by="stranger")
+    for person in ("stranger", "writer", "owner"):
+        site.comment(number, f"From the {person}", by=person)
+    site.name = "owner/shop"
+    site.remote = f"{site.url}/{site.name}.git"
+    async with site.connect("reader") as forge:
+        assert [comment.author for comment in (await forge.issue(number)).comments] == ["stranger", "owner"]
+
+
+async def test_a_pull_request_in_a_native_stack_gets_its_new_body(site, forge):
+    site.push("topic", {"a.txt": "a"}, start="main")
+    site.push("develop", {"b.txt": "b"}, start="main")
+    site.stacked.add((await forge.ensure_pull("topic", "main", "Title", "First", draft=False)).number)
+    await forge.ensure_pull("topic", "main", "Title", "Second", draft=False)
+    assert [pull.body for pull in site.pulls()] == ["Second"]
+    with pytest.raises(EarnestError, match="out of GitHub's stack"):
+        await forge.ensure_pull("topic", "develop", "Title", "Second", draft=False)
+
+
+async def test_blocked_by_links_within_the_repository_are_dependencies(site, forge):
+    written, linked, elsewhere = site.issue(), site.issue(), site.issue()
+    number = site.issue(text=f"Depends on #{written}")
+    site.issues[number].blocked_by = [
+        *map(site.issue_url, (linked, written)),
+        f"{site.url}/acme/other/issues/{elsewhere}",
+    ]
+    assert (await forge.issue(number)).depends_on == (str(written), str(linked))
+
+
+async def test_a_fine_grained_token_sees_the_same_jobs_of_actions(site, forge):
+    site.check_run(COMMIT, "failure", "boom")
+    site.check_run(COMMIT, None, name="slow")
+    seen = await forge.ci(COMMIT)
+    site.reads_checks = False
+    assert await forge.ci(COMMIT) == seen
+    assert ([failure.log for failure in seen.failures], seen.pending) == (["boom"], ("slow",))
+
+
+async def test_the_setting_that_keeps_actions_from_opening_pull_requests_is_named(site):
+    site.push("topic", {"a.txt": "a"}, start="main")
+    site.actions_may_open_pulls = False
+    async with site.connect(ACTIONS) as forge:
+        with pytest.raises(EarnestError) as refused:
+            await forge.ensure_pull("topic", "main", "Title", "Body", draft=False)
+    assert "Allow GitHub Actions to create" in refused.value.fix
+    assert "token" not in refused.value.fix

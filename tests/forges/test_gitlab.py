@@ -1,5 +1,7 @@
 import pytest
 
+from earnest.errors import EarnestError
+from earnest.forges import gitlab
 from earnest.forges.forge import Ci
 from tests.support.forges.fixtures import new_site
 
@@ -44,7 +46,7 @@ async def test_a_label_from_a_template_or_a_later_title_is_an_outsiders_doing(si
 
 async def test_a_forks_branch_of_the_same_name_is_not_ours(site, forge):
     site.push("topic", {"a.txt": "a"}, start="main")
-    theirs = site.open_pull("stranger", "topic", "main", "Theirs", "", from_fork=True)
+    theirs = site.open_pull("stranger", "topic", "main", "Theirs", "", from_fork="stranger/shop")
     assert (await forge.ensure_pull("topic", "main", "Ours", "", draft=False)).number != theirs.number
 
 
@@ -61,3 +63,14 @@ async def test_a_log_loses_the_runners_timestamps(site, forge):
     lines = ["00O+section_start:1:script\r\x1b[0K", "01O $ make", "01E   Bo", "01E+om"]
     site.status(COMMIT, "failed", "".join(f"2026-10-04T18:01:47.651168Z {line}\n" for line in lines))
     assert (await forge.ci(COMMIT)).failures[0].log == "$ make\n  Boom"
+
+
+async def test_a_merge_request_waits_until_gitlab_has_seen_the_push(site, forge, monkeypatch):
+    assert sum(gitlab.PAUSES_FOR_BRANCH) > 37
+    monkeypatch.setattr(gitlab, "PAUSES_FOR_BRANCH", (0, 0, 0))
+    site.push("topic", {"a.txt": "a"}, start="main")
+    site.unseen_for = 7
+    with pytest.raises(EarnestError, match="source_branch: does not exist"):
+        await forge.ensure_pull("topic", "main", "Title", "Body", draft=False)
+    await forge.ensure_pull("topic", "main", "Title", "Body", draft=False)
+    assert [pull.branch for pull in site.pulls()] == ["topic"]

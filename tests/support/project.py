@@ -52,7 +52,13 @@ class Project:
         self.user_config = self.home / ".config/earnest/config.toml"
         self.user_config.parent.mkdir(parents=True)
         self.repo.mkdir()
-        (self.home / ".gitconfig").write_text("[user]\nname = Test\nemail = test@example.com\n")
+        # ssh ignores HOME, and would read the configuration of whoever runs the tests.
+        self.ssh_config = self.home / "ssh_config"
+        self.ssh_config.touch()
+        (self.home / ".gitconfig").write_text(
+            "[user]\nname = Test\nemail = test@example.com\n"
+            f"[core]\nsshCommand = ssh -F '{self.ssh_config}'\n"
+        )
         self.env = {"PATH": path, "HOME": str(self.home), "LANG": "C.UTF-8", "NO_COLOR": "1"}
         self.env["XDG_CONFIG_HOME"] = str(self.home / ".config")
         self.started = []

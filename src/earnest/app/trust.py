@@ -20,11 +20,10 @@ def _grants(repository: Repository, sources: Sources) -> list[Grant]:
 
 def _destination(repository: Repository, settings: ForgeSettings) -> Destination | None:
     """Found just as `open_forge` finds it. Where that would fail, no token is sent."""
-    from earnest.forges.address import locate
-    from earnest.forges.connect import remote_address
+    from earnest.forges.connect import forge_address
 
     try:
-        found = locate(remote_address(repository, settings), replace(settings, repository="any/name"))
+        found = forge_address(repository, replace(settings, repository="any/name"))
     except EarnestError:
         return None
     return Destination(found.kind, found.site)

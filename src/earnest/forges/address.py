@@ -30,6 +30,13 @@ class Address(Record, frozen=True):
     api: str
     project: str
     """`owner/name`; on GitLab with any subgroups."""
+    fork: str | None = None
+    """The project that branches are pushed to, if that is another."""
+
+    @property
+    def source(self) -> str:
+        """The project that pull requests come from."""
+        return self.fork or self.project
 
     @property
     def site(self) -> str:
@@ -47,7 +54,8 @@ class Address(Record, frozen=True):
             if not found or host != ours.hostname or f"/{found[1]}" != ours.path:
                 raise EarnestError(
                     f"{reference.url} is not an issue of this repository, {self.site}/{self.project}.",
-                    "Run Earnest in a checkout of that repository, or set `repository` under [forge].",
+                    "Run Earnest in a checkout of that repository. In a fork of it, add it as a remote: "
+                    "`git remote add upstream URL`.",
                 )
         return reference.number
 
@@ -129,7 +137,7 @@ def _kind_at(site: str) -> ForgeKind:
             return kind
     raise EarnestError(
         f"The name {host} does not tell what kind of forge it is.",
-        'Set `kind = "github"`, "gitlab" or "gitea" under [forge]; for an SSH alias, set `url` too.',
+        'Set `kind = "github"`, "gitlab" or "gitea" under [forge], and `url` if it is on another host.',
     )
 
 

@@ -62,13 +62,17 @@ class HostedForge(ABC):
 
     async def access(self) -> Access:
         may_push = await self._may_push()
-        return Access(self._address.project, await self._account(), may_push)
+        return Access(self._address.source, await self._account(), may_push)
 
     async def issue(self, number: int) -> Issue:
         ticket = await self._ticket(number)
         name = f"#{number} of {self._address.project}"
         if not ticket:
-            raise _refused(f"There is no issue {name}.", "Check the number, and that the token may see it.")
+            raise _refused(
+                f"There is no issue {name}.",
+                "Check the number, and that the token may see it. "
+                "For an issue of the repository that this is a fork of, give its URL.",
+            )
         if ticket.number != number:
             raise _refused(f"Issue {name} has moved to {ticket.url}.", "Run Earnest in that repository.")
         if ticket.is_pull:
@@ -88,7 +92,8 @@ class HostedForge(ABC):
             comments=[Comment(note.author.login, note.text) for note in notes],
             by_writers=[Comment(note.author.login, note.text) for note in by_writers],
         )
-        return replace(issue, uploads=await self._uploads(ticket, comments))
+        depends_on = dict.fromkeys((*issue.depends_on, *map(str, await self._blockers(ticket))))
+        return replace(issue, depends_on=tuple(depends_on), uploads=await self._uploads(ticket, comments))
 
     async def attachment(self, issue: Issue, link: str, limit: int) -> bytes:
         return await download(self._api.client, self._address, link, issue.url or "", limit)
@@ -178,7 +183,8 @@ class HostedForge(ABC):
         if draft and not pull.draft:
             pull = await self._set_draft(found, True)
         if (found.body.strip(), pull.base) != (body, base):
-            pull = await self._update_pull(pull.number, body, base)
+            # GitHub refuses any `base` for a pull request in one of its stacks, even the present one.
+            pull = await self._update_pull(pull.number, body, base if base != pull.base else None)
         return await self._set_draft(found, False) if pull.draft and not draft else pull
 
     async def ci(self, commit: str) -> Ci:
@@ -258,6 +264,10 @@ class HostedForge(ABC):
         log = self._tidy_log(await self._api.tail(job.log_url)) if job.log_url else ""
         return printable(log or job.summary).strip()[-_LOG_CHARACTERS:]
 
+    async def _blockers(self, ticket: IssueRecord) -> list[int]:
+        """The issues of this project that the forge's own links put before this one."""
+        return []
+
     def _tidy_log(self, log: str) -> str:
         return log
 
@@ -298,13 +308,13 @@ class HostedForge(ABC):
 
     @abstractmethod
     async def _open_pull(self, branch: str) -> OpenPull | None:
-        """Those from forks do not count."""
+        """Only one from the project that Earnest pushes to counts."""
 
     @abstractmethod
     async def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull: ...
 
     @abstractmethod
-    async def _update_pull(self, number: int, body: str, base: str) -> Pull: ...
+    async def _update_pull(self, number: int, body: str, base: str | None) -> Pull: ...
 
     @abstractmethod
     async def _set_draft(self, found: OpenPull, draft: bool) -> Pull: ...

@@ -160,7 +160,7 @@ class Gitea(GitHubStyleForge):
         return self._first_from(branch, replies)
 
     async def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
-        fields = {"head": branch, "base": base, "title": _title(title, draft), "body": body}
+        fields = {"head": self._head(branch), "base": base, "title": _title(title, draft), "body": body}
         return self._pull_of(await self._api.send("POST", f"{self._repo}/pulls", fields, PullReply))
 
     async def _set_draft(self, found: OpenPull, draft: bool) -> Pull:

@@ -1,8 +1,7 @@
 """github.com and GitHub Enterprise."""
 
-from msgspec import Struct
-
 from earnest.forges.forge import Pull
+from earnest.forges.github_ci import GitHubCi
 from earnest.forges.github_common import (
     CommentReply,
     GitHubStyleForge,
@@ -40,39 +39,6 @@ class _Collaborator(User):
     permissions: dict[str, bool] = {}
 
 
-class _Status(Struct):
-    id: int
-    context: str
-    state: str
-    description: str | None = None
-
-
-class _Statuses(Struct):
-    statuses: list[_Status]
-
-
-class _App(Struct):
-    slug: str = ""
-
-
-class _Output(Struct):
-    title: str | None = None
-    summary: str | None = None
-    text: str | None = None
-
-
-class _CheckRun(Struct):
-    id: int
-    name: str
-    output: _Output
-    conclusion: str | None = None
-    app: _App | None = None
-
-
-class _CheckRuns(Struct):
-    check_runs: list[_CheckRun]
-
-
 class GitHub(GitHubStyleForge):
     """The client for GitHub."""
 
@@ -91,7 +57,13 @@ class GitHub(GitHubStyleForge):
         writers = people & set(listed or ())
         if listed is not None and len(listed) < PAGE_SIZE:
             return writers
-        return writers | {each for each in people - writers if await self._has_write_permission(each)}
+        try:
+            return writers | {each for each in people - writers if await self._has_write_permission(each)}
+        except Refusal as refusal:
+            if refusal.status != 403:
+                raise
+        # Only a token that may push is told who else may. A personal repository's owner always does.
+        return writers | {each for each in people if same_name(each.login, self._owner)}
 
     async def _listed_writers(self) -> list[Person] | None:
         """The first page only, as an organization may have thousands. Not every token may ask."""
@@ -113,6 +85,14 @@ class GitHub(GitHubStyleForge):
             each.ticket() for each in await self._api.every(f"{self._repo}/issues", list[IssueReply], query)
         ]
 
+    async def _blockers(self, ticket: IssueRecord) -> list[int]:
+        if not ticket.has_blockers:
+            return []
+        url = f"{self._repo}/issues/{ticket.number}/dependencies/blocked_by"
+        issues = ticket.url.rpartition("/")[0]
+        found = await self._api.every(url, list[IssueReply])
+        return [each.number for each in found if each.html_url == f"{issues}/{each.number}"]
+
     async def _history(self, number: int) -> IssueHistory:
         return await self._graph.history(number)
 
@@ -124,9 +104,9 @@ class GitHub(GitHubStyleForge):
         return requests_among(reviews) + [each.note(each.line or each.original_line) for each in published]
 
     async def _open_pull(self, branch: str) -> OpenPull | None:
-        found = await self._open_pull_under(self._owner, branch)
+        found = await self._open_pull_under(self._address.source.partition("/")[0], branch)
         if not found and self._api.was_redirected:
-            repository = await self._api.get(self._repo, RepositoryReply)
+            repository = await self._api.get(self._source_repo, RepositoryReply)
             return await self._open_pull_under(repository.owner.login, branch)
         return found
 
@@ -135,7 +115,15 @@ class GitHub(GitHubStyleForge):
         return self._first_from(branch, await self._api.get(f"{self._repo}/pulls", list[PullReply], query))
 
     async def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
-        fields = {"head": branch, "base": base, "title": titled(title), "body": body, "draft": draft}
+        fields = {
+            "head": self._head(branch),
+            "base": base,
+            "title": titled(title),
+            "body": body,
+            "draft": draft,
+        }
+        if (fork := self._address.fork) and same_name(fork.partition("/")[0], self._owner):
+            fields["head_repo"] = fork  # The owner's name in `head` does not tell the two apart.
         try:
             return self._pull_of(await self._api.send("POST", f"{self._repo}/pulls", fields, PullReply))
         except Refusal as refusal:
@@ -152,35 +140,7 @@ class GitHub(GitHubStyleForge):
         return await self.pull(found.pull.number)
 
     async def _jobs(self, commit: str) -> list[CiJob]:
-        url = f"{self._repo}/commits/{commit}"
-        statuses = await self._api.every_in(f"{url}/status", _Statuses, lambda page: page.statuses)
-        runs = await self._api.every_in(f"{url}/check-runs", _CheckRuns, lambda page: page.check_runs)
-        newest = {run.name: run.id for run in sorted(runs, key=lambda run: run.id)}
-        # Two workflows may have jobs of one name, so only a cancelled run gives way to a later one.
-        current = [run for run in runs if run.conclusion != "cancelled" or run.id == newest[run.name]]
-        return [*map(_job_of_status, statuses), *map(self._job_of_run, current)]
-
-    def _job_of_run(self, run: _CheckRun) -> CiJob:
-        passed = run.conclusion in ("success", "neutral", "skipped")
-        waiting = run.conclusion in (None, "action_required")
-        said = "\n\n".join(filter(None, (run.output.title, run.output.summary, run.output.text)))
-        in_actions = run.app is not None and run.app.slug == "github-actions"
-        return CiJob(
-            f"check-{run.id}",
-            run.name,
-            "passed" if passed else "pending" if waiting else "failed",
-            said or run.conclusion or "",
-            f"{self._repo}/actions/jobs/{run.id}/logs" if in_actions else None,
-        )
-
-
-def _job_of_status(status: _Status) -> CiJob:
-    return CiJob(
-        f"status-{status.id}",
-        status.context,
-        "passed" if status.state == "success" else "pending" if status.state == "pending" else "failed",
-        status.description or "",
-    )
+        return await GitHubCi(self._api, self._repo).jobs(commit)
 
 
 def _lacks_drafts(refusal: Refusal) -> bool:

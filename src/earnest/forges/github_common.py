@@ -10,7 +10,7 @@ from msgspec import Struct
 
 from earnest.forges.base import HostedForge
 from earnest.forges.forge import Pull
-from earnest.forges.records import NOBODY, CommentRecord, IssueRecord, OpenPull, Person, Upload
+from earnest.forges.records import NOBODY, CommentRecord, IssueRecord, OpenPull, Person, Upload, same_name
 
 WRITE_LEVELS = ("write", "admin", "owner")
 _TIMESTAMP = re.compile(r"^\ufeff?\d{4}-\d\d-\d\dT[\d:.]+Z ", re.MULTILINE)
@@ -51,6 +51,10 @@ def uploads_of(assets: list[Asset] | None) -> tuple[Upload, ...]:
     return tuple(Upload(each.name, f"/attachments/{each.uuid}", each.created_at) for each in assets or ())
 
 
+class _Dependencies(Struct):
+    total_blocked_by: int = 0
+
+
 class IssueReply(Struct):
     """An issue in the API's JSON."""
 
@@ -66,8 +70,10 @@ class IssueReply(Struct):
     milestone: Milestone | None = None
     pull_request: object = None
     assets: list[Asset] | None = None
+    issue_dependencies_summary: _Dependencies | None = None
 
     def ticket(self) -> IssueRecord:
+        links = self.issue_dependencies_summary
         return IssueRecord(
             self.number,
             self.title,
@@ -79,6 +85,7 @@ class IssueReply(Struct):
             is_open=self.state == "open",
             is_pull=self.pull_request is not None,
             uploads=uploads_of(self.assets),
+            has_blockers=links is not None and links.total_blocked_by > 0,
         )
 
 
@@ -120,6 +127,7 @@ class ReviewReply(Struct):
 
 class _Identified(Struct):
     id: int
+    full_name: str = ""
 
 
 class Side(Struct):
@@ -172,14 +180,22 @@ class GitHubStyleForge(HostedForge, ABC):
         return f"{self._address.api}/repos/{self._address.project}"
 
     @property
+    def _source_repo(self) -> str:
+        return f"{self._address.api}/repos/{self._address.source}"
+
+    def _head(self, branch: str) -> str:
+        fork = self._address.fork
+        return f"{fork.partition('/')[0]}:{branch}" if fork else branch
+
+    @property
     def _owner(self) -> str:
         return self._address.project.partition("/")[0]
 
     async def pull(self, number: int) -> Pull:
         return self._pull_of(await self._api.get(f"{self._repo}/pulls/{number}", PullReply))
 
-    async def _update_pull(self, number: int, body: str, base: str) -> Pull:
-        return await self._edit_pull(number, body=body, base=base)
+    async def _update_pull(self, number: int, body: str, base: str | None) -> Pull:
+        return await self._edit_pull(number, body=body, **({"base": base} if base else {}))
 
     async def _edit_pull(self, number: int, **changes: str) -> Pull:
         return self._pull_of(
@@ -191,7 +207,7 @@ class GitHubStyleForge(HostedForge, ABC):
         return user.login if user else None
 
     async def _may_push(self) -> bool | None:
-        granted = (await self._api.get(self._repo, RepositoryReply)).permissions
+        granted = (await self._api.get(self._source_repo, RepositoryReply)).permissions
         # To an app's token, GitHub says that it may not even read what it has just read.
         return granted.push if granted and granted.pull else None
 
@@ -236,9 +252,16 @@ class GitHubStyleForge(HostedForge, ABC):
 
     def _first_from(self, branch: str, replies: list[PullReply]) -> OpenPull | None:
         for reply in replies:
-            if reply.head.ref == branch and reply.head.repo == reply.base.repo:
+            if reply.head.ref == branch and self._is_from_source(reply):
                 return OpenPull(self._pull_of(reply), reply.title, reply.body or "", reply.node_id)
         return None
+
+    def _is_from_source(self, reply: PullReply) -> bool:
+        fork, head = self._address.fork, reply.head.repo
+        if fork is None or head is None or head == reply.base.repo:
+            return fork is None and head == reply.base.repo
+        # By its owner alone, since a fork that was renamed still answers to its old name.
+        return same_name(head.full_name.partition("/")[0], fork.partition("/")[0])
 
 
 def requests_among(reviews: list[ReviewReply]) -> list[CommentRecord]:

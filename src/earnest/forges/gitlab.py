@@ -4,10 +4,12 @@ import re
 from datetime import datetime
 from urllib.parse import quote
 
+import anyio
 from msgspec import Struct
 
 from earnest.forges.base import HostedForge
 from earnest.forges.forge import Pull
+from earnest.forges.http_errors import Refusal
 from earnest.forges.markers import is_marked, titled
 from earnest.forges.records import (
     NOBODY,
@@ -18,8 +20,11 @@ from earnest.forges.records import (
     IssueRecord,
     OpenPull,
     Person,
+    same_name,
 )
 
+PAUSES_FOR_BRANCH = (1, 2, 4, 8, 15, 30)
+"""Seconds. GitLab's API can take over half a minute to see a branch that was just pushed."""
 _DEVELOPER = 30
 _EDIT_NOTE = re.compile(r"(<\w+>)?changed (the description|title)")
 _SECTION_MARK = re.compile(r"section_(?:start|end):\d+:[^\r\n]*\r")
@@ -138,6 +143,15 @@ class _MergeRequest(Struct):
         )
 
 
+class _Project(Struct):
+    id: int
+    path_with_namespace: str
+
+
+class _Fork(_Project):
+    forked_from_project: _Project | None = None
+
+
 class _Status(Struct):
     id: int
     name: str
@@ -149,9 +163,23 @@ class _Status(Struct):
 class GitLab(HostedForge):
     """The client for GitLab."""
 
+    _fork: _Fork | None = None
+
     @property
     def _project(self) -> str:
-        return f"{self._address.api}/projects/{quote(self._address.project, safe='')}"
+        return self._url_of(self._address.project)
+
+    @property
+    def _source(self) -> str:
+        return self._url_of(self._address.source)
+
+    def _url_of(self, project: str) -> str:
+        return f"{self._address.api}/projects/{quote(project, safe='')}"
+
+    async def _known_fork(self) -> _Fork | None:
+        if self._address.fork and not self._fork:
+            self._fork = await self._api.get(self._source, _Fork)
+        return self._fork
 
     async def pull(self, number: int) -> Pull:
         return (await self._api.get(f"{self._project}/merge_requests/{number}", _MergeRequest)).pull()
@@ -161,13 +189,16 @@ class GitLab(HostedForge):
         return user.username if user else None
 
     async def _may_push(self) -> bool | None:
-        await self._api.get(self._project, object)  # Raises if the token cannot see the project.
+        await self._api.get(self._source, object)  # Raises if the token cannot see the project.
         user = await self._api.find(f"{self._address.api}/user", _User, unless=(403,))
-        return bool(await self._writers({_person(user)})) if user else None
+        return bool(await self._developers(self._source, {_person(user)})) if user else None
 
     async def _writers(self, people: set[Person]) -> set[Person]:
+        return await self._developers(self._project, people)
+
+    async def _developers(self, project: str, people: set[Person]) -> set[Person]:
         query = {"user_ids[]": sorted(person.id for person in people)}
-        members = await self._api.every(f"{self._project}/members/all", list[_Member], query)
+        members = await self._api.every(f"{project}/members/all", list[_Member], query)
         return people & {
             _person(each) for each in members if each.state == "active" and each.access_level >= _DEVELOPER
         }
@@ -217,23 +248,39 @@ class GitLab(HostedForge):
         return []  # A review is a batch of notes.
 
     async def _open_pull(self, branch: str) -> OpenPull | None:
-        query = {"state": "opened", "source_branch": branch}
+        query, fork = {"state": "opened", "source_branch": branch}, await self._known_fork()
         for found in await self._api.every(f"{self._project}/merge_requests", list[_MergeRequest], query):
-            if found.source_project_id == found.target_project_id:
+            if found.source_project_id == (fork.id if fork else found.target_project_id):
                 return OpenPull(found.pull(), found.title, found.description or "")
         return None
 
     async def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull:
-        fields = {
+        fields: dict[str, object] = {
             "source_branch": branch,
             "target_branch": base,
             "title": _title(title, draft),
             "description": body,
         }
-        return (await self._api.send("POST", f"{self._project}/merge_requests", fields, _MergeRequest)).pull()
+        if fork := await self._known_fork():
+            fields["target_project_id"] = await self._target_id(fork)
+        url, pauses = f"{self._source}/merge_requests", iter(PAUSES_FOR_BRANCH)
+        while True:
+            try:
+                return (await self._api.send("POST", url, fields, _MergeRequest)).pull()
+            except Refusal as refusal:
+                is_early = refusal.status == 400 and "source_branch: does not exist" in refusal.cause
+                if not is_early or (pause := next(pauses, None)) is None:
+                    raise
+            await anyio.sleep(pause)
 
-    async def _update_pull(self, number: int, body: str, base: str) -> Pull:
-        return await self._edit_pull(number, description=body, target_branch=base)
+    async def _target_id(self, fork: _Fork) -> int:
+        parent = fork.forked_from_project
+        if parent and same_name(parent.path_with_namespace, self._address.project):
+            return parent.id
+        return (await self._api.get(self._project, _Project)).id
+
+    async def _update_pull(self, number: int, body: str, base: str | None) -> Pull:
+        return await self._edit_pull(number, description=body, **({"target_branch": base} if base else {}))
 
     async def _set_draft(self, found: OpenPull, draft: bool) -> Pull:
         return await self._edit_pull(found.pull.number, title=_title(found.title, draft))
@@ -243,8 +290,9 @@ class GitLab(HostedForge):
         return (await self._api.send("PUT", url, changes, _MergeRequest)).pull()
 
     async def _jobs(self, commit: str) -> list[CiJob]:
+        """The pipeline of a merge request from a fork runs in the fork."""
         statuses = await self._api.every(
-            f"{self._project}/repository/commits/{commit}/statuses", list[_Status]
+            f"{self._source}/repository/commits/{commit}/statuses", list[_Status]
         )
         latest = {status.name: status for status in sorted(statuses, key=lambda status: status.id)}
         return [self._job_of(status) for status in latest.values()]
@@ -256,7 +304,7 @@ class GitLab(HostedForge):
             status.name,
             "passed" if passed else "failed" if status.status in ("failed", "canceled") else "pending",
             status.description or status.status,
-            f"{self._project}/jobs/{status.id}/trace",
+            f"{self._source}/jobs/{status.id}/trace",
         )
 
     def _tidy_log(self, log: str) -> str:

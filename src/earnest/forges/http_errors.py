@@ -10,9 +10,14 @@ from earnest.errors import EarnestError
 from earnest.text.terminal import printable
 
 _FIXES = {
-    401: "The token is wrong or has expired. Make a new one.",
+    401: "The token is wrong or has expired, as a GitHub App's does after an hour. Make a new one.",
     403: "The token needs to read and write this repository's issues and pull requests, and to read its CI.",
     404: "Check the remote's address, and that the token may see this repository.",
+}
+_FIXES_BY_REASON = {
+    "not permitted to create or approve pull requests": "In the repository's Settings, under Actions and "
+    'General, turn on "Allow GitHub Actions to create and approve pull requests".',
+    "part of a stack": "Take the pull request out of GitHub's stack, or change its base there.",
 }
 
 
@@ -56,6 +61,7 @@ def refusal_of(response: httpx.Response, resets_at: float | None) -> Refusal:
     else:
         fix = "Try again in a while." if response.is_server_error else _FIXES.get(status, "")
     cause = f"{host} answered {request.method} {request.url.path} with {status}: {_reason(response)}"
+    fix = next((known for words, known in _FIXES_BY_REASON.items() if words in cause), fix)
     return Refusal(cause, fix, status, resets_at)
 
 

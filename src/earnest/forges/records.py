@@ -44,6 +44,8 @@ class IssueRecord:
     is_open: bool
     is_pull: bool = False
     uploads: tuple[Upload, ...] = ()
+    has_blockers: bool = False
+    """Whether the forge's own links mark it as blocked by other issues."""
 
 
 @dataclass(frozen=True)

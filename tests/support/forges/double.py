@@ -42,7 +42,9 @@ class Thread:
     base: str | None = None
     head: str | None = None
     draft: bool = False
-    from_fork: bool = False
+    from_fork: str | None = None
+    """The repository that holds the branch, if that is a fork."""
+    blocked_by: list = field(default_factory=list)
     merged_at: str | None = None
 
     def of_kind(self, *kinds):
@@ -155,17 +157,29 @@ class Double(Site):
         self.head_of(pull)
         return pull
 
-    def has_open_pull(self, branch, base):
+    def has_open_pull(self, branch, base, fork=None):
         pulls = self.requests_to_merge.values()
-        return any((p.branch, p.base, p.state, p.from_fork) == (branch, base, "open", False) for p in pulls)
+        return any(
+            (p.branch, p.base, p.state, p.from_fork or None) == (branch, base, "open", fork) for p in pulls
+        )
 
-    def head(self, branch):
+    def _fork(self):
+        self.people["robot"] = None
+        self.git("clone", "-q", "--bare", self.git_url, "fork.git")
+        return str(self.folder / "fork.git")
+
+    def head(self, branch, fork=None):
+        if fork and fork == self.fork_name:
+            # As on the real ones, the repository can read the commits of its forks.
+            self.git("-C", self.git_url, "fetch", "-q", "../fork.git", "+refs/heads/*:refs/fork/*")
+            found = self.try_git("-C", self.git_url, "rev-parse", "-q", "--verify", f"refs/fork/{branch}")
+            return found.stdout.strip() or None
         found = self.try_git("-C", self.git_url, "rev-parse", "-q", "--verify", f"refs/heads/{branch}")
         return found.stdout.strip() or None
 
     def head_of(self, pull):
         if pull.state == "open":
-            pull.head = self.head(pull.branch) or pull.head
+            pull.head = self.head(pull.branch, pull.from_fork) or pull.head
         return pull.head
 
     def conflicts(self, pull):

@@ -208,6 +208,12 @@ class GiteaSite(Site):
 
         eventually(merged)
 
+    def _fork(self):
+        eventually(lambda: not self._call("GET", "")["empty"])
+        self._call("DELETE", "/collaborators/robot")
+        self._call("POST", "/forks", {}, "robot")
+        return f"{self.server.url}/{self.fork_name}.git".replace("://", f"://robot:{self.token('robot')}@")
+
     def _serve(self, request):
         headers = {name: value for name, value in request.headers.items() if name != "host"}
         reply = self.server.http.request(

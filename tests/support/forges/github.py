@@ -39,6 +39,11 @@ class GitHubSite(Double):
         openapi.description()  # Installs it, or skips the test.
         super().__init__(folder)
         self.has_drafts = True
+        self.actions_may_open_pulls = True
+        self.reads_checks = True
+        """False for a fine-grained personal token."""
+        self.stacked = set()
+        """The pull requests that are in one of GitHub's own stacks."""
         self.log_store = None
         """Where job logs are redirected to; by default the double itself."""
 
@@ -73,11 +78,22 @@ class GitHubSite(Double):
                 operation = openapi.Operation(method, template)
                 operation.check_request(request)
                 values = [unquote(value) for value in found.groups()]
-                if values and "/".join(values[:2]) != self.name:
+                project = "/".join(values[:2]) or self.name
+                if project == self.fork_name:
+                    return self._in_fork(request, template)
+                if project != self.name:
                     raise Refuse(404, "Not Found")
                 reply = handler(self, request, *values[2:])
                 return Reply(reply.status, operation.reply(reply.status, reply.body), reply.headers)
         raise AssertionError("the double has no such route")
+
+    def _in_fork(self, request, template):
+        """It has no issues of its own."""
+        if template == _REPO:
+            return Reply(200, {"owner": {"login": "robot"}, "permissions": {"push": True, "pull": True}})
+        if template == _REPO + "/issues":
+            return Reply(200, [])
+        raise Refuse(404, "Not Found")
 
     def _listed(self, request, items, render):
         return self._page(request, items, render, default_size=30)
@@ -87,10 +103,10 @@ class GitHubSite(Double):
             raise _invalid("body is too long (maximum is 65536 characters)")
         return request.json.get("body", "")
 
-    def _writer(self, request):
+    def _writer(self, request, *, or_author=None, refusal="Resource not accessible by personal access token"):
         by = self._caller(request)
-        if by != ACTIONS and self.people[by] not in ("write", "admin"):
-            raise Refuse(403, "Resource not accessible by personal access token")
+        if by not in (ACTIONS, or_author) and self.people[by] not in ("write", "admin"):
+            raise Refuse(403, refusal)
         return by
 
     @route("GET", "/user")
@@ -108,6 +124,7 @@ class GitHubSite(Double):
 
     @route("GET", _REPO + "/collaborators/{username}/permission")
     def _permission(self, request, name):
+        self._writer(request, refusal="Must have push access to view collaborator permission.")
         return Reply(200, {"permission": (self.people[name] or "read") if name in self.people else "none"})
 
     @route("GET", _REPO + "/collaborators")
@@ -143,7 +160,17 @@ class GitHubSite(Double):
             "labels": [{"name": name} for name in issue.labels],
             "milestone": self._milestones().get(issue.milestone),
             **({"pull_request": {}} if issue.branch else {}),
+            "issue_dependencies_summary": {"total_blocked_by": len(issue.blocked_by)},
         }
+
+    @route("GET", _REPO + "/issues/{issue_number}/dependencies/blocked_by")
+    def _list_blockers(self, request, number):
+        """Each is given by its page, which may be in another repository."""
+
+        def render(url):
+            return {**self._issue_json(self.thread(url.rpartition("/")[2], False)), "html_url": url}
+
+        return self._listed(request, self.thread(number, False).blocked_by, render)
 
     @route("GET", _REPO + "/issues")
     def _list_issues(self, request):
@@ -187,9 +214,9 @@ class GitHubSite(Double):
 
     @route("PATCH", _REPO + "/issues/comments/{comment_id}")
     def _edit_comment(self, request, id):
-        self._writer(request)  # Who may write may edit anybody's comment.
         threads = (self.issues | self.requests_to_merge).values()
         (entry,) = (entry for thread in threads for entry in thread.entries if entry.id == int(id))
+        self._writer(request, or_author=entry.by)  # Who may write may edit anybody's comment.
         entry.text = self._text(request)
         return Reply(200, self._comment_json(entry))
 
@@ -206,9 +233,9 @@ class GitHubSite(Double):
             "head": {
                 "ref": pull.branch,
                 "sha": self.head_of(pull),
-                "repo": {"id": 2 if pull.from_fork else 1},
+                "repo": {"id": 2 if pull.from_fork else 1, "full_name": pull.from_fork or self.name},
             },
-            "base": {"ref": pull.base, "repo": {"id": 1}},
+            "base": {"ref": pull.base, "repo": {"id": 1, "full_name": self.name}},
         }
 
     def _pull_json(self, pull):
@@ -221,24 +248,32 @@ class GitHubSite(Double):
             pull
             for pull in reversed(self.requests_to_merge.values())
             if (pull.state == "open") == wants_open
-            and request.query["head"] == f"{self.name.partition('/')[0]}:{pull.branch}"
+            and request.query["head"] == f"{(pull.from_fork or self.name).partition('/')[0]}:{pull.branch}"
         ]
         return self._listed(request, found, self._pull_summary)
 
     @route("POST", _REPO + "/pulls")
     def _create_pull(self, request):
-        by, fields = self._writer(request), request.json
-        branch, base, draft = fields["head"], fields["base"], fields.get("draft", False)
-        for side in ("head", "base"):
-            if not self.head(fields[side]):
+        fields = request.json
+        owner, _, branch = fields["head"].rpartition(":")
+        by, fork = self._writer(request, or_author=owner), self.fork_name if owner == "robot" else None
+        if by == ACTIONS and not self.actions_may_open_pulls:
+            raise Refuse(403, "GitHub Actions is not permitted to create or approve pull requests.")
+        base, draft = fields["base"], fields.get("draft", False)
+        if (branch, fork) == (base, None):
+            raise _invalid(f"No commits between {base} and {branch}")
+        for side, commit in (("head", self.head(branch, fork)), ("base", self.head(base))):
+            if not commit:
                 raise Refuse(422, "Validation Failed", errors=[{"field": side, "code": "invalid"}])
-        if self.has_open_pull(branch, base):
+        if self.has_open_pull(branch, base, fork):
             raise _invalid(f"A pull request already exists for {branch}.")
         if len(fields["title"]) > 256:
             raise _invalid("title is too long (maximum is 256 characters)")
         if draft and not self.has_drafts:
             raise Refuse(422, _NO_DRAFTS)
-        pull = self.open_pull(by, branch, base, fields["title"], self._text(request), draft=draft)
+        pull = self.open_pull(
+            by, branch, base, fields["title"], self._text(request), draft=draft, from_fork=fork
+        )
         return Reply(201, {**self._pull_summary(pull), "mergeable": None})
 
     @route("GET", _REPO + "/pulls/{pull_number}")
@@ -247,8 +282,10 @@ class GitHubSite(Double):
 
     @route("PATCH", _REPO + "/pulls/{pull_number}")
     def _edit_pull(self, request, number):
-        self._writer(request)
         pull = self.thread(number, True)
+        self._writer(request, or_author=pull.by)
+        if "base" in request.json and pull.number in self.stacked:
+            raise _invalid("Cannot change the base branch because the pull request is part of a stack.")
         if "base" in request.json and not self.head(request.json["base"]):
             raise _invalid("Proposed base branch was not found")
         pull.text, pull.base = self._text(request) or pull.text, request.json.get("base", pull.base)
@@ -289,9 +326,24 @@ class GitHubSite(Double):
                 "output": {"summary": None if in_actions else run.text},
             }
 
+        if not self.reads_checks:
+            raise Refuse(403, "Resource not accessible by personal access token")
         runs = [run for run in self.runs if run.commit == commit and "app" in run.more]
         page = self._listed(request, runs, render)
         return Reply(200, {"check_runs": page.body, "total_count": len(runs)}, page.headers)
+
+    @route("GET", _REPO + "/actions/runs")
+    def _workflow_runs(self, request):
+        """Each has one job, with the same id."""
+        wanted = (request.query["head_sha"], "github-actions")
+        runs = [{"id": run.id} for run in self.runs if (run.commit, run.more.get("app")) == wanted]
+        return Reply(200, {"workflow_runs": runs, "total_count": len(runs)})
+
+    @route("GET", _REPO + "/actions/runs/{run_id}/jobs")
+    def _workflow_jobs(self, request, id):
+        run = self._run(id)
+        job = {"id": run.id, "name": run.name, "conclusion": run.state}
+        return Reply(200, {"jobs": [job], "total_count": 1})
 
     @route("GET", _REPO + "/actions/jobs/{job_id}/logs")
     def _log(self, request, id):

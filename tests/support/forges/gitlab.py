@@ -39,6 +39,8 @@ class GitLabSite(Double):
     def __init__(self, folder):
         super().__init__(folder)
         self.uploads = {}
+        self.unseen_for = 0
+        """For how many tries to open a merge request the API has not yet seen the push."""
 
     def upload(self, name, content):
         """Gives the link that GitLab would put in the text."""
@@ -70,8 +72,9 @@ class GitLabSite(Double):
                 unknown = {*request.query, *(request.json or ())} - attributes
                 assert not unknown, f"unknown attributes {unknown}"
                 project, *values = [unquote(value) for value in found.groups()] or [self.name]
-                if project != self.name:
+                if project not in (self.name, self.fork_name):
                     raise Refuse(404, "404 Project Not Found")
+                request.fork = project if project == self.fork_name else None
                 return handler(self, request, *values)
         raise AssertionError("the double has no such route")
 
@@ -87,8 +90,11 @@ class GitLabSite(Double):
         )
         return text.rstrip()
 
+    def _people_of(self, request):
+        return {"robot": "admin"} if request.fork else self.people
+
     def _developer(self, request):
-        if _LEVELS.get(self.people[self._caller(request)], 0) < 30:
+        if _LEVELS.get(self._people_of(request).get(self._caller(request)), 0) < 30:
             raise Refuse(403, "403 Forbidden")
         return self._caller(request)
 
@@ -104,14 +110,16 @@ class GitLabSite(Double):
 
     @route("GET", _PROJECT)
     def _project(self, request):
-        return Reply(200, {"id": 1, "path_with_namespace": self.name, "default_branch": "main"})
+        project = {"id": 1, "path_with_namespace": self.name, "default_branch": "main"}
+        fork = {"id": 2, "path_with_namespace": request.fork, "forked_from_project": project}
+        return Reply(200, fork if request.fork else project)
 
     @route("GET", _PROJECT + "/members/all", "user_ids[]", *_PAGING)
     def _members(self, request):
         wanted = parse_qs(request.target.partition("?")[2])["user_ids[]"]
         members = [
             {**_user(name), "access_level": _LEVELS[permission]}
-            for name, permission in self.people.items()
+            for name, permission in self._people_of(request).items()
             if permission and str(USER_IDS[name]) in wanted
         ]
         return self._listed(request, members, dict)
@@ -140,13 +148,15 @@ class GitLabSite(Double):
         labels = set(filter(None, request.query.get("labels", "").split(",")))
         found = [
             issue
-            for issue in self._in_state(request, self.issues)
+            for issue in self._in_state(request, {} if request.fork else self.issues)
             if labels <= set(issue.labels) and request.query.get("milestone") in (None, issue.milestone)
         ]
         return self._listed(request, found, self._thread_json)
 
     @route("GET", _PROJECT + r"/issues/(\d+)")
     def _get_issue(self, request, number):
+        if request.fork:
+            raise Refuse(404, "404 Not found")
         return Reply(200, self._thread_json(self.thread(number, False)))
 
     @route("GET", _PROJECT + r"/issues/(\d+)/resource_label_events", *_PAGING)
@@ -201,7 +211,7 @@ class GitLabSite(Double):
             "source_branch": pull.branch,
             "target_branch": pull.base,
             "sha": self.head_of(pull),
-            "source_project_id": 2 if pull.from_fork else 1,
+            "source_project_id": {None: 1, self.fork_name or "": 2}.get(pull.from_fork or None, 3),
             "target_project_id": 1,
             "draft": pull.draft,
             "merged_at": pull.merged_at,
@@ -214,19 +224,36 @@ class GitLabSite(Double):
         found = [pull for pull in pulls if request.query.get("source_branch") in (None, pull.branch)]
         return self._listed(request, found, self._request_json)
 
-    @route("POST", _PROJECT + "/merge_requests", "source_branch", "target_branch", "title", "description")
+    @route(
+        "POST",
+        _PROJECT + "/merge_requests",
+        "source_branch",
+        "target_branch",
+        "target_project_id",
+        "title",
+        "description",
+    )
     def _create_request(self, request):
+        assert request.json.get("target_project_id") == (1 if request.fork else None), "the wrong target"
         by, title = self._developer(request), request.json["title"]
         branch, base = request.json["source_branch"], request.json["target_branch"]
-        for side in ("source_branch", "target_branch"):
-            if not self.head(request.json[side]):
-                raise Refuse(400, {side: ["does not exist"]})
-        if self.has_open_pull(branch, base):
+        self.unseen_for -= 1
+        if self.unseen_for >= 0 or not self.head(branch, request.fork):
+            raise Refuse(400, {"source_branch": ["does not exist"]})
+        if not self.head(base):
+            raise Refuse(400, {"target_branch": ["does not exist"]})
+        if self.has_open_pull(branch, base, request.fork):
             raise Refuse(409, ["Another open merge request already exists for this source branch"])
         if len(title) > 255:
             raise Refuse(400, {"title": ["is too long (maximum is 255 characters)"]})
         pull = self.open_pull(
-            by, branch, base, title, self._text(request, "description"), draft=_is_draft(title)
+            by,
+            branch,
+            base,
+            title,
+            self._text(request, "description"),
+            draft=_is_draft(title),
+            from_fork=request.fork,
         )
         return Reply(201, self._request_json(pull))
 
@@ -236,8 +263,9 @@ class GitLabSite(Double):
 
     @route("PUT", _PROJECT + r"/merge_requests/(\d+)", "target_branch", "title", "description")
     def _edit_request(self, request, number):
-        self._developer(request)
         pull = self.thread(number, True)
+        if pull.by != self._caller(request):
+            self._developer(request)
         pull.title, pull.base = (
             request.json.get("title", pull.title),
             request.json.get("target_branch", pull.base),
@@ -253,7 +281,9 @@ class GitLabSite(Double):
             status = {"passed": "success", "pending": "running"}.get(run.state, run.state)
             return {"id": run.id, "name": run.name, "status": status, "allow_failure": False, **run.more}
 
-        latest = {run.name: run for run in self.runs if run.commit == commit}
+        # Where there is a fork, its branches' pipelines run there.
+        runs = self.runs if request.fork == self.fork_name else []
+        latest = {run.name: run for run in runs if run.commit == commit}
         return self._listed(request, list(latest.values()), render)
 
     @route("GET", _PROJECT + r"/jobs/(\d+)/trace")

@@ -9,7 +9,7 @@ _FILLERS = {"string": "", "integer": 1, "number": 1, "boolean": False, "array": 
 
 
 def _packages():
-    return tools.npm("@octokit/openapi@19.1.0", "@octokit/graphql-schema@15.26.0") / "@octokit"
+    return tools.npm("@octokit/openapi@20.0.0", "@octokit/graphql-schema@15.26.0") / "@octokit"
 
 
 @cache

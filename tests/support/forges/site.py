@@ -91,6 +91,7 @@ class Site(ABC):
     name: str  # owner/name
     remote: str  # As the user's checkout has it.
     git_url: str  # As the site's own people push to it.
+    fork_name = None
 
     def __init__(self, folder):
         self.folder = folder
@@ -123,6 +124,21 @@ class Site(ABC):
             trusted = project.earnest("trust")
             assert trusted.returncode == 0, trusted.stderr
         return self
+
+    def attach_fork(self, project):
+        """As after cloning a fork of the robot's: that is `origin`, and this repository is `upstream`.
+
+        The robot loses its write access here. Gives the fork's address for `git`.
+        """
+        self.fork_name = f"robot/{self.name.rpartition('/')[2]}"
+        remote, git_url = self.remote.replace(self.name, self.fork_name), self._fork()
+        project.git("remote", "rename", "origin", "upstream")
+        project.git("config", "--global", f"url.{git_url}.insteadOf", remote)
+        project.git("remote", "add", "origin", remote)
+        return git_url
+
+    def issue_url(self, number):
+        return f"{self.remote.removesuffix('.git')}/issues/{number}"
 
     def connect(self, by="robot", token=None):
         """An async context manager that gives Earnest's `Forge` for this repository."""
@@ -186,6 +202,10 @@ class Site(ABC):
 
     @abstractmethod
     def _serve(self, request): ...
+
+    @abstractmethod
+    def _fork(self):
+        """Makes the robot's fork, and gives the address to push to."""
 
     @abstractmethod
     def token(self, by): ...

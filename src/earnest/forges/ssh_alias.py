@@ -1,0 +1,43 @@
+"""The real host behind an alias in the user's SSH configuration, such as `github.work`."""
+
+import os
+import re
+import subprocess
+
+from earnest.git.cli import Git
+
+_SSH_REMOTE = re.compile(
+    r"((?:git\+)?ssh://(?:[^@/]+@)?|(?:[^@/:]+@)?(?=[^:/]+:(?!//)))(\w[\w.-]*)([:/].*)", re.IGNORECASE
+)
+_PUBLIC = re.compile(r"((ssh|altssh|www)\.)?(github\.com|gitlab\.com|codeberg\.org)|.+\.ghe\.com")
+_NO_WEB_NAME = re.compile(r"[\d.]+|.*:.*|localhost")
+_SECONDS = 10
+
+
+def without_alias(git: Git, remote: str) -> str:
+    """The remote's address with the host that ssh would connect to."""
+    found = _SSH_REMOTE.fullmatch(remote)
+    if not found or _PUBLIC.fullmatch(written := found[2].lower()):
+        return remote
+    real = _host_name(git, found[2])
+    # A full name such as git.example.com is the web's too, wherever SSH for it is routed.
+    is_alias = _PUBLIC.fullmatch(real) or (written.count(".") < 2 and not _NO_WEB_NAME.fullmatch(real))
+    return f"{found[1]}{real}{found[3]}" if is_alias else remote
+
+
+def _host_name(git: Git, host: str) -> str:
+    """Asks the ssh command that git uses. `-G` prints its configuration and connects to nothing."""
+    ssh = os.environ.get("GIT_SSH_COMMAND") or git.attempt_now("config", "core.sshCommand").text or "ssh"
+    try:
+        said = subprocess.run(
+            ["sh", "-c", f'{ssh} "$@"', "ssh", "-G", host],
+            cwd=git.folder,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_SECONDS,
+            check=False,
+        ).stdout.decode(errors="replace")
+    except subprocess.TimeoutExpired:  # A `Match exec` line runs a command of the user's.
+        return host
+    named = re.search(r"^hostname (\S+)$", said, re.MULTILINE)
+    return named[1].lower() if named else host
