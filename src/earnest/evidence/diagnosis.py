@@ -46,7 +46,7 @@ _KINDS = {
     "service": r"ECONNREFUSED|[Cc]onnection refused|could not connect to server",
     "module": r"No module named|Cannot find (module|package)|no required module provides",
     "package": r"No matching distribution|ResolutionImpossible|\bE(404|TARGET|RESOLVE|NOENT)\b",
-    "other": r"^(\S+ )?(error|ERROR|fatal|[\w.]*(Error|Exception))\b",
+    "other": r"^(\S+ )?(error|ERROR|fatal|[\w.]*(Error|Exception))\b|^go: (?!downloading)",
 }
 _FIXES = {
     "network": "Check the network, the proxy and the certificates. `pass_env` hands on any other variable.",
