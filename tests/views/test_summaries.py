@@ -24,11 +24,12 @@ def lines_of(summaries):
     return [re.sub(" +", " ", line).strip() for line in click.unstyle(summaries_text(summaries)).splitlines()]
 
 
-def test_many_issues_are_a_table_with_the_next_action():
-    assert lines_of(MANY)[:8] == [
+def test_many_issues_are_a_table_with_the_cause_and_the_next_action():
+    assert lines_of(MANY)[:9] == [
         "Issue State Cost Next",
         f"#1 {HOSTILE_AS_SHOWN} ready $1.50 review PR 9",
         "#2 Two blocked (GAVE_UP) earnest status 2",
+        "└ No such API.",
         f"#3 Three halted (USAGE_LIMIT) resume from {local_time(60)}",
         "#4 Four halted (COST_BUDGET) earnest status 4",
         "#5 Five running (exec) earnest logs -f 5",

@@ -55,6 +55,11 @@ def from_review_findings(state: State) -> tuple[Gap, ...]:
     return tuple(gap for phase, review in reviews for gap in _from_findings(state, phase, review.findings))
 
 
+def denials(state: State) -> str:
+    """The tool calls that the last coder was not allowed, which may be why a gap is still open."""
+    return f"The coder was denied: {'; '.join(state.round.denied)}."
+
+
 def _from_unaccepted(finding: Observation) -> Gap:
     if finding.kind == SPECIAL_CASED:
         return Gap(f"{finding.subject} is fitted to the tests, and must work for any input", finding.detail)

@@ -55,7 +55,7 @@ def _with_denials(state: State, ending: Ending) -> Ending:
     """A denied tool call may be why the coder did not do the job."""
     if ending.state != "blocked" or not state.round.denied:
         return ending
-    return replace(ending, detail=f"{ending.detail} The coder was denied: {'; '.join(state.round.denied)}.")
+    return replace(ending, detail=f"{ending.detail} {gaps.denials(state)}")
 
 
 def _after_failure(state: State) -> Next | None:

@@ -4,6 +4,7 @@ import math
 from typing import Any
 
 from earnest.core.agent_results import Question
+from earnest.core.cause import cause_of
 from earnest.core.criterion_status import criterion_statuses
 from earnest.core.record import tag_of
 from earnest.core.retry import is_due
@@ -34,7 +35,7 @@ def summarize(state: State) -> Summary:
         title=issue.title,
         state=ending.state if ending else under_way,
         reason=ending.reason if ending else None,
-        detail=ending.detail if ending else failed.failure.message if failed and wakes_at else "",
+        detail=cause_of(state, ending) if ending else failed.failure.message if failed and wakes_at else "",
         branch=state.branch.name,
         head=state.branch.revision.head if state.branch.revision else None,
         worktree=state.branch.worktree,

@@ -11,11 +11,16 @@ _MOST_FILES = 100
 
 
 async def diffstat(git: Git, change: Change) -> DiffStat:
-    counts = await git.run("diff-tree", "-r", "-z", "--numstat", "-M", change.base.tree, change.head.tree)
+    counted = await file_stats(git, change.base.tree, change.head.tree)
     tests = {path for path, edit in change.test_side.items() if edit.only_tests}
-    files = sorted(_files(iter(counts.paths)), key=lambda f: (f.path in tests, -f.added - f.removed))
+    files = sorted(counted, key=lambda f: (f.path in tests, -f.added - f.removed))
     added, removed = sum(file.added for file in files), sum(file.removed for file in files)
     return DiffStat(tuple(files[:_MOST_FILES]), len(files), added, removed)
+
+
+async def file_stats(git: Git, old: str, new: str) -> list[FileStat]:
+    counts = await git.run("diff-tree", "-r", "-z", "--numstat", "-M", old, new)
+    return list(_files(iter(counts.paths)))
 
 
 def _files(fields: Iterator[str]) -> Iterator[FileStat]:

@@ -30,6 +30,14 @@ def add_to_stream(journal: Journal, issue: str, text: str) -> None:
             file.writelines(lines)
 
 
+def spoke_at(journal: Journal, issue: str) -> float:
+    """When an agent last said or did anything for the issue; 0 if none has."""
+    try:
+        return stream_file(journal, issue).stat().st_mtime
+    except FileNotFoundError:
+        return 0
+
+
 class StreamReader:
     """Reads an issue's stream as it grows."""
 

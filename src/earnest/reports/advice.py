@@ -34,8 +34,7 @@ _BY_DECISION = {
     "QUESTIONS": ("answer", 'Reply with `earnest answer {id} "..."{where}`{or_comment}.'),
     "AWAITING_APPROVAL": (
         "approve",
-        "Read the plan with `earnest report {id}`. Then `earnest approve {id}{where}`, "
-        "or correct it with `{revise}`.",
+        "Read {plan}. Then `earnest approve {id}{where}`, or correct it with `{revise}`.",
     ),
     "NEEDS_DECISION": (
         "report",
@@ -45,10 +44,10 @@ _BY_DECISION = {
 _BY_STATE = {
     "ready": ("report", "Read {report}, and merge {result} if you agree."),
     "needs_review": ("report", "Read {report}: it starts with what a person must check."),
-    "planned": ("report", "Read the plan with `earnest report {id}`; `{run}` implements it."),
+    "planned": ("report", "Read {plan}; `{run}` implements it."),
     "blocked": (
         "report",
-        "Read `earnest report {id}`. Edit the issue or {worktree}, then `{run}` with the same flags.",
+        "Read {local_report}. Edit the issue or {worktree}, then `{run}` with the same flags.",
     ),
     "halted": ("resume", "`{resume}` tries again."),
     "failed": ("status", "Mend the cause, then `{resume}` retries that step."),
@@ -61,8 +60,10 @@ _BY_STATE = {
 }
 
 
-def next_action(summary: Summary) -> str:
+def next_action(summary: Summary, *, shows_report: bool = False) -> str:
+    """`shows_report` is for a view that has the report itself, and so need not say where to get it."""
     where = f" --temporal {summary.fleet}" if summary.fleet else ""
+    report = "the report" if shows_report else f"`earnest report {summary.id}`"
     return _advice(summary)[1].format(
         id=summary.id,
         where=where,
@@ -70,8 +71,10 @@ def next_action(summary: Summary) -> str:
         revise=f'earnest revise {summary.id} "..."{where}',
         run=f"earnest run {shlex.quote(summary.file or summary.id)}{where}",
         resume=f"earnest resume {summary.id}{where}",
-        report=summary.pr or f"`earnest report {summary.id}`",
-        result="it" if summary.pr else f"`{summary.branch}`",
+        plan="the plan" if shows_report else f"the plan with {report}",
+        local_report=report,
+        report=report if shows_report else summary.pr or report,
+        result=("the pull request" if shows_report else "it") if summary.pr else f"`{summary.branch}`",
         worktree=f"its worktree (`earnest worktree {summary.id}`)",
         due=local_time(summary.resume_at or 0),
     )

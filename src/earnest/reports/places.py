@@ -9,37 +9,11 @@ from msgspec.structs import replace
 
 from earnest.core import evidence as kinds
 from earnest.core.evidence import Evidence, Observation, Severity
+from earnest.core.finding_titles import TITLES, title_of
 from earnest.core.record import Record
 from earnest.reports.entries import Entry, markdown_item
 from earnest.reports.layout import counted, fitting, folded, paragraphs
 
-_TITLES = {
-    kinds.SECRET: "Secret",
-    kinds.TOO_LARGE: "Too large",
-    kinds.SETUP_FAILED: "Setup failed",
-    kinds.OUTSIDE_IMPORT: "The wrong code was tested",
-    kinds.INCOMPLETE: "The run gave no answer",
-    kinds.FAILING_TEST: "Failing test",
-    kinds.FAILING_CHECK: "Failing check",
-    kinds.SPECIAL_CASED: "Fitted to the tests",
-    kinds.CHANGED_TEST: "Changed expectation",
-    kinds.WEAKENED_TEST: "Weakened test",
-    kinds.REMOVED_TEST: "Removed test",
-    kinds.NO_PASSING_TEST: "No passing test",
-    kinds.ALREADY_RED: "Red before and after",
-    kinds.ALLOWED_SECRET: "Secret marked as harmless",
-    kinds.PROTECTED_PATH: "Protected file",
-    kinds.BULK_ADDITION: "Too much to review",
-    kinds.NO_CHECKS: "No checks",
-    kinds.EMPTY_SUBMODULE: "Empty submodule",
-    kinds.UNCHECKED: "Not checked",
-    kinds.TEST_NOT_RUN: "Test that did not run",
-    kinds.NOT_EXECUTED: "Untested",
-    kinds.SUPPRESSION: "Unfinished or silenced",
-    kinds.UNNOTICED: "No test notices a fault",
-    kinds.PASSED_BEFORE: "Shows nothing new",
-}
-"""In the order of their rank within one severity."""
 _NOTES_WORTH_A_LOOK = (
     kinds.WEAKENED_TEST,
     kinds.REMOVED_TEST,
@@ -84,7 +58,7 @@ def is_worth_a_look(finding: Observation) -> bool:
 
 
 def ranked(findings: Iterable[Observation]) -> list[Observation]:
-    ranks = {kind: rank for rank, kind in enumerate(_TITLES)}
+    ranks = {kind: rank for rank, kind in enumerate(TITLES)}
     return sorted(
         findings,
         key=lambda f: (_WORST_FIRST.index(f.severity), not is_worth_a_look(f), ranks.get(f.kind, len(ranks))),
@@ -164,7 +138,7 @@ def _entry(group: Sequence[Observation], remark: str, in_full: bool) -> Entry:
     return Entry(
         [finding.subject for finding in group[:_MOST_NAMED]],
         f"{text} {remark}".strip(),
-        lead=_TITLES.get(first.kind, first.kind.replace("_", " ").capitalize()),
+        lead=title_of(first.kind),
         more=len(group[_MOST_NAMED:]),
         diff=_diff(first) if in_full else "",
         output=end_of(output) if in_full else "",

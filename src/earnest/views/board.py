@@ -10,6 +10,7 @@ from earnest.core.state import State
 from earnest.core.steps import Call, Check
 from earnest.core.summarize import summarize
 from earnest.core.summary import ACTIVE, Summary
+from earnest.journal.agent_stream import spoke_at
 from earnest.journal.journal import Journal
 from earnest.journal.summaries import Summaries
 from earnest.reports.advice import local_time
@@ -111,7 +112,11 @@ def row_of(journal: Journal, summary: Summary) -> Row:
     history = journal.history(summary.id)
     if history.is_empty:
         raise journal.database.damaged(f"issue {summary.id} has no events")
-    return Row(summary, history.state, summary.updated_at)
+    if summary.state not in ACTIVE:
+        return Row(summary, history.state, summary.updated_at)
+    starts = (entry.at for entry in journal.entries(summary.id, kind="started"))
+    began_at = next((at for at in starts if at >= summary.submitted_at), None)
+    return Row(summary, history.state, max(summary.updated_at, spoke_at(journal, summary.id)), began_at)
 
 
 def _stage(phase: Phase) -> str:

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from earnest.core.summary import DELIVERED, Summary
+from earnest.core.summary import ACTIVE, CLOSED, DELIVERED, Summary
 from earnest.reports.advice import has_worktree, local_time, next_action, next_in_short, other_action
 from earnest.text.terminal import printable
 from earnest.views.format import count, dollars
-from earnest.views.table import Cell, Column, Tone, one_line, paint, stdout_width, table
+from earnest.views.table import Cell, Column, Tone, clipped, one_line, paint, stdout_width, table
 
 NOTHING_YET = "Nothing has run here yet. Start with `earnest run ISSUE`."
 
@@ -19,6 +19,7 @@ _TONES: dict[Tone, tuple[str, ...]] = {
     "bad": ("blocked", "failed", "AC_NOT_MET"),
 }
 _MOST_AS_BLOCKS = 3
+_LONGEST_CAUSE = 200
 _COLUMNS = (Column("Issue", most=60), Column("State"), Column("Cost", ">"), Column("Next"))
 
 
@@ -35,7 +36,13 @@ def summaries_text(summaries: Sequence[Summary]) -> str:
     """One issue in full, a few in short, and many as a table."""
     if len(summaries) <= _MOST_AS_BLOCKS:
         return "\n\n".join(_block(summary, in_full=len(summaries) == 1) for summary in summaries)
-    lines = table(_COLUMNS, list(map(_row, summaries)), stdout_width())
+    width = stdout_width()
+    heading, *rows = table(_COLUMNS, list(map(_row, summaries)), width)
+    lines = [heading]
+    for summary, row in zip(summaries, rows, strict=True):
+        lines.append(row)
+        if cause := cause_in_short(summary):
+            lines.append(paint(clipped(f"  └ {cause}", width or _LONGEST_CAUSE), "dim"))
     return "\n".join([*lines, "", f"{tally(summaries)}.", "`earnest status ISSUE` shows one in full."])
 
 
@@ -48,6 +55,13 @@ def standing(summary: Summary) -> str:
     """The state, and what it comes from."""
     why = summary.step if summary.state in ("running", "interrupted") else summary.reason
     return f"{summary.state} ({why})" if why and why != "READY_FOR_MERGE" else summary.state
+
+
+def cause_in_short(summary: Summary) -> str:
+    """Why it stopped for a person, on one line. Empty for an issue that needs nobody."""
+    if summary.state in CLOSED | ACTIVE:
+        return ""
+    return one_line(" ".join(question["question"] for question in summary.questions) or summary.detail)
 
 
 def _block(summary: Summary, in_full: bool) -> str:

@@ -67,7 +67,11 @@ def from_stream(issue: str, spoken: Iterable[Utterance]) -> list[Line]:
 
 def log_text(file: LogFile, last: int) -> str:
     """Its `last` bytes, with the stream's times as the timeline has them."""
-    text = read_log(file, last)
+    return with_clock(file, read_log(file, last))
+
+
+def with_clock(file: LogFile, text: str) -> str:
+    """A part of the file. Only the stream has times to rewrite."""
     if file.kind != "stream":
         return text
     return "".join(f"{clock(at)} {said}\n" for at, said in utterances(text))
