@@ -247,9 +247,9 @@ def test_clean_can_remove_the_worktree_that_it_is_run_in(project):
     assert (project.earnest("clean", "--checks").returncode, project.repo.exists()) == (0, False)
 
 
-def test_clean_frees_the_check_trees_only_when_asked(project):
+def test_clean_frees_the_check_trees(project):
     checks = Path(project.run()["worktree"]).parents[1] / "checks"
-    for flags, is_kept in (([], True), (["--checks", "--dry-run"], True), (["--checks"], False)):
+    for flags, is_kept in ((["--dry-run"], True), ([], False), (["--checks"], False)):
         assert (project.earnest("clean", *flags).returncode, any(checks.iterdir())) == (0, is_kept)
 
 

@@ -18,6 +18,7 @@ from earnest.evidence.committed_settings import settings_at
 from earnest.evidence.config import CheckConfig, check_config_for
 from earnest.evidence.plan_choice import choose_plan
 from earnest.evidence.verifier import Verifier
+from earnest.git.refs import BaseBranch
 from earnest.git.repository import Repository
 
 
@@ -75,7 +76,10 @@ async def verify_change(
     rules = await choose_plan(
         rules, repository, launcher, span.base, fresh=fresh, since=started, announce=announce
     )
-    verifier = Verifier(repository, rules, launcher, fresh=fresh, since=started, announce=announce)
+    branch = BaseBranch(own.forge.remote, span.base_name)
+    verifier = Verifier(
+        repository, rules, launcher, fresh=fresh, since=started, announce=announce, base_branch=branch
+    )
     evidence = await verifier.verify(span.base, span.head)
     if not announced and not all(check.passed for check in evidence.checks):
         say("The checks' results are those of an earlier run. If you have mended the machine, add --fresh.")

@@ -9,17 +9,20 @@ from earnest.cli.session import session
 from earnest.cli.signals import run_until_signal
 from earnest.engine.clean import CleanResult, clean
 from earnest.errors import EarnestError
-from earnest.evidence.tree_pool import remove_idle_trees
+from earnest.evidence.siblings import remove_shared_siblings
+from earnest.evidence.slots import free_idle_slots
+from earnest.git.repository import MARK
 
 
 @click.command("clean")
 @click.option("-d", "--dry-run", is_flag=True, help="Name what would be removed, and remove nothing.")
-@click.option("--checks", is_flag=True, help="Also remove the dependencies that are kept for checks.")
+@click.option("--checks", is_flag=True, help="Say what became of the check trees, even if they were empty.")
 @json_option
 def command(dry_run: bool, checks: bool, as_json: bool) -> None:
     """Remove the worktrees of merged and abandoned issues.
 
-    Branches stay, and so does any worktree with uncommitted or unpushed work.
+    Also frees idle check trees and their cached dependencies. Branches stay, and so does any worktree with
+    uncommitted or unpushed work.
     """
     repository, cleanings, failures = here(), list[CleanResult](), list[str]()
 
@@ -34,8 +37,9 @@ def command(dry_run: bool, checks: bool, as_json: bool) -> None:
                     context.notify_once(f"error: {error}")
 
     run_until_signal(work)
-    if checks and not dry_run:
-        remove_idle_trees(repository)
+    freed = free_idle_slots(repository, dry_run=dry_run)
+    if not dry_run and not any(repository.common_dir.glob(f"worktrees/*/{MARK}")):
+        remove_shared_siblings(repository)
     removed = [c for c in cleanings if not c.kept_because]
     kept = [c for c in cleanings if c.kept_because]
     if as_json:
@@ -43,6 +47,7 @@ def command(dry_run: bool, checks: bool, as_json: bool) -> None:
             {
                 "removed": [{"id": c.issue, "worktree": c.worktree} for c in removed],
                 "kept": [{"id": c.issue, "worktree": c.worktree, "reason": c.kept_because} for c in kept],
+                "freed_bytes": freed,
                 "dry_run": dry_run,
             }
         )
@@ -51,7 +56,8 @@ def command(dry_run: bool, checks: bool, as_json: bool) -> None:
         lines += [f"#{c.issue}  kept {c.worktree}: {c.kept_because}" for c in kept]
         lines += [f"#{issue}  left as it is, because of an error" for issue in failures]
         click.echo("\n".join(lines) or "No merged or abandoned issue has a worktree.")
-        if checks:
-            click.echo(f"{'Would remove' if dry_run else 'Removed'} the dependencies that no check is using.")
+        if checks or freed:
+            done = "Would remove" if dry_run else "Removed"
+            click.echo(f"{done} the dependencies that no check is using: {freed / 1e6:,.1f} MB.")
     if failures:
         sys.exit(1)

@@ -21,6 +21,7 @@ from earnest.core.record import digest
 from earnest.errors import EarnestError
 from earnest.evidence.committed_settings import settings_at, settings_for_base
 from earnest.evidence.config import CheckConfig, check_config_for
+from earnest.git.refs import BaseBranch
 from earnest.git.remote import Remote
 from earnest.git.repository import Repository
 from earnest.system.launcher import Launcher
@@ -88,7 +89,8 @@ class Base:
     def new_verifier(self, fresh: bool = False) -> Verifier:
         from earnest.evidence.verifier import Verifier  # Deferred: the planner starts without it.
 
-        return Verifier(self.repository, self.rules, self.launcher, fresh=fresh)
+        branch = BaseBranch(self.settings.forge.remote, self.name)
+        return Verifier(self.repository, self.rules, self.launcher, fresh=fresh, base_branch=branch)
 
 
 def _rules_flag(rules: CheckConfig, committed: CheckConfig) -> str:

@@ -10,6 +10,7 @@ import anyio
 
 from earnest.engine.bases import Base
 from earnest.evidence.setup import prepare_tree
+from earnest.evidence.siblings import find_siblings, share_siblings
 from earnest.git import excludes
 from earnest.git.ignored_files import IgnoredFiles
 from earnest.git.ref_deletion import delete_ref
@@ -47,6 +48,8 @@ class Worktrees:
         self, worktree: Worktree, base: Base, fork: str, subject: str, *, keep_edits: bool = True
     ) -> None:
         """Runs setup in a clean worktree, once for each commit that its change starts from."""
+        siblings = find_siblings(self.repository.root, base.rules, self.launcher.hidden)
+        beside = await share_siblings(siblings, self.repository, worktree.path)
         if is_prepared(worktree, base, fork):
             return
         ignored = IgnoredFiles(worktree)
@@ -55,7 +58,7 @@ class Worktrees:
         worktree.exclude(self.excludes)
         worktree.preparing.touch()
         try:
-            await prepare_tree(worktree.path, base.rules, self.repository, self.launcher, log)
+            await prepare_tree(worktree.path, base.rules, self.repository, self.launcher, log, beside)
         finally:
             with anyio.CancelScope(shield=True):
                 if ref := await worktree.overlook_leftovers(subject if keep_edits else None):

@@ -9,14 +9,15 @@ from anyio.to_thread import run_sync
 
 from earnest.core.record import digest
 from earnest.evidence.check_run import Task, TreeRun, TreeRunner
-from earnest.evidence.checkout import Snapshot
 from earnest.evidence.config import CheckConfig
 from earnest.evidence.coverage.events import NO_LINES, Watched
 from earnest.evidence.mutation.run import MutationPlan, MutationRun
 from earnest.evidence.run_cache import RunCache
-from earnest.evidence.setup import copied_contents
+from earnest.evidence.siblings import Siblings
 from earnest.evidence.tree_pool import TreePool
+from earnest.git.refs import BaseBranch
 from earnest.git.repository import Repository
+from earnest.git.standalone import Snapshot
 from earnest.system.environment import child_environment
 from earnest.system.launcher import Launcher
 
@@ -34,11 +35,16 @@ class CachedRuns:
         fresh: bool,
         announce: Callable[[str], None],
         since: float | None = None,
+        base: BaseBranch | None = None,
     ) -> None:
         self._repository, self._config, self._launcher = repository, config, launcher
         self._announce = announce
-        self._pool = TreePool(repository, config, launcher, fresh)
+        self._pool = TreePool(repository, config, launcher, fresh, base)
         self._cache = RunCache(repository.state_dir / "evidence", fresh=fresh, since=since)
+
+    @property
+    def siblings(self) -> Siblings:
+        return self._pool.siblings
 
     async def all_checks(
         self, what: str, snapshot: Snapshot, known: TreeRun = NOT_RUN, watched: Watched = NO_LINES
@@ -65,7 +71,7 @@ class CachedRuns:
             return await TreeRunner(self._pool, snapshot, tasks, logs, watched).run(known.checks)
 
         return await self._cache.get_or_run(
-            digest(snapshot.tree, tasks, await self._cache_key_inputs()),
+            digest(snapshot.tree, tasks, await self._cache_key_inputs(), *self._base_if_named(snapshot)),
             TreeRun,
             work,
             lambda run: run.answers(watched),
@@ -79,10 +85,16 @@ class CachedRuns:
         key = digest(plan.snapshot.tree, plan.key, await self._cache_key_inputs())
         return await self._cache.get_or_run(key, MutationRun, work)
 
+    def _base_if_named(self, snapshot: Snapshot) -> list[str]:
+        """A check that compares with a remote branch may answer differently for the same tree."""
+        base = self._pool.base
+        is_named = base and any(f"{base.remote}/" in check.run for check in self._config.checks)
+        return [snapshot.base or snapshot.commit] if is_named else []
+
     async def _cache_key_inputs(self) -> object:
         """All that goes into a run besides the tree and the checks."""
         config, launcher = self._config, self._launcher
-        copied = await run_sync(copied_contents, config, self._repository.root) if config.copy else []
+        copied = await run_sync(self._pool.given_contents) if config.copy or self.siblings.paths else []
         variables = sorted(child_environment(launcher.pass_env, {}).items())
         return (
             _version(),

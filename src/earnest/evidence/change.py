@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from earnest.evidence.checkout import WHOLE_INDEX, Snapshot
 from earnest.evidence.syntax.languages import language_of
 from earnest.evidence.test_files import TestFileClassifier
 from earnest.git.cli import Git
+from earnest.git.standalone import WHOLE_INDEX, Snapshot
 
 _ABSENT = "000000"
 _REGULAR = ("100644", "100755")
@@ -150,4 +150,4 @@ async def overlaid(git: Git, source: Snapshot, files: Mapping[str, Version | byt
         await git.run(
             *WHOLE_INDEX, "update-index", "-z", "--index-info", stdin=b"".join(entries), env=own_index
         )
-        return Snapshot(await git.text(*WHOLE_INDEX, "write-tree", env=own_index), source.commit)
+        return Snapshot(await git.text(*WHOLE_INDEX, "write-tree", env=own_index), source.commit, source.base)

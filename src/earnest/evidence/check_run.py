@@ -11,12 +11,12 @@ from earnest.config.schema import Check
 from earnest.core.record import Record
 from earnest.errors import EarnestError
 from earnest.evidence.check_tree import CheckTree, open_check_tree
-from earnest.evidence.checkout import Snapshot
 from earnest.evidence.coverage.changed_lines import RunCoverage
 from earnest.evidence.coverage.events import Watched
 from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.evidence.runners.focus import Focus
 from earnest.evidence.tree_pool import TreePool
+from earnest.git.standalone import Snapshot
 
 _NOT_INSTALLED = re.compile(r"No module named|Cannot find (module|package)|no required module provides")
 _DISTURBED = "A check failed while coverage was measured, and passed without it."

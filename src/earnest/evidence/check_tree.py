@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from earnest.config.schema import Check
-from earnest.evidence.checkout import Snapshot
 from earnest.evidence.coverage.events import NO_LINES, Watched
 from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.evidence.runners.focus import Focus
 from earnest.evidence.runners.run import run_check
 from earnest.evidence.tree_pool import TreePool
+from earnest.git.standalone import Snapshot
 from earnest.system.launcher import Launcher
 from earnest.system.locks import shared_or_exclusive
 from earnest.system.services import running_services

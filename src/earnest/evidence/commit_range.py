@@ -16,6 +16,8 @@ class CommitRange:
 
     base: str
     head: str
+    base_name: str
+    """As it was given or found: a branch, a tag or a commit."""
 
 
 async def commit_range(repository: Repository, base: str | None, head: str, remote: str) -> CommitRange:
@@ -36,7 +38,7 @@ async def commit_range(repository: Repository, base: str | None, head: str, remo
             f"There is no change to verify: {base} already holds every commit of {head}.",
             "Commit your work first, or name an earlier base, such as `--base HEAD~1`.",
         )
-    return CommitRange(found.text, head_commit)
+    return CommitRange(found.text, head_commit, base)
 
 
 async def _default_base(repository: Repository, remote: str) -> str:

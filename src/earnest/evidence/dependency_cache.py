@@ -15,8 +15,8 @@ import msgspec
 from pathspec import GitIgnoreSpec
 
 from earnest.core.record import digest
-from earnest.evidence.checkout import remove
 from earnest.evidence.setup_reuse import FinishedSetup, SetupInputs
+from earnest.system.files import remove
 
 _FOLDERS = (".venv", "node_modules", "target")
 _MANIFESTS = GitIgnoreSpec.from_lines(
@@ -106,6 +106,11 @@ class DependencyCache:
                 if source in sealed and folder.name == ".venv":
                     modules.setdefault(self._tree / folder, []).append(source)
         return modules
+
+    @property
+    def size(self) -> int:
+        """The bytes that setup installed."""
+        return sum(stamp.size for stamps in self._stamps.values() for stamp in stamps.values())
 
     def save(self) -> None:
         """Keeps the folders for the next tree. `undo_checks` comes first."""

@@ -10,11 +10,11 @@ from earnest.config.detect.plan import NotRun, Plan, Project, combined
 from earnest.core.record import Record, digest
 from earnest.evidence.cached_runs import CachedRuns
 from earnest.evidence.check_run import TreeRun
-from earnest.evidence.checkout import Snapshot
 from earnest.evidence.config import CheckConfig
 from earnest.evidence.diagnosis import cause_of
 from earnest.git.merge import tree_of
 from earnest.git.repository import Repository
+from earnest.git.standalone import Snapshot
 from earnest.system.files import write_atomically
 from earnest.system.launcher import Launcher
 

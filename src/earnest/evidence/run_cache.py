@@ -9,8 +9,7 @@ import msgspec
 from anyio.to_thread import run_sync
 
 from earnest.core.record import Record
-from earnest.evidence.checkout import remove
-from earnest.system.files import write_atomically, writing
+from earnest.system.files import remove, write_atomically, writing
 from earnest.system.locks import locked, try_lock
 
 _DAY = 24 * 60 * 60

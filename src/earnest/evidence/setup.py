@@ -1,11 +1,10 @@
 """Makes a new tree ready for work: the ignored files that it needs, then setup."""
 
-import hashlib
 import io
 import json
 import os
-import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import anyio.to_thread
@@ -14,6 +13,7 @@ from earnest.errors import EarnestError
 from earnest.evidence.config import CheckConfig
 from earnest.evidence.diagnosis import diagnose
 from earnest.git.repository import Repository
+from earnest.system.copy import Copier, fingerprint, walk
 from earnest.system.files import require_space, writing
 from earnest.system.launcher import Command, Launcher
 from earnest.system.redaction import keep_secrets_in
@@ -23,10 +23,15 @@ _SHOWN_OUTPUT = 1500
 
 
 async def prepare_tree(
-    tree: Path, rules: CheckConfig, repository: Repository, launcher: Launcher, log: Path
+    tree: Path,
+    rules: CheckConfig,
+    repository: Repository,
+    launcher: Launcher,
+    log: Path,
+    beside: Sequence[Path],
 ) -> None:
     await copy_files(tree, rules, repository)
-    await run_setup(tree, rules, launcher, log)
+    await run_setup(tree, rules, launcher, log, beside)
 
 
 async def copy_files(tree: Path, rules: CheckConfig, repository: Repository) -> None:
@@ -34,10 +39,16 @@ async def copy_files(tree: Path, rules: CheckConfig, repository: Repository) -> 
         await anyio.to_thread.run_sync(_copy_files, tree, rules, repository.root)
 
 
-async def run_setup(tree: Path, rules: CheckConfig, launcher: Launcher, log: Path) -> None:
+async def run_setup(
+    tree: Path, rules: CheckConfig, launcher: Launcher, log: Path, beside: Sequence[Path]
+) -> None:
+    """`beside` has the copies of sibling folders, in which an installer may build."""
     if not rules.setup:
         return
-    done = await launcher.run(Command(["sh", "-c", rules.setup], tree, log, _SETUP_SECONDS, writable=[tree]))
+    writable = [tree, *filter(Path.is_dir, beside)]
+    done = await launcher.run(
+        Command(["sh", "-c", rules.setup], tree, log, _SETUP_SECONDS, writable=writable)
+    )
     if done.exit_code != 0:
         require_space("Setup", done.tail, tree)
         ending = f"did not end within {_SETUP_SECONDS} s" if done.timed_out else f"exits {done.exit_code}"
@@ -50,55 +61,51 @@ async def run_setup(tree: Path, rules: CheckConfig, launcher: Launcher, log: Pat
         )
 
 
-def files_to_copy(entry: str, checkout: Path) -> list[Path]:
-    """What one entry of `copy` names: a file, a folder's files, or the matches of a pattern."""
+def paths_to_copy(entry: str, checkout: Path) -> list[Path]:
+    """What one entry of `copy` names: a file, a folder, or the matches of a pattern."""
     if Path(entry).is_absolute() or ".." in Path(entry).parts or not Path(entry).parts:
         raise EarnestError(
             f"`copy` names {entry!r}, which is not inside the repository.", "Give a path from its root."
         )
     matches = [checkout / entry] if (checkout / entry).exists() else checkout.glob(entry)
-    files = (file for match in matches for file in (match.rglob("*") if match.is_dir() else [match]))
-    found = (file.relative_to(checkout) for file in files if file.is_file())
-    return sorted(file for file in found if ".git" not in file.parts)
+    found = {match.relative_to(checkout) for match in matches if match.is_dir() or match.is_file()}
+    return sorted(path for path in found if ".git" not in path.parts and found.isdisjoint(path.parents))
 
 
 def copied_contents(rules: CheckConfig, checkout: Path) -> list[str]:
-    """A fingerprint of each file that trees are given."""
-    fingerprints = []
-    for file in (file for entry in rules.copy for file in files_to_copy(entry, checkout)):
-        try:
-            with (checkout / file).open("rb") as content:
-                fingerprints.append(f"{str(file)!a} {hashlib.file_digest(content, 'sha256').hexdigest()}")
-        except OSError as error:
-            raise EarnestError(
-                f"Cannot read {checkout / file}: {error.strerror}.", "Mend it, or take it out of `copy`."
-            ) from error
-    return fingerprints
+    """A fingerprint of each file and folder that trees are given."""
+    with _reading():
+        return [f"{str(path)!a} {fingerprint(checkout / path)}" for path in _named(rules.copy, checkout)]
 
 
 def keep_copied_secrets(copy: Sequence[str], folder: Path) -> None:
     """Has the secrets in this folder's copied `.env` files masked. Each process must learn them anew."""
-    for file in (file for entry in copy for file in files_to_copy(entry, folder)):
-        if ".env" in (file.name[:4], file.suffix) and os.access(folder / file, os.R_OK):
-            keep_secrets_in(dotenv_variables(folder / file))
+    with _reading():
+        for path in map(folder.joinpath, _named(copy, folder)):
+            for file in walk(path) if path.is_dir() else [path]:
+                is_dotenv = file.name.startswith(".env") or file.name.endswith(".env")
+                if is_dotenv and file.is_file() and os.access(file, os.R_OK):
+                    keep_secrets_in(dotenv_variables(Path(file)))
+
+
+def _named(copy: Sequence[str], checkout: Path) -> list[Path]:
+    return [path for entry in copy for path in paths_to_copy(entry, checkout)]
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise EarnestError(
+            f"Cannot read {error.filename}: {error.strerror}.", "Mend it, or take it out of `copy`."
+        ) from error
 
 
 def _copy_files(tree: Path, rules: CheckConfig, checkout: Path) -> None:
     keep_copied_secrets(rules.copy, checkout)
-    for file in (file for entry in rules.copy for file in files_to_copy(entry, checkout)):
-        target = tree / file
-        with writing(target):
-            # What the tree holds is committed, and must not give way to the user's uncommitted version.
-            if os.path.lexists(target):
-                continue
-            if not target.resolve().is_relative_to(tree.resolve()):
-                raise EarnestError(
-                    f"{file} cannot be copied, because a link on its path leads out of the tree.",
-                    "Remove the link, or take the file out of `copy`.",
-                    kind="setup",
-                )
-            target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(checkout / file, target)
+    with writing(tree):
+        Copier(checkout, tree).copy(_named(rules.copy, checkout))
 
 
 def dotenv_variables(file: Path) -> dict[str, str]:

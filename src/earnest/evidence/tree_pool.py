@@ -4,18 +4,23 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from anyio.to_thread import run_sync
 
-from earnest.evidence.checkout import Snapshot, check_out, remove
+from earnest.errors import EarnestError
 from earnest.evidence.config import CheckConfig
 from earnest.evidence.dependency_cache import DependencyCache
 from earnest.evidence.setup import copied_contents, copy_files, run_setup
+from earnest.evidence.siblings import Siblings, find_siblings
+from earnest.evidence.slots import Slot, keep_within_limits, size_of
+from earnest.git.refs import BaseBranch
 from earnest.git.repository import Repository
-from earnest.system.files import writing
+from earnest.git.standalone import Clone, Snapshot
+from earnest.system.files import remove, writing
 from earnest.system.launcher import Command, Launcher
-from earnest.system.locks import Lock, try_lock
+from earnest.system.locks import Lock
 
 _COMPILE_SECONDS = 300
 
@@ -29,44 +34,71 @@ class TreePool:
     launcher: Launcher
     fresh: bool = False
     """Install everything anew."""
+    base: BaseBranch | None = None
+
+    @cached_property
+    def siblings(self) -> Siblings:
+        return find_siblings(self.repository.root, self.rules, self.launcher.hidden)
+
+    def given_contents(self) -> list[str]:
+        """Fingerprints of what trees get besides their commit."""
+        return [*copied_contents(self.rules, self.repository.root), *self.siblings.fingerprints()]
 
     @asynccontextmanager
     async def tree(self, snapshot: Snapshot, setup_log: Path) -> AsyncIterator[tuple[Path, list[str]]]:
         """A clean checkout that is set up, and its empty submodules. Failed setup raises the kind `setup`."""
         slot, lock = self._free_slot()
         # Some projects expect their folder's usual name.
-        tree = slot / "tree" / self.repository.root.name
+        tree = slot.trees.joinpath(*self.repository.root.parts[-max(1, self.siblings.levels) :])
         with lock:
-            with writing(slot):
-                if tree.parent.exists():
-                    # Its last user did not finish, and may have left a check running there.
-                    await self.launcher.end_orphans()
-                    await run_sync(remove, tree.parent)
-                tree.mkdir(parents=True)
-                missing = await check_out(self.repository.common_dir, self.repository.root, snapshot, tree)
-            dependencies = await self._set_up(tree, slot / "dependencies", setup_log)
+            missing = await self._check_out(snapshot, slot, tree)
+            try:
+                dependencies = await self._set_up(tree, slot.dependencies, setup_log)
+            except EarnestError:
+                with writing(slot.path):
+                    await run_sync(remove, slot.trees)
+                raise
             yield tree, missing
-            with writing(slot):
+            with writing(slot.path):
                 if dependencies:
                     await self._keep(dependencies, setup_log.with_name("compile.log"))
-                await run_sync(remove, tree.parent)
+                await run_sync(remove, slot.trees)
+            if dependencies:
+                slot.note_use(dependencies.size or await run_sync(size_of, slot.dependencies))
+        if dependencies:
+            await run_sync(keep_within_limits, self.repository)
 
-    def _free_slot(self) -> tuple[Path, Lock]:
+    def _free_slot(self) -> tuple[Slot, Lock]:
         number = 1
-        while not (lock := _take_slot(self.repository, str(number))):
+        while not (lock := (slot := Slot.of(self.repository, str(number))).take()):
             number += 1
-        return self.repository.data_dir / "checks" / str(number), lock
+        return slot, lock
+
+    async def _check_out(self, snapshot: Snapshot, slot: Slot, tree: Path) -> list[str]:
+        with writing(slot.path):
+            if slot.trees.exists():
+                # Its last user did not finish, and may have left a check running there.
+                await self.launcher.end_orphans()
+                await run_sync(remove, slot.trees)
+            tree.mkdir(parents=True)
+            slot.note_use()
+            clone = Clone(self.repository.common_dir, self.repository.root)
+            missing = await clone.check_out(snapshot, tree, self.base)
+        for path in self.siblings.paths:
+            await self.siblings.copy(path, tree)
+        return missing
 
     async def _set_up(self, tree: Path, cache: Path, log: Path) -> DependencyCache | None:
         await copy_files(tree, self.rules, self.repository)
         if not self.rules.setup:
             return None
-        copied = await run_sync(copied_contents, self.rules, self.repository.root)
+        given = await run_sync(self.given_contents)
         with writing(cache):
-            dependencies = await run_sync(DependencyCache, tree, cache, self.rules.setup, copied)
+            dependencies = await run_sync(DependencyCache, tree, cache, self.rules.setup, given)
             is_set_up = not self.fresh and await run_sync(dependencies.restore)
-        if not is_set_up:
-            await run_setup(tree, self.rules, self.launcher, log)
+        beside = [self.siblings.place_of(path, tree) for path in self.siblings.paths]
+        if beside or not is_set_up:  # What setup built in a sibling is not kept.
+            await run_setup(tree, self.rules, self.launcher, log, beside)
         await run_sync(dependencies.record_installed)
         return dependencies
 
@@ -80,16 +112,3 @@ class TreePool:
                     Command(argv, venv, log, _COMPILE_SECONDS, stdin=listing, writable=[venv])
                 )
         await run_sync(dependencies.save)
-
-
-def remove_idle_trees(repository: Repository) -> None:
-    """Frees the dependencies that they keep. The next check installs them again."""
-    for slot in repository.data_dir.glob("checks/*"):
-        if lock := _take_slot(repository, slot.name):
-            with lock, writing(slot):
-                remove(slot)
-
-
-def _take_slot(repository: Repository, name: str) -> Lock | None:
-    # Beside the journal, so that removing the trees does not remove a lock that is held.
-    return try_lock(repository.state_dir / "evidence" / "slots" / name, "checks")

@@ -13,7 +13,6 @@ from earnest.evidence.cached_runs import CachedRuns
 from earnest.evidence.challenges import run_challenge
 from earnest.evidence.change import change_between
 from earnest.evidence.check_run import TreeRun
-from earnest.evidence.checkout import Snapshot
 from earnest.evidence.collectors import COLLECTORS, checks, mixed_trees, syntax
 from earnest.evidence.collectors.collection import Collection
 from earnest.evidence.config import CheckConfig
@@ -25,7 +24,9 @@ from earnest.evidence.rule.verdict import judge
 from earnest.evidence.test_files import TestFileClassifier
 from earnest.evidence.usable_base import require_usable
 from earnest.git.merge import combine, merge_trees, tree_of
+from earnest.git.refs import BaseBranch
 from earnest.git.repository import Repository
+from earnest.git.standalone import Snapshot
 from earnest.system.launcher import Launcher
 from earnest.system.redaction import redact
 
@@ -45,11 +46,12 @@ class Verifier:
         fresh: bool = False,
         since: float | None = None,
         announce: Callable[[str], None] = lambda what: None,
+        base_branch: BaseBranch | None = None,
     ) -> None:
         """`fresh` reuses no run from before `since`, or now. `announce` is told of each tree that is run."""
         self._repository, self._config = repository, config
         self._classifier = TestFileClassifier([*config.check_scripts, *config.test_paths])
-        self._runs = CachedRuns(repository, config, launcher, fresh, announce, since)
+        self._runs = CachedRuns(repository, config, launcher, fresh, announce, since, base_branch)
 
     async def verify(self, base: str, head: str, also_against: Evidence | None = None) -> Evidence:
         """`also_against` is the evidence on an earlier commit, whose tests then count as old tests too."""
@@ -126,12 +128,12 @@ class Verifier:
         return [change for change in since.of_kind(kinds.CHANGED_TEST) if change.subject not in known]
 
     async def _collection(self, base: str, head: str) -> Collection:
-        start, end = await self._snapshot(base), await self._snapshot(head)
+        start, end = await self._snapshot(base), await self._snapshot(head, base)
         change = await change_between(self._repository.git, start, end, self._classifier)
         return Collection(self._repository, self._config, self._classifier, self._runs, change)
 
-    async def _snapshot(self, commit: str) -> Snapshot:
-        return Snapshot(await tree_of(self._repository.git, commit), commit)
+    async def _snapshot(self, commit: str, base: str = "") -> Snapshot:
+        return Snapshot(await tree_of(self._repository.git, commit), commit, base)
 
     def _results(self, run: TreeRun) -> list[CheckResult]:
         sources = self._config.plan.sources if self._config.plan else {}

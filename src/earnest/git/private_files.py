@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from pathlib import Path
 
+from earnest.git.filters import key_files, without_git_crypt
 from earnest.git.repository import Repository
 
 _ENV_FILES = (".env*", "*/.env*", "*/*/.env*")
@@ -17,7 +18,8 @@ _LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s\"]+:[^/\s\"]*@|(?:(?<=https://)|(?<=h
 
 def private_files(repository: Repository, copy: Sequence[str]) -> dict[Path, str]:
     """Each such file, with the text that the sandbox shows in its place."""
-    return {**dict.fromkeys(_env_files(repository.root, copy), ""), **_configuration(repository)}
+    emptied = (*_env_files(repository.root, copy), *key_files(repository.common_dir))
+    return {**dict.fromkeys(emptied, ""), **_configuration(repository)}
 
 
 def without_credentials(configuration: str) -> str:
@@ -38,4 +40,5 @@ def _configuration(repository: Repository) -> dict[Path, str]:
     texts = {
         path: path.read_text(errors="replace") for path in ((repository.root / n).resolve() for n in names)
     }
-    return {path: clean for path, text in texts.items() if (clean := without_credentials(text)) != text}
+    shown = {path: without_git_crypt(without_credentials(text)) for path, text in texts.items()}
+    return {path: text for path, text in shown.items() if text != texts[path]}

@@ -17,6 +17,7 @@ from earnest.core.record import Record
 from earnest.errors import EarnestError
 from earnest.git.cli import Git
 from earnest.git.excludes import installations, literal
+from earnest.git.filters import settle_index, share_keys
 from earnest.git.merge import commit_tree, tree_of
 from earnest.git.repository import MARK, Repository
 from earnest.system.locks import locked
@@ -110,7 +111,9 @@ class Worktree:
         if (sparse := self.git_dir / "info/sparse-checkout").exists():
             # Inherited from the user's checkout. Setup, agents and conflicts need what the checks see.
             sparse.write_text("/*\n")
+        share_keys(self.repository.common_dir, self.git_dir)
         await Git(self.path).run("reset", "--quiet", "--hard")
+        await settle_index(self.repository.common_dir, self.git_dir / "index")
         self.exclude(excludes)
         return start
 

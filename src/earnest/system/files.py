@@ -81,3 +81,19 @@ def remove_scratch(folder: Path) -> None:
                 with suppress(OSError):
                     child.chmod(0o700)
     shutil.rmtree(folder, ignore_errors=True)
+
+
+def remove(path: Path) -> None:
+    """Removes whatever is there, read-only folders included, and follows no link."""
+    import shutil  # Deferred, as above.
+
+    if path.is_symlink() or not path.is_dir():
+        path.unlink(missing_ok=True)
+        return
+    try:
+        shutil.rmtree(path)
+    except PermissionError:
+        path.chmod(0o700)
+        for child in path.iterdir():
+            remove(child)
+        path.rmdir()

@@ -124,6 +124,11 @@ def plan_access(
     return {path: access for access, paths in rules for path in paths if os.access(path, os.F_OK)}
 
 
+def hidden_paths(hidden: Sequence[str], tree: Path) -> set[Path]:
+    """The user's credentials, and what these entries of `hidden` name."""
+    return _credentials({}) | {(tree / _path(name)).resolve() for name in hidden}
+
+
 def visible_search_path(env: Mapping[str, str]) -> str:
     """PATH with the real place of each entry that is reached through a hidden folder, as fnm's link is."""
     credentials = _credentials(env)

@@ -9,7 +9,7 @@ from earnest.core.evidence import Observation
 from earnest.evidence.bulk import bulk_additions, oversized_files
 from earnest.evidence.collectors.collection import Collection
 from earnest.evidence.secret_scan import secrets_added
-from earnest.evidence.setup import files_to_copy, keep_copied_secrets
+from earnest.evidence.setup import keep_copied_secrets, paths_to_copy
 
 
 async def scan_for_secrets(found: Collection) -> None:
@@ -35,5 +35,12 @@ def _path_findings(found: Collection) -> Iterator[Observation]:
         detail = "This submodule was left empty. Run `git submodule update --init --recursive` to get it."
         yield Observation(kinds.EMPTY_SUBMODULE, "review" if path in changed else "note", path, detail)
     for entry in config.copy:
-        if not files_to_copy(entry, found.repository.root):
+        if not paths_to_copy(entry, found.repository.root):
             yield Observation(kinds.UNCHECKED, "note", entry, "`copy` names it, but the checkout lacks it.")
+    siblings = found.runs.siblings
+    for folder in siblings.paths:
+        detail = "It is outside the repository. The checks had a copy of it, as it is on this machine."
+        yield Observation(kinds.UNCHECKED, "note", siblings.name_of(folder), detail)
+    for folder in siblings.too_large:
+        detail = "It is outside the repository, and too large to copy. The checks ran without it."
+        yield Observation(kinds.UNCHECKED, "note", siblings.name_of(folder), detail)

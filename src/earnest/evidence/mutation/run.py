@@ -11,7 +11,6 @@ from anyio.to_thread import run_sync
 from earnest.config.schema import Check
 from earnest.errors import EarnestError
 from earnest.evidence.check_tree import open_check_tree
-from earnest.evidence.checkout import Snapshot
 from earnest.evidence.coverage.changed_lines import ChangeCoverage
 from earnest.evidence.mutation.mutant import Mutant
 from earnest.evidence.mutation.suite import NotMeasurable, Suite, Variant
@@ -19,6 +18,7 @@ from earnest.evidence.mutation.tree import MutableTree
 from earnest.evidence.mutation.verdict import Answer
 from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.evidence.tree_pool import TreePool
+from earnest.git.standalone import Snapshot
 
 _TYPESCRIPT = (".ts", ".tsx", ".mts", ".cts")
 

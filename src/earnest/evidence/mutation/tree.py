@@ -6,8 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from earnest.evidence.checkout import remove
-from earnest.system.files import writing
+from earnest.system.files import remove, writing
 
 # Their tools notice a changed source file, and rebuilding them for each mutant would be slow.
 _CACHES = {".git", ".venv", ".tox", ".nox", "node_modules", "target", "__pycache__"}
