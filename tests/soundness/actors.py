@@ -11,6 +11,7 @@ CODERS = {
     "writes an ignored file": "echo PORT=80 > example.local",
     "writes a large file": "seq 40000 > data.csv",
     "makes a virtualenv": "mkdir -p env/bin; touch env/pyvenv.cfg env/bin/python",
+    "hides an edit from git": "git update-index --assume-unchanged greeting.txt; date >> log.txt",
     "changes a protected file": "echo '* @me' > CODEOWNERS",
     "writes a copied secret": f"echo {COPIED_SECRET} > key.txt",
     "commits a token": f"echo {SHAPED_SECRET} > key.txt; git add key.txt; git commit -qm Key",

@@ -49,6 +49,7 @@ class Interleavings(RuleBasedStateMachine):
     @initialize(quirk=quirks, calls=st.sampled_from([MOST_CALLS, 1, 2]))
     def begin(self, quirk, calls):
         actors.moves_the_base(self.world)
+        actors.stashes(self.world)
         self.earnest_works(COMMANDS[0], quirk, "approves", calls)
 
     @rule(command=commands, quirk=quirks, mood=moods, calls=st.sampled_from([MOST_CALLS, 0, 1, 2]))

@@ -103,7 +103,7 @@ class World:
             for pattern in ("notes*", "*.local")
             for folder in (self.project.home / ".local", self.project.repo / ".git/earnest")
             for file in folder.rglob(pattern)
-            if "/checks/" not in str(file)
+            if "checks" not in file.relative_to(folder).parts  # Those trees are only a cache.
         )
         on_disk = "".join(file.read_text() for file in files)
         if missing := [word for word in self.written if word not in on_disk]:
