@@ -178,7 +178,8 @@ def test_a_secret_is_in_no_commit_of_the_delivered_branch(project):
 
 def test_checks_that_could_not_run_are_tried_again_once_the_machine_is_mended(project):
     tool = project.root / "tool"
-    project.commit({"earnest.toml": f'[[checks]]\nname = "tests"\nrun = "{tool} greeting.txt"\n'})
+    other = '[[checks]]\nname = "other"\nrun = "true"\n'  # With no working check, no code would be written.
+    project.commit({"earnest.toml": f'{other}[[checks]]\nname = "tests"\nrun = "{tool} greeting.txt"\n'})
     assert project.run()["state"] == project.run()["state"] == "needs_review"
     tool.symlink_to("/bin/cat")
     assert project.run()["state"] == "ready"
