@@ -1,6 +1,6 @@
 """What the agents said, marked as theirs: the coder's summary, findings, and what other phases claim."""
 
-from collections.abc import Iterator
+from typing import NamedTuple
 
 from earnest.core.agent_results import Finding, Report, Review
 from earnest.core.readiness import reviews_of_tree
@@ -17,6 +17,18 @@ _LONGEST_OUTPUT = 1500
 _CLAIMS_BYTES = 5000
 
 
+class AgentFinding(NamedTuple):
+    """A problem that an agent found, with the phase that found it and what is to be done about it."""
+
+    phase: str
+    standing: str
+    finding: Finding
+
+    @property
+    def is_open(self) -> bool:
+        return self.standing in (_SHOULD_BE_FIXED, _NEEDS_DECISION)
+
+
 def reports_of_tree(state: State) -> dict[str, Report]:
     calls = {**state.progress.done, **state.judged}
     return {name: called.result for name, called in calls.items() if isinstance(called.result, Report)}
@@ -30,22 +42,29 @@ def coders_word(state: State) -> str:
 
 def open_findings(state: State) -> str:
     """Those that a person should settle before merging."""
-    return bullets(line for is_open, line in _findings(state) if is_open)
+    return bullets(_line(found) for found in agent_findings(state) if found.is_open)
 
 
 def other_findings(state: State) -> str:
-    return bullets((line for is_open, line in _findings(state) if not is_open), room=3000)
+    return bullets((_line(found) for found in agent_findings(state) if not found.is_open), room=3000)
 
 
-def _findings(state: State) -> Iterator[tuple[bool, str]]:
+def agent_findings(state: State) -> list[AgentFinding]:
+    """Those about the tree as it is, the most pressing first."""
     sources: dict[str, Review | Report] = {**reviews_of_tree(state), **reports_of_tree(state)}
-    found = [(phase, finding) for phase, result in sources.items() for finding in result.findings]
-    for phase, finding in sorted(found, key=lambda pair: list(_ACTIONS).index(pair[1].recommended_action)):
-        standing = _standing(state, phase, finding)
-        what = escape_inline(shortened(finding.description, _LONGEST_FINDING))
-        where = f" ({escape_inline(shortened(finding.evidence))})" if finding.evidence else ""
-        line = f"**{standing}**, says {code_span(phase)}: {what}{where}"
-        yield standing in (_SHOULD_BE_FIXED, _NEEDS_DECISION), line
+    found = [
+        AgentFinding(phase, _standing(state, phase, finding), finding)
+        for phase, result in sources.items()
+        for finding in result.findings
+    ]
+    return sorted(found, key=lambda one: list(_ACTIONS).index(one.finding.recommended_action))
+
+
+def _line(found: AgentFinding) -> str:
+    finding = found.finding
+    what = escape_inline(shortened(finding.description, _LONGEST_FINDING))
+    where = f" ({escape_inline(shortened(finding.evidence))})" if finding.evidence else ""
+    return f"**{found.standing}**, says {code_span(found.phase)}: {what}{where}"
 
 
 def _standing(state: State, phase: str, finding: Finding) -> str:
