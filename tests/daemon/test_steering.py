@@ -27,7 +27,8 @@ def test_the_maintainer_overrules_the_planners_guess_in_two_calls(gitea, at_home
 
     assert at_home.phases()[3:] == ["loop", "qa"]
     for call in at_home.calls()[3:]:
-        assert "[plan] AC-1: An overflow saturates\n[request] R-1: It should panic.\n" in call["prompt"]
+        assert "\nAC-1: An overflow saturates\nR-1: It should panic.\n" in call["prompt"]
+        assert "\nFrom the plan: AC-1\nFrom the request: R-1, R-2\n" in call["prompt"]
         assert "R-2: Panic, do not saturate. (on greeting.txt, line 1)" in call["prompt"]
     [pull] = gitea.pulls()
     assert not pull.draft and "superseded" in pull.body
@@ -125,7 +126,8 @@ def test_a_writers_edit_of_the_plans_comment_is_the_plan(gitlab, at_home, keeps_
     assert at_home.phases() == ["spec", "exec", "qa"]
     prompt = at_home.calls("exec")[0]["prompt"]
     assert ">\nAdd a `Vec<u8>`.\n</plan" in prompt and "Add the name." not in prompt
-    assert ">\n[plan] AC-1: Greets Ada\n[request] R-1: Whispers\n</criteria" in prompt
+    assert ">\nAC-1: Greets Ada\nR-1: Whispers\n</criteria" in prompt
+    assert "it wins over the criteria from the `plan`" in prompt
 
 
 def test_an_edit_of_the_plan_after_delivery_starts_a_round_and_white_space_is_no_edit(gitlab, at_home):

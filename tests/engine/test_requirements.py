@@ -60,6 +60,6 @@ def test_a_comments_criteria_do_not_stand_in_for_the_issues_own(gitlab, project)
 
     assert project.run(issue="1")["state"] == "ready"
 
-    assert (
-        "[comment] AC-1: It is polite\n[plan] AC-2: It names the person" in project.calls("qa")[0]["prompt"]
-    )
+    prompt = project.calls("qa")[0]["prompt"]
+    assert ">\nAC-1: It is polite\nAC-2: It names the person\n</criteria" in prompt
+    assert ">\nFrom the comment: AC-1\nFrom the plan: AC-2\n</sources" in prompt
