@@ -2,6 +2,10 @@
 
 from pathlib import Path
 
+import pytest
+
+from tests.support.project import ISSUE
+
 FORM = """# Greet by name
 
 ### What is missing
@@ -63,3 +67,12 @@ def test_a_comments_criteria_do_not_stand_in_for_the_issues_own(gitlab, project)
     prompt = project.calls("qa")[0]["prompt"]
     assert ">\nAC-1: It is polite\nAC-2: It names the person\n</criteria" in prompt
     assert ">\nFrom the comment: AC-1\nFrom the plan: AC-2\n</sources" in prompt
+
+
+@pytest.mark.parametrize("limit", ["core.issue_parser.MAX_CRITERIA", "text.markdown.MAX_LINES"])
+def test_a_stored_issue_that_is_past_a_newer_limit_goes_on_until_it_is_edited(project, monkeypatch, limit):
+    project.run()
+    monkeypatch.setattr(f"earnest.{limit}", 0)
+
+    assert project.run()["state"] == "ready" and len(project.calls()) == 3
+    assert project.earnest("run", project.issue(text=f"{ISSUE}\nMore.\n")).returncode == 2

@@ -27,6 +27,18 @@ MAX_BYTES = 1_000_000
 MAX_CRITERIA = 500
 
 
+class IssueOverLimitError(EarnestError):
+    """An issue has more criteria or structure than the parser takes."""
+
+    def __init__(self, cause: str, fix: str, text: str) -> None:
+        super().__init__(cause, fix)
+        self._text = text
+
+    def is_about(self, issue: Issue) -> bool:
+        """Whether the refused text is the one that this issue was read from."""
+        return _visible(self._text, checked=False) == issue.body
+
+
 def parse_issue(
     id: str,
     text: str,
@@ -44,8 +56,8 @@ def parse_issue(
     """
     name = path or f"Issue {id}"
     refuse_oversize(len(text.encode(errors="replace")), name)
-    with _refusing_complex(name):
-        body = without_comments(printable(text.removeprefix("\ufeff")), checked=True).strip("\n").rstrip()
+    with _refusing_complex(name, text):
+        body = _visible(text, checked=True)
         blocks = checked_blocks_of(_with_plain_spaces(body), inline=MAY_STATE_ONE)
         heading = None if title else _title_heading(blocks)
         statements = statements_of([block for block in blocks if block is not heading])
@@ -54,12 +66,13 @@ def parse_issue(
     title = title or next((statement.text[:100] for statement in statements if statement.text), id)
     criteria, candidates = criteria_and_candidates(statements, looks_like_form(_after_title(body)))
     for comment in by_writers:
-        with _refusing_complex(f"A comment by {comment.author} on issue {id}"):
+        with _refusing_complex(f"A comment by {comment.author} on issue {id}", text):
             criteria = extended(criteria, _criteria_in_comment(comment.text))
     if (stated := len(criteria) + len(candidates)) > MAX_CRITERIA:
-        raise EarnestError(
+        raise IssueOverLimitError(
             f"{name} has {stated:,} criteria, and the limit is {MAX_CRITERIA}.",
             "Split it into several issues. For many changes of one kind, use `earnest queue`.",
+            text,
         )
     return Issue(
         id=id,
@@ -84,16 +97,18 @@ def states_criteria(comment: str) -> bool:
         return any(topic_of(line) == "criteria" for line in comment.splitlines())
 
 
-def as_first_read(issue: Issue, stored: Issue) -> Issue:
+def as_first_read(issue: Issue, stored: Issue, requests: Sequence[str] = ()) -> Issue:
     """While its text is the same, an issue keeps the criteria that it was stored with.
 
     A later Earnest may read the same text differently, and that must not reopen finished work.
+    Nor may a comment that is among the `requests` already.
     """
     if (issue.title, issue.body) != (stored.title, stored.body):
         return issue
     said = {each.text for each in issue.criteria if each.source == "comment"}
     kept = [each for each in stored.criteria if each.source != "comment" or each.text in said]
-    known = {each.text for comment in stored.comments for each in _criteria_if_readable(comment.text)}
+    seen = (*(comment.text for comment in stored.comments), *requests)
+    known = {each.text for text in seen for each in _criteria_if_readable(text)}
     added = (each for each in issue.criteria if each.source == "comment" and each.text not in known)
     return replace(issue, criteria=extended(kept, added), candidates=stored.candidates)
 
@@ -106,14 +121,19 @@ def refuse_oversize(size: int, name: str) -> None:
         )
 
 
+def _visible(text: str, checked: bool) -> str:
+    return without_comments(printable(text.removeprefix("\ufeff")), checked=checked).strip("\n").rstrip()
+
+
 @contextmanager
-def _refusing_complex(name: str) -> Iterator[None]:
+def _refusing_complex(name: str, text: str) -> Iterator[None]:
     try:
         yield
     except TooComplexError as error:
-        raise EarnestError(
+        raise IssueOverLimitError(
             f"{name} cannot be read whole: it has {error}.",
             "Move logs and data into files, name those in the issue, and flatten deep lists.",
+            text,
         ) from error
 
 

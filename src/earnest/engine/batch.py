@@ -136,7 +136,8 @@ def _with_stored_criteria(context: RunContext, issue: Issue) -> Issue:
         return issue
     # The journal keeps text redacted, so that is the form to compare.
     redacted = msgspec.json.decode(redact(msgspec.json.encode(issue).decode()), type=Issue)
-    kept = as_first_read(redacted, old.issue)
+    requests = context.journal.history(issue.id).state.conversation.requests
+    kept = as_first_read(redacted, old.issue, [request.criterion.text for request in requests])
     return replace(issue, criteria=kept.criteria, candidates=kept.candidates)
 
 

@@ -3,12 +3,14 @@
 from collections.abc import Sequence
 
 from earnest.core.issue import Issue
+from earnest.core.issue_parser import IssueOverLimitError
 from earnest.core.summary import CLOSED
 from earnest.engine.context import RunContext
 from earnest.engine.reconcile import reconcile
 from earnest.engine.scheduler import schedule
 from earnest.errors import EarnestError
 from earnest.trackers.references import issue_id
+from earnest.trackers.tracker import Tracker
 
 _READS_AT_ONCE = 4
 
@@ -58,16 +60,27 @@ async def _read(context: RunContext, reference: str, reconcile_first: bool, by_i
         and not await trackers.project.is_open(issue)
     ):
         return context.journal.history(known.id).state.job.issue
-    return await trackers.project.read(issue)
+    return await _read_or_stored(context, trackers.project, issue)
 
 
 async def _read_file(context: RunContext, path: str, reconcile_first: bool) -> Issue:
-    issue = await context.trackers.files.read(path)
+    issue = await _read_or_stored(context, context.trackers.files, path)
     if owner := context.journal.summaries.of(issue.id):
         _refuse_borrowed_id(issue, owner.file)
     if reconcile_first:
         await reconcile(context, issue.id)
     return issue
+
+
+async def _read_or_stored(context: RunContext, tracker: Tracker, reference: str) -> Issue:
+    """An issue that was run before a limit came in goes on as it was stored, until its text changes."""
+    try:
+        return await tracker.read(reference)
+    except IssueOverLimitError as error:
+        history = context.journal.history(await tracker.id_of(reference))
+        if history.is_empty or history.state.job.imported_from or not error.is_about(history.state.job.issue):
+            raise
+        return history.state.job.issue
 
 
 def _refuse_borrowed_id(issue: Issue, owner: str | None) -> None:
