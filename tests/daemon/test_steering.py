@@ -1,5 +1,7 @@
 """Steering through comments and reviews on a forge, by `run` and under the daemon."""
 
+import json
+
 import pytest
 
 from tests.support.daemons import LABEL, greeting, once, said
@@ -153,3 +155,48 @@ def test_a_planner_that_runs_again_is_given_the_edited_plan(gitlab, at_home):
 
     prompt = at_home.calls("spec")[1]["prompt"]
     assert "Use a template." in prompt and "A maintainer has edited it" in prompt
+
+
+def test_a_reworded_comment_rewords_its_request(gitlab, at_home):
+    turns = [greeting(name) for name in ("Grace", "Alan", "Edsger")]
+    at_home.script({"qa": [review(), judged(R_1="met", R_2="met")], "loop": turns})
+    gitlab.issue(labels=LABEL)
+    once(at_home)
+    comments = [gitlab.comment(1, "Greet Grace.", by="writer", on_pull=on_pull) for on_pull in (False, True)]
+    once(at_home)
+
+    for comment, name in zip(comments, ("Alan", "Edsger"), strict=True):
+        comment.text = f"Greet {name}."
+        assert [once(at_home).states for _ in range(2)] == [{"1": "ready"}, {}]
+
+    assert "\nR-1: Greet Alan.\nR-2: Greet Edsger.\n</criteria" in at_home.calls("qa")[-1]["prompt"]
+
+
+def test_a_comments_criteria_that_the_daemon_met_do_not_make_run_start_over(gitlab, at_home):
+    at_home.script({"qa": [review(), judged(R_1="met")], "loop": [greeting("Grace")]})
+    gitlab.issue(labels=LABEL)
+    once(at_home)
+    gitlab.comment(1, "## Acceptance criteria\nAC-7: Greets Grace", by="writer")
+    once(at_home)
+
+    assert at_home.run(issue=1)["state"] == "ready"
+    assert at_home.phases()[3:] == ["loop", "qa"]
+    assert "\nR-1: ## Acceptance criteria\n    AC-7: Greets Grace\n" in at_home.calls("qa")[1]["prompt"]
+
+
+@pytest.mark.parametrize("edits_plan", [True, False], ids=["an edit of the plan", "a comment"])
+def test_a_word_that_has_no_round_left_ends_ready_and_is_notified(gitlab, at_home, edits_plan):
+    told = at_home.root / "told"
+    at_home.configure(notify={"command": ["sh", "-c", f"cat >> {told}"]})
+    gitlab.issue(labels=LABEL)
+    once(at_home)
+    if edits_plan:
+        plan_comment(gitlab).text = "Greet Grace."
+    else:
+        gitlab.comment(1, "Greet Grace.", by="writer")
+
+    assert [once(at_home, "--max-rounds", "0").states for _ in range(2)] == [{"1": "needs_review"}, {}]
+
+    assert gitlab.pulls()[0].draft
+    reasons = [json.loads(line)["reason"] for line in told.read_text().splitlines()]
+    assert reasons == ["READY_FOR_MERGE", "OPEN_REQUEST"]

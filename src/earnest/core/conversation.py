@@ -33,6 +33,8 @@ class PostedPlan(Record, frozen=True):
 
     comment: str
     digest: str
+    criteria: tuple[Criterion, ...]
+    """Those that Earnest listed in it, and that are still there. A newer plan may have others."""
 
 
 class Conversation(Struct):
@@ -60,6 +62,11 @@ class Conversation(Struct):
     """
     added_after: dict[str, int] = {}
     """For a criterion that was added to the issue later, by its text: how many requests came before it."""
+
+
+def comment_of(key: str) -> str:
+    """The id of the comment that an event's key names. What follows `@` tells its versions apart."""
+    return key.partition("@")[0]
 
 
 def free_request_id(taken: Iterable[str]) -> str:

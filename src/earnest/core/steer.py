@@ -4,7 +4,7 @@ from msgspec.structs import replace
 
 from earnest.core import events as ev
 from earnest.core.agent_results import Plan, ProposedCriterion
-from earnest.core.conversation import Answer, PostedPlan, Request, free_request_id
+from earnest.core.conversation import Answer, PostedPlan, Request, comment_of, free_request_id
 from earnest.core.issue import Criterion
 from earnest.core.phase_selection import phases_before_plan
 from earnest.core.phases import Phase
@@ -14,13 +14,14 @@ from earnest.core.steps import Ending
 from earnest.core.summary import AWAITING_APPROVAL, WAITS_FOR_PERSON
 from earnest.core.waits import has_begun, is_plan_shown, needs_approval, open_questions
 
-_FOLLOW_THE_PLAN = "The change follows the plan as it was edited on the issue."
+FOLLOW_THE_PLAN = "The change follows the plan as it was edited on the issue."
 
 
 def requested(state: State, event: ev.Requested) -> None:
     """Before any code, the planner takes up a request. After that, the coder does."""
     state.request_keys.append(event.key)
-    _add_request(state, event.key, event.text, event.author)
+    if not _reword_request(state, event):
+        _add_request(state, event.key, event.text, event.author)
     if state.plan and not has_begun(state) and not state.progress.approved and _has_planner(state):
         _plan_again(state, keep_criteria=True)
     else:
@@ -51,7 +52,8 @@ def plan_edited(state: State, event: ev.PlanEdited) -> None:
     conversation = state.conversation
     assert conversation.posted, "only a plan that was posted can be edited"
     state.request_keys.append(event.key)
-    conversation.posted = replace(conversation.posted, digest=event.digest)
+    listed = tuple(criterion for criterion in conversation.posted.criteria if criterion.id in event.kept)
+    conversation.posted = replace(conversation.posted, digest=event.digest, criteria=listed)
     conversation.plan_was_edited, conversation.earlier_plan = True, event.plan
     for number, text in enumerate(event.added):
         _add_request(state, f"{event.key}-{number}", text)
@@ -67,14 +69,15 @@ def _adopt_edit(state: State, plan: Plan, event: ev.PlanEdited) -> None:
     _replace_plan(state, replace(plan, plan=event.plan, criteria=kept))
     state.kept_criteria = state.conversation.earlier_criteria = ()
     if has_begun(state):
-        _add_request(state, event.key, _FOLLOW_THE_PLAN)
-        _ask_coder(state, ev.Requested(event.key, "feedback", _FOLLOW_THE_PLAN, is_criterion=True))
+        _add_request(state, event.key, FOLLOW_THE_PLAN)
+        _ask_coder(state, ev.Requested(event.key, "feedback", FOLLOW_THE_PLAN, is_criterion=True))
         _go_on(state)
 
 
 def plan_posted(state: State, event: ev.PlanPosted) -> None:
     state.progress.plan_posted, state.attempts = True, Attempts()
-    state.conversation.posted = PostedPlan(event.comment, event.digest) if event.comment else None
+    listed = state.own_criteria if state.job.issue.takes_proposals else ()
+    state.conversation.posted = PostedPlan(event.comment, event.digest, listed) if event.comment else None
 
 
 def comments_read(state: State, event: ev.CommentsRead) -> None:
@@ -102,6 +105,19 @@ def _add_request(state: State, key: str, text: str, author: str | None = None) -
     name = free_request_id(criterion.id for criterion in state.criteria)
     state.conversation.requests.append(Request(key, Criterion(name, text, "request"), author))
     state.branch.pr_outdated = True
+
+
+def _reword_request(state: State, event: ev.Requested) -> bool:
+    """An edited comment takes the place of its earlier version, under the same id. False if it had none."""
+    comment, requests = comment_of(event.key), state.conversation.requests
+    place = next((place for place, each in enumerate(requests) if comment_of(each.key) == comment), None)
+    if place is None:
+        return False
+    requests[place] = Request(event.key, replace(requests[place].criterion, text=event.text), event.author)
+    pending, worked = state.requests.pending, state.requests.worked
+    pending[worked:] = [each for each in pending[worked:] if comment_of(each.key) != comment]
+    state.branch.pr_outdated = True
+    return True
 
 
 def _ask_coder(state: State, event: ev.Requested) -> None:

@@ -34,6 +34,7 @@ from earnest.daemon.policy import (
 from earnest.daemon.poll import is_reworded, poll_forge
 from earnest.engine.context import RunContext
 from earnest.engine.issues import read_issues
+from earnest.engine.notifiers import tell
 from earnest.engine.reconcile import outside_change
 from earnest.engine.runner import Runner
 
@@ -180,6 +181,8 @@ class Daemon:
             await self._notices.report_on_draft(state, ending)
         if ending and await self._runner.record(state, [Ended(ending)]):
             self._moved.add(issue)
+            [summary] = await self._runner.named([issue])
+            await tell(self._context, summary)
 
     async def _text_to_start(self, issue: str, state: State | None) -> Issue | None:
         [text] = await read_issues(self._context, [issue], reconcile_first=False)

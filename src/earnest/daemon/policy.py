@@ -5,13 +5,14 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal
 
-from earnest.core.events import Approved, DependenciesResolved, Requested, Word
+from earnest.core.events import Approved, DependenciesResolved, PlanEdited, Requested, Word
 from earnest.core.issue import Issue
 from earnest.core.job import PullRequest
 from earnest.core.publishing import chosen_base
 from earnest.core.record import Record
 from earnest.core.retry import is_due
 from earnest.core.state import State
+from earnest.core.steer import FOLLOW_THE_PLAN
 from earnest.core.steps import Ending
 from earnest.core.summary import ACTIVE, CLOSED, DELIVERED, SUCCESSFUL, WAITS_FOR_PERSON, Summary
 
@@ -159,6 +160,7 @@ def unmet_ending(state: State, seen: ForgeSnapshot, move: Action | None) -> Endi
     if not (state.ending and state.ending.state == "ready" and move == AskForPerson("rounds")):
         return None
     asked = [word.text for word in seen.requests if isinstance(word, Requested) and word.is_criterion]
+    asked += [FOLLOW_THE_PLAN for word in seen.requests if isinstance(word, PlanEdited)]
     detail = f"The daemon has no round left for this request: {'; '.join(asked)[:500]}"
     return Ending("needs_review", "OPEN_REQUEST", detail) if asked else None
 

@@ -7,6 +7,7 @@ from earnest.core.events import PlanEdited
 from earnest.core.issue import Criterion
 from earnest.core.record import digest
 from earnest.core.state import State
+from earnest.system.public_text import publishable
 from earnest.text.html_comments import without_comments
 from earnest.text.markdown_escaping import escape_block, escape_inline
 
@@ -19,7 +20,8 @@ _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\*\*[^*]+\*\*:?\s+)?(\S.*)")
 
 def plan_comment(state: State) -> str:
     assert state.plan
-    parts = [_HEADING, escape_block(state.plan.plan)]
+    # After an edit, any other item under that sentence is a person's request, so the planner must not use it.
+    parts = [_HEADING, escape_block(state.plan.plan).replace(_CRITERIA, _CRITERIA.removesuffix(":"))]
     if (issue := state.job.issue).takes_proposals:
         lead = _CRITERIA if issue.criteria else f"{_NONE_STATED} {_CRITERIA}"
         parts += [lead, "\n".join(map(_line, state.own_criteria))]
@@ -44,7 +46,7 @@ def plan_edit(state: State, comment: str) -> PlanEdited | None:
         without_comments(comment).replace("\r\n", "\n").replace(_FOOTER, "").replace(_NONE_STATED, "").strip()
     )
     plan, _, listed = text.removeprefix(f"{_HEADING}\n").partition(_CRITERIA)
-    own = {_words(_line(criterion)): criterion.id for criterion in state.own_criteria}
+    own = {_words(publishable(_line(criterion))): criterion.id for criterion in posted.criteria}
     asked = {request.criterion.text for request in state.conversation.requests}
     kept, added, rest = [], [], []
     for line in listed.splitlines():

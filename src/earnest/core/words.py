@@ -1,0 +1,71 @@
+"""What a writer's comment or review means: an answer, an approval or a request."""
+
+import re
+from collections.abc import Iterator
+
+from earnest.core.conversation import comment_of
+from earnest.core.events import Answered, Approved, Requested, Word
+from earnest.core.issue import Comment
+from earnest.core.issue_parser import states_criteria
+from earnest.core.record import digest
+from earnest.core.state import State
+from earnest.core.waits import is_plan_shown, open_questions
+from earnest.text.html_comments import without_comments
+
+# Between backticks the command counts only on a line of its own: with more words it is being talked about.
+_APPROVE = re.compile(
+    r"(?P<code>^ {0,3}(?P<fence>```|~~~)(?s:.*?)(?:^ {0,3}(?P=fence)|\Z))"
+    r"|^ {0,3}(?:/earnest[ \t]+approve[.!]?|`/earnest[ \t]+approve`[.!]?[ \t]*$)(?:\s+|$)",
+    re.IGNORECASE | re.MULTILINE,
+)
+_QUOTED = re.compile(r"^ {0,3}>.*$", re.MULTILINE)
+_TICKED = re.compile(r"\[[xX]\]")
+_ACCEPT_RECOMMENDED = "Go with the recommended answers."
+
+
+def was_taken_up(state: State, comment_id: str) -> bool:
+    return bool(_keys_of(state, comment_id))
+
+
+def was_reworded(state: State, comment_id: str, text: str) -> bool:
+    """Since it was last taken up. Release 0.1 recorded the id alone, so its comments count as unchanged."""
+    keys = _keys_of(state, comment_id)
+    return bool(keys) and keys[-1] != comment_id and not keys[-1].endswith(_wording(text))
+
+
+def words_in(state: State, comment_id: str, comment: Comment, place: str = "") -> Iterator[Word]:
+    """A reply to open questions is an answer. Any other comment, and any list of criteria, is a request.
+
+    A reworded comment was written for an earlier plan, so it neither answers nor approves this one.
+    `place` is the file and line that the comment is on.
+    """
+    version = len(_keys_of(state, comment_id))
+    key = f"{comment_id}@{version}-{_wording(comment.text)}"
+    text, approves = _without_approval(comment.text)
+    text = f"{text} (on {place})" if text and place else text
+    if not version and open_questions(state) and is_plan_shown(state):
+        if text or approves:
+            yield Answered(key, text or _ACCEPT_RECOMMENDED, comment.author)
+        if not states_criteria(text):
+            return
+    elif approves and not version:
+        yield Approved(key, comment.author)
+    if text:
+        yield Requested(key, "feedback", text, comment.author, is_criterion=True)
+
+
+def _keys_of(state: State, comment_id: str) -> list[str]:
+    return [key for key in state.request_keys if comment_of(key) == comment_id]
+
+
+def _wording(text: str) -> str:
+    """Ticking a box changes a comment's text, and asks for nothing new."""
+    return digest(_TICKED.sub("[ ]", without_comments(text)).split())
+
+
+def _without_approval(comment: str) -> tuple[str, bool]:
+    """The rest of the comment, and whether it had the command. What an approval only quotes is no request."""
+    visible = without_comments(comment).replace("\r\n", "\n")
+    rest = _APPROVE.sub(lambda found: found["code"] or "", visible)
+    approves = rest != visible
+    return "" if approves and not _QUOTED.sub("", rest).strip() else rest.strip(), approves
