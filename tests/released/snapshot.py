@@ -53,6 +53,8 @@ def restore(name, project, site=None):
     if site:
         connect(project, site)
         project.git("push", "-q", "origin", *facts["forge"]["refs"])
+        for thread in (thread for kind in facts["forge"]["threads"] for thread in kind.values()):
+            thread["from_fork"] = thread["from_fork"] or None  # Recorded as a flag; the double wants a name.
         threads = msgspec.convert(facts["forge"]["threads"], list[dict[int, Thread]], str_keys=True)
         site.issues, site.requests_to_merge = threads
         for thread in (*site.issues.values(), *site.requests_to_merge.values()):
