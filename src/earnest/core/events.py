@@ -11,6 +11,7 @@ from earnest.core.job import Conflict, Job, Parent, PullRequest, Revision
 from earnest.core.proof import Proof
 from earnest.core.record import Record
 from earnest.core.steps import Ending, Moment, Step
+from earnest.core.submodule_edit import SubmoduleEdit
 from earnest.core.usage import Usage
 
 PhaseSource = Literal["flag", "spec", "marker", "comment-prose", "chat", "labels"]
@@ -70,6 +71,7 @@ class Provisioned(_Event, frozen=True, tag="provisioned"):
     """Git no longer had the branch or its commits, so the work starts again."""
     followed: str | None = None
     """Where the adopted branch stands, if it lives elsewhere: in a person's checkout, or on the remote."""
+    submodule_edits: tuple[SubmoduleEdit, ...] = ()
 
 
 class WorktreeReset(_Event, frozen=True, tag="tidied"):
@@ -151,6 +153,8 @@ class Called(_Event, frozen=True, tag="called"):
     """For a review: what shows each criterion that it called met."""
     challenges: tuple[Challenge, ...] = ()
     """For a review: the tests that it brought."""
+    submodule_edits: tuple[SubmoduleEdit, ...] = ()
+    """All that were set aside in this worktree so far."""
 
 
 class Checked(_Event, frozen=True, tag="checked"):

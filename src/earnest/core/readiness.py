@@ -36,6 +36,9 @@ def delivery_ending(state: State) -> Ending:
     assert evidence and evidence.verdict != "failed", "only a checked tree is delivered"
     if unsettled := _unsettled_challenge(state):
         return unsettled
+    if edited := dict.fromkeys(edit.path for edit in state.branch.submodule_edits if edit.is_work):
+        detail = f"The edits inside the submodule {', '.join(edited)} are not in the change."
+        return Ending("needs_review", "NOT_DELIVERED", detail)
     if evidence.verdict == "needs_review":
         return _doubt(evidence)
     if not reviews.keys() & {"qa", gate.PHASE}:

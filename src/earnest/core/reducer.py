@@ -74,7 +74,7 @@ def _provisioned(state: State, event: ev.Provisioned) -> None:
     if event.afresh:
         forget_commits(state)
     moved = state.branch.revision is not None and state.branch.revision.head != event.revision.head
-    if event.uncommitted != state.branch.uncommitted:
+    if _add_submodule_edits(state, event) or event.uncommitted != state.branch.uncommitted:
         state.round.last_ending = None
     if state.branch.revision is None:
         state.round.synced.add("start")
@@ -89,6 +89,13 @@ def _provisioned(state: State, event: ev.Provisioned) -> None:
     state.submission.provisioned, state.branch.leftovers, state.branch.followed = True, None, event.followed
     # Resetting the worktree after a failed step is no success of that step, so its attempts still count.
     state.attempts.waited = True
+
+
+def _add_submodule_edits(state: State, event: ev.Provisioned | ev.Called) -> bool:
+    """Says whether any is new. Those of an earlier worktree stay."""
+    known = state.branch.submodule_edits
+    state.branch.submodule_edits = tuple(dict.fromkeys((*known, *event.submodule_edits)))
+    return state.branch.submodule_edits != known
 
 
 def _worktree_reset(state: State, event: ev.WorktreeReset) -> None:
@@ -124,6 +131,7 @@ def _called(state: State, event: ev.Called) -> None:
     _charge(state, event.usage)
     state.agent = state.branch.leftovers = progress.unfinished = None
     state.branch.undelivered = event.undelivered
+    _add_submodule_edits(state, event)
     if phase.writes and event.executor not in state.totals.coders:
         state.totals.coders.append(event.executor)
     if phase.writes:

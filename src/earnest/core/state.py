@@ -11,6 +11,7 @@ from earnest.core.issue import Criterion, extended, without_sources
 from earnest.core.job import Conflict, Job, Parent, PullRequest, Revision
 from earnest.core.record import digest
 from earnest.core.steps import Call, Ending, Leftovers, Moment, OptionalFix, Step
+from earnest.core.submodule_edit import SubmoduleEdit
 from earnest.core.usage import Usage
 from earnest.errors import FailureKind
 
@@ -113,6 +114,7 @@ class Branch(Struct):
     """Edits in a person's own checkout of an adopted branch."""
     undelivered: tuple[str, ...] = ()
     """Ignored files that agents or people added to the worktree."""
+    submodule_edits: tuple[SubmoduleEdit, ...] = ()
     followed: str | None = None
     """The commit of the adopted branch that was last merged in, where that branch lives elsewhere."""
     remote_head: str | None = None

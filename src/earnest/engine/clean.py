@@ -64,6 +64,8 @@ async def _work_at_risk(context: RunContext, worktree: Worktree, safe: str | Non
     status = await worktree.status()
     if status.dirty:
         return "it has uncommitted changes"
+    if edited := await worktree.submodules.edited():
+        return f"it has edits in the submodule {printable(edited[0])}"
     if safe and await context.repository.is_ancestor(status.head, safe):
         return None
     return "it has commits that were not pushed"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 from earnest.git.excludes import TOOL_CACHES
 from earnest.git.merge import commit_tree
-from earnest.git.worktree import FEW_FILES, Worktree
+from earnest.git.worktree import FEW_FILES, STATUS_FLAGS, Worktree
 
 LARGEST_KEPT = 50_000_000
 
@@ -89,7 +89,7 @@ class IgnoredFiles:
 
     async def _all(self) -> list[str]:
         listing = await self.worktree.git.run(
-            "status", "--porcelain", "--no-renames", "--ignored=matching", "-unormal", "-z"
+            "status", "--porcelain", "--no-renames", "--ignored=matching", *STATUS_FLAGS
         )
         untracked = await self.worktree.git.run(
             "ls-files", "--others", "--exclude-standard", "--directory", "-z"

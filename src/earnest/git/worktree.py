@@ -20,10 +20,13 @@ from earnest.git.excludes import installations, literal
 from earnest.git.filters import settle_index, share_keys
 from earnest.git.merge import commit_tree, tree_of
 from earnest.git.repository import MARK, Repository
+from earnest.git.submodules import Submodules
 from earnest.system.locks import locked
 from earnest.system.redaction import redact
 
 FEW_FILES = 200
+STATUS_FLAGS = ("--ignore-submodules=dirty", "-unormal", "-z")
+"""`Submodules` looks inside those."""
 _SHA1_LENGTH = 40
 _LOCK_TIMEOUT = 3
 """Seconds in which a git process that outlived its parent will have finished."""
@@ -71,6 +74,10 @@ class Worktree:
         return Git(self.path, (*self.repository.git_settings, f"core.excludesFile={self._excludes}"))
 
     @property
+    def submodules(self) -> Submodules:
+        return Submodules(self)
+
+    @property
     def exists(self) -> bool:
         """False too where git was killed while checking it out, before any agent came near."""
         return (self.path / ".git").is_file() and self._excludes.exists()
@@ -114,6 +121,7 @@ class Worktree:
         share_keys(self.repository.common_dir, self.git_dir)
         await Git(self.path).run("reset", "--quiet", "--hard")
         await settle_index(self.repository.common_dir, self.git_dir / "index")
+        await self.submodules.reset()
         self.exclude(excludes)
         return start
 
@@ -132,7 +140,7 @@ class Worktree:
 
     async def status(self) -> Status:
         listing = await self.git.run(
-            "status", "--porcelain=v2", "--branch", "--no-renames", "--no-ahead-behind", "-unormal", "-z"
+            "status", "--porcelain=v2", "--branch", "--no-renames", "--no-ahead-behind", *STATUS_FLAGS
         )
         facts = dict(line[2:].split(" ", 1) for line in listing.paths if line.startswith("# "))
         entries = [line for line in listing.paths if line[0] in "1u"]
@@ -162,6 +170,7 @@ class Worktree:
 
         A person may have edited files meanwhile, so what it undoes is kept, as by `discard`.
         """
+        await self.submodules.note_setup()
         status = await self.status()
         for path in status.untracked:
             self.exclude(map(literal, await self._files_if_few(path) if path.endswith("/") else [path]))
@@ -182,6 +191,7 @@ class Worktree:
         """
         if since:
             await self._show_all_edits()
+        await self.submodules.reset(is_work=True)
         status = await self.status()
         await self._forget_operation()
         if installed := await installations(self.git, status.untracked):
@@ -205,6 +215,7 @@ class Worktree:
 
     async def commit_files(self, message: str, *parents: str) -> str:
         """Puts the files as they are on top of `parents`, as one commit if they differ."""
+        await self.submodules.reset(is_work=True)
         head = await self._commit_staged(await self.snapshot(parents[0]), message, *parents)
         await self.move_to(head)
         return head
@@ -226,21 +237,11 @@ class Worktree:
         for folder in (path for path in untracked.paths if path.endswith("/")):
             await self.move_aside(self.path / folder / ".git")
 
-    async def _empty_stale_submodules(self) -> None:
-        """Git leaves one at its old commit when the branch moves, and would commit that as a change."""
-        if not (self.path / ".gitmodules").exists():
-            return
-        differing = await self.git.run("diff-files", "--name-only", "--ignore-submodules=dirty", "-z")
-        for folder in map(self.path.joinpath, differing.paths):
-            if (folder / ".git").exists():
-                await self.move_aside(folder)
-                folder.mkdir()
-                self.prepared.unlink(missing_ok=True)
-
-    async def move_aside(self, path: Path) -> None:
+    async def move_aside(self, path: Path) -> Path:
         kept = self.repository.state_dir / "set-aside" / f"{self.path.name}-{time.time_ns()}-{path.name}"
         kept.parent.mkdir(parents=True, exist_ok=True)
         await anyio.to_thread.run_sync(shutil.move, path, kept)
+        return kept
 
     async def _stage_all(self, but: Sequence[str] = ()) -> str:
         await self.git.run("add", "--all", "--sparse")
@@ -269,6 +270,7 @@ class Worktree:
 
     async def discard(self, head: str, keep_as: str | None = None) -> str | None:
         """Goes back to `head`. With `keep_as`, gives the ref under which it saved what there was to undo."""
+        await self.submodules.reset()
         status = await self.status()
         await self._forget_operation()
         if not status.dirty and (status.head, status.branch) == (head, self.branch):
@@ -292,16 +294,16 @@ class Worktree:
 
     async def move_to(self, commit: str) -> None:
         await self.git.run("checkout", "--quiet", "--force", "-B", self.branch, commit)
-        await self._empty_stale_submodules()
+        await self.submodules.reset()
 
     async def lay_out(self, tree: str) -> None:
         """Makes the files those of `tree`, without moving the branch."""
         await self.git.run("read-tree", "--reset", "-u", tree)
-        await self._empty_stale_submodules()
+        await self.submodules.reset()
 
     async def rebase(self, since: str, onto: str) -> bool:
         if (await self.git.attempt("rebase", "--quiet", "--no-autosquash", "--onto", onto, since)).ok:
-            await self._empty_stale_submodules()
+            await self.submodules.reset()
             return True
         await self.git.attempt("rebase", "--abort")
         return False

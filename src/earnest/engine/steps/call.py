@@ -77,6 +77,7 @@ async def call(context: StepContext, step: Call) -> Called | Failed:
         unseen=unseen(context, attachments, answer.executor),
         not_shown=_listed(diff.not_shown) if diff else (),
         denied=answer.denied,
+        submodule_edits=context.worktree.submodules.set_aside(),
     )
     if reviewed:
         with anyio.CancelScope(shield=True):

@@ -108,7 +108,13 @@ async def _reenter(context: StepContext, step: Provision) -> Provisioned:
 
 async def _provisioned(context: StepContext, head: str, base: str, followed: str | None) -> Provisioned:
     revision = await context.revision(head, base)
-    return Provisioned(str(context.worktree.path), revision, await _uncommitted(context), followed=followed)
+    return Provisioned(
+        str(context.worktree.path),
+        revision,
+        await _uncommitted(context),
+        followed=followed,
+        submodule_edits=context.worktree.submodules.set_aside(),
+    )
 
 
 async def _follow_adopted_branch(context: StepContext, head: str) -> tuple[str, str | None]:

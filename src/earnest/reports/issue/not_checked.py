@@ -30,6 +30,11 @@ def not_checked(state: State) -> Iterator[str]:
         )
     if state.branch.undelivered:
         yield f"Kept locally and not delivered, because git ignores them: {_files(state.branch.undelivered)}."
+    for edit in state.branch.submodule_edits[-_MOST_FILES:]:
+        yield (
+            f"Edits inside the submodule {code_span(edit.path)} belong in its own repository, and are not "
+            f"delivered. They are kept in {code_span(edit.kept_as)} in the git folder."
+        )
     if not_shown := list(
         dict.fromkeys(path for called in state.judged.values() for path in called.not_shown)
     ):

@@ -1,0 +1,13 @@
+"""An edit that no commit of the repository can hold."""
+
+from earnest.core.record import Record
+
+
+class SubmoduleEdit(Record, frozen=True):
+    """A submodule that was edited in an issue's worktree, and then set aside."""
+
+    path: str
+    kept_as: str
+    """The folder that has it now, from the git folder."""
+    is_work: bool = False
+    """It was meant as part of the change. Otherwise a reading phase or a killed setup left it."""
