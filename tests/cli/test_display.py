@@ -97,7 +97,7 @@ def test_an_events_file_that_fills_up_is_told_once_and_disturbs_nothing(tmp_path
 def test_a_silent_run_gets_a_heartbeat_and_then_a_stall_warning(tmp_path, capsys, monkeypatch):
     with Journal(tmp_path) as journal:
         display = Display(journal, quiet=True)
-        journal.subscribe(display.hear)
+        journal.subscribe(display.on_entry)
         with Story(journal).held().begin("exec").lock:
             say("Something was just said.")
             display.tick(time.time())

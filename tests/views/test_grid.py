@@ -24,7 +24,7 @@ def journal(tmp_path):
 @pytest.fixture
 def board(journal):
     board = Board()
-    journal.subscribe(board.hear)
+    journal.subscribe(board.on_entry)
     return board
 
 

@@ -13,7 +13,9 @@ from earnest.views.summaries import summaries_json, summaries_text
 
 @click.command("abort")
 @click.argument("issues", nargs=-1, shell_complete=complete_issue)
-@click.option("--grace", type=click.IntRange(0), default=10, help="Seconds to wait before insisting.")
+@click.option(
+    "--grace", type=click.IntRange(0), default=10, help="Seconds to wait before sending stronger signals."
+)
 @temporal_option
 @json_option
 def command(issues: tuple[str, ...], grace: int, temporal: str | None, as_json: bool) -> None:

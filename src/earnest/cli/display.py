@@ -70,7 +70,7 @@ async def displaying(journal: Journal) -> AsyncIterator[None]:
             copy = stack.enter_context(closing(EventFile(events))).add
         grid = None if quiet or flags.get("no_tui") else _grid()
         display = stack.enter_context(closing(Display(journal, grid, quiet, verbose, copy)))
-        journal.subscribe(display.hear)
+        journal.subscribe(display.on_entry)
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(display.keep_showing)
             if not flags.get("dry_run"):

@@ -47,8 +47,8 @@ def command(issue: str, message: str, kind: MessageType, wait: int, as_json: boo
             done = not is_active(journal, summary.id)
             click.echo(_of_abort(summary.id, done), err=as_json)
         else:
-            engaged = journal.history(summary.id).state.agent if summary.executor else None
-            steers = engaged is not None and engaged.steers
+            agent = journal.history(summary.id).state.agent if summary.executor else None
+            steers = agent is not None and agent.steers
             exchange = wait_for(journal, sent, lambda e: bool(e.relayed), _SECONDS_TO_ACT if steers else 0)
             click.echo(_of_delivery(exchange, summary.executor, steers), err=as_json or wait > 0)
             exchange = wait_for(journal, sent, lambda e: e.answer is not None, wait)
@@ -65,7 +65,7 @@ def command(issue: str, message: str, kind: MessageType, wait: int, as_json: boo
 def _of_abort(issue: str, stopped: bool) -> str:
     if stopped:
         return f"Stopped. The work is kept, and `earnest resume {issue}` goes on with it."
-    return f"Asked to stop, and not stopped yet. `earnest abort {issue}` insists."
+    return f"Asked to stop, and not stopped yet. `earnest abort {issue}` forces it."
 
 
 def _of_delivery(exchange: Exchange, executor: str | None, steers: bool) -> str:

@@ -69,13 +69,13 @@ async def follow_sequant_flags(context: RunContext) -> None:
         from earnest.compat.sequant.run_log import RunLog
 
         log = RunLog(run_id, flags["log_path"], context.repository, context.settings.run, flags["sequential"])
-        context.journal.subscribe(log.hear)
+        context.journal.subscribe(log.on_entry)
         invocation.call_on_close(lambda: _write(log))
     if os.environ.get("SEQUANT_ORCHESTRATOR"):
         from earnest.compat.sequant.progress import ProgressLines
 
         lines = ProgressLines(run_id, say)
-        context.journal.subscribe(lines.hear)
+        context.journal.subscribe(lines.on_entry)
         context.background.start_soon(lines.keep_reminding)
 
 

@@ -1,4 +1,4 @@
-"""What the commands that run agents share: an engine with progress on the terminal, and their ending."""
+"""What the commands that run agents share: a context with progress on the terminal, and their ending."""
 
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence

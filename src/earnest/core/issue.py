@@ -47,6 +47,8 @@ class Comment(Record, frozen=True):
 
 
 class Issue(Record, frozen=True):
+    """An issue's text, and what was read from it."""
+
     id: str
     title: str
     body: str = ""

@@ -1,4 +1,4 @@
-"""One run of one issue, with an engine of its own: a fresh base, configuration and roster."""
+"""One run of one issue, with a context of its own: a fresh base, configuration and roster."""
 
 from collections.abc import Callable, Mapping
 from contextlib import AbstractAsyncContextManager

@@ -29,7 +29,7 @@ class ForgeSnapshot(Record, frozen=True):
 
     labelled: bool = False
     issue: Issue | None = None
-    """Its text, where that `awaits_start` and the label vouches for it."""
+    """Its text, where that `awaits_start` and a writer approved it with the label."""
     requests: tuple[Word, ...] = ()
     """What people have said, and what its pull request calls for. Some may have been handled."""
     pull_base: str | None = None

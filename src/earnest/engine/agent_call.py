@@ -36,9 +36,9 @@ from earnest.system.services import running_services
 
 
 class CallObserver:
-    """Hears a call as it goes. This one ignores it."""
+    """Is told of a call's progress. This base class ignores it."""
 
-    def engaged(self, engagement: AgentStarted) -> None:
+    def agent_started(self, agent: AgentStarted) -> None:
         pass
 
     def activity(self, line: str) -> None:
@@ -150,7 +150,7 @@ def _shape(agent_call: AgentCall) -> type:
     return agent_call.shape or RESULT_TYPES[agent_call.phase.result]
 
 
-def _engagement(context: RunContext, agent_call: AgentCall, executor: Executor) -> AgentStarted:
+def _agent_for(context: RunContext, agent_call: AgentCall, executor: Executor) -> AgentStarted:
     phase, earlier = agent_call.phase, agent_call.earlier
     effort = phase.effort or effort_for(executor, phase.role)
     session = earlier.session if earlier and earlier.executor == executor.id else None
@@ -172,15 +172,15 @@ def _engagement(context: RunContext, agent_call: AgentCall, executor: Executor) 
 async def _call(context: RunContext, agent_call: AgentCall, executor: Executor, launcher: Launcher) -> Reply:
     phase, observer, settings = agent_call.phase, agent_call.observer, context.settings
     servers = {name: settings.mcp_servers[name] for name in phase.mcp if settings.run.mcp}
-    engagement, max_cost = _engagement(context, agent_call, executor), _dollars_left(context, agent_call)
-    traits, wishes = CATALOG[executor.harness], replace(executor, effort=engagement.effort)
+    agent, max_cost = _agent_for(context, agent_call, executor), _dollars_left(context, agent_call)
+    traits, wishes = CATALOG[executor.harness], replace(executor, effort=agent.effort)
     for sentence in traits.unenforceable(wishes, mcp=bool(servers), dollars=max_cost is not None):
         context.notify_once(sentence)
     stem = _next_log(log_folder(context.repository.state_dir, agent_call.subject), phase.name)
     with reserve_port() as port:
         prompt = render_prompt(phase, executor, {**agent_call.facts, "port": port})
         write_atomically(Path(f"{stem}.prompt.md"), redact(prompt), durable=False)
-        observer.engaged(engagement)
+        observer.agent_started(agent)
         protocol = {"EARNEST_PHASE": phase.announced_as or phase.name, "EARNEST_ROLE": phase.role}
         request = Request(
             executor=executor,
@@ -193,14 +193,14 @@ async def _call(context: RunContext, agent_call: AgentCall, executor: Executor, 
             timeout=settings.run.timeout,
             transcript=Path(f"{stem}.log"),
             env={**protocol, "EARNEST_PORT": str(port), **agent_call.variables},
-            model=engagement.model,
-            effort=engagement.effort,
+            model=agent.model,
+            effort=agent.effort,
             max_cost=max_cost,
             mcp_servers=servers,
-            session=engagement.session,
+            session=agent.session,
             inbox=observer.inbox(),
             checkout=context.repository.root,
-            on_session=lambda session: observer.engaged(replace(engagement, session=session)),
+            on_session=lambda session: observer.agent_started(replace(agent, session=session)),
             on_activity=observer.activity,
             on_text=observer.text,
         )

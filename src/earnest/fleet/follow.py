@@ -1,4 +1,4 @@
-"""Stays with submitted issues until they are at rest, telling the journal's listeners what happens."""
+"""Waits for submitted issues to stop, and passes their events to the journal's listeners."""
 
 import time
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ from earnest.fleet.status import status_of
 _PAUSE = 0.25
 _PAUSE_FOR_EACH = 0.05
 """Keeps a submitter of hundreds of issues to 20 requests a second."""
-_ROLL_CALL_EVERY = 10
+_CHECK_WORKERS_EVERY = 10
 
 
 class _Follower:
@@ -38,13 +38,13 @@ class _Follower:
 
 
 async def follow(fleet: Fleet, context: RunContext, issues: Sequence[str], seen: int) -> None:
-    """Listeners hear the entries after `seen`. An outage is told once, and waited out."""
+    """Listeners get the entries after `seen`. An outage is reported once, and waited out."""
     followers = [_Follower(fleet, context, issue, seen) for issue in issues]
     called_at, told = time.monotonic(), None
     while followers:
         try:
             followers = [follower for follower in followers if await follower.is_busy()]
-            if followers and (told or time.monotonic() - called_at > _ROLL_CALL_EVERY):
+            if followers and (told or time.monotonic() - called_at > _CHECK_WORKERS_EVERY):
                 called_at = time.monotonic()
                 await fleet.require_workers()
                 told = None

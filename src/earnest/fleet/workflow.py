@@ -48,7 +48,7 @@ class IssueWorkflow:
                 await self._place(driver)
                 await driver.drive()
                 self._driver = None
-                self._come_to_rest()
+                self._publish_idle()
             elif self._askers:
                 await self._answer(self._askers.pop(0))
             else:
@@ -75,7 +75,7 @@ class IssueWorkflow:
             return False
         for event in news.events:
             self._log.append(event)
-        self._come_to_rest()
+        self._publish_idle()
         return True
 
     @workflow.query(name="entries")
@@ -99,7 +99,7 @@ class IssueWorkflow:
 
     @workflow.signal(name="ask")
     def ask(self, issue: str) -> None:
-        """That issue wants to be told how this one stands, once it is at rest."""
+        """That issue wants to be told how this one stands, once it has stopped."""
         if issue not in self._askers:
             self._askers.append(issue)
 
@@ -140,7 +140,7 @@ class IssueWorkflow:
             return False
         return True
 
-    def _come_to_rest(self) -> None:
+    def _publish_idle(self) -> None:
         ending = self._log.state.ending
         self._closing = ending is not None and ending.state in CLOSED
         self._log.publish(busy=False)

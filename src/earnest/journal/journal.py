@@ -48,7 +48,7 @@ class Journal:
         self.database.close()
 
     def subscribe(self, listener: Listener) -> None:
-        """Hears what this process appends. A listener that fails is logged, and disturbs nothing."""
+        """The listener gets each entry that this process appends. Its failures are only logged."""
         self._listeners.append(listener)
 
     def history(self, issue: str) -> History:

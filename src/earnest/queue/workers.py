@@ -34,9 +34,9 @@ class _Reporter(CallObserver):
     item: str
     job: QueueJob
 
-    def engaged(self, engagement: AgentStarted) -> None:
-        if not engagement.session:
-            self.job.say(f"{self.item}: {engagement.executor} is working")
+    def agent_started(self, agent: AgentStarted) -> None:
+        if not agent.session:
+            self.job.say(f"{self.item}: {agent.executor} is working")
 
     def activity(self, line: str) -> None:
         self.job.on_stream(f"{self.item} | {redact(line)}")

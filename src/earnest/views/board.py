@@ -90,7 +90,7 @@ class Board:
     def __init__(self) -> None:
         self.rows: dict[str, Row] = {}
 
-    def hear(self, entry: Entry, state: State) -> None:
+    def on_entry(self, entry: Entry, state: State) -> None:
         known = None if isinstance(entry.event, Submitted) else self.rows.get(entry.issue)
         began_at = (known and known.began_at) or (entry.at if isinstance(entry.event, Started) else None)
         self.rows[entry.issue] = Row(summarize(state), state, entry.at, began_at)

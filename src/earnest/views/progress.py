@@ -47,10 +47,10 @@ class Display:
         self._messages_seen = journal.last_seq()
         self._looked_at = time.time()
 
-    def hear(self, entry: ev.Entry, state: State) -> None:
+    def on_entry(self, entry: ev.Entry, state: State) -> None:
         if self._verbose and entry.issue not in self._streams:
             self._streams[entry.issue] = StreamReader(self._journal, entry.issue, from_end=True)
-        self._board.hear(entry, state)
+        self._board.on_entry(entry, state)
         self._catch_up()
         if not isinstance(entry.event, ev.MessageSent):
             self._show(entry)

@@ -113,7 +113,7 @@ def test_a_wait_is_told_of_until_nothing_remains(tmp_path):
     said = []
     lines = ProgressLines("id", said.append)
     with Journal(tmp_path) as journal:
-        journal.subscribe(lines.hear)
+        journal.subscribe(lines.on_entry)
         history = journal.history("7")
         history.append(Submitted(Job(Issue("7", "Greet"), "main")), 100)
         history.append(Failed(Failure("usage_limit"), "gate"), 100)

@@ -62,8 +62,8 @@ async def test_a_missing_reply_is_not_passed_off_as_one(story, answer, recorded)
 
 def test_only_the_first_engagement_of_a_call_is_news(story):
     relay = JournalObserver(story.history)
-    relay.engaged(AgentStarted("exec", "ada", session="resumed"))
-    relay.engaged(AgentStarted("exec", "ada", session="resumed"))
+    relay.agent_started(AgentStarted("exec", "ada", session="resumed"))
+    relay.agent_started(AgentStarted("exec", "ada", session="resumed"))
     assert [entry.event.repeat for entry in story.journal.entries()[-2:]] == [False, True]
 
 

@@ -28,7 +28,7 @@ class ProgressLines:
         self._pauses: dict[str, _Pause] = {}
         say(f"SEQUANT_RUN_ID:{run_id}")
 
-    def hear(self, entry: Entry, state: State) -> None:
+    def on_entry(self, entry: Entry, state: State) -> None:
         issue, call = entry.issue, state.submission.step
         is_counted = isinstance(call, Call) and state.job.phase(call.phase).stage != "plan"
         iteration = call.iteration if isinstance(call, Call) and is_counted else None

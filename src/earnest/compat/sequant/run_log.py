@@ -57,7 +57,7 @@ class RunLog:
             "maxIterations": options.max_iterations,
         }
 
-    def hear(self, entry: Entry, state: State) -> None:
+    def on_entry(self, entry: Entry, state: State) -> None:
         issue = self._issues.setdefault(entry.issue, _Issue(state))
         issue.state = state
         if attempt := attempt_of(entry.event, state):

@@ -27,13 +27,13 @@ class JournalObserver(CallObserver):
         """Unanswered messages that the model has had."""
         self._on_the_way: list[str] = []
         """Passed on in mid-call. What the model says next may have been written before they came."""
-        self._is_engaged = False
+        self._has_started = False
         self._last_activity: str | None = None
         self._second = self._notes = 0
 
-    def engaged(self, engagement: AgentStarted) -> None:
-        self._history.append(replace(engagement, repeat=self._is_engaged))
-        self._is_engaged = True
+    def agent_started(self, agent: AgentStarted) -> None:
+        self._history.append(replace(agent, repeat=self._has_started))
+        self._has_started = True
         while self.waiting:
             self._seen.append(self._relayed(self.waiting.pop(0), mid_call=False))
 
