@@ -5,6 +5,8 @@ from contextlib import asynccontextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+import anyio
+
 from earnest.config.schema import Check
 from earnest.evidence.coverage.events import NO_LINES, Watched
 from earnest.evidence.rule.check_outcome import CheckOutcome
@@ -36,10 +38,15 @@ class CheckTree:
         watched: Watched = NO_LINES,
         *,
         alone: bool = False,
+        limit: float | None = None,
     ) -> CheckOutcome:
-        """`run_check`, after waiting until no other check runs if `alone` or the check itself says so."""
+        """`run_check`, after waiting until no other check runs if `alone` or the check itself says so.
+
+        Raises `TimeoutError` after `limit` seconds, of which the wait is no part.
+        """
         async with shared_or_exclusive(self.lock, exclusive=alone or check.exclusive):
-            return await run_check(check, self.path, self.launcher, scratch, only, focus, watched)
+            with anyio.fail_after(limit):
+                return await run_check(check, self.path, self.launcher, scratch, only, focus, watched)
 
 
 @asynccontextmanager

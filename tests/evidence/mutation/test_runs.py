@@ -1,10 +1,15 @@
 """Mutants in real projects: what counts as noticed, and what does not count at all."""
 
 import sys
+from functools import partial
 
+import anyio
 import pytest
 
 from earnest.config.schema import Check
+from earnest.evidence import check_tree
+from earnest.system.launcher import Launcher
+from earnest.system.locks import shared_or_exclusive
 from tests.evidence.runners import programs
 from tests.support.verifying import FILES, FIXED, NEW_TEST, PYTEST, verify
 
@@ -132,3 +137,20 @@ def test_each_stack(project, monkeypatch, command):
         (f"{path}:{idle_line}", "/* deleted */")
     ]
     assert evidence.strength.noticed_mutants > 1 and evidence.strength.complete
+
+
+def test_waiting_for_another_issues_check_is_not_an_endless_loop(tmp_path, monkeypatch):
+    async def instant_check(*_):
+        await anyio.lowlevel.checkpoint()
+        finished.append(True)
+
+    async def run_behind_another():
+        tree = check_tree.CheckTree(tmp_path, (), Launcher(), tmp_path / "lock")
+        async with anyio.create_task_group() as tasks, shared_or_exclusive(tree.lock, exclusive=True):
+            tasks.start_soon(partial(tree.run, Check("tests", "true"), tmp_path, limit=1))
+            await anyio.sleep(1.2)
+
+    finished = []
+    monkeypatch.setattr(check_tree, "run_check", instant_check)
+    anyio.run(run_behind_another)
+    assert finished

@@ -4,7 +4,6 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import anyio
 from anyio.to_thread import run_sync
 
 from earnest.config.schema import Check
@@ -112,15 +111,16 @@ class Suite:
         if variant.path.endswith((".go", ".rs")):  # Whatever depends on the file is compiled again.
             usual = max(usual, self._head.seconds)
         with self._tree.changed(variant.path, variant.content):
-            with anyio.move_on_after(_TIMEOUT_FACTOR * usual + _TIMEOUT_MARGIN):
-                return await self._run(tests)
-            return None
+            try:
+                return await self._run(tests, limit=_TIMEOUT_FACTOR * usual + _TIMEOUT_MARGIN)
+            except TimeoutError:
+                return None
 
-    async def _run(self, tests: Sequence[str]) -> CheckOutcome:
+    async def _run(self, tests: Sequence[str], limit: float | None = None) -> CheckOutcome:
         is_part = self._narrows and len(tests) < len(self._reliable)
         # A runner would also stop at a test that fails with or without the mutant.
         bail = not (self._head.with_status("failed") or self._head.broken or self._head.flaky)
         focus = Focus({test: self._reliable[test] for test in tests} if is_part else {}, bail)
         await run_sync(self._tree.remove_leftovers)
         only = focus.files if is_part else None
-        return await self._checks.run(self._check, self._logs, only, focus)
+        return await self._checks.run(self._check, self._logs, only, focus, limit=limit)
