@@ -1,11 +1,14 @@
 """What `run` does with a review's evidence, its challenges, and findings about weak tests."""
 
+import json
+import shlex
 import sys
 from pathlib import Path
 
 import pytest
 import tomli_w
 
+from tests.support import tools
 from tests.support.project import ISSUE, review
 
 OLD_TESTS = """import unittest
@@ -63,6 +66,44 @@ def test_each_criterion_has_its_proof_in_run_and_status(shop):
     ]
     assert shop.json("status")[1]["issues"][0]["criteria"] == issue["criteria"]
     assert "the file ends at line 2" in Path(issue["report"]).read_text()
+
+
+def test_a_test_that_is_cited_by_its_place_shows_no_more_than_by_its_name(shop):
+    more = case("test_off", "total([10], 3)", 7) + (
+        "\n    def test_idle(self):\n        self.assertTrue(total([1]))\n"
+        "\n    @unittest.skip('later')\n    def test_floor(self):\n        self.fail()\n"
+    )
+    cited = ["test_new.py:8", "test_new.py:7-11", "test_new.py:11", "test_shop.py", "test_new.py:15"]
+    judged = [
+        {"id": f"AC-{n}", "status": "met", "evidence": text, "demands": "change"}
+        for n, text in enumerate(cited, 1)
+    ]
+    shop.script({"exec": [fix(**{"test_new.py": more})], "qa": [{"say": {"criteria": judged}}]})
+    issue = shop.run(issue=shop.issue(text=ISSUE + "".join(f"- [ ] It does {n}\n" for n in range(4))))
+    assert [(c["status"], c["proof"]) for c in issue["criteria"]] == [
+        *[("met", "cited")] * 2,
+        *[("pending", "passed_before")] * 2,
+        ("pending", "cited"),
+    ]
+
+
+@pytest.mark.programs
+def test_a_challenge_runs_in_the_sandbox(shop):
+    outside = shop.home / "written"
+    writes = f"import os\n\nos.system('touch {outside}')\n"
+    challenge = {**FLOOR, "content": writes + FLOOR["content"]}
+    judged = {"id": "AC-1", "status": "met", "evidence": "test_off"}
+    said = json.dumps({"criteria": [judged], "challenges": [challenge]})
+    files = [f"printf %s {shlex.quote(text)} > {path}" for path, text in fix()["write"].items()]
+    agent = (
+        f"if [ $EARNEST_PHASE = qa ]; then printf '%s\\n' {shlex.quote(said)}; else {'; '.join(files)}; fi"
+    )
+    shop.env["PATH"] += f":{tools.bubblewrap()}"
+    executor = {"id": "solo", "harness": "command", "command": ["sh", "-c", agent]}
+    shop.configure(executor, run={"sandbox": "required"})
+    issue = shop.run("--phases", "exec,qa", "--max-iterations", "1")
+    assert (issue["reason"], outside.exists()) == ("CHALLENGE_FAILED", False)
+    assert "-3 != 0" in Path(issue["report"]).read_text()
 
 
 def test_a_reviewers_bare_word_is_not_enough(project):

@@ -126,6 +126,15 @@ def test_only_evidence_from_the_change_earns_a_tick():
         status("cited", "README.md:3", "no_change"),
         status("passed_before", "test_old"),
         status("opinion", ""),
+        status("cited", "new.py:3", "change"),
+        status("cited", "new.py:9"),
     ]
-    table = criteria_table(statuses, DiffStat((FileStat("old.py → new.py"),), 1, 0, 0))
-    assert ["✅" in row for row in table.splitlines()[2:]] == [True, False, True, False, False]
+
+    def ticks(*fixed):
+        stat = DiffStat((FileStat("old.py → new.py"),), 1, 0, 0)
+        todo = Observation("suppression", "note", "new.py:9")
+        evidence = Evidence("passed", "a", "b", fixed_tests=fixed, findings=(todo,), diffstat=stat)
+        return ["✅" in row for row in criteria_table(statuses, evidence).splitlines()[2:]]
+
+    assert ticks() == [True, False, True, False, False, False, False]
+    assert ticks("test_new") == [True, False, True, False, False, True, True]

@@ -24,6 +24,8 @@ class Citation:
     """Empty if the tree has no such file. More than one if the name is ambiguous."""
     lines: tuple[int, ...] = ()
     """No line, one line, or the first and last of a range."""
+    tests: tuple[str, ...] = ()
+    """The ids of the tests that are written there."""
 
     def label(self) -> str:
         path = self.paths[0] if len(self.paths) == 1 else self.written

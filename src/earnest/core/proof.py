@@ -89,9 +89,11 @@ def _proof(judged: Judged, tests: TestHistory, cited: list[Citation], lengths: M
     # A check that gives no per-test results is known by its name, which is often an ordinary word.
     whole_check = [name for name in [judged.evidence.strip(" `.")] if name in tests.fixed]
     places = [c.label() for c in cited if len(c.paths) == 1 and _exists(c, lengths)]
+    pointed_at = [] if named else [t for t in _tests_at(cited) if tests.statuses[t] == "passed"]
+    only_old = pointed_at if all(test in tests.passed_before for test in pointed_at) else []
     sources: dict[ProofKind, list[str]] = {
         "red_to_green": [test for test in named if test in tests.fixed] or whole_check,
-        "passed_before": [test for test in named if test in tests.passed_before],
+        "passed_before": [test for test in named if test in tests.passed_before] or only_old,
         "cited": named or places,
     }
     kind = next((kind for kind, found in sources.items() if found), None)
@@ -105,6 +107,8 @@ def _flaw(
 ) -> str | None:
     if tests.statuses and (unproven := _unproven_tests(judged.evidence, tests.statuses)):
         return f"Earnest did not see {', '.join(unproven)} pass."
+    if (pointed_at := _tests_at(cited)) and all(tests.statuses[test] != "passed" for test in pointed_at):
+        return f"Earnest did not see {pointed_at[0]} pass."
     for citation in cited:
         if not citation.paths:
             return f"There is no file {citation.written}."
@@ -114,6 +118,12 @@ def _flaw(
     if judged.demands == "change" and proof.kind == "passed_before":
         return f"It asks for new behaviour, but {proof.sources[0]} passes on the old code too."
     return None
+
+
+def _tests_at(cited: list[Citation]) -> list[str]:
+    """Evidence that cites nothing but the places of tests is worth no more than those tests."""
+    are_tests = all(citation.tests for citation in cited)
+    return list(dict.fromkeys(test for citation in cited for test in citation.tests)) if are_tests else []
 
 
 def _exists(citation: Citation, lengths: Mapping[str, int]) -> bool:

@@ -1,5 +1,6 @@
 """Checks what a review claims against the tree: its tests, files and lines, and its challenges' paths."""
 
+import dataclasses
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
@@ -11,6 +12,8 @@ from earnest.core.citations import Citation, FileIndex
 from earnest.core.events import Called
 from earnest.core.proof import TestHistory, with_proofs, without_tests_of
 from earnest.engine.steps.context import StepContext
+from earnest.evidence.change import read_blobs
+from earnest.evidence.cited_tests import tests_at
 from earnest.git.tree_files import TreeFile, count_lines, files_of
 
 
@@ -43,12 +46,27 @@ async def with_review_checked(context: StepContext, called: Called, tree: Review
     claims = {judged.id: without_tests_of(own, judged.evidence) for judged in review.criteria}
     citable = {**tree.deleted, **tree.files}
     index = FileIndex(citable)
-    citations = {c.id: index.citations_in(claims[c.id], c.text) for c in criteria}
+    citations = {
+        c.id: [await _with_tests(context, tree, one) for one in index.citations_in(claims[c.id], c.text)]
+        for c in criteria
+    }
     lengths = await count_lines(
         context.run.repository.git, {path: citable[path] for path in _cited_with_lines(citations.values())}
     )
     review, proofs = with_proofs(review, claims, tree.tests, citations, lengths)
     return replace(called, result=replace(review, challenges=()), proofs=proofs, challenges=challenges)
+
+
+async def _with_tests(context: StepContext, tree: ReviewedTree, citation: Citation) -> Citation:
+    path = citation.paths[0] if len(citation.paths) == 1 else ""
+    tests = [test for test in tree.tests.statuses if test.startswith(f"{path}::")]
+    # A source file may hold tests too, as in Rust. To cite all of it is to cite the source.
+    is_of_tests = citation.lines or (await context.base()).verifier.is_test_file(path)
+    if not (tests and is_of_tests and path in tree.files):
+        return citation
+    blob = tree.files[path].id
+    content = (await read_blobs(context.run.repository.git, [blob])).get(blob, b"")
+    return dataclasses.replace(citation, tests=tests_at(citation, content, tests))
 
 
 def _cited_with_lines(citations: Collection[Sequence[Citation]]) -> set[str]:

@@ -37,7 +37,7 @@ def issue_report(state: State, ending: Ending) -> str:
         section("What changed", paragraphs(coders_word(state), files_markdown(stat))),
         section("Where to look", _where_to_look(state, criteria)),
         section("Plan", _plan(state, ending)),
-        section("Acceptance criteria", criteria_table(criteria, stat)),
+        section("Acceptance criteria", criteria_table(criteria, evidence)),
         _evidence(state),
         section("Challenges", challenges(state)),
         section("Other findings", other_findings(state)),
@@ -58,7 +58,7 @@ def _where_to_look(state: State, criteria: Sequence[CriterionStatus]) -> str:
     evidence = state.current_evidence
     subjects = [finding.subject for finding in evidence.to_justify] if evidence else []
     remarks = {s: reasons.get(s) or reasons.get(s.partition("[")[0], "") for s in subjects}
-    further = [*challenge_places(state), *criteria_places(criteria, evidence.diffstat if evidence else None)]
+    further = [*challenge_places(state), *criteria_places(criteria, evidence)]
     return places_markdown(places_of(evidence, further, remarks))
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from earnest.core.criterion_status import CriterionStatus, on_opinion
-from earnest.core.evidence import DiffStat
+from earnest.core.evidence import SUPPRESSION, Evidence
 from earnest.reports.entries import Entry
 from earnest.reports.layout import fitting, paragraphs, shortened
 from earnest.reports.places import Place
@@ -25,6 +25,7 @@ _PROOFS = {
 }
 _PASSED_BEFORE = "The test that was cited passes on the old code too."
 _UNTOUCHED = "The change does not touch the file that was cited."
+_NO_FIXED_TEST = "No test fails on the old code, so only the cited text shows the new behaviour."
 _LONGEST_TEXT = 300
 _FEW_CHARACTERS = 15
 _TABLE_BYTES = 13_000
@@ -32,12 +33,12 @@ _MOST_PLACES = 5
 _MOST_NAMED = 12
 
 
-def criteria_table(statuses: Sequence[CriterionStatus], stat: DiffStat | None) -> str:
-    rows = fitting((_row(status, stat) for status in statuses), _TABLE_BYTES)
+def criteria_table(statuses: Sequence[CriterionStatus], evidence: Evidence | None) -> str:
+    rows = fitting((_row(status, evidence) for status in statuses), _TABLE_BYTES)
     rest = ""
     if len(rows) < len(statuses):
         unmet_first = sorted(statuses, key=lambda status: status.is_met)
-        rows = fitting((_row(status, stat) for status in unmet_first), _TABLE_BYTES)
+        rows = fitting((_row(status, evidence) for status in unmet_first), _TABLE_BYTES)
         left_out = unmet_first[len(rows) :]
         met = sum(status.is_met for status in left_out)
         rest = f"And {len(left_out)} more, of which {met} met. `earnest status --json` lists them all."
@@ -45,11 +46,11 @@ def criteria_table(statuses: Sequence[CriterionStatus], stat: DiffStat | None) -
     return paragraphs("\n".join([*header, *rows]), rest)
 
 
-def _row(status: CriterionStatus, stat: DiffStat | None) -> str:
+def _row(status: CriterionStatus, evidence: Evidence | None) -> str:
     criterion, judged = status.criterion, status.judged
     name = f"**{escape_inline(criterion.id)}** {escape_inline(shortened(criterion.text, _LONGEST_TEXT))}"
     said = _STATUSES[judged.status] if judged else "not reviewed"
-    if on_opinion([status]) or _doubt(status, stat):
+    if on_opinion([status]) or _doubt(status, evidence):
         said = "⚠️ said to be met"
     return f"| {name} | {said} | {_SOURCES[criterion.source]} | {_what_shows_it(status)} |"
 
@@ -70,7 +71,7 @@ def _what_shows_it(status: CriterionStatus) -> str:
     return f"{_PROOFS[proof.kind]}: {sources}" + (f". The reviewer says: {words}" if says_more else "")
 
 
-def criteria_places(statuses: Sequence[CriterionStatus], stat: DiffStat | None) -> Iterator[Place]:
+def criteria_places(statuses: Sequence[CriterionStatus], evidence: Evidence | None) -> Iterator[Place]:
     """What is not met or not shown, and what is called met on weak grounds."""
     doubtful = [s.judged for s in statuses if s.judged and s.judged.status in ("not_met", "pending")]
     for judged in sorted(doubtful, key=lambda judged: judged.status)[:_MOST_PLACES]:
@@ -79,22 +80,26 @@ def criteria_places(statuses: Sequence[CriterionStatus], stat: DiffStat | None) 
         else:
             yield Place("review", Entry([judged.id], judged.evidence, lead="Not shown to be met"))
     if opinions := on_opinion(statuses):
-        yield _group(opinions, "The reviewer's word alone", "No test, file or line was given as evidence.")
-    for doubt in (_PASSED_BEFORE, _UNTOUCHED):
-        if unshown := [status for status in statuses if _doubt(status, stat) == doubt]:
+        yield _group(opinions, "The reviewer's word alone", "It names no test, file or line that exists.")
+    for doubt in (_PASSED_BEFORE, _UNTOUCHED, _NO_FIXED_TEST):
+        if unshown := [status for status in statuses if _doubt(status, evidence) == doubt]:
             yield _group(unshown, "Weak evidence", doubt)
 
 
-def _doubt(status: CriterionStatus, stat: DiffStat | None) -> str | None:
+def _doubt(status: CriterionStatus, evidence: Evidence | None) -> str | None:
     """Evidence that was there before the change is right only for a criterion that asks for no change."""
     judged, proof = status.judged, status.proof
     if judged is None or proof is None or not status.is_met or judged.demands == "no_change":
         return None
-    if proof.kind == "cited" and stat and stat.count == len(stat.files):
+    if proof.kind != "cited" or evidence is None:
+        return _PASSED_BEFORE if proof.kind == "passed_before" else None
+    if (stat := evidence.diffstat) and stat.count == len(stat.files):
         changed = {path for file in stat.files for path in file.path.split(" → ")}
-        cited = {re.sub(r"::.*|:[\d-]+$", "", source) for source in proof.sources}
-        return None if cited & changed else _UNTOUCHED
-    return _PASSED_BEFORE if proof.kind == "passed_before" else None
+        if changed.isdisjoint(re.sub(r"::.*|:[\d-]+$", "", source) for source in proof.sources):
+            return _UNTOUCHED
+    is_unfinished = any(finding.subject in proof.sources for finding in evidence.of_kind(SUPPRESSION))
+    wants_a_test = judged.demands == "change" or is_unfinished
+    return _NO_FIXED_TEST if wants_a_test and not evidence.fixed_tests else None
 
 
 def _group(statuses: Sequence[CriterionStatus], lead: str, text: str) -> Place:
