@@ -16,6 +16,8 @@ WHOLE_INDEX = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false")
 SUBMODULE_MODE = "160000"
 START = "refs/earnest/start"
 """Names the commit that was checked out."""
+CHECKED_OUT = ".git/earnest-checked-out"
+"""An empty file that is written after the tree's own, so a file that is newer was built."""
 _SHA1_LENGTH = 40
 
 
@@ -52,9 +54,11 @@ class Clone:
                 f"git could not check out {snapshot.commit[:12]} in {folder}: {done.error}", kind="git"
             )
         await settle_index(self.git_dir, index)
-        if not (folder / ".gitmodules").is_file():
-            return []
-        return await self.check_out_submodules(await submodules_in(Git(folder)), folder)
+        missing = []
+        if (folder / ".gitmodules").is_file():
+            missing = await self.check_out_submodules(await submodules_in(Git(folder)), folder)
+        (folder / CHECKED_OUT).touch()
+        return missing
 
     async def lend_history(self, snapshot: Snapshot, folder: Path, base: BaseBranch | None = None) -> None:
         """Gives the folder the history, tags and remotes that tools ask for, in a git folder of its own."""

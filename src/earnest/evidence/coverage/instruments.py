@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from earnest.evidence.coverage.events import Event, Watched, read_events
 from earnest.evidence.coverage.go_profile import read_go_profile
 from earnest.evidence.coverage.rust_profile import read_rust_profile
+from earnest.git.standalone import CHECKED_OUT
 
 _PROBES = Path(__file__).parents[1] / "runners" / "probes"
 _FAMILIES = {
@@ -29,9 +30,8 @@ def switch_on(folder: Path, tree: Path, watched: Watched) -> str:
     """Writes the request into `folder`, and gives the shell commands that switch the instruments on."""
     lines = {path: list(lines) for path, lines in watched.items() if family_of(path)}
     families = set(map(family_of, lines))
-    # HEAD is written after the tree's files, so a file that is newer was built.
-    head = tree / ".git" / "HEAD"
-    checked_out = (head if head.exists() else folder).stat().st_mtime * 1000 + 0.01
+    marker = tree / CHECKED_OUT
+    checked_out = (marker if marker.exists() else folder).stat().st_mtime * 1000 + 0.01
     request = {"tree": str(tree), "lines": lines, "checked_out": checked_out}
     (folder / "watched.json").write_text(json.dumps(request))
     exports = [f"EARNEST_COVERAGE={shlex.quote(str(folder))}"]
