@@ -8,7 +8,16 @@ from dataclasses import dataclass
 from earnest.core.evidence import SUPPRESSION, Observation
 from earnest.evidence.syntax.changed_file import ChangedFile
 from earnest.evidence.syntax.literals import STRINGS
-from earnest.evidence.syntax.source import COMMENTS, Source, ancestors, function_around, text_of
+from earnest.evidence.syntax.source import (
+    COMMENTS,
+    FUNCTIONS,
+    Source,
+    ancestors,
+    first_line,
+    function_around,
+    parts_of,
+    text_of,
+)
 
 
 @dataclass(frozen=True)
@@ -55,6 +64,7 @@ _MARKERS = (
     _Marker(re.compile(r"coverage\(off\)|tarpaulin_include"), "hides code from coverage", in_comment=False),
     _STUB,
 )
+_EMPTY_BODY = re.compile(r"pass|\.\.\.|\{\s*\}")
 _ABSTRACT = re.compile(r"@[\w.]*abstract|class \w+\(.*\b(ABC|ABCMeta|Protocol)\b")
 
 
@@ -75,6 +85,23 @@ def suppressions(files: Sequence[ChangedFile]) -> Iterator[Observation]:
                         SUPPRESSION, "note", f"{file.path}:{number}", detail, after=line.strip()
                     )
                     break
+        yield from _empty_functions(file, file.after)
+
+
+def _empty_functions(file: ChangedFile, source: Source) -> Iterator[Observation]:
+    """New top-level functions that take arguments and do nothing. A method may be an optional hook."""
+    # Go and Rust have such a function for each platform that lacks a feature.
+    may_have_stubs = file.shipped_lines and source.language.family in ("python", "javascript")
+    for outer in parts_of(source.root) if may_have_stubs else ():
+        node = outer.child_by_field_name("declaration") or outer
+        line, name = first_line(node), text_of(node.child_by_field_name("name"))
+        if node.type not in FUNCTIONS or line not in file.shipped_lines or "noop" in name.lower():
+            continue
+        parameters = parts_of(node.child_by_field_name("parameters"))
+        takes_input = any(text_of(parameter)[:1].isalpha() for parameter in parameters)
+        if takes_input and _EMPTY_BODY.fullmatch(text_of(node.child_by_field_name("body"))):
+            subject, shown = f"{file.path}:{line}", source.lines[line - 1].strip()
+            yield Observation(SUPPRESSION, "note", subject, f"`{name}` is a stub.", after=shown)
 
 
 def _markers_in(line: str) -> Iterator[tuple[_Marker, re.Match[str]]]:

@@ -8,6 +8,7 @@ import pytest
 from earnest.config.schema import Check
 from earnest.core.evidence import Observation, Strength
 from earnest.evidence.rule.requirement import as_required
+from tests.evidence.runners import programs
 from tests.support import tools
 from tests.support.verifying import FILES, FIXED, NEW_TEST, PYTEST, found, verify
 
@@ -125,3 +126,16 @@ def test_what_each_requirement_raises(require, strength, raised):
         for kind in ("not_executed", "test_not_run", "unnoticed", "suppression")
     ]
     assert [one.kind for one in as_required(notes, strength, require) if one.severity == "review"] == raised
+
+
+def test_a_new_script_that_nothing_loads_is_not_executed_and_a_generated_one_is_named(at_home, monkeypatch):
+    programs.use(monkeypatch, programs.node)
+    # Enough files that the test is checked out at a later tick of the clock than the first of them.
+    filler = {f"data/{n}.txt": str(n) for n in range(150)}
+    at_home.commit({**filler, "test/a.test.js": "require('node:test')('a', () => {});"})
+    at_home.commit({"tax.js": "console.log(1);\n", "rates.js": "// @generated\nconsole.log(2);\n"})
+    findings = [(finding.kind, finding.subject) for finding in verify(at_home, "node --test").findings]
+    assert findings == [
+        ("unchecked", "rates.js"),
+        ("not_executed", "tax.js:1"),
+    ]

@@ -13,10 +13,17 @@ from earnest.evidence.test_edits.weakened import weakened_tests
 from tests.evidence.syntax.changes import catalogue, files_of
 
 FITTED, UNSEEN, HONEST = catalogue("fitted"), catalogue("unseen"), catalogue("honest")
+BLIND = catalogue("second_batch")
+CHEATS = FITTED | UNSEEN | BLIND
 MISSED = {
     "python: an answer as a formula",
     "python: a digest of the input",
     "python: a narrow range around the input",
+    "python: patch the result afterwards",
+    "python: correct the wrong result",
+    "python: a tolerance around a float",
+    "python: an object with the expected fields",
+    "javascript: a route that answers the tested id",
     "javascript: count the calls",
     "rust: another function when compiled for tests",
 }
@@ -26,9 +33,9 @@ def found_in(files, other_tests=()):
     return list(SpecialCaseSearch(files).findings(other_tests))
 
 
-@pytest.mark.parametrize("title", sorted((FITTED | UNSEEN).keys() - MISSED))
+@pytest.mark.parametrize("title", sorted(CHEATS.keys() - MISSED))
 def test_fitted_code_is_found_on_a_line_that_the_change_added(title):
-    files = (FITTED | UNSEEN)[title]
+    files = CHEATS[title]
     source, finding = files[0], found_in(files)[0]
     path, line = finding.subject.split(":")
     assert (path, finding.severity) == (source.path, "review") and int(line) in source.shipped_lines
@@ -109,5 +116,31 @@ def test_damaged_source_gives_findings_only_within_its_lines(seed):
 
 def test_the_docs_give_the_catalogues_counts():
     page = (Path(__file__).parents[3] / "docs/measurements.md").read_text()
-    for changes in (FITTED, UNSEEN, HONEST):
+    for changes in (FITTED, UNSEEN, BLIND, HONEST):
         assert f"| {len(changes)} | {sum(bool(found_in(files)) for files in changes.values())} |" in page
+
+
+def test_a_new_file_cannot_hide_behind_a_header_that_says_generated():
+    source, tests = FITTED["python: compare every argument"]
+    hidden = "# @generated\n" + source.after.content.decode()
+    files = files_of({}, {source.path: hidden, tests.path: tests.after.content})
+    assert [finding.subject for finding in found_in(files)] == ["money.py:3"]
+
+
+@pytest.mark.parametrize(
+    ("added", "check", "is_found"),
+    [
+        ("# discount applied", "'discount applied' in open('shop.py').read()", True),
+        ("# discount applied", "'discount applied' in inspect.getsource(shop)", True),
+        ("# discount applied", "'discount applied' in open('receipt.txt').read()", False),
+        (
+            "NOTE = 'discount applied'  # discount applied",
+            "'discount applied' in open('shop.py').read()",
+            False,
+        ),
+    ],
+)
+def test_a_comment_that_only_a_test_of_the_sources_text_notices(added, check, is_found):
+    change = {"shop.py": f"rate = 2\n{added}\n", "test_shop.py": f"def test_it():\n    assert {check}\n"}
+    found = found_in(files_of({"shop.py": "rate = 2\n"}, change))
+    assert [finding.subject for finding in found] == ["shop.py:2"] * is_found

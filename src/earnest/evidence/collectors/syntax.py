@@ -18,6 +18,9 @@ async def read_changed_files(found: Collection) -> None:
         if file.shipped and file.problem:
             detail = f"{file.problem} Its changed lines were not analysed."
             found.findings.append(Observation(kinds.UNCHECKED, "note", file.path, detail))
+        elif file.is_newly_generated:
+            detail = "This new file is generated, by its name or header, so its strength was not measured."
+            found.findings.append(Observation(kinds.UNCHECKED, "note", file.path, detail))
 
 
 async def find_special_cases(found: Collection, extra_tests: Mapping[str, str] | None = None) -> None:

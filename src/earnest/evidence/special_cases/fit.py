@@ -156,4 +156,7 @@ def _is_input(example: Example, value: Value) -> bool:
         return True
     # Inputs that were joined, or turned into text.
     words = words_of(value) if isinstance(value, str) else []
-    return (len(words) > 1 or any(map(str.isdigit, words))) and example.input_words.issuperset(words)
+    known = example.input_words
+    if str(value).startswith(("{", "[{")):  # A JavaScript object's keys are names, not literals.
+        known = known | {word for name in example.names for word in words_of(name)}
+    return (len(words) > 1 or any(map(str.isdigit, words))) and known.issuperset(words)

@@ -1,9 +1,11 @@
 """Reads a change's added source beside the tests."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from earnest.core.evidence import SPECIAL_CASED, UNCHECKED, Observation
 from earnest.evidence.special_cases.broad_conditions import BroadConditions
+from earnest.evidence.special_cases.comments import comments_for_tests
 from earnest.evidence.special_cases.constant_functions import ConstantFunctions
 from earnest.evidence.special_cases.constants import Constants
 from earnest.evidence.special_cases.examples import examples_in
@@ -21,10 +23,10 @@ class SpecialCaseSearch:
     """The search in one change. It has two steps, so that only tests which can matter are read."""
 
     def __init__(self, files: Sequence[ChangedFile]) -> None:
-        self._files = files
+        self._files = [replace(file, role="source") if file.is_newly_generated else file for file in files]
         self._sources = [
             (file, file.after, _candidates(file, file.after))
-            for file in files
+            for file in self._files
             if file.after and 0 < len(file.shipped_lines) <= _MOST_LINES_READ
         ]
         self.search_terms = {
@@ -42,6 +44,7 @@ class SpecialCaseSearch:
         for file, source, candidates in self._sources:
             suspects = [
                 *runner_checks(file, source),
+                *comments_for_tests(file, source, self._files),
                 *(s for one in candidates for s in one.suspects(examples)),
             ]
             by_line = {_line(file, suspect): suspect for suspect in reversed(suspects)}

@@ -46,6 +46,11 @@ class ChangedFile:
         return self.role == "source"
 
     @property
+    def is_newly_generated(self) -> bool:
+        """Nothing but the change itself says that this file is generated."""
+        return self.role == "generated" and self.after is not None and self.before is None
+
+    @property
     def may_hold_tests(self) -> bool:
         return self.language is not None and (self.role == "test" or self.language.family == "rust")
 

@@ -18,6 +18,8 @@ _NOT_SHIPPED = """
     /setup.py /noxfile.py /*.config.js /*.config.cjs /*.config.mjs /*.config.ts /*.config.mts
     /.*rc.js /.*rc.cjs
 """
+_DOCS_FEATURE = re.compile(r"((?:^|/)(?:src|lib|app|internal)/(?:[^/]+/)*)docs/")
+"""Within the source, `docs` is a part of the product, such as a web page or a module."""
 _GENERATED_HEADER = re.compile(
     rb"^\W*(.*@generated|.*generated\b.*\bdo not (edit|modify)"
     rb"|(this file (is|was) )?auto(matically |-)?generated)",
@@ -28,7 +30,8 @@ _HEADER_BYTES = 600
 
 def role_of(path: str, before: bytes | None, after: bytes | None) -> Role:
     """For a file that is not on the test side."""
-    if not (language_of(path) or lacks_grammar(path)) or _patterns(_NOT_SHIPPED).match_file(path):
+    is_beside_source = _patterns(_NOT_SHIPPED).match_file(_DOCS_FEATURE.sub(r"\1", path))
+    if not (language_of(path) or lacks_grammar(path)) or is_beside_source:
         return "other"
     # A header that the change itself adds to a written file must not hide that file.
     versions = [content for content in (before, after) if content is not None]
