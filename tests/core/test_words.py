@@ -8,7 +8,7 @@ from earnest.core.issue import Comment, Issue
 from earnest.core.job import Job, Revision
 from earnest.core.reducer import apply
 from earnest.core.steps import Call
-from earnest.core.words import was_reworded, words_in
+from earnest.core.words import was_reworded, was_taken_up, words_in
 from earnest.reports.plan_comment import plan_comment, plan_edit, text_digest
 
 JOB = Job(Issue("1", "Overflow"), "main", steerable=True)
@@ -55,6 +55,13 @@ def test_the_command_approves(text, rest):
 )
 def test_talk_of_the_command_does_not_approve(text):
     assert take_up(planned(Plan("Go."))[0], text) == [text]
+
+
+def test_a_kill_between_a_comments_approval_and_its_request_loses_neither():
+    state, _ = planned(Plan("Go."))
+    approval, request = words_in(state, "comment-1", Comment("writer", "/earnest approve\nAdd a test."))
+    assert not was_taken_up(apply(state, approval, 0), "comment-1")
+    assert was_taken_up(apply(state, request, 0), "comment-1")
 
 
 def test_a_reworded_comment_replaces_its_request_and_approves_nothing():

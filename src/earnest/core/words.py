@@ -43,14 +43,15 @@ def words_in(state: State, comment_id: str, comment: Comment, place: str = "") -
     key = f"{comment_id}@{version}-{_wording(comment.text)}"
     text, approves = _without_approval(comment.text)
     text = f"{text} (on {place})" if text and place else text
-    if not version and open_questions(state) and is_plan_shown(state):
-        if text or approves:
-            yield Answered(key, text or _ACCEPT_RECOMMENDED, comment.author)
-        if not states_criteria(text):
-            return
+    is_answer = not version and bool(open_questions(state)) and is_plan_shown(state)
+    is_request = states_criteria(text) if is_answer else bool(text)
+    # Only its last event marks the comment as taken up, so that a kill between two loses neither.
+    reply_key = f"reply-{key}" if is_request else key
+    if is_answer and (text or approves):
+        yield Answered(reply_key, text or _ACCEPT_RECOMMENDED, comment.author)
     elif approves and not version:
-        yield Approved(key, comment.author)
-    if text:
+        yield Approved(reply_key, comment.author)
+    if is_request:
         yield Requested(key, "feedback", text, comment.author, is_criterion=True)
 
 
