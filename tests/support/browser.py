@@ -17,10 +17,10 @@ _NAMES = ("chromium", "chromium-browser", "google-chrome")
 
 
 @contextmanager
-def dashboard(project):
-    """Its address, while it is served from a thread."""
-    server = server_for(Repository.containing(project.repo))
-    with listen(0) as listener:
+def dashboard(project, key=None, port=0):
+    """Its address, while it is served from a thread. With a `key`, use `at_home`: it starts commands."""
+    server = server_for(Repository.containing(project.repo), key)
+    with listen(port) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         address = address_of(listener)
         thread.start()

@@ -1,8 +1,9 @@
 import time
 
 import pytest
+from playwright.sync_api import expect
 
-from tests.support.browser import dashboard
+from tests.support.browser import chromium, dashboard
 from tests.support.commands import InProcessProject
 from tests.support.project import BAD, GOOD, PLAN, error, review
 
@@ -43,3 +44,22 @@ def history(tmp_path_factory, clean_path):
 def address(history):
     with dashboard(history) as address:
         yield address
+
+
+@pytest.fixture(scope="module")
+def browser():
+    expect.set_options(timeout=60_000)
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    page = browser.new_page(viewport={"width": 380, "height": 500})
+    page.troubles = []
+    page.on("pageerror", page.troubles.append)
+    page.on("dialog", lambda dialog: (page.troubles.append(dialog.message), dialog.dismiss()))
+    page.on("console", lambda line: "Content Security" in line.text and page.troubles.append(line.text))
+    yield page
+    page.close()
+    assert page.troubles == []

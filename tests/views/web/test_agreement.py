@@ -27,6 +27,7 @@ def test_status_stats_the_dashboard_and_mcp_agree_on_one_run(history, address):
     assert {issue["id"]: issue["cost_usd"] for issue in status} == COSTS
 
     for told in anyio.run(over_mcp, history):
+        assert [issue.pop("omitted_criteria") for issue in told] == [0] * len(told)
         assert told == [{key: issue[key] for key in told[0]} for issue in status]
 
     stats = history.json("stats")[1]
@@ -44,4 +45,6 @@ def test_status_stats_the_dashboard_and_mcp_agree_on_one_run(history, address):
         tiles = dict(re.findall(r'<dd id="([\w-]+)">(.*?)<', page))
         assert tiles == {"issues": "4", "delivered": "67%", "first-pass": "33%", "spent": "$2.55"}
     for issue in status:
-        assert issue["next_action"] in html.unescape(re.sub("</?code>", "`", pages[issue["id"]]))
+        page = html.unescape(re.sub("</?code>", "`", pages[issue["id"]]))
+        assert issue["detail"] in page
+        assert issue["next_action"].replace(f"`earnest report {issue['id']}`", "the report") in page

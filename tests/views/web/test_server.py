@@ -36,6 +36,9 @@ def test_only_this_machines_own_names_are_answered(web, path, host, status):
         ("GET", "/issues/9", 404, "has not run 9"),
         ("GET", "/issues/%3Cb%3E/diff", 404, "has not run &lt;b&gt;"),
         ("GET", "/issues/1/logs?file=../../journal.db", 404, "no such log"),
+        ("GET", "/issues/1/logs?from=-1", 400, "number of bytes"),
+        ("GET", "/issues/1/resume", 405, "Not Allowed"),
+        ("POST", "/issues/4/resume", 403, "--read-only"),
         ("GET", "/static/..%2Fserver.py", 404, "Not Found"),
         ("GET", "/stats?since=soon", 400, "one of 7d, 30d, 90d"),
     ],
@@ -57,14 +60,15 @@ def test_a_long_lane_is_cut_until_all_are_asked_for(web, monkeypatch):
 
 
 def test_a_long_diff_or_log_says_that_it_is_cut(web, monkeypatch):
-    monkeypatch.setattr("earnest.views.web.pages._MOST_DIFF_BYTES", 60)
-    monkeypatch.setattr("earnest.views.web.pages._MOST_LOG_BYTES", 5)
+    monkeypatch.setattr("earnest.views.web.change._MOST_DIFF_BYTES", 60)
+    monkeypatch.setattr("earnest.views.web.logs._MOST_BYTES", 5)
     assert "Cut short" in web.get("/issues/1/diff").text
-    assert "Only the end" in web.get("/issues/1/logs").text
+    assert 'id="log-cut" data-keep>' in web.get("/issues/1/logs").text
+    assert 'id="log-cut" data-keep hidden>' in web.get("/issues/1/logs?from=0").text
 
 
 def test_the_agents_stream_has_the_timelines_clock(web):
-    assert re.search(r'id="log">\d\d:\d\d:\d\d &lt;img', web.get("/issues/3/logs").text)
+    assert re.search(r'id="log">\n\d\d:\d\d:\d\d &lt;img', web.get("/issues/3/logs").text)
 
 
 def test_the_figures_follow_each_event_and_a_kill(project):
@@ -109,8 +113,18 @@ def test_the_command_opens_the_browser_and_stops_quietly(project):
     project.env["PATH"] = f"{project.root}:{project.env['PATH']}"
     process = project.start("dashboard", "--port", 0)
     address = re.search(r"http://\S+", process.stdout.readline())[0]
+    assert re.fullmatch(r"http://127.0.0.1:\d+/#key=[\w-]{32}", address)
     assert httpx.get(address, trust_env=False, timeout=60).status_code == 200
     eventually((project.root / "opened").exists)
     assert (project.root / "url").read_text() == f"{address}\n"
     process.send_signal(signal.SIGINT)
     assert (process.communicate(), process.returncode) == (("", ""), 130)
+
+
+def test_a_read_only_dashboard_has_no_key_and_no_forms(history):
+    process = history.start("dashboard", "--port", 0, "--no-open", "--read-only")
+    address = re.search(r"http://\S+", process.stdout.readline())[0]
+    page = httpx.get(f"{address}issues/4", trust_env=False, timeout=60).text
+    process.send_signal(signal.SIGINT)
+    process.communicate()
+    assert address.endswith("/") and "<form" not in page and "earnest resume 4" in page

@@ -29,9 +29,6 @@ class Patch:
     notes: list[str]
     lines: list[DiffLine]
 
-    def count(self, kind: str) -> int:
-        return sum(line.kind == kind for line in self.lines)
-
 
 def patches(diff: str) -> list[Patch]:
     """The text may be cut off anywhere."""

@@ -11,13 +11,17 @@ from markdown_it.rules_core import StateCore
 from markdown_it.rules_inline import StateInline
 from markupsafe import Markup
 
+from earnest.core.cause import cause_of
+from earnest.core.record import digest
 from earnest.git.repository import Repository
-from earnest.reports.advice import local_time, next_action
+from earnest.reports.advice import local_time
 from earnest.reports.layout import FOLD_END, FOLD_START
 from earnest.text.terminal import printable
+from earnest.views.board import Row
 from earnest.views.format import count, dollars, duration
-from earnest.views.summaries import tone_of
+from earnest.views.summaries import cause_in_short, choices_of, tone_of
 from earnest.views.timeline import clock
+from earnest.views.web.actions import actions_for, next_by_command, next_on_page
 
 _CODE_TAG = re.compile("<(/?)code>")
 
@@ -30,9 +34,21 @@ class Page:
     shows: dict[str, object]
 
 
-def render(page: Page, repository: Repository) -> str:
-    template = _templates.get_template(f"{page.template}.html")
-    return template.render(page.shows, project=repository.root.name, now=time.time())
+@dataclass(frozen=True)
+class Site:
+    """What all of one dashboard's pages share. It does not hold the key, so no page can show it."""
+
+    repository: Repository
+    can_act: bool
+
+    @property
+    def id(self) -> str:
+        """Tells an open tab that another repository's dashboard has taken the port."""
+        return digest(ascii(self.repository.root), self.can_act)
+
+    def render(self, page: Page) -> str:
+        template = _templates.get_template(f"{page.template}.html")
+        return template.render(page.shows, site=self, now=time.time())
 
 
 def markdown(text: str) -> Markup:
@@ -43,6 +59,14 @@ def _with_code(text: str) -> Markup:
     """For Earnest's own sentences, whose only markup is the backtick."""
     parts = enumerate(printable(text).split("`"))
     return Markup().join(Markup("<code>{}</code>").format(part) if n % 2 else part for n, part in parts)
+
+
+def _cause(issue: Row) -> str:
+    """From the state, since a summary that an earlier release stored may not name the open problem."""
+    summary, ending = issue.summary, issue.state.ending
+    if summary.state == "interrupted":
+        return f"Its run was stopped{f' during {summary.step}' if summary.executor else ''}."
+    return cause_in_short(summary._replace(detail=cause_of(issue.state, ending)) if ending else summary)
 
 
 def _code_tag(state: StateInline, silent: bool) -> bool:
@@ -89,13 +113,18 @@ _templates = jinja2.Environment(
     lstrip_blocks=True,
 )
 _templates.filters.update(
+    actions=actions_for,
     amount=count,
+    cause=_cause,
+    choices=choices_of,
     clock=clock,
+    digest=digest,
     dollars=dollars,
     duration=duration,
     local_time=local_time,
     markdown=markdown,
-    next_action=next_action,
+    next_by_command=next_by_command,
+    next_on_page=next_on_page,
     tone=tone_of,
     with_code=_with_code,
 )

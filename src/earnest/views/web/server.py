@@ -4,6 +4,7 @@ import errno
 import socket
 import time
 from collections.abc import Awaitable, Callable
+from functools import partial
 from pathlib import Path
 
 import uvicorn
@@ -22,8 +23,10 @@ from earnest.core.summary import ACTIVE
 from earnest.errors import EarnestError
 from earnest.git.repository import Repository
 from earnest.journal.journal import Journal
-from earnest.views.web import pages
-from earnest.views.web.rendering import Page, render
+from earnest.views.web import issue_pages, pages
+from earnest.views.web.action_route import ACTIONS, act
+from earnest.views.web.rendering import Page, Site
+from earnest.views.web.visit import Visit
 
 _LOOPBACK = "127.0.0.1"
 # A site can point a name of its own at the loopback address, and the browser then lets it read what is there.
@@ -39,9 +42,10 @@ _HEADERS = {
 _PAGES = {
     "/": pages.board,
     "/stats": pages.figures,
-    "/issues/{issue}": pages.overview,
-    "/issues/{issue}/diff": pages.diff,
-    "/issues/{issue}/logs": pages.logs,
+    "/issues/{issue}": issue_pages.overview,
+    "/issues/{issue}/evidence": issue_pages.evidence,
+    "/issues/{issue}/diff": issue_pages.diff,
+    "/issues/{issue}/logs": issue_pages.logs,
 }
 _CLOCKS_SECONDS = 10
 """How often a page is rendered anew when only time has passed."""
@@ -61,10 +65,10 @@ def address_of(listener: socket.socket) -> str:
     return f"http://{_LOOPBACK}:{listener.getsockname()[1]}/"
 
 
-def server_for(repository: Repository) -> uvicorn.Server:
-    """Start it with `run([listen(port)])`."""
+def server_for(repository: Repository, key: str | None = None) -> uvicorn.Server:
+    """Start it with `run([listen(port)])`. Without a `key`, nobody can act."""
     config = uvicorn.Config(
-        _with_headers(TrustedHostMiddleware(_application(repository), _HOSTS)),
+        _with_headers(TrustedHostMiddleware(_application(repository, key), _HOSTS)),
         log_level="warning",
         lifespan="off",
         ws="none",
@@ -75,40 +79,46 @@ def server_for(repository: Repository) -> uvicorn.Server:
     return uvicorn.Server(config)
 
 
-def _application(repository: Repository) -> Starlette:
+def _application(repository: Repository, key: str | None) -> Starlette:
+    site = Site(repository, can_act=key is not None)
+
     def explain(_: Request, error: Exception) -> Response:
         if isinstance(error, HTTPException):
             status, problem = error.status_code, EarnestError(error.detail)
         else:
             assert isinstance(error, EarnestError)
             status, problem = 500, error
-        return HTMLResponse(render(Page("problem", {"problem": problem}), repository), status)
+        return HTMLResponse(site.render(Page("problem", {"problem": problem})), status)
 
     return Starlette(
         routes=[
-            *(Route(path, _endpoint(repository, page)) for path, page in _PAGES.items()),
+            *(Route(path, _endpoint(site, page)) for path, page in _PAGES.items()),
+            *(
+                Route(f"/issues/{{issue}}/{action}", partial(act, repository, key, action), methods=["POST"])
+                for action in ACTIONS
+            ),
             Mount("/static", StaticFiles(directory=Path(__file__).with_name("static"))),
         ],
         exception_handlers={HTTPException: explain, EarnestError: explain},
     )
 
 
-def _endpoint(repository: Repository, page: Callable[[pages.Visit], Page]) -> Callable[[Request], Response]:
+def _endpoint(site: Site, page: Callable[[Visit], Page]) -> Callable[[Request], Response]:
     def respond(request: Request) -> Response:
-        with Journal(repository.state_dir) as journal:
-            version = _version(journal)
+        with Journal(site.repository.state_dir) as journal:
+            version = _version(site, journal)
             if request.headers.get("If-None-Match") == version:
                 return Response(status_code=304, headers={"ETag": version})
-            html = render(page(pages.Visit(repository, journal, request)), repository)
+            html = site.render(page(Visit(site.repository, journal, request)))
         return HTMLResponse(html, headers={"ETag": version})
 
     return respond
 
 
-def _version(journal: Journal) -> str:
+def _version(site: Site, journal: Journal) -> str:
     """Cheap, since an open page asks each second. A kill and an agent's activity make no event."""
     active = [(summary.state, summary.activity) for summary in journal.summaries.in_states(ACTIVE)]
-    return f'"{digest(journal.last_seq(), active, time.time() // _CLOCKS_SECONDS)}"'
+    return f'"{digest(site.id, journal.last_seq(), active, time.time() // _CLOCKS_SECONDS)}"'
 
 
 def _with_headers(application: ASGIApp) -> Callable[[Scope, Receive, Send], Awaitable[None]]:
