@@ -47,6 +47,7 @@ async def test_secrets_of_the_checkout_and_of_earnest_are_hidden(confined, shell
     hidden += map(
         put, [home / ".pgpass", home / ".config/earnest/env", checkout / ".env", checkout / "web/.env.local"]
     )
+    hidden.append(put(home / ".config/chromium/Default/History"))
     copied = put(checkout / ".env.test", "shown")
     settings = Settings(workspace=WorkspaceSettings(copy=(".env.test",)))
     launcher = launcher_for(Repository.containing(checkout), settings)
@@ -59,7 +60,7 @@ async def test_secrets_of_the_checkout_and_of_earnest_are_hidden(confined, shell
     assert done.tail.splitlines()[:2] == ["shown", "origin\thttps://host/a (fetch)"]
     assert (
         len((await replace(launcher, sandbox="off").run(shell(f"grep -l dummy-secret {files}"))).tail.split())
-        == 6
+        == 7
     )
 
 

@@ -70,6 +70,12 @@ _CREDENTIALS = (
     # Keys and key rings
     *("$HOME/.ssh", "$SSH_AUTH_SOCK", "$HOME/.gnupg", "$GNUPGHOME", "$HOME/.password-store"),
     *("$XDG_DATA_HOME/keyrings", "$XDG_DATA_HOME/kwalletd", "$HOME/.1password", "$XDG_CONFIG_HOME/op"),
+    # Browser profiles, which hold logins and the dashboard's key
+    *("$HOME/.mozilla", "$XDG_CONFIG_HOME/mozilla", "$HOME/snap/firefox", "$HOME/snap/chromium"),
+    *(
+        f"$XDG_CONFIG_HOME/{name}"
+        for name in ("google-chrome", "chromium", "microsoft-edge", "BraveSoftware")
+    ),
     # Forges and git
     *("$XDG_CONFIG_HOME/gh", "$GH_CONFIG_DIR", "$XDG_CONFIG_HOME/hub", "$XDG_CONFIG_HOME/glab-cli"),
     *("$GLAB_CONFIG_DIR", "$XDG_CONFIG_HOME/tea", "$HOME/.tea", "$XDG_DATA_HOME/forgejo-cli"),
