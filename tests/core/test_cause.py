@@ -2,6 +2,7 @@ import pytest
 
 from earnest.core import events as ev
 from earnest.core.evidence import Evidence, Observation
+from earnest.core.readiness import delivery_ending
 from tests.support.stories import Story, journal_of
 
 NO_DIFF = {"state": "blocked", "reason": "LOOP_NO_DIFF", "detail": "The coder changed nothing."}
@@ -53,6 +54,7 @@ def test_doubts_that_are_not_named_are_counted(story):
     changed = [("test_changed", "review", f"test_{n}") for n in range(8)]
     found(story, "needs_review", *changed).end("needs_review", "TESTS_CHANGED", detail="Look.")
     assert cause(story) == "Changed expectation: test_0. Changed expectation: test_1. And 6 more."
+    assert delivery_ending(story.history.state).detail.endswith("test_3, test_4 and 3 more.")
 
 
 def test_an_ending_that_says_it_all_is_kept(story):

@@ -30,9 +30,9 @@ def cause_of(state: State, ending: Ending) -> str:
     """An ending's own detail may only say that the fix loop is over, and not what it failed to fix."""
     if ending.reason in _FIX_LOOP_ENDED and (problems := _open_problems(state)):
         end = "No iteration is left." if ending.reason == "MAX_ITERATIONS" else ending.detail
-        return f"{_first_few(problems)} {end}{_denials(state, ending)}"
+        return f"{_in_brief(problems)} {end}{_denials(state, ending)}"
     if ending.reason in _EVIDENCE_IN_DOUBT and (evidence := state.current_evidence):
-        return _first_few([*map(_finding, evidence.of_severity("review"))]) or ending.detail
+        return _in_brief([*map(_finding, evidence.of_severity("review"))]) or ending.detail
     return ending.detail
 
 
@@ -47,7 +47,7 @@ def _open_problems(state: State) -> list[str]:
         return []
     if failures := evidence.of_severity("failure"):
         # That no test passes only follows from the other failures.
-        return [_finding(f) for f in sorted(failures, key=lambda f: f.kind == kinds.NO_PASSING_TEST)]
+        return [*map(_finding, [f for f in failures if f.kind != kinds.NO_PASSING_TEST] or failures)]
     objections = (*challenge_rules.as_gaps(state), *gaps.from_judgements(state, evidence))
     return [*map(_objection, objections)]
 
@@ -71,7 +71,7 @@ def _with_gist(head: str, detail: str) -> str:
     return f"{head} ({gist})."
 
 
-def _first_few(problems: Sequence[str]) -> str:
+def _in_brief(problems: Sequence[str]) -> str:
     more = len(problems) - _MOST_NAMED
     return " ".join([*problems[:_MOST_NAMED], *([f"And {more} more."] if more > 0 else [])])
 

@@ -27,6 +27,7 @@ from earnest.core.steps import (
     Step,
     Sync,
 )
+from earnest.text.lists import first_few
 
 Next = Step | Ending
 
@@ -185,7 +186,7 @@ def _has_iteration_left(state: State) -> bool:
 
 def _fix(state: State, found: tuple[Gap, ...], squash: bool = False) -> Next:
     if not _has_iteration_left(state):
-        return Ending("blocked", "MAX_ITERATIONS", "; ".join(gap.subject for gap in found[:5]))
+        return Ending("blocked", "MAX_ITERATIONS", first_few((gap.subject for gap in found), separator="; "))
     return _call(state, "loop", found, squash=squash)
 
 

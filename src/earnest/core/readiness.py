@@ -12,6 +12,7 @@ from earnest.core.review_verdict import verdict
 from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.core.supersede import overruled
+from earnest.text.lists import first_few
 
 _EVIDENCE_REASONS: dict[str, Reason] = {
     kinds.SPECIAL_CASED: "SPECIAL_CASED",
@@ -44,7 +45,7 @@ def delivery_ending(state: State) -> Ending:
     if not reviews.keys() & {"qa", gate.PHASE}:
         return Ending("needs_review", "NO_REVIEW", "The chosen phases hold no review.")
     if missing := _named_but_not_delivered(state):
-        detail = f"A criterion names {', '.join(missing[:5])}, which git ignores, so it is not in the change."
+        detail = f"A criterion names {first_few(missing)}, which git ignores, so it is not in the change."
         return Ending("needs_review", "NOT_DELIVERED", detail)
     found = verdict(reviews.values())
     if found == "NEEDS_VERIFICATION":
@@ -85,7 +86,8 @@ def _left_to_person(state: State, reviews: list[Review]) -> Ending | None:
         f for review in reviews for f in review.findings if f.recommended_action == "pause_for_human"
     ]
     if open_points and state.job.steerable:
-        detail = f"The reviewer leaves this to a person: {open_points[0].description[:300]}"
+        point = open_points[0].description
+        detail = f"The reviewer leaves this to a person: {point[:300]}{'…' if point[300:] else ''}"
         return Ending("needs_review", "NEEDS_DECISION", detail)
     if set_aside := dict.fromkeys(f"{c.by} replaces {c.id}" for c in overruled(reviews, state.criteria)):
         return Ending("needs_review", "SUPERSEDED", f"A person must confirm that {', '.join(set_aside)}.")
@@ -94,10 +96,10 @@ def _left_to_person(state: State, reviews: list[Review]) -> Ending | None:
 
 def _unsettled_challenge(state: State) -> Ending | None:
     if disputed := challenge_rules.disputed(state):
-        paths = ", ".join(history.challenge.path for history in disputed[:5])
+        paths = first_few(history.challenge.path for history in disputed)
         return Ending("needs_review", "DISPUTED", f"The coder disputes the reviewer's test {paths}.")
     if failing := challenge_rules.with_outcome(state, "failed"):
-        paths = ", ".join(history.challenge.path for history, _ in failing[:5])
+        paths = first_few(history.challenge.path for history, _ in failing)
         detail = f"The reviewer's test {paths} fails, with no iteration left. The test may be wrong."
         return Ending("needs_review", "CHALLENGE_FAILED", detail)
     return None
@@ -120,6 +122,4 @@ def _doubt(evidence: Evidence) -> Ending:
     reason: Reason = next(
         (reason for kind, reason in _EVIDENCE_REASONS.items() if kind in kinds), "CHECKS_UNCLEAR"
     )
-    return Ending(
-        "needs_review", reason, f"A person must look at: {', '.join(d.subject for d in doubts[:5])}."
-    )
+    return Ending("needs_review", reason, f"A person must look at: {first_few(d.subject for d in doubts)}.")

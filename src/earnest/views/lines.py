@@ -9,6 +9,7 @@ from earnest.core.phase_selection import ALWAYS
 from earnest.core.review_verdict import verdict
 from earnest.core.steps import Call, Check, Finish, Provision, RunBaseline, RunChallenges, Step, Wait
 from earnest.reports.advice import local_time
+from earnest.text.lists import first_few
 from earnest.views.format import dollars, duration
 
 
@@ -124,8 +125,7 @@ def _checked(evidence: Evidence, tests_first: bool) -> str:
         outcome = "fail, as they should" if evidence.verdict == "failed" else "do not fail"
         return f"checks: the new tests {outcome}"
     names = [f.subject for f in evidence.findings if f.severity != "note"] or list(evidence.fixed_tests)
-    more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-    return f"checks: {evidence.verdict}" + (f": {', '.join(names[:3])}{more}" if names else "")
+    return f"checks: {evidence.verdict}" + (f": {first_few(names, 3)}" if names else "")
 
 
 def _already_red(baseline: Baseline) -> str | None:
