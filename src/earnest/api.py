@@ -13,7 +13,7 @@ import anyio
 from earnest.app import steer
 from earnest.app.run import RunRequest, run_issues
 from earnest.app.runners import open_runner, runner_for
-from earnest.app.settings import load_run_settings, overrides_of
+from earnest.app.settings import load_run_settings, overrides_of, with_forge_of
 from earnest.app.verify import verify_change
 from earnest.core.events import Entry
 from earnest.core.evidence import Evidence
@@ -108,8 +108,9 @@ async def run_async(
 
     `EarnestError` means that nothing could start. An issue that fails is a result, not an error.
     """
-    checkout, overrides = repository_at(repository), overrides_of(settings)
-    request = RunRequest([str(issue) for issue in issues], overrides, force=force)
+    checkout, references = repository_at(repository), [str(issue) for issue in issues]
+    overrides = with_forge_of(checkout, overrides_of(settings), references)
+    request = RunRequest(references, overrides, force=force)
     return await _with_runner(checkout, overrides, on_event, lambda runner: run_issues(runner, request))
 
 

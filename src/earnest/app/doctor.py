@@ -19,6 +19,7 @@ from earnest.core.issue import Issue
 from earnest.core.job import Job
 from earnest.engine.context import RunContext, open_context
 from earnest.engine.preflight import require_servable
+from earnest.engine.push_check import require_push_access
 from earnest.errors import EarnestError
 from earnest.evidence import diagnosis
 from earnest.evidence.config import CheckConfig
@@ -147,9 +148,11 @@ async def _forge(context: RunContext) -> str | _Warning:
     access = await forge.access()
     if access.may_push is False:
         raise EarnestError(
-            f"{access.account} may not push to {access.project}.", "Use a token with write access."
+            f"{access.account} may not push to {access.project}.",
+            "Use a token with write access, or name your fork's remote as `push_remote` under [forge].",
         )
-    await remote.heads(await context.bases.default_name(uses_remote=True))
+    base = await context.bases.tip(await context.bases.default_name(uses_remote=True), uses_remote=True)
+    await require_push_access(context, base, fresh=True)
     return f"{access.project} on {forge.kind}, as {access.account or 'an application'}"
 
 

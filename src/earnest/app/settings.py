@@ -1,6 +1,6 @@
 """The settings that a command or a call runs with."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +16,8 @@ from earnest.config.problems import refuse
 from earnest.config.schema import Settings
 from earnest.config.validation import Table
 from earnest.errors import EarnestError
+from earnest.forges.address import parse_reference
+from earnest.forges.forks import forge_choice
 from earnest.git.repository import Repository
 
 
@@ -40,6 +42,17 @@ def _plain(value: object) -> object:
     if isinstance(value, Path):
         return str(value)
     raise EarnestError(f"`settings` holds {value!r}.", "Use only values that TOML could hold, and paths.")
+
+
+def with_forge_of(repository: Repository, overrides: Table, references: Sequence[str]) -> Table:
+    """Adds the remote that the issues' URLs choose. It is stored with each issue, as flags are."""
+    issues = [issue for reference in references if (issue := parse_reference(reference))]
+    if not any(issue.url for issue in issues):
+        return overrides
+    sources = read_sources(repository.root, overrides)
+    refuse(sources.problems)
+    choice = forge_choice(repository, sources.settings.forge, issues)
+    return merged_tables([overrides, {"forge": choice}]) if choice else overrides
 
 
 def load_run_settings(

@@ -5,6 +5,7 @@ from typing import Any
 
 import click
 
+from earnest.app.settings import with_forge_of
 from earnest.cli.common import here, json_option, print_json
 from earnest.cli.completion import complete_file
 from earnest.cli.session import session
@@ -36,7 +37,8 @@ def command(issues: tuple[str, ...], post: bool, as_json: bool, **flags: Any) ->
     """
     if not (issues or flags["label"] or flags["milestone"]):
         raise click.UsageError("Name issues, as in `earnest assess 12 13` or `earnest assess --label bug`.")
-    repository, overrides = here(), overrides_from(flags)
+    repository = here()
+    overrides = with_forge_of(repository, overrides_from(flags), issues)
 
     async def work() -> bool:
         async with session(repository, overrides) as context:

@@ -87,11 +87,12 @@ async def _daemon(
         runner = await runner_for(polling, temporal, "daemon")
         if temporal is None and polling.launcher.network == "open":
             say(f"{OPEN_NETWORK} {CLOSE_NETWORK}")
-        forge = await polling.forge()
+        await polling.forge()  # Without a token there is no use in starting.
         polling.journal.subscribe(print_progress)
 
         @asynccontextmanager
         async def context_for_round(overrides: Overrides) -> AsyncIterator[RunContext]:
+            forge = await polling.with_forge_of(overrides).forge()
             async with open_context(repository, settings(overrides), say, forge) as context:
                 context.journal.subscribe(print_progress)
                 yield context

@@ -15,7 +15,7 @@ from earnest.engine.comments import comment_on_pulls
 from earnest.engine.context import RunContext
 from earnest.engine.lookup import known_summary
 from earnest.errors import EarnestError
-from earnest.merge_check.branches import Selection, select_members
+from earnest.merge_check.branches import Selection, context_for, select_members
 from earnest.merge_check.check import check_merge
 from earnest.merge_check.ci import with_ci
 from earnest.merge_check.report import merge_json, merge_markdown, merge_text
@@ -47,7 +47,9 @@ def command(issues: tuple[str, ...], as_json: bool, **flags: Any) -> None:
 
     async def work() -> bool:
         async with session(repository, overrides, needs_agent=flags["resolve"]) as context:
-            selection = await _selected(context, issues, flags)
+            named = [known_summary(context.journal.summaries, reference).id for reference in issues]
+            context = context_for(context, named)
+            selection = await _selected(context, named, flags)
             check = await check_merge(context, selection, scan=flags["scan"], resolve=flags["resolve"])
             print_json(merge_json(check)) if as_json else click.echo(merge_text(check))
             pulls = [member.pull_number for member in check.members if member.pull_number and flags["post"]]
@@ -58,8 +60,7 @@ def command(issues: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     sys.exit(0 if run_until_signal(work) else 1)
 
 
-async def _selected(context: RunContext, references: tuple[str, ...], flags: dict[str, Any]) -> Selection:
-    named = [known_summary(context.journal.summaries, reference).id for reference in references]
+async def _selected(context: RunContext, named: list[str], flags: dict[str, Any]) -> Selection:
     selection = await select_members(context, named, flags["only_base"])
     for flag in ("post", "watch"):
         if flags[flag] and not any(member.pr for member in selection.members):

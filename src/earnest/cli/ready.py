@@ -4,6 +4,7 @@ from typing import Any
 
 import click
 
+from earnest.app.settings import with_forge_of
 from earnest.cli.common import here, json_option
 from earnest.cli.completion import complete_issue
 from earnest.cli.display import display_flags
@@ -32,7 +33,8 @@ def command(issue: str, branch: str | None, as_json: bool, **flags: Any) -> None
 
     Under the policy `ac` every criterion must be shown to be met. Under `a-plus` the findings are fixed too.
     """
-    repository, overrides = here(), overrides_from(flags)
+    repository = here()
+    overrides = with_forge_of(repository, overrides_from(flags), [issue])
 
     async def work() -> list[Summary]:
         async with session(repository, overrides) as context:

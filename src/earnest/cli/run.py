@@ -7,6 +7,7 @@ import click
 
 from earnest.app.run import RunRequest, preview_run, run_issues
 from earnest.app.runners import runner_for
+from earnest.app.settings import with_forge_of
 from earnest.cli.common import here, json_option, print_json
 from earnest.cli.completion import complete_file
 from earnest.cli.display import display_flags
@@ -70,7 +71,7 @@ def command(issues: tuple[str, ...], as_json: bool, **flags: Any) -> None:
     )
     request = RunRequest(
         references=named,
-        overrides=overrides_from(flags),
+        overrides=with_forge_of(here(), overrides_from(flags), named),
         label=flags["label"],
         milestone=flags["milestone"],
         require_label=flags["require_label"],

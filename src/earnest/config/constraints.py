@@ -116,8 +116,9 @@ def _notify_faults(settings: Settings) -> Iterator[Fault]:
 
 def _forge_faults(settings: Settings) -> Iterator[Fault]:
     yield from _address_faults("forge.url", settings.forge.url)
-    if not re.fullmatch(r"\w[\w./-]*", settings.forge.remote):
-        yield Fault("forge.remote", "expected the name of a git remote, such as origin")
+    for key, name in (("remote", settings.forge.remote), ("push_remote", settings.forge.push_remote)):
+        if name is not None and not re.fullmatch(r"\w[\w./-]*", name):
+            yield Fault(f"forge.{key}", "expected the name of a git remote, such as origin")
     if settings.forge.repository is not None and not re.fullmatch(
         r"[\w.-]+(/(?!\.\.?(/|$))[\w.-]+)+", settings.forge.repository
     ):

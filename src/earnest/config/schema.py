@@ -80,9 +80,16 @@ class ForgeSettings(Record, frozen=True):
     kind: Annotated[
         Literal["github", "gitlab", "gitea"] | None, doc("Only where the remote's address does not tell.")
     ] = None
-    remote: Annotated[str, doc("The git remote to fetch from and push to.")] = "origin"
+    remote: Annotated[str, doc("The git remote of the issues and the base.")] = "origin"
     url: Annotated[str | None, doc("The API's address, where the remote's does not tell.")] = None
     repository: Annotated[str | None, doc("`owner/name`, where the remote's address does not tell.")] = None
+    push_remote: Annotated[str | None, doc("The remote of your fork, for branches. Default: `remote`.")] = (
+        None
+    )
+
+    @property
+    def branch_remote(self) -> str:
+        return self.push_remote or self.remote
 
 
 class FleetSettings(Record, frozen=True):

@@ -9,7 +9,6 @@ from anyascii import anyascii
 from earnest.core.issue import Issue
 
 _SLUG_LENGTH = 50
-_ONE_LINE = re.compile(r"\s+")
 
 
 def slug(title: str) -> str:
@@ -32,10 +31,3 @@ def free_branches(issue: Issue, taken: Collection[str]) -> Iterator[str]:
     usual = f"feature{'-' if 'feature' in taken else '/'}{issue.id}-{slug(issue.title)}".rstrip("-")
     names = chain([usual], (f"{usual}-{number}" for number in count(2)))
     return (name for name in names if name not in taken)
-
-
-def headline(issue: Issue, title: str) -> str:
-    """The subject of the first commit and of the pull request."""
-    kind = "fix" if any(label.lower().startswith("bug") for label in issue.labels) else "feat"
-    scope = f"#{issue.id}" if issue.is_tracked else issue.id
-    return f"{kind}({scope}): {_ONE_LINE.sub(' ', title).strip()}"[:200]

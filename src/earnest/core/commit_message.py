@@ -3,7 +3,7 @@
 import re
 
 from earnest.core.agent_results import Work
-from earnest.core.branch_names import headline
+from earnest.core.commit_style import CommitStyle, headline, styled, type_of
 from earnest.core.issue import Issue
 from earnest.core.phases import Phase
 from earnest.text.markdown_escaping import without_closing_keywords
@@ -17,7 +17,9 @@ _TRAILER = re.compile(r"^([\w-]+-by|skip-checks) ?:.*\n?", re.IGNORECASE | re.MU
 _AUTOSQUASH = ("fixup!", "squash!", "amend!")
 
 
-def commit_message(issue: Issue, phase: Phase, work: Work, *, is_whole_change: bool) -> str:
+def commit_message(
+    issue: Issue, phase: Phase, work: Work, style: CommitStyle, *, is_whole_change: bool
+) -> str:
     """The coder's own subject and body where they are fit to keep, or else the issue's title and the summary.
 
     With `is_whole_change` the commit replaces earlier ones, which a fix's own words would not describe.
@@ -25,10 +27,11 @@ def commit_message(issue: Issue, phase: Phase, work: Work, *, is_whole_change: b
     subject, body = " ".join(_harmless(work.commit_subject).split()), work.commit_body
     is_fit = 0 < len(subject) <= _LONGEST_SUBJECT and not subject.startswith(_AUTOSQUASH)
     if is_fit and not is_whole_change:
+        subject = styled(subject, issue, style, type_of(issue) if phase.stage == "build" else None)
         reference = f"Refs: #{issue.id}" if issue.is_tracked else ""
         return "\n\n".join(filter(None, [subject, _harmless(body), reference]))
     title = issue.title if phase.stage == "build" or is_whole_change else f"{issue.title} ({phase.name})"
-    return f"{headline(issue, _without_commands(title))}\n\n{_harmless(body or work.summary)}".strip()
+    return f"{headline(issue, _without_commands(title), style)}\n\n{_harmless(body or work.summary)}".strip()
 
 
 def _harmless(text: str) -> str:

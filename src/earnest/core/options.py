@@ -39,6 +39,7 @@ class Options(Record, frozen=True):
     escalate_effort: Annotated[bool, doc("Raise effort by one level from the first fix on.")] = False
     rebase: Annotated[bool, doc("Rebase onto the base before review and delivery.")] = True
     pr: Annotated[bool, doc("Push and open a pull request.")] = True
+    sign_off: Annotated[bool, doc("Add Signed-off-by to commits, as git's format.signOff does.")] = False
     retry: Annotated[bool, doc("Try again after a passing failure.")] = True
     auto_wait: Annotated[int, Meta(ge=0), doc("Minutes that an issue may wait for a usage window.")] = 0
     budget: Annotated[Count | None, doc("Tokens for one issue.")] = None

@@ -162,7 +162,8 @@ class Daemon:
         if state is None and not self._may_start(issue):
             return
 
-        seen = await poll_forge(self._context, state) if state else ForgeSnapshot()
+        context = self._context.with_forge_of(state.job.overrides) if state else self._context
+        seen = await poll_forge(context, state) if state else ForgeSnapshot()
         push = news if isinstance(news, Requested) else None
         if state and push:
             await self._notices.withdraw_pull(state, push)
@@ -170,7 +171,7 @@ class Daemon:
         if state:
             parents = {parent: poll.known.get(parent) for parent in state.job.follows}
             seen = replace(seen, placed=resolve_dependencies(state.job, parents))
-        if issue in poll.labelled:
+        if issue in poll.labelled and context is self._context:  # Else the label is on another issue.
             seen = replace(seen, labelled=True, issue=await self._text_to_start(issue, state))
         if move := next_action(state, seen, self._options.max_rounds, time.time()):
             await self._make(move, issue, state, poll)

@@ -30,13 +30,17 @@ class Notices:
 
     async def refuse(self, issue: str) -> None:
         why = "is not run: someone without write access labelled it, or edited it since"
-        await self._post(issue, "refused", refusal_comment(self._options.label), why)
+        await self._post(self._context, issue, "refused", refusal_comment(self._options.label), why)
 
     async def report_cycle(self, cycle: Sequence[str]) -> None:
         for issue in cycle[1:]:
             key = f"cycle-{digest(sorted({*cycle}))}"
             await self._post(
-                issue, key, cycle_comment(cycle), "is in a cycle of dependencies, and needs a person"
+                self._context,
+                issue,
+                key,
+                cycle_comment(cycle),
+                "is in a cycle of dependencies, and needs a person",
             )
 
     async def withdraw_pull(self, state: State, push: Requested) -> None:
@@ -49,13 +53,15 @@ class Notices:
         issue, ending = state.job.issue, state.ending
         if ending is None or not issue.is_tracked:
             return
+        context = self._context.with_forge_of(state.job.overrides)
         if tell.why == "stopped":
             key = f"stopped-{digest(state.totals.calls, ending.state, ending.reason)}"
-            await self._post(issue.id, key, stop_comment(state, ending), "needs a person")
+            await self._post(context, issue.id, key, stop_comment(state, ending), "needs a person")
         else:
             key = f"{tell.why}-{len(state.request_keys)}"
             why = f"has reached its limit on {tell.why}, and needs a person"
             await self._post(
+                context,
                 issue.id,
                 key,
                 limit_comment(state, ending, tell),
@@ -70,13 +76,16 @@ class Notices:
             write_atomically(Path(state.report), report, durable=False)
         if state.branch.pr and state.branch.name:
             body = f"Fixes #{state.job.issue.id}\n\n{report}"
-            await (await self._context.forge()).withdraw_pull(state.branch.name, body)
+            forge = await self._context.with_forge_of(state.job.overrides).forge()
+            await forge.withdraw_pull(state.branch.name, body)
 
-    async def _post(self, issue: str, key: str, text: str, why: str, pull: int | None = None) -> None:
+    async def _post(
+        self, context: RunContext, issue: str, key: str, text: str, why: str, pull: int | None = None
+    ) -> None:
         if (issue, key) not in self._posted:
             if pull is None:
-                await self._context.trackers.project.comment(issue, key, text)
+                await context.trackers.project.comment(issue, key, text)
             else:
-                await (await self._context.forge()).upsert_comment(pull, key, text, on_pull=True)
+                await (await context.forge()).upsert_comment(pull, key, text, on_pull=True)
             self._posted.add((issue, key))
             self._context.notify(f"#{issue} {why}")

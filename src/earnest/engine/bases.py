@@ -112,6 +112,7 @@ class Bases:
     ) -> None:
         self._repository, self._settings, self._launcher = repository, settings, launcher
         self._remote, self._background = Remote(repository.git, settings.forge.remote), background
+        self._push_remote = Remote(repository.git, settings.forge.branch_remote)
         self._reading = anyio.Lock()
         self._bases: dict[tuple[str, bool], Base] = {}
         self._recent: dict[tuple[str, bool], tuple[float, str]] = {}
@@ -155,8 +156,8 @@ class Bases:
     async def adopted_tip(self, branch: str, uses_remote: bool) -> str:
         """A person's branch as this clone has it, else as the remote does."""
         is_away = uses_remote and not await self._repository.commit_of(f"refs/heads/{branch}")
-        pushed = (await self._remote.fetch(branch)).get(branch) if is_away else None
-        return pushed or await self._repository.newest(branch, self._remote.name, flag="--branch")
+        pushed = (await self._push_remote.fetch(branch)).get(branch) if is_away else None
+        return pushed or await self._repository.newest(branch, self._push_remote.name, flag="--branch")
 
     async def get(self, name: str, uses_remote: bool) -> Base:
         if known := self._bases.get((name, uses_remote)):

@@ -96,7 +96,7 @@ async def plan_gate(
         raise EarnestError(
             f"Earnest has no branch for issue {issue.id}.", "Run it first, or name your own with --branch."
         )
-    branch = branch and branch.removeprefix(f"{context.remote.name}/")
+    branch = branch and branch.removeprefix(f"{context.push_remote.name}/")
     if branch and branch != own:
         await context.bases.adopted_tip(branch, issue.uses_remote)
         if branch == job.base:

@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
+from typing import Any
 
 import anyio
 from anyio.abc import TaskGroup
+from msgspec import structs
 
 from earnest.agents.roster import Roster
-from earnest.config.schema import Settings
+from earnest.config.schema import ForgeSettings, Settings
 from earnest.core.usage import Usage
 from earnest.engine.bases import Bases
 from earnest.engine.worktrees import Worktrees
@@ -22,6 +24,7 @@ from earnest.git.merge import SIGN
 from earnest.git.private_files import private_files
 from earnest.git.remote import Remote
 from earnest.git.repository import Repository
+from earnest.git.sign_off import sign_off_setting
 from earnest.journal.journal import Journal
 from earnest.system.launcher import Launcher
 from earnest.system.limits import Limits
@@ -42,7 +45,6 @@ class RunContext:
     journal: Journal
     launcher: Launcher
     roster: Roster
-    remote: Remote
     forge: Callable[[], Awaitable[Forge]]
     """Connects on first use, since issue files need no forge."""
     trackers: Trackers
@@ -51,8 +53,37 @@ class RunContext:
     background: TaskGroup
     """For work that only saves time later. It is cancelled when the run ends."""
     notify: Callable[[str], None]
+    resources: AsyncExitStack
     spent: Usage = field(default_factory=Usage)
     _notified: set[str] = field(default_factory=set)
+    _other_forges: dict[ForgeSettings, RunContext] = field(default_factory=dict)
+
+    @property
+    def remote(self) -> Remote:
+        """Where issues and base branches are."""
+        return Remote(self.repository.git, self.settings.forge.remote)
+
+    @property
+    def push_remote(self) -> Remote:
+        """Where Earnest's branches go: the user's fork, or else the same."""
+        return Remote(self.repository.git, self.settings.forge.branch_remote)
+
+    def with_forge_of(self, overrides: Mapping[str, Any]) -> RunContext:
+        """For looking after an issue that was started on another remote, as its job's overrides say."""
+        chosen = structs.replace(self.settings.forge, **overrides.get("forge", {}))
+        if chosen == self.settings.forge:
+            return self
+        if chosen not in self._other_forges:
+            settings = structs.replace(self.settings, forge=chosen)
+            forge = _LazyForge(self.repository, settings, self.resources, None)
+            self._other_forges[chosen] = replace(
+                self,
+                settings=settings,
+                forge=forge,
+                trackers=Trackers(ForgeTracker(forge)),
+                bases=Bases(self.repository, settings, self.launcher, self.background),
+            )
+        return self._other_forges[chosen]
 
     def notify_once(self, text: str | None) -> None:
         if text and text not in self._notified:
@@ -82,10 +113,16 @@ def launcher_for(repository: Repository, settings: Settings) -> Launcher:
     )
 
 
-async def _commit_settings(git: Git) -> tuple[str, ...]:
-    if not (await git.attempt("var", "GIT_COMMITTER_IDENT")).ok:
-        return _STAND_IN_IDENTITY
-    return (SIGN,) if (await git.attempt("config", "--bool", "commit.gpgSign")).text == "true" else ()
+async def _commit_settings(git: Git, sign_off: bool) -> tuple[str, ...]:
+    identity = await git.attempt("var", "GIT_COMMITTER_IDENT")
+    listed = await git.attempt("config", "--bool", "--get-regexp", r"^(commit\.gpgsign|format\.signoff)$")
+    said = dict(line.split() for line in listed.text.splitlines())
+    settings = [] if identity.ok else [*_STAND_IN_IDENTITY]
+    if identity.ok and said.get("commit.gpgsign") == "true":
+        settings.append(SIGN)
+    if sign_off or said.get("format.signoff") == "true":
+        settings.append(sign_off_setting(identity.text if identity.ok else "Earnest <earnest@localhost>"))
+    return tuple(settings)
 
 
 class _LazyForge:
@@ -112,7 +149,9 @@ async def open_context(
     repository: Repository, settings: Settings, notify: Callable[[str], None], forge: Forge | None = None
 ) -> AsyncIterator[RunContext]:
     """Changes nothing by itself. `notify` gets messages for the user that are not an issue's events."""
-    repository = replace(repository, git_settings=await _commit_settings(repository.git))
+    repository = replace(
+        repository, git_settings=await _commit_settings(repository.git, settings.run.sign_off)
+    )
     launcher = launcher_for(repository, settings)
     keep_folder_private(repository.root, "checkout")
     keep_folder_private(repository.data_dir, "data")
@@ -124,12 +163,12 @@ async def open_context(
             journal=resources.enter_context(Journal(repository.state_dir)),
             launcher=launcher,
             roster=Roster(settings.executors, settings.run.concurrency),
-            remote=Remote(repository.git, settings.forge.remote),
             forge=lazy_forge,
             trackers=Trackers(ForgeTracker(lazy_forge)),
             bases=Bases(repository, settings, launcher, background),
             worktrees=Worktrees(repository, settings.workspace.copy, launcher, notify),
             background=background,
             notify=notify,
+            resources=resources,
         )
         background.cancel_scope.cancel()

@@ -51,6 +51,8 @@ async def _read(context: RunContext, reference: str, reconcile_first: bool, by_i
     if known and known.file:
         _refuse_borrowed_id(Issue(known.id, known.title), known.file)
     issue = await trackers.project.id_of(reference)
+    if known:
+        await _refuse_id_of_other_remote(context, issue, reference)
     known = await reconcile(context, issue) if reconcile_first else known
     # A merge closes the issue, and yet the same command should still report on it.
     if (
@@ -81,6 +83,24 @@ async def _read_or_stored(context: RunContext, tracker: Tracker, reference: str)
         if history.is_empty or history.state.job.imported_from or not error.is_about(history.state.job.issue):
             raise
         return history.state.job.issue
+
+
+async def _refuse_id_of_other_remote(context: RunContext, issue: str, reference: str) -> None:
+    """A fork and its upstream number their issues alike, and the journal has one issue for a number."""
+    history, settings = context.journal.history(issue), context.settings.forge
+    if history.is_empty or not (url := history.state.job.issue.url):
+        return
+    chosen = history.state.job.overrides.get("forge", {}).get("remote")
+    # Only if a URL chose the remote, then or now: the URLs also differ after a repository is renamed.
+    if not (chosen != settings.remote if chosen else settings.push_remote and "://" in reference):
+        return
+    try:
+        await context.trackers.project.id_of(url)
+    except EarnestError as error:
+        raise EarnestError(
+            f"The id {issue} belongs to {url}, so issue {issue} of {settings.remote} cannot have it.",
+            f"Give that URL, or run `earnest resume {issue}`. For the other issue, use another clone.",
+        ) from error
 
 
 def _refuse_borrowed_id(issue: Issue, owner: str | None) -> None:

@@ -8,10 +8,11 @@ from earnest.core import gate
 from earnest.core.job import Job
 from earnest.core.phase_selection import phases_before_plan
 from earnest.core.phases import Role
-from earnest.core.summary import CLOSED
+from earnest.core.summary import CLOSED, DELIVERED
 from earnest.engine.context import RunContext
 from earnest.engine.issue_checks import with_checks
 from earnest.engine.prompts import template_for
+from earnest.engine.push_check import require_push_access
 from earnest.engine.reconcile import with_chosen_base
 from earnest.errors import EarnestError
 
@@ -28,7 +29,18 @@ async def checked_job(context: RunContext, job: Job, force: bool) -> Job:
         )
     job = await with_checks(context, await with_chosen_base(context, job), force)
     require_servable(context.roster, job)
+    refuse_stack_from_fork(context, job)
+    if job.pushes and (force or not known or known.state not in CLOSED | DELIVERED):
+        await require_push_access(context, (await context.bases.get(job.base, uses_remote=True)).commit)
     return job
+
+
+def refuse_stack_from_fork(context: RunContext, job: Job) -> None:
+    if job.pushes and job.links_below and context.push_remote != context.remote:
+        raise EarnestError(
+            "A pull request from a fork cannot target another branch of that fork, so there is no stack.",
+            "Use --chain in place of --stacked.",
+        )
 
 
 def require_servable(roster: Roster, job: Job, routed: Sequence[str] = ()) -> list[Role]:

@@ -38,6 +38,7 @@ async def reconcile(context: RunContext, issue: str) -> Summary | None:
 
 
 async def outside_change(context: RunContext, state: State) -> Ended | Requested | None:
+    context = context.with_forge_of(state.job.overrides)
     # Asked before the pull request is: a merge between the two questions closes the issue, too.
     is_dropped = not await context.trackers.of(state.job.issue).is_open(state.job.issue.id)
     pull = await (await context.forge()).pull(state.branch.pr.number) if state.branch.pr else None
@@ -83,7 +84,8 @@ async def _is_gone(context: RunContext, state: State) -> bool:
 async def withdraw_unchecked(context: RunContext, state: State) -> None:
     """Makes the pull request a draft, since a person has changed what its report speaks of."""
     if may_have_pull(state) and state.branch.name:
-        await (await context.forge()).withdraw_pull(state.branch.name, unchecked_body(state))
+        forge = await context.with_forge_of(state.job.overrides).forge()
+        await forge.withdraw_pull(state.branch.name, unchecked_body(state))
 
 
 async def with_chosen_base(context: RunContext, job: Job) -> Job:
@@ -113,7 +115,7 @@ async def shows_real_head(context: RunContext, state: State, pull: Pull) -> bool
     """For a while after a push, a forge still shows the commit before it."""
     if pull.head == state.branch.remote_head:
         return True
-    return (await context.remote.fetch(pull.branch)).get(pull.branch) == pull.head
+    return (await context.push_remote.fetch(pull.branch)).get(pull.branch) == pull.head
 
 
 async def _push_to(context: RunContext, state: State, pull: Pull) -> Requested | None:

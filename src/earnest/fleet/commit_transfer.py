@@ -14,7 +14,7 @@ class CommitTransfer:
 
     def __init__(self, context: RunContext, state: State) -> None:
         self._context, self._state = context, state
-        self._refs = PrivateRefs(context.remote, state.job.issue.id)
+        self._refs = PrivateRefs(context.push_remote, state.job.issue.id)
         self._saved: str | None = None
 
     async def fetch(self) -> bool:
@@ -28,11 +28,12 @@ class CommitTransfer:
         conflict = state.round.conflict
         wanted = [*self._own(), *(p.head for p in parents), *([conflict.commit] if conflict else [])]
         if await self._lacks(wanted):
-            await remote.fetch(
-                *filter(None, [state.job.base, state.branch.name, *(p.branch for p in parents)])
-            )
+            branches = filter(None, [state.job.base, state.branch.name, *(p.branch for p in parents)])
+            await (push_remote := self._context.push_remote).fetch(*branches)
+            if push_remote != remote:
+                await remote.fetch(state.job.base)
             for issue in (self._refs.issue, *(parent.id for parent in parents)):
-                await PrivateRefs(remote, issue).fetch()
+                await PrivateRefs(push_remote, issue).fetch()
         return not await self._lacks(self._own())
 
     async def save(self, revision: Revision | None) -> None:

@@ -65,7 +65,7 @@ async def _bring_branch(context: RunContext, state: State, entries: Sequence[Ent
         return
     ours = {revision.head for entry in entries if (revision := getattr(entry.event, "revision", None))}
     try:
-        await PrivateRefs(context.remote, issue).fetch()
+        await PrivateRefs(context.push_remote, issue).fetch()
         if before not in (None, *ours) or await repository.checkout_of(state.branch.name):
             raise EarnestError(f"It is checked out, or has commits of yours. The work is {state.at.head}.")
         if not await repository.commit_of(state.at.head):

@@ -9,7 +9,7 @@ from earnest.core.record import digest
 from earnest.core.summary import CLOSED
 from earnest.engine.batch import Batch
 from earnest.engine.context import RunContext
-from earnest.engine.preflight import refuse_closed
+from earnest.engine.preflight import refuse_closed, refuse_stack_from_fork
 from earnest.errors import EarnestError
 from earnest.fleet.connection import Fleet, settings_fingerprint
 from earnest.fleet.messages import OWN_OPTIONS, Start, Submission
@@ -50,6 +50,12 @@ async def _submission(fleet: Fleet, context: RunContext, job: Job, force: bool) 
     if job.options.run_budget or job.options.run_max_cost:
         raise EarnestError(
             "A fleet cannot hold a budget for a whole run.", "Limit each issue with --budget or --max-cost."
+        )
+    refuse_stack_from_fork(context, job)
+    if job.overrides.get("forge", {}).get("push_remote"):
+        raise EarnestError(
+            "A fleet's workers take their remotes from their own settings, not from an issue's URL.",
+            "Set `remote` and `push_remote` under [forge], here and for each worker.",
         )
     if job.overrides.get("evidence"):
         raise EarnestError(

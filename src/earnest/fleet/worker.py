@@ -70,7 +70,7 @@ class FleetWorker:
 
     def __init__(self, host: Host) -> None:
         self._host, self._settings = host, host.settings()
-        self._remote = Remote(host.repository.git, self._settings.forge.remote)
+        self._remote = Remote(host.repository.git, self._settings.forge.branch_remote)
         self._room = anyio.Semaphore(self._settings.run.concurrency)
         self._assignments: dict[str, Assignment] = {}
         self._stays: dict[str, anyio.CancelScope] = {}

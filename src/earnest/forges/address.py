@@ -45,18 +45,22 @@ class Address(Record, frozen=True):
             return self.api.removesuffix(_API_PATHS[self.kind])
         return self.api.replace("://api.", "://", 1)
 
+    def holds(self, reference: Reference) -> bool:
+        """Whether the issue is this project's, as one that is named by a bare number always is."""
+        if not reference.url:
+            return True
+        ours, theirs = urlsplit(f"{self.site}/{self.project}".lower()), urlsplit(reference.url.lower())
+        found = _ISSUE_PATH.fullmatch(theirs.path)
+        host = _WEB_HOSTS.get(theirs.hostname or "", theirs.hostname)
+        return found is not None and host == ours.hostname and f"/{found[1]}" == ours.path
+
     def number_of(self, reference: Reference) -> int:
-        if reference.url:
-            ours = urlsplit(f"{self.site}/{self.project}".lower())
-            theirs = urlsplit(reference.url.lower())
-            found = _ISSUE_PATH.fullmatch(theirs.path)
-            host = _WEB_HOSTS.get(theirs.hostname or "", theirs.hostname)
-            if not found or host != ours.hostname or f"/{found[1]}" != ours.path:
-                raise EarnestError(
-                    f"{reference.url} is not an issue of this repository, {self.site}/{self.project}.",
-                    "Run Earnest in a checkout of that repository. In a fork of it, add it as a remote: "
-                    "`git remote add upstream URL`.",
-                )
+        if not self.holds(reference):
+            raise EarnestError(
+                f"{reference.url} is not an issue of this repository, {self.site}/{self.project}.",
+                "Run Earnest in a checkout of that repository. In a fork of it, add it as a remote: "
+                "`git remote add upstream URL`.",
+            )
         return reference.number
 
 

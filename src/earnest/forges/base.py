@@ -9,6 +9,7 @@ from msgspec.structs import replace
 
 from earnest.core.issue import Comment, Issue
 from earnest.core.issue_parser import parse_issue, states_criteria
+from earnest.core.pull_body import with_template
 from earnest.errors import EarnestError
 from earnest.forges.address import Address
 from earnest.forges.download import download
@@ -63,6 +64,9 @@ class HostedForge(ABC):
     async def access(self) -> Access:
         may_push = await self._may_push()
         return Access(self._address.source, await self._account(), may_push)
+
+    async def may_push(self) -> bool | None:
+        return await self._may_push()
 
     async def issue(self, number: int) -> Issue:
         ticket = await self._ticket(number)
@@ -160,22 +164,31 @@ class HostedForge(ABC):
 
     async def withdraw_pull(self, branch: str, body: str, base: str | None = None) -> Pull | None:
         found = await self._open_pull(branch)
-        return (
-            await self._revise(found, fitted(publishable(body), self.TEXT_LIMIT), base, True)
-            if found
-            else None
-        )
+        return await self._revise(found, self._pull_body(body, "", found.body), base, True) if found else None
 
     async def ensure_pull(
-        self, branch: str, base: str, title: str, body: str, draft: bool, keep_base: bool = False
+        self,
+        branch: str,
+        base: str,
+        title: str,
+        body: str,
+        draft: bool,
+        keep_base: bool = False,
+        template: str = "",
+        is_new: bool = False,
     ) -> Pull:
-        title, body = publishable(title), fitted(publishable(body), self.TEXT_LIMIT)
-        if not (found := await self._open_pull(branch)):
+        if not (found := None if is_new else await self._open_pull(branch)):
             try:
-                return await self._create_pull(branch, base, title, body, draft)
+                return await self._create_pull(
+                    branch, base, publishable(title), self._pull_body(body, template), draft
+                )
             except EarnestError as error:
                 found = await self._opened_despite(error, branch)
+        body = self._pull_body(body, template, found.body)
         return await self._revise(found, body, None if keep_base else base, draft)
+
+    def _pull_body(self, report: str, template: str, earlier: str = "") -> str:
+        return fitted(with_template(publishable(report), publishable(template), earlier), self.TEXT_LIMIT)
 
     async def _revise(self, found: OpenPull, body: str, base: str | None, draft: bool) -> Pull:
         """It becomes a draft first and ready last, so that a failure in between claims too little."""

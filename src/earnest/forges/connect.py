@@ -3,6 +3,8 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
+from msgspec.structs import replace
+
 from earnest.config.schema import ForgeSettings
 from earnest.errors import EarnestError
 from earnest.forges.address import Address, locate, parse_reference
@@ -18,7 +20,7 @@ __all__ = ["forge_address", "open_forge", "parse_reference", "remote_address"]
 @asynccontextmanager
 async def open_forge(repository: Repository, settings: ForgeSettings) -> AsyncIterator[Forge]:
     """Sends no request of its own."""
-    address = forge_address(repository, settings)
+    address = _with_fork(repository, settings, forge_address(repository, settings))
     token = await token_for(address)
     keep_secret(token)
 
@@ -31,6 +33,24 @@ async def open_forge(repository: Repository, settings: ForgeSettings) -> AsyncIt
 def forge_address(repository: Repository, settings: ForgeSettings) -> Address:
     remote = remote_address(repository, settings)
     return locate(remote if settings.url else without_alias(repository.git, remote), settings)
+
+
+def _with_fork(repository: Repository, settings: ForgeSettings, address: Address) -> Address:
+    if settings.branch_remote == settings.remote:
+        return address
+    if not repository.git.attempt_now("config", f"remote.{settings.branch_remote}.url").ok:
+        raise EarnestError(
+            f"This repository has no remote `{settings.branch_remote}` to push to.",
+            "Add your fork with `git remote add`, or change `push_remote` under [forge].",
+        )
+    fork = forge_address(repository, replace(settings, remote=settings.branch_remote, repository=None))
+    if fork.api != address.api:
+        raise EarnestError(
+            f"The remote `{settings.branch_remote}` is on {fork.site}, so no pull request can lead from it "
+            f"to {address.site}.",
+            "Name your fork on that forge as `push_remote` under [forge].",
+        )
+    return address if fork.project.lower() == address.project.lower() else replace(address, fork=fork.project)
 
 
 def remote_address(repository: Repository, settings: ForgeSettings) -> str:

@@ -107,6 +107,9 @@ class Forge(Protocol):
 
     async def access(self) -> Access: ...
 
+    async def may_push(self) -> bool | None:
+        """`access().may_push`, without asking whose the token is."""
+
     async def issue(self, number: int) -> Issue:
         """Refuses one that is closed, missing or a pull request.
 
@@ -143,10 +146,20 @@ class Forge(Protocol):
         """Makes the branch's open pull request, if it has one, a draft with this body."""
 
     async def ensure_pull(
-        self, branch: str, base: str, title: str, body: str, draft: bool, keep_base: bool = False
+        self,
+        branch: str,
+        base: str,
+        title: str,
+        body: str,
+        draft: bool,
+        keep_base: bool = False,
+        template: str = "",
+        is_new: bool = False,
     ) -> Pull:
         """Opens a pull request, or brings the open one's body, base and draft state up to date.
 
+        `template` is the project's, filled in. It follows the body, and a person's edits to it are kept.
+        `is_new` saves a request for a branch that was only just created.
         Where drafts are not to be had it opens an ordinary one. A failure to open is of kind `pr_creation`.
         """
 

@@ -3,10 +3,11 @@
 from collections.abc import Sequence
 
 from earnest.core.job import Revision
-from earnest.core.record import Record
+from earnest.core.record import Record, digest
 from earnest.errors import EarnestError
 from earnest.git.cli import Git
 from earnest.git.diff import changed_paths
+from earnest.git.sign_off import sign_off_line, signed_off
 
 # With a fixed author and date, merging the same commits again gives the same commit.
 _REPRODUCIBLE = {
@@ -69,7 +70,7 @@ async def _on_top_of(git: Git, parent: str, commit: str) -> str:
 async def commit_tree(git: Git, tree: str, parents: Sequence[str], message: str) -> str:
     links = [word for parent in parents for word in ("-p", parent)]
     signed = ["--gpg-sign"] if SIGN in git.settings else []
-    commit = await git.text("commit-tree", tree, *links, *signed, stdin=message.encode())
+    commit = await git.text("commit-tree", tree, *links, *signed, stdin=signed_off(git, message).encode())
     _remembered(commit, tree)
     return commit
 
@@ -85,11 +86,22 @@ async def combine(git: Git, commits: Sequence[str]) -> str:
                 "Merge those branches first, or make one depend on the other.",
                 kind="conflict",
             )
-        links = ("-p", combined, "-p", other)
-        combined = await git.text(
-            "commit-tree", merged.tree, *links, "-m", "Merge dependencies", env=_REPRODUCIBLE
-        )
+        combined = await _same_merge_each_time(git, merged.tree, combined, other)
     return combined
+
+
+async def _same_merge_each_time(git: Git, tree: str, ours: str, theirs: str) -> str:
+    """A new commit at each call would look as if the base had moved."""
+    message = "Merge dependencies"
+    plain = await git.text("commit-tree", tree, "-p", ours, "-p", theirs, "-m", message, env=_REPRODUCIBLE)
+    if SIGN not in git.settings and not sign_off_line(git):
+        return plain
+    # A signed commit has the user's name and the present time, so the first one made is kept under a ref.
+    ref = f"refs/earnest/merges/{plain}-{digest(git.settings)}"
+    if (known := await git.attempt("rev-parse", "-q", "--verify", ref)).ok:
+        return known.text
+    await git.attempt("update-ref", ref, await commit_tree(git, tree, [ours, theirs], f"{message}\n"), "")
+    return await git.text("rev-parse", "--verify", ref)  # Another process may have been first.
 
 
 async def independent(git: Git, commits: Sequence[str]) -> list[str]:

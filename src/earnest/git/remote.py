@@ -40,8 +40,11 @@ class Remote(Record, frozen=True):
         noted = await self.git.attempt("symbolic-ref", "-q", f"refs/remotes/{self.name}/HEAD")
         return noted.text.removeprefix(f"refs/remotes/{self.name}/") if noted.ok else None
 
-    async def push(self, commit: str, branch: str, expected: str | None) -> None:
-        """Only if the branch is still where we last saw it, so that nobody's commits are overwritten."""
+    async def push(self, commit: str, branch: str, expected: str | None) -> bool:
+        """Only if the branch is still where we last saw it, so that nobody's commits are overwritten.
+
+        Tells whether this push created the branch.
+        """
         lease = f"--force-with-lease={_HEADS}{branch}:{expected or ''}"
         await self.upload_large_files(commit)
         pushed = await self.git.reach(
@@ -57,6 +60,7 @@ class Remote(Record, frozen=True):
             raise EarnestError(
                 f"git push failed: {pushed.error} {pushed.text}", _CHECK_ACCESS, kind="pr_creation"
             )
+        return "\t[new branch]" in pushed.text
 
     async def upload_large_files(self, commit: str) -> None:
         """Git LFS would do this in its pre-push hook, and hooks are off."""

@@ -20,6 +20,7 @@ from earnest.git.excludes import installations, literal
 from earnest.git.filters import settle_index, share_keys
 from earnest.git.merge import commit_tree, tree_of
 from earnest.git.repository import MARK, Repository
+from earnest.git.sign_off import sign_off_line
 from earnest.git.submodules import Submodules
 from earnest.system.locks import locked
 from earnest.system.redaction import redact
@@ -186,8 +187,8 @@ class Worktree:
     async def commit(self, message: str, since: str | None = None) -> str:
         """Commits all that is here, and gives the head.
 
-        An agent's own commits after `since` stay, unless they rewrote history, added what is excluded
-        or have a secret in their message.
+        An agent's own commits after `since` stay, unless they rewrote history, added what is excluded,
+        have a secret in their message or lack a sign-off that is wanted.
         """
         if since:
             await self._show_all_edits()
@@ -265,8 +266,10 @@ class Worktree:
             "log", "--format=", "--name-only", "--diff-filter=A", "-z", f"{since}..{head}"
         )
         ignored = await self.git.attempt("check-ignore", "--no-index", "--stdin", "-z", stdin=added.raw)
-        messages = await self.git.text("log", "--format=%B", f"{since}..{head}")
-        return not ignored.raw and redact(messages) == messages
+        messages = await self.git.text("log", "-z", "--format=%B", f"{since}..{head}")
+        wanted = sign_off_line(self.git) or ""
+        are_signed_off = all(wanted in message for message in messages.removesuffix("\0").split("\0"))
+        return not ignored.raw and redact(messages) == messages and are_signed_off
 
     async def discard(self, head: str, keep_as: str | None = None) -> str | None:
         """Goes back to `head`. With `keep_as`, gives the ref under which it saved what there was to undo."""

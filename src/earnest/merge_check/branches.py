@@ -43,6 +43,15 @@ async def select_members(context: RunContext, named: Sequence[str], base: str | 
     return Selection(_common_base(states), uses_remote, await at_present(context, members))
 
 
+def context_for(context: RunContext, named: Sequence[str]) -> RunContext:
+    """With the remotes that these issues were started on. Without any, those of all that are delivered."""
+    jobs = [context.journal.history(issue).state.job for issue in named or _delivered(context)]
+    contexts = {context.with_forge_of(job.overrides) for job in jobs if job.issue.uses_remote}
+    if len(contexts) > 1:
+        raise EarnestError("These issues are on different remotes.", "Name the issues of one.")
+    return contexts.pop() if contexts else context
+
+
 def _delivered(context: RunContext) -> list[str]:
     """By number, since the order of delivery is chance."""
     ids = [known.id for known in context.journal.summaries.in_states(DELIVERED)]
@@ -108,13 +117,13 @@ def _common_base(states: dict[str, State]) -> str:
 async def at_present(context: RunContext, members: Sequence[Member]) -> tuple[Member, ...]:
     """With the heads that a person would merge: a pull request's on the remote, and any other here."""
     published = [member.branch for member in members if member.pr]
-    pushed = await context.remote.fetch(*published) if published else {}
+    pushed = await context.push_remote.fetch(*published) if published else {}
     present = []
     for member in members:
         branch = member.branch
         head = pushed.get(branch) if member.pr else await context.repository.commit_of(f"refs/heads/{branch}")
         if head is None:
-            where = context.remote.name if member.pr else "this repository"
+            where = context.push_remote.name if member.pr else "this repository"
             raise EarnestError(
                 f"The branch of #{member.id}, {branch}, is gone from {where}.",
                 f"Restore it at {member.delivered_head[:12]}, or name only the other issues.",

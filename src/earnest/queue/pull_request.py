@@ -18,7 +18,7 @@ async def publish(
     context: RunContext, base: Base, job: QueueJob, result: QueueResult, evidence: Evidence
 ) -> str:
     """Gives its URL."""
-    remote, branch = context.remote, result.branch
+    remote, branch = context.push_remote, result.branch
     pushed = (await remote.fetch(branch)).get(branch)
     if pushed and not await has_taken_in(context.repository.git, result.head, pushed):
         raise EarnestError(

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from earnest.engine.bases import Base
 from earnest.engine.context import RunContext
 from earnest.engine.preflight import require_working_agents
+from earnest.engine.push_check import require_push_access
 from earnest.errors import EarnestError
 from earnest.git.merge import merge_base
 from earnest.queue.branch import QueueBranch
@@ -23,6 +24,8 @@ async def run_queue(context: RunContext, job: QueueJob) -> QueueResult:
         if job.pr:
             await (await context.forge()).access()
         base = await context.bases.get(await context.bases.default_name(job.pr), job.pr)
+        if job.pr:
+            await require_push_access(context, base.commit)
         if base.name == branch.name:
             raise EarnestError(
                 f"{base.name} is the queue's own branch.", "Switch to its base, or use --base."

@@ -22,6 +22,7 @@ from earnest.core.steps import Call
 from earnest.core.supersede import with_supersessions_checked
 from earnest.engine.agent_call import AgentCall, CallResult, call_agent
 from earnest.engine.conflicts import commit_resolution, lay_out_conflict
+from earnest.engine.conventions import commit_style
 from earnest.engine.steps.attachments import fetch_attachments, unseen, with_attachments
 from earnest.engine.steps.call_observer import JournalObserver
 from earnest.engine.steps.context import StepContext
@@ -212,7 +213,7 @@ def _session_to_resume(context: StepContext, step: Call, phase: Phase) -> AgentS
 
 async def _committed(context: StepContext, step: Call, phase: Phase, answer: CallResult) -> Revision:
     state, worktree, at = context.state, context.worktree, context.state.at
-    message = _commit_message(context, step, phase, answer)
+    message = await _commit_message(context, step, phase, answer)
     if step.squash:
         pushed = state.branch.remote_head
         is_on_pushed = pushed is not None and await context.run.repository.is_ancestor(pushed, at.head)
@@ -223,11 +224,12 @@ async def _committed(context: StepContext, step: Call, phase: Phase, answer: Cal
     return await context.revision(head, at.base)
 
 
-def _commit_message(context: StepContext, step: Call, phase: Phase, answer: CallResult) -> str:
+async def _commit_message(context: StepContext, step: Call, phase: Phase, answer: CallResult) -> str:
     if answer.failure:
         return f"Keep the unfinished work of {phase.name}"
+    style = await commit_style(context.run.repository, context.state.at.base)
     return publishable(
-        commit_message(context.state.job.issue, phase, answer.result, is_whole_change=step.squash)
+        commit_message(context.state.job.issue, phase, answer.result, style, is_whole_change=step.squash)
     )
 
 

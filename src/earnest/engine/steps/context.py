@@ -70,7 +70,7 @@ class StepContext(Record, frozen=True):
         unmerged = [parent for parent in parents if not parent.merged]
         # A stacked pull request is against the parent's branch as the forge has it.
         is_stacked = job.stack and job.pushes and unmerged
-        pushed = await self.run.remote.fetch(*(p.branch for p in unmerged)) if is_stacked else {}
+        pushed = await self.run.push_remote.fetch(*(p.branch for p in unmerged)) if is_stacked else {}
         heads = [pushed.get(parent.branch, parent.head) for parent in unmerged]
         if not heads or len(heads) < len(parents):
             heads.insert(0, await self.run.bases.tip(job.base, job.issue.uses_remote))

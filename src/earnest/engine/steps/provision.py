@@ -25,7 +25,7 @@ async def name_branch(context: StepContext) -> BranchNamed:
     local = await run.repository.git.text(
         "for-each-ref", "--format=%(refname:lstrip=2)", *(f"refs/heads/{pattern}" for pattern in rivals)
     )
-    taken = {*local.splitlines(), *(await run.remote.heads(*rivals) if job.issue.uses_remote else ())}
+    taken = {*local.splitlines(), *(await run.push_remote.heads(*rivals) if job.issue.uses_remote else ())}
     free = free_branches(job.issue, taken)
     return BranchNamed(next(name for name in free if not run.worktrees.of_branch(name).path.exists()))
 
@@ -126,11 +126,11 @@ async def _follow_adopted_branch(context: StepContext, head: str) -> tuple[str, 
         context.state.branch.followed,
     )
     if adopted and adopted != worktree.branch:
-        where, theirs = adopted, await run.repository.newest(adopted, run.remote.name)
+        where, theirs = adopted, await run.repository.newest(adopted, run.push_remote.name)
     elif adopted and seen:
         where, theirs = (
-            f"{run.remote.name}/{adopted}",
-            (await run.remote.fetch(adopted)).get(adopted, seen),
+            f"{run.push_remote.name}/{adopted}",
+            (await run.push_remote.fetch(adopted)).get(adopted, seen),
         )
     else:
         return head, None

@@ -1,18 +1,21 @@
 """Publishes the plan, the report, the branch and the pull request. Each action is safe to repeat."""
 
-from earnest.core.branch_names import headline
+from earnest.core.commit_style import headline
 from earnest.core.events import Ended, PlanPosted, Requested
 from earnest.core.job import PullRequest
 from earnest.core.publishing import public_ending, publication
 from earnest.core.state import State
 from earnest.core.steps import Ending, Finish
 from earnest.core.waits import wait_key
+from earnest.engine.conventions import commit_style, pull_template
+from earnest.engine.push_check import forget_push_access
 from earnest.engine.reconcile import outside_change
 from earnest.engine.steps.context import StepContext
 from earnest.errors import EarnestError
 from earnest.reports.comments import reply_comment, wait_comment
 from earnest.reports.issue import issue_report
 from earnest.reports.plan_comment import plan_comment, text_digest
+from earnest.reports.pull_template import answers_of, filled_in
 from earnest.system.files import write_atomically
 from earnest.system.redaction import redact
 from earnest.text.markdown_escaping import without_closing_keywords
@@ -76,16 +79,35 @@ async def _withdraw(context: StepContext, report: str) -> PullRequest | None:
 async def _deliver(context: StepContext, ending: Ending, report: str) -> PullRequest:
     state, issue, branch = context.state, context.state.job.issue, context.worktree.branch
     forge, is_draft = await context.run.forge(), ending.state != "ready"
+    is_new = False
     if state.branch.remote_head != state.at.head:
         # Before the push: a failure after it would leave "Ready" standing over a head that is not.
         if is_draft and state.branch.remote_head:
             await _withdraw(context, report)
-        await context.run.remote.push(state.at.head, branch, expected=state.branch.remote_head)
+        is_new = await _push(context) and state.branch.pr is None
     # If a person has pointed it elsewhere meanwhile, the next run follows them.
     keep_base = state.branch.pr is not None and state.branch.pr.base == state.target and not state.job.stack
-    title = headline(issue, without_closing_keywords(issue.title))
-    pull = await forge.ensure_pull(branch, state.target, title, _body(state, report), is_draft, keep_base)
+    repository = context.run.repository
+    title = headline(
+        issue, without_closing_keywords(issue.title), await commit_style(repository, state.at.base)
+    )
+    template = filled_in(
+        await pull_template(repository, state.at.base, forge.kind), answers_of(state, ending)
+    )
+    pull = await forge.ensure_pull(
+        branch, state.target, title, _body(state, report), is_draft, keep_base, template, is_new
+    )
     return PullRequest(pull.number, pull.url, state.target)
+
+
+async def _push(context: StepContext) -> bool:
+    """Whether it created the branch."""
+    state, remote = context.state, context.run.push_remote
+    try:
+        return await remote.push(state.at.head, context.worktree.branch, expected=state.branch.remote_head)
+    except EarnestError:
+        forget_push_access(context.run)
+        raise
 
 
 def _body(state: State, report: str) -> str:

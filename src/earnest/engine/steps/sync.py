@@ -13,7 +13,7 @@ from earnest.git.worktree import Worktree
 
 async def sync(context: StepContext, step: Sync) -> Synced:
     state, at, branch = context.state, context.state.at, context.worktree.branch
-    theirs = (await context.run.remote.fetch(branch)).get(branch) if state.branch.published else None
+    theirs = (await context.run.push_remote.fetch(branch)).get(branch) if state.branch.published else None
     upstream = await context.upstream()
     shared = theirs is not None and await is_news(
         context.run.repository, at.head, theirs, state.branch.remote_head

@@ -1,0 +1,46 @@
+"""Finds out before any agent is paid whether branches can be pushed, and remembers a yes."""
+
+from pathlib import Path
+
+from earnest.core.record import digest
+from earnest.engine.context import RunContext
+from earnest.errors import EarnestError
+from earnest.system.files import write_atomically
+
+
+async def require_push_access(context: RunContext, commit: str, *, fresh: bool = False) -> None:
+    """A dry run of a push, for which the server checks access. It sends no commit."""
+    remote, record = context.push_remote, _record(context)
+    address = digest(
+        (await remote.git.attempt("remote", "get-url", "--push", "--all", "--", remote.name)).text
+    )
+    if not fresh and record.is_file() and record.read_text() == address:
+        return
+    tried = await remote.git.reach(
+        *("push", "--dry-run", "--force", "--no-follow-tags", "--", remote.name),
+        f"{commit}:refs/heads/earnest-access-check",
+    )
+    if not tried.ok:
+        raise _refusal(remote.name, tried.error)
+    # Gitea lets readers begin a push, for its pull requests without a fork, and refuses them only at the end.
+    if (forge := await context.forge()).kind == "gitea" and await forge.may_push() is False:
+        raise _refusal(remote.name, "the token's account has no write access.")
+    write_atomically(record, address, durable=False)
+
+
+def _refusal(remote: str, why: str) -> EarnestError:
+    return EarnestError(
+        f"Branches cannot be pushed to {remote}: {why}",
+        "Check that `git push` works here without a prompt. Without write access, add your fork as a "
+        "remote and name it as `push_remote` under [forge], or keep the work local with --no-pr.",
+        kind="git",
+    )
+
+
+def forget_push_access(context: RunContext) -> None:
+    """After a push has failed, so that the next run asks again before it pays."""
+    _record(context).unlink(missing_ok=True)
+
+
+def _record(context: RunContext) -> Path:
+    return context.repository.state_dir / "push-access" / digest(context.push_remote.name)
