@@ -74,3 +74,18 @@ def test_a_persons_edits_stay_through_later_deliveries():
 def test_a_log_in_the_report_cannot_pass_for_the_template():
     first = with_template("<!-- earnest:template 0 -->\nReady", "")
     assert with_template("Draft", "", first) == "Draft"
+
+
+@pytest.mark.parametrize(
+    ("heading", "answer"),
+    [
+        ("What do these changes do?", "It rounds."),
+        ("What changes did you make? (In brief)", "It rounds."),
+        ("What does this PR do and why?", "It rounds."),
+        ("What does this change break?", "_Earnest has no answer"),
+        ("Checks and tests", "Earnest ran them."),
+        ("Related issue number", "#7"),
+    ],
+)
+def test_a_heading_gets_the_answer_that_it_asks_for(heading, answer):
+    assert filled_in(f"## {heading}", PROVEN).startswith(f"## {heading}\n\n{answer}")

@@ -25,10 +25,13 @@ _ISSUE_BLANK = re.compile(
 )
 
 _ASKS_FOR_ISSUE = re.compile(r"((related|linked|associated|which) )(github )?(issue|ticket).*|issues?|fixes")
-_ASKS_FOR_TESTS = re.compile(r"how .*\b(test|verif).*|(tests?|testing|test plan|testing done|verification)")
+_ASKS_FOR_TESTS = re.compile(
+    r"how .*\b(test|verif).*|(checks and )?tests?|testing( done)?|test plan|verification"
+)
 _ASKS_FOR_SUMMARY = re.compile(
     r"((pr|pull request|change) )?(summary|description|overview)( of (the )?changes?)?"
-    r"|(proposed )?changes( made)?|describe (your|the) changes?|what( changed| does this .*| this .* does.*)?"
+    r"|(proposed )?changes( made)?|describe (your|the) changes?"
+    r"|what( changed| changes did you make.*| (does this|do these) \w+( request)? do.*| this .* does.*)?"
 )
 # Whole lines only: any further words could ask for more than Earnest has seen.
 _TESTS_PASS = re.compile(
