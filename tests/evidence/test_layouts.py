@@ -132,6 +132,16 @@ def test_siblings_are_copied_so_that_setup_may_build_in_them(at_home, sandbox):
     assert not (library / "built").exists()
 
 
+def test_setup_that_cannot_run_twice_gets_no_earlier_virtualenv_beside_a_sibling(at_home, monkeypatch):
+    uv = '#!/bin/sh\ntest "$1" != venv || { mkdir .venv .venv/bin && touch .venv/bin/python; }\n'
+    write(at_home.root, {"lib/a": "", "programs/uv": uv})
+    (at_home.root / "programs/uv").chmod(0o755)
+    monkeypatch.setenv("PATH", f"{at_home.root}/programs:{os.environ['PATH']}")
+    at_home.commit({"pyproject.toml": '[project]\nname = "shop"\nversion = "1"\n'})
+    at_home.commit({"greeting.txt": "Hey\n"})
+    assert_green(verify(at_home, "test -e ../lib/a", setup="uv venv && uv pip install attrs"))
+
+
 def test_a_sibling_that_is_hidden_or_too_large_is_not_copied(at_home, monkeypatch):
     monkeypatch.setattr(siblings, "MOST_BYTES", 10)
     write(at_home.root, {"keys/a": "", "data/a": "x" * 11, "lib/a": ""})

@@ -65,14 +65,14 @@ class DependencyCache:
         places = {manifest.parent / name for manifest in manifests for name in _FOLDERS}
         self._folders = sorted(place for place in places if not os.path.lexists(tree / place))
 
-    def restore(self) -> bool:
+    def restore(self, may_skip_setup: bool = True) -> bool:
         """Gives the tree what can be reused, and says whether that leaves nothing for setup to do."""
         taken = self._cache / "moving"
         remove(taken)
         if not (self._cache / self._key).is_dir():
             return False
         (self._cache / self._key).rename(taken)
-        self._finished = self._still_valid(taken)
+        self._finished = self._still_valid(taken) if may_skip_setup else None
         for folder in self._folders if self._finished or self._updates else ():
             if (taken / folder).is_dir():
                 (taken / folder).rename(self._tree / folder)

@@ -93,11 +93,12 @@ class TreePool:
         if not self.rules.setup:
             return None
         given = await run_sync(self.given_contents)
+        beside = [self.siblings.place_of(path, tree) for path in self.siblings.paths]
         with writing(cache):
             dependencies = await run_sync(DependencyCache, tree, cache, self.rules.setup, given)
-            is_set_up = not self.fresh and await run_sync(dependencies.restore)
-        beside = [self.siblings.place_of(path, tree) for path in self.siblings.paths]
-        if beside or not is_set_up:  # What setup built in a sibling is not kept.
+            # What setup builds in a sibling is not kept, so with one it must run again.
+            is_set_up = not self.fresh and await run_sync(dependencies.restore, not beside)
+        if not is_set_up:
             await run_setup(tree, self.rules, self.launcher, log, beside)
         await run_sync(dependencies.record_installed)
         return dependencies
