@@ -109,7 +109,7 @@ async def run_async(
     `EarnestError` means that nothing could start. An issue that fails is a result, not an error.
     """
     checkout, references = repository_at(repository), [str(issue) for issue in issues]
-    overrides = with_forge_of(checkout, overrides_of(settings), references)
+    overrides = with_forge_of(checkout, overrides_of(settings, Path(repository)), references)
     request = RunRequest(references, overrides, force=force)
     return await _with_runner(checkout, overrides, on_event, lambda runner: run_issues(runner, request))
 
@@ -197,7 +197,7 @@ async def verify_async(
     on_progress: Callable[[str], object] | None = None,
 ) -> Evidence:
     """Judges the committed change from `base` to `head` by its checks, with no model."""
-    checkout, overrides = repository_at(repository, in_place=True), overrides_of(settings)
+    checkout, overrides = repository_at(repository, in_place=True), overrides_of(settings, Path(repository))
     if base is not None:
         overrides.setdefault("run", {})["base"] = base
     own = load_run_settings(checkout, overrides, notify, needs_agent=False)
@@ -247,7 +247,7 @@ async def work_queue_async(
         say=harmless(on_progress),
         on_attempt=harmless(on_attempt),
     )
-    checkout, overrides = repository_at(repository), overrides_of(settings)
+    checkout, overrides = repository_at(repository), overrides_of(settings, Path(repository))
     overrides.setdefault("run", {})["concurrency"] = shards
     chosen = load_run_settings(checkout, overrides, notify, needs_agent=isinstance(work, str))
 

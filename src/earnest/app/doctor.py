@@ -14,6 +14,7 @@ from earnest.app.settings import load_run_settings
 from earnest.config.detect.plan import first_plans
 from earnest.config.phases import registry
 from earnest.config.schema import Executor
+from earnest.config.subproject import in_project_at
 from earnest.core.allowlist import CLOSE_NETWORK, OPEN_NETWORK
 from earnest.core.issue import Issue
 from earnest.core.job import Job
@@ -50,7 +51,7 @@ async def diagnose(
     found = [await _examined("git", _git(folder))]
     try:
         repository = Repository.containing(folder)
-        settings = load_run_settings(repository, {}, notify, needs_agent=False)
+        settings = load_run_settings(repository, in_project_at(folder), notify, needs_agent=False)
     except EarnestError as error:
         return [*found, Diagnosis("repository", "problem", error.cause, error.fix)]
     async with open_context(repository, settings, notify) as context:

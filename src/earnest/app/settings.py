@@ -14,6 +14,7 @@ from earnest.config.layers import anchor_paths, layer_of, merged_tables, variabl
 from earnest.config.load import read_sources
 from earnest.config.problems import refuse
 from earnest.config.schema import Settings
+from earnest.config.subproject import in_project_at
 from earnest.config.validation import Table
 from earnest.errors import EarnestError
 from earnest.forges.address import parse_reference
@@ -21,19 +22,20 @@ from earnest.forges.forks import forge_choice
 from earnest.git.repository import Repository
 
 
-def with_variables(given: Table) -> Table:
+def with_variables(given: Table, folder: Path) -> Table:
     """All that this invocation says, in a form that a later `resume` can use from any folder."""
-    tables = merged_tables([*(layer.table for layer in (*option_layers(), *variable_layers())), given])
+    variables = (layer.table for layer in (*option_layers(), *variable_layers()))
+    tables = merged_tables([in_project_at(folder), *variables, given])
     overrides = {name: table for name, table in tables.items() if table != {}}
     anchor_paths(overrides, Path.cwd())
     return overrides
 
 
-def overrides_of(settings: Mapping[str, Any] | None) -> Table:
+def overrides_of(settings: Mapping[str, Any] | None, folder: Path) -> Table:
     """A caller's `settings`, which have the shape of the TOML."""
     given = msgspec.json.decode(msgspec.json.encode(settings or {}, enc_hook=_plain))
     refuse(list(layer_of(given, "`settings`").problems))
-    return with_variables(given)
+    return with_variables(given, folder)
 
 
 def _plain(value: object) -> object:

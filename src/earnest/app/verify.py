@@ -42,8 +42,9 @@ async def verify_change(
     if given_rules is not None and (commands or setup is not None):
         raise EarnestError("--rules names the checks and setup itself.", "Leave out --check and --setup.")
     span = await commit_range(repository, own.run.base, head, own.forge.remote)
-    settings = await settings_at(repository, span.base)
+    settings = await settings_at(repository, span.base, own.run.project)
     flags = [word for run in commands for word in ("--check", run)]
+    flags += ["--project", own.run.project] if own.run.project else []
     given = overrides.get("evidence", {})
     asked = {key: getattr(own.evidence, key) for key in ("require", "mutation_budget") if key in given}
     if asked.get("require") == "none" != settings.evidence.require:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from functools import partial
+from pathlib import Path
 from typing import Any, TypeVar
 
 import click
@@ -24,6 +25,7 @@ _PLACEHOLDERS = {
     "auto_wait": "MINUTES",
     "roster": "FILE",
     "agent": "NAME",
+    "project": "FOLDER",
     "budget": "TOKENS",
     "run_budget": "TOKENS",
     "max_cost": "DOLLARS",
@@ -97,7 +99,9 @@ def overrides_from(flags: Mapping[str, Any]) -> Table:
         if flags.get(flag) is not None:
             for phase, value in _by_phase(flags[flag], flag, key).items():
                 phases.setdefault(phase, {})[key] = value
-    return with_variables({"run": run, "evidence": evidence, "sandbox": sandbox, "phases": phases})
+    return with_variables(
+        {"run": run, "evidence": evidence, "sandbox": sandbox, "phases": phases}, Path.cwd()
+    )
 
 
 def _given(flags: Mapping[str, Any], entries: Iterable[inspect.Field]) -> Table:

@@ -1,11 +1,14 @@
 """`earnest trust`."""
 
+from pathlib import Path
+
 import click
 
 from earnest.app.trust import give_trust, listed, revoke_trust
 from earnest.cli.common import here
 from earnest.config.load import FILE_NAME, read_sources
 from earnest.config.problems import refuse
+from earnest.config.subproject import in_project_at
 
 
 @click.command("trust")
@@ -21,7 +24,7 @@ def command(revoke: bool) -> None:
         revoke_trust(repository)
         click.echo(f"Nothing in this repository's {FILE_NAME} is trusted now.")
         return
-    sources = read_sources(repository.root)
+    sources = read_sources(repository.root, in_project_at(Path.cwd()))
     refuse(sources.problems)
     grants = give_trust(repository, sources)
     click.echo(f"Trusted, until they change:{listed(grants)}" if grants else "Nothing here needs trust.")

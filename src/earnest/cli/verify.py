@@ -32,7 +32,7 @@ from earnest.reports.evidence import evidence_json, evidence_markdown, evidence_
     help="The report's form.",
 )
 @evidence_flags
-@option_flags("sandbox")
+@option_flags("sandbox", "project")
 @json_option
 def command(
     head: str,

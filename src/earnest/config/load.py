@@ -1,8 +1,9 @@
 """Settings by precedence: flag, `EARNEST_*` variable, the repository's file, the user's file, default."""
 
 import os
+import posixpath
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,8 @@ from earnest.config.constraints import problems_between, problems_within
 from earnest.config.layers import Layer, file_layer, layer_of, settings_of, toml_layer, variable_layers
 from earnest.config.problems import Problem, refuse
 from earnest.config.schema import Settings
-
-FILE_NAME = "earnest.toml"
+from earnest.config.subproject import FILE_NAME as FILE_NAME
+from earnest.config.subproject import file_of, from_root
 
 
 def user_file() -> Path:
@@ -41,12 +42,31 @@ class Sources:
     @property
     def problems(self) -> list[Problem]:
         within = [problem for layer in self.layers for problem in problems_within(layer)]
+        misplaced = [layer for layer in (self.user, self.repository) if layer.says("run", "project")]
+        within += [
+            Problem(layer.source, "run.project", "only a flag or a variable sets it") for layer in misplaced
+        ]
         return within + problems_between(self.layers, self.settings)
 
 
 def read_sources(root: Path, overrides: Mapping[str, Any] = {}) -> Sources:
     flags = layer_of(overrides, "the command line", Path.cwd())
-    return Sources(file_layer(user_file()), file_layer(root / FILE_NAME), (*variable_layers(), flags))
+    invocation = [_with_project_checked(layer, root) for layer in (*variable_layers(), flags)]
+    project = settings_of(invocation).run.project
+    own = from_root(file_layer(root / file_of(project)), project)
+    return Sources(file_layer(user_file()), own, tuple(invocation))
+
+
+def _with_project_checked(layer: Layer, root: Path) -> Layer:
+    if (given := layer.says("run", "project")) is None:
+        return layer
+    folder, problems = posixpath.normpath(given), layer.problems
+    is_inside = folder.split("/")[0] not in ("", "..")
+    if folder != "." and not (is_inside and os.path.lexists(root / file_of(folder))):
+        message = f"{given!r} has no {FILE_NAME}; name a subfolder that has, from the repository's root"
+        folder, problems = ".", (*problems, Problem(layer.source, "run.project", message))
+    run = layer.table["run"] | {"project": None if folder == "." else folder}
+    return replace(layer, table=layer.table | {"run": run}, problems=problems)
 
 
 def load_settings(root: Path, overrides: Mapping[str, Any] = {}) -> Settings:
@@ -56,8 +76,8 @@ def load_settings(root: Path, overrides: Mapping[str, Any] = {}) -> Settings:
     return sources.settings
 
 
-def parse_settings(data: bytes, name: str) -> Settings:
+def parse_settings(data: bytes, name: str, project: str | None = None) -> Settings:
     """One file alone, such as a commit's. What it refers to is not looked up, and it is not trusted."""
-    layer = toml_layer(data, name)
+    layer = from_root(toml_layer(data, name), project)
     refuse(problems_within(layer))
     return settings_of([layer])

@@ -51,3 +51,6 @@ class Options(Record, frozen=True):
     roster: Annotated[str | None, doc("Take the executors from this roster file.")] = None
     sandbox: Annotated[SandboxMode, doc("Confine agents, setup and checks with bubblewrap.")] = "auto"
     mcp: Annotated[bool, doc("Give phases the MCP servers that are configured for them.")] = True
+    project: Annotated[
+        str | None, doc("The subfolder whose earnest.toml applies. Default: the nearest one that has any.")
+    ] = None

@@ -77,9 +77,11 @@ class Base:
     async def reproducible(self, evidence: Evidence) -> Evidence:
         """`verify` takes its checks from the base's commit, so any others must be part of the command."""
         if evidence.base not in self._flags:
-            settings = await settings_at(self.repository, evidence.base)
+            project = self.settings.run.project
+            settings = await settings_at(self.repository, evidence.base, project)
             committed = await check_config_for(settings, self.repository, evidence.base)
-            self._flags[evidence.base] = _rules_flag(self.rules, committed)
+            chosen = f" --project {shlex.quote(project)}" if project else ""
+            self._flags[evidence.base] = chosen + _rules_flag(self.rules, committed)
         return structs.replace(evidence, reproduce=evidence.reproduce + self._flags[evidence.base])
 
     @cached_property

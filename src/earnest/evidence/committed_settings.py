@@ -1,35 +1,46 @@
 """The settings that a commit holds, and how the user's checkout differs from them."""
 
+from pathlib import PurePosixPath
+
 from msgspec.structs import replace
 
 from earnest.config.layers import file_layer, settings_of, toml_layer
-from earnest.config.load import FILE_NAME, parse_settings, user_file
+from earnest.config.load import parse_settings, user_file
 from earnest.config.schema import Settings
+from earnest.config.subproject import file_of, from_root
 from earnest.core.job import ChecksOrigin
 from earnest.core.record import digest
 from earnest.git.repository import Repository
 
 
-async def settings_at(repository: Repository, commit: str) -> Settings:
-    """The user's file, with the commit's on top."""
+async def settings_at(repository: Repository, commit: str, project: str | None) -> Settings:
+    """The user's file, with the commit's on top: that of `project`, or else the nearest above it.
+
+    A change must not escape the checks by adding a file in a subfolder.
+    """
     layers = [file_layer(user_file())]
-    committed = await repository.git.attempt("cat-file", "blob", f"{commit}:{FILE_NAME}")
-    if committed.ok:
-        name = f"{FILE_NAME} of the base, {commit[:12]}"
-        parse_settings(committed.raw, name)  # Refuses a file with problems.
-        layers.append(toml_layer(committed.raw, name))
-    return settings_of(layers)
+    for place in (PurePosixPath(project or ""), *PurePosixPath(project or "").parents):
+        folder = str(place) if place.parts else None
+        committed = await repository.git.attempt("cat-file", "blob", f"{commit}:{file_of(folder)}")
+        if committed.ok:
+            name = f"{file_of(folder)} of the base, {commit[:12]}"
+            parse_settings(committed.raw, name, folder)  # Refuses a file with problems.
+            layers.append(from_root(toml_layer(committed.raw, name), folder))
+            project = folder
+            break
+    settings = settings_of(layers)
+    return replace(settings, run=replace(settings.run, project=project))
 
 
 async def settings_for_base(
     repository: Repository, own: Settings, base: str
 ) -> tuple[Settings, ChecksOrigin]:
     """The settings that judge changes to this commit, and where they come from."""
-    git = repository.git
+    git, path = repository.git, file_of(own.run.project)
     branch = (await git.attempt("symbolic-ref", "-q", "HEAD")).text.removeprefix("refs/heads/")
-    has_file = (repository.root / FILE_NAME).is_file()
-    file = await git.text("hash-object", "--", FILE_NAME) if has_file else ""
-    origin = ChecksOrigin("", base, branch, file, *await _file_ids(repository, "HEAD", base))
+    has_file = (repository.root / path).is_file()
+    file = await git.text("hash-object", "--", path) if has_file else ""
+    origin = ChecksOrigin("", base, branch, file, *await _file_ids(repository, path, "HEAD", base))
     settings = await _updated_from_base(repository, own, origin)
     deciding = digest(settings.checks, settings.services, settings.workspace, settings.evidence)
     return settings, replace(origin, settings=deciding)
@@ -40,9 +51,11 @@ async def _updated_from_base(repository: Repository, settings: Settings, origin:
     if not origin.in_base or origin.file != origin.committed or origin.file == origin.in_base:
         return settings
     fork = await repository.git.attempt("merge-base", "HEAD", origin.base_commit)
-    if not fork.ok or await _file_ids(repository, fork.text) != [origin.file]:
+    project = settings.run.project
+    if not fork.ok or await _file_ids(repository, file_of(project), fork.text) != [origin.file]:
         return settings
-    older, newer = await settings_at(repository, fork.text), await settings_at(repository, origin.base_commit)
+    older = await settings_at(repository, fork.text, project)
+    newer = await settings_at(repository, origin.base_commit, project)
     # What differs from the older file was given by the caller, and stands.
     checks = newer.checks if settings.checks == older.checks else settings.checks
     setup = (
@@ -59,7 +72,7 @@ async def _updated_from_base(repository: Repository, settings: Settings, origin:
     return replace(settings, checks=checks, workspace=workspace, evidence=evidence)
 
 
-async def _file_ids(repository: Repository, *commits: str) -> list[str]:
-    names = "".join(f"{commit}:{FILE_NAME}\n" for commit in commits)
+async def _file_ids(repository: Repository, path: str, *commits: str) -> list[str]:
+    names = "".join(f"{commit}:{path}\n" for commit in commits)
     found = await repository.git.text("cat-file", "--batch-check=%(objectname)", stdin=names.encode())
     return ["" if line.endswith(" missing") else line for line in found.split("\n")]

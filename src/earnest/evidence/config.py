@@ -10,6 +10,7 @@ from msgspec.structs import replace
 
 from earnest.config.detect import Detected, detect
 from earnest.config.detect.plan import Candidates, Plan
+from earnest.config.detect.subproject import candidates_from_root, checks_from_root, setup_from_root
 from earnest.config.schema import Check, Settings
 from earnest.core.evidence import Requirement
 from earnest.core.record import Record
@@ -24,7 +25,7 @@ _CI = """
     /bitbucket-pipelines.yml Jenkinsfile CODEOWNERS
 """
 _AGENTS = """
-    /earnest.toml AGENTS.md CLAUDE.md GEMINI.md .claude/ .codex/ .gemini/ .opencode/ .cursor/ .cursorrules
+    earnest.toml AGENTS.md CLAUDE.md GEMINI.md .claude/ .codex/ .gemini/ .opencode/ .cursor/ .cursorrules
     .aider.conf.yml opencode.json opencode.jsonc .mcp.json /.github/copilot-instructions.md
 """
 _STARTS_A_SCRIPT = re.compile(r"(?:^|[;&|(])\s*(?:(?:ba)?sh\s+([\w.][\w./-]*)|([\w.][\w./-]*\.sh)\b)")
@@ -84,17 +85,22 @@ async def check_config_for(settings: Settings, repository: Repository, commit: s
     setup, checks = settings.workspace.setup, settings.checks
     found, plans = Detected(), None
     if setup is None or checks is None:
-        paths = (await repository.git.run("ls-tree", "-r", "-z", "--name-only", commit)).paths
+        prefix = f"{settings.run.project}/" if settings.run.project else ""
+        listing = await repository.git.run("ls-tree", "-r", "-z", "--name-only", commit)
+        paths = [path.removeprefix(prefix) for path in listing.paths if path.startswith(prefix)]
         if checks is not None and not any(_USES_VIRTUALENV.search(check.run) for check in checks):
             # These checks take their Python from PATH, so a virtualenv would be built for nothing.
             paths = [path for path in paths if not _OF_PYTHON.search(path)]
-        files = _CommitFiles(repository.git, commit, paths)
+        files = _CommitFiles(repository.git, commit, paths, prefix)
         found = await anyio.to_thread.run_sync(detect, files)
         if setup is None and checks is None:
             # Deferred: a repository with configured checks starts without it.
             from earnest.config.detect.candidates import candidates
 
             plans = await anyio.to_thread.run_sync(candidates, files)
+    if folder := settings.run.project:
+        found = Detected(setup_from_root(found.setup or "", folder), checks_from_root(found.checks, folder))
+        plans = plans and candidates_from_root(plans, folder)
     return CheckConfig(
         setup=(found.setup or "") if setup is None else setup,
         copy=settings.workspace.copy,
@@ -139,9 +145,12 @@ class _CommitFiles:
     git: Git
     commit: str
     listing: list[str]
+    prefix: str = ""
+    """The subfolder in which the paths start."""
 
     def paths(self) -> list[str]:
         return self.listing
 
     def read(self, path: str) -> str:
-        return self.git.attempt_now("cat-file", "blob", f"{self.commit}:{path}").text.removeprefix("\ufeff")
+        name = f"{self.commit}:{self.prefix}{path}"
+        return self.git.attempt_now("cat-file", "blob", name).text.removeprefix("\ufeff")

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -24,6 +24,8 @@ class Repository:
     git_settings: tuple[str, ...] = ()
     data_home: Path | None = None
     """In place of the user's data folder."""
+    subfolder: str = field(default="", compare=False)
+    """Where in the checkout the command was started."""
 
     @staticmethod
     def containing(folder: Path, *, in_place: bool = False) -> Repository:
@@ -32,16 +34,24 @@ class Repository:
             "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--git-dir"
         )
         if not found.ok:
+            if checkout := _checkout_of_bare_clone(folder):
+                return Repository.containing(checkout, in_place=True)
             raise EarnestError(
                 f"{folder} is not in a git repository that can be used ({found.error}).",
                 "Run this in your project's checkout, or try `earnest demo`.",
             )
         root, common_dir, own = map(Path, found.text.split("\n"))
         if in_place or not (own / MARK).exists():
-            return Repository(root, common_dir)
-        if common_dir.name != ".git":
-            raise EarnestError(f"{root} is an agent's worktree.", "Run this in a checkout of your own.")
-        return Repository(common_dir.parent, common_dir)
+            return Repository(root, common_dir, subfolder=os.path.relpath(folder.resolve(), root))
+        if common_dir.name == ".git" and (common_dir / "index").exists():
+            return Repository(common_dir.parent, common_dir)
+        if checkout := _checkout_of_bare_clone(root):
+            return Repository(checkout, common_dir)
+        raise EarnestError(f"{root} is an agent's worktree.", "Run this in a checkout of your own.")
+
+    @property
+    def started_in(self) -> Path:
+        return self.root / self.subfolder
 
     @property
     def git(self) -> Git:
@@ -123,6 +133,31 @@ class Repository:
         """Where the branch is checked out, if anywhere."""
         folder = await self.git.text("for-each-ref", "--format=%(worktreepath)", f"refs/heads/{branch}")
         return Path(folder) if folder else None
+
+
+def _checkout_of_bare_clone(folder: Path) -> Path | None:
+    """The user's worktree that has the default branch, or their only one. None if the clone is not bare."""
+    listing = Git(folder).attempt_now("worktree", "list", "--porcelain", "-z")
+    entries = [os.fsdecode(entry).split("\0") for entry in listing.raw.split(b"\0\0") if entry]
+    if not entries or "bare" not in entries[0]:
+        return None
+    bare, *paths = (Path(entry[0].removeprefix("worktree ")) for entry in entries)
+    default = Git(bare).attempt_now("--git-dir=.", "symbolic-ref", "HEAD").text
+    marks = bare.glob(f"worktrees/*/{MARK}")
+    ours = {(mark.parent / mark.with_name("gitdir").read_text().strip()).resolve().parent for mark in marks}
+    theirs = {
+        path: entry
+        for path, entry in zip(paths, entries[1:], strict=True)
+        if path.is_dir() and path.resolve() not in ours
+    }
+    for path, entry in theirs.items():
+        if f"branch {default}" in entry or len(theirs) == 1:
+            return path
+    branch = default.removeprefix("refs/heads/")
+    raise EarnestError(
+        f"{bare} is a bare clone, and no worktree has its branch {branch}.",
+        f"Run this in a worktree, or make one with `git worktree add {branch}`.",
+    )
 
 
 def _stamp(path: Path) -> tuple[object, bytes]:

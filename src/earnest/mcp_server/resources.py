@@ -8,6 +8,7 @@ from msgspec.structs import asdict
 
 from earnest.api import status
 from earnest.config.load import load_settings
+from earnest.config.subproject import in_project_at
 from earnest.git.repository import Repository
 from earnest.mcp_server.results import Issues, issues_of
 from earnest.system.redaction import MASK, is_secret_name
@@ -25,7 +26,7 @@ def state(repository: Repository) -> Issues:
 
 def config(repository: Repository) -> object:
     """The settings in force, without secrets. What is null is detected, or not set."""
-    return _without_secrets(load_settings(repository.root))
+    return _without_secrets(load_settings(repository.root, in_project_at(repository.started_in)))
 
 
 RESOURCES: dict[str, Callable[[Repository], object]] = {"earnest://state": state, "earnest://config": config}

@@ -107,7 +107,9 @@ async def _followed(caller: Caller, run: Callable[..., Awaitable[list[Summary]]]
         news = RunNews(journal)
 
         async def work(say: Callable[[str], None]) -> list[Summary]:
-            return await run(repository=caller.repository.root, on_event=lambda event: news.tell(event, say))
+            return await run(
+                repository=caller.repository.started_in, on_event=lambda event: news.tell(event, say)
+            )
 
         return issues_of(await with_progress(work, caller.report, news.standing))
 
@@ -120,7 +122,7 @@ class StatusArguments(Struct, forbid_unknown_fields=True):
 
 async def _status(caller: Caller, arguments: StatusArguments) -> Issues:
     named = () if arguments.issue is None else (arguments.issue,)
-    return issues_of(status(*named, repository=caller.repository.root))
+    return issues_of(status(*named, repository=caller.repository.started_in))
 
 
 class LogsArguments(Struct, forbid_unknown_fields=True):
@@ -139,7 +141,7 @@ class LogsArguments(Struct, forbid_unknown_fields=True):
 
 
 async def _logs(caller: Caller, arguments: LogsArguments) -> Log:
-    [summary] = status(arguments.issue, repository=caller.repository.root)
+    [summary] = status(arguments.issue, repository=caller.repository.started_in)
     if arguments.kind == "report":
         return log_of(summary.id, read_report(summary), arguments.lines, path=summary.report, from_start=True)
     with Journal(caller.repository.state_dir) as journal:
@@ -174,7 +176,7 @@ async def _verify(caller: Caller, arguments: VerifyArguments) -> Verification:
         evidence = await verify_async(
             arguments.base,
             arguments.head,
-            repository=caller.repository.root,
+            repository=caller.repository.started_in,
             fresh=arguments.fresh,
             on_progress=note,
         )

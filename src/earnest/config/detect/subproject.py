@@ -1,0 +1,26 @@
+"""What was detected in a subfolder that has its own earnest.toml, with its paths from the root."""
+
+from msgspec.structs import replace
+
+from earnest.config.detect.plan import Candidates, Plan
+from earnest.config.schema import Check
+from earnest.config.subproject import command_from_root, path_from_root
+
+
+def setup_from_root(setup: str, folder: str) -> str:
+    """In a subshell, since the setups of several stacks are joined."""
+    return setup and f"({command_from_root(setup, folder)})"
+
+
+def checks_from_root(checks: tuple[Check, ...], folder: str) -> tuple[Check, ...]:
+    return tuple(replace(check, dir=path_from_root(check.dir, folder)) for check in checks)
+
+
+def candidates_from_root(found: Candidates, folder: str) -> Candidates:
+    def moved(plan: Plan) -> Plan:
+        return replace(
+            plan, setup=setup_from_root(plan.setup, folder), checks=checks_from_root(plan.checks, folder)
+        )
+
+    projects = (replace(project, plans=tuple(map(moved, project.plans))) for project in found.projects)
+    return replace(found, projects=tuple(projects))
