@@ -142,3 +142,10 @@ def test_neither_an_empty_folder_nor_an_edit_that_git_overlooks_is_seen_by_the_r
     assert (project.root / "seen").read_text().split() == project.files(issue["head"])
     assert project.git("show", f"{issue['head']}:greeting.txt") == "Hello, Ada"
     assert "`logs/`" in report(issue) and Path(issue["worktree"], "logs/old").is_dir()
+
+
+def test_a_conflict_is_resolved_though_git_was_told_to_overlook_the_file(project):
+    meanwhile = f"cd {project.repo}; echo Hello, Bo > greeting.txt; git commit -qam Bo"
+    resolve = {**GOOD, "sh": "git update-index --assume-unchanged greeting.txt"}
+    project.script({"exec": [{**GOOD, "sh": meanwhile}], "loop": [resolve]})
+    assert project.run()["state"] == "ready"

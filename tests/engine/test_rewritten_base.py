@@ -49,17 +49,22 @@ def test_a_delivered_pull_request_moves_with_a_persons_commits(project, gitlab, 
     assert project.git("log", "--format=%an", f"main..{branch}").split() == ["Writer", "Test"]
 
 
-def test_a_push_on_top_of_the_old_branch_does_not_bring_it_back(project, gitlab, purged):
+@pytest.mark.parametrize("conflicts", [False, True])
+def test_a_push_on_top_of_the_old_branch_does_not_bring_it_back(project, gitlab, purged, conflicts):
     number = gitlab.issue()
     branch = project.run(issue=number)["branch"]
-    purge_now(project)
     project.script({"qa": [{"exit": 1}]})
-    assert project.run("--no-retry", issue=number)["state"] == "failed"
-    gitlab.push(branch, {"theirs.txt": "x"})
-    project.script()
+    for name in ("one.txt", "two.txt"):
+        project.commit({"customers.csv": None} if name == "one.txt" else {})
+        project.git("reset", "-q", project.git("commit-tree", "HEAD^{tree}", "-m", f"Root before {name}"))
+        project.commit({name: "Ours\n"})
+        project.git("push", "-qf")
+        assert project.run("--no-retry", issue=number)["state"] == "failed"
+    gitlab.push(branch, {"theirs.txt": "x", **({"two.txt": "Theirs\n"} if conflicts else {})})
+    project.script({"loop": [{"write": {"two.txt": "Both\n"}}]})
     issue = project.run(issue=number)
     assert_stays_out(project, gitlab, purged, issue)
-    assert "theirs.txt" in project.files(issue["head"])
+    assert ("theirs.txt" in project.files(issue["head"]), len(project.calls("loop"))) == (True, conflicts)
 
 
 def test_a_delivery_that_failed_before_the_purge_is_not_just_repeated(project, gitlab, purged):

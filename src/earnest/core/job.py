@@ -140,7 +140,7 @@ class Conflict(Record, frozen=True):
     with_base: bool = True
     """False when it is with commits that a person pushed to the branch."""
     replaces_history: bool = False
-    """The branch holds commits that the base has dropped, so the resolution must not descend from it."""
+    """One side holds commits that the base has dropped: ours if `with_base`, else theirs. It is no parent."""
 
 
 class PullRequest(Record, frozen=True):

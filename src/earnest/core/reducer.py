@@ -210,7 +210,7 @@ def _synced(state: State, event: ev.Synced) -> None:
     state.branch.revision, state.branch.remote_head = event.revision, event.remote_head
     state.branch.shared, state.branch.leftovers = state.branch.shared or event.shared, None
     state.branch.pr_outdated |= event.shared
-    state.branch.dropped = event.dropped or state.branch.dropped
+    state.branch.dropped += (event.dropped,) if event.dropped else ()
     state.round.conflict = event.conflict
     state.round.synced.add(event.moment)
     state.attempts = Attempts()

@@ -122,8 +122,8 @@ class Branch(Struct):
     """A push was at least begun, so a branch of this name on the remote is ours."""
     shared: bool = False
     """It holds a person's commits, so its history is not rewritten."""
-    dropped: str | None = None
-    """An earlier start of the change, which the base has dropped. It must not be pushed again."""
+    dropped: tuple[str, ...] = ()
+    """Earlier starts of the change, which the base has dropped. They must not be pushed again."""
     pr: PullRequest | None = None
     pr_outdated: bool = False
     """The pull request describes a commit, a base, criteria or checks that have changed since."""

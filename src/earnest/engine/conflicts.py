@@ -29,6 +29,7 @@ async def commit_resolution(
     if untouched & {*await binary_paths(worktree.git, head, conflict.commit)}:
         return None
     if conflict.replaces_history:
-        message = await messages_of(worktree.git, conflict.since, head, conflict.commit)
-        return await worktree.commit_tree(tree, message.strip(), conflict.commit)
+        old, new = (head, conflict.commit) if conflict.with_base else (conflict.commit, head)
+        message = await messages_of(worktree.git, conflict.since, old, new)
+        return await worktree.commit_tree(tree, message.strip(), new)
     return await worktree.commit_tree(tree, message, head, conflict.commit)

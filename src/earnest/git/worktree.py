@@ -228,6 +228,7 @@ class Worktree:
 
     async def snapshot(self, tracked_in: str = "HEAD") -> str:
         """The files as a tree. Whatever was staged by force is unstaged first."""
+        await self._show_all_edits()
         await self.git.run("read-tree", "--reset", tracked_in)
         await self._unnest()
         return await self._stage_all()

@@ -6,7 +6,7 @@ from earnest.core.steps import Sync
 from earnest.engine.reconcile import withdraw_unchecked
 from earnest.engine.rewritten_base import was_dropped
 from earnest.engine.steps.context import StepContext
-from earnest.git.merge import commit_tree, merge_base, merge_trees, messages_of
+from earnest.git.merge import commit_tree, independent, merge_base, merge_trees, messages_of
 from earnest.git.repository import Repository
 from earnest.git.worktree import Worktree
 
@@ -23,11 +23,7 @@ async def sync(context: StepContext, step: Sync) -> Synced:
     if shared or upstream != at.base:
         await context.reset_worktree()
 
-    head = (
-        await take_in(context.worktree, at.head, theirs, state.branch.remote_head)
-        if theirs and shared
-        else at.head
-    )
+    head = await _take_in_push(context, theirs) if theirs and shared else at.head
     if isinstance(head, Conflict):
         return Synced(step.moment, at, state.branch.remote_head, shared=True, conflict=head)
     is_unmoved = (head, upstream) == (at.head, at.base) and step.moment != "start"
@@ -52,6 +48,21 @@ async def is_news(repository: Repository, head: str, theirs: str, seen: str | No
     return not await holds(theirs, head) or (seen is not None and await holds(theirs, seen))
 
 
+async def _take_in_push(context: StepContext, theirs: str) -> str | Conflict:
+    """If we have left a dropped base since our last push, a person's new commits follow us."""
+    branch, head, holds = context.state.branch, context.state.at.head, context.run.repository.is_ancestor
+    seen = branch.remote_head
+    is_on_dropped = seen is not None and any([await holds(start, seen) for start in branch.dropped])
+    if not (seen and is_on_dropped and await holds(seen, theirs)) or await holds(seen, head):
+        return await take_in(context.worktree, head, theirs, seen)
+    await context.worktree.move_to(theirs)
+    moved = await _move_onto(context, theirs, seen, head, may_rewrite=False, must_rewrite=True)
+    if not isinstance(moved, Conflict):
+        return moved
+    await context.worktree.move_to(head)
+    return Conflict(theirs, seen, moved.files, with_base=False, replaces_history=True)
+
+
 async def take_in(worktree: Worktree, head: str, theirs: str, seen: str | None) -> str | Conflict:
     """Where a person rewrote or rewound the branch, theirs stands, and only our later changes are added."""
     repository = worktree.repository
@@ -72,12 +83,16 @@ async def take_in(worktree: Worktree, head: str, theirs: str, seen: str | None) 
 async def _start_of_change(context: StepContext, head: str, upstream: str) -> str:
     """A recorded start that `upstream` lacks, as when a parent was squashed; else the fork.
 
-    A person's push can bring back a start that the base dropped earlier, so that is looked for first.
+    A person's push can bring back a start that the base dropped earlier, so those count too.
     """
     repository = context.run.repository
-    for start in filter(None, (context.state.branch.dropped, context.state.at.base)):
-        if await repository.is_ancestor(start, head) and not await repository.is_ancestor(start, upstream):
-            return start
+    starts = [
+        start
+        for start in (*context.state.branch.dropped, context.state.at.base)
+        if await repository.is_ancestor(start, head) and not await repository.is_ancestor(start, upstream)
+    ]
+    if starts:
+        return (await independent(repository.git, starts))[0]
     return await merge_base(repository.git, upstream, head)
 
 
