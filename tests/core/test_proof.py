@@ -17,8 +17,10 @@ FIXED = [
     "cart_test.go::TestTotal/with_discount",
 ]
 OLD = ["tests/test_a.py::test_one", "tests/test_a.py::test_rows[1]", "tests/test_a.py::test_same_name"]
+OLD += ["csv.test.js::returns an error", "csv.test.js::parseLine", "csv.test.js::quotes are kept"]
 STATUSES = dict.fromkeys([*FIXED, *OLD, "tests/test_a.py::test_needs_a_package"], "passed")
 STATUSES |= dict.fromkeys(["tests/test_a.py::test_skipped", "TestSlow"], "skipped")
+STATUSES |= dict.fromkeys(["csv.test.js::quotes", "slug.test.js::spaces twice"], "skipped")
 LENGTHS = {
     "README.md": 295,
     "Makefile": 4,
@@ -34,6 +36,7 @@ LENGTHS = {
     "test_basket.py": 10,
     "slug.test.js": 10,
     "cart_test.go": 10,
+    "csv.test.js": 10,
 }
 
 
@@ -60,6 +63,8 @@ def checked(evidence, criterion="", status="met", **more):
             "Totals.test_free_shipping",
             "the test 'turns spaces into dashes'",
             "slug.test.js::spaces",
+            "slug.test.js > spaces",
+            "It turns spaces into dashes",
             "TestTotal/with_discount",
         ],
         "passed_before": [
@@ -67,11 +72,15 @@ def checked(evidence, criterion="", status="met", **more):
             "tests/test_a.py::test_rows[1]",
             "tests/test_a.py::test_same_name",
             "test_same_name in tests/test_a.py",
+            "csv.test.js::quotes are kept",
+            "the test 'returns an error'",
+            "parseLine in csv.test.js",
             "test_one, and src/shop/cart.py:3",
         ],
         "cited": [
             "src/shop/cart.py:20",
             "cart.py:2-7",
+            "`parseLine` at cart.py:2 returns an error",
             "shop/cart.py#L4",
             "(README.md, line 295)",
             "lines 3-4 of `README.md`",
@@ -116,6 +125,8 @@ def test_the_proof_is_computed_from_the_evidence(kind, texts):
         ("tests/test_a.py::test_new, documented at docs/new.md:1", "docs/new.md"),
         ("tests/test_a.py::test_on", "did not see tests/test_a.py::test_on pass"),
         ("tests/test_a.py::test_skipped", "did not see"),
+        ("test_skipped in tests/test_a.py", "did not see tests/test_a.py::test_skipped pass"),
+        ("the test 'spaces twice' in slug.test.js", "did not see slug.test.js::spaces twice pass"),
         ("see TestSlow.", "did not see TestSlow pass"),
     ],
 )

@@ -11,14 +11,12 @@ from msgspec.structs import replace
 from earnest.core.agent_results import Judged, Review
 from earnest.core.citations import Citation
 from earnest.core.evidence import TestStatus
+from earnest.core.named_tests import TestIndex, unknown_ids
 from earnest.core.record import Record
 
 ProofKind = Literal["red_to_green", "passed_before", "cited", "opinion"]
 STRONGEST_FIRST: tuple[ProofKind, ...] = get_args(ProofKind)
 
-_TEST_ID = re.compile(r"(?<![\w./-])[\w./-]+\.\w+(?:::\w+)+")
-_SEPARATOR = re.compile(r"::| > |(?<=\w)\.(?=test)")
-_NOT_PROSE = re.compile(r"\w*(?:_|[a-z][A-Z])[\w/]*|\S+(?: \S+){2,}")
 _MOST_SOURCES = 3
 
 
@@ -41,13 +39,11 @@ class TestHistory:
     passed_before: Collection[str] = ()
 
     @cached_property
-    def passed_by_name(self) -> dict[str, list[str]]:
-        """The tests that pass, by their own name: without file, class, group or parameters."""
-        by_name: dict[str, list[str]] = {}
-        for test, status in self.statuses.items():
-            if status == "passed":
-                by_name.setdefault(_SEPARATOR.split(_without_row(test))[-1], []).append(test)
-        return by_name
+    def index(self) -> TestIndex:
+        return TestIndex(self.statuses, self.fixed)
+
+    def passing(self, tests: Iterable[str]) -> list[str]:
+        return [test for test in tests if self.statuses[test] == "passed"]
 
 
 def with_proofs(
@@ -85,11 +81,11 @@ def without_tests_of(paths: Iterable[str], evidence: str) -> str:
 
 
 def _proof(judged: Judged, tests: TestHistory, cited: list[Citation], lengths: Mapping[str, int]) -> Proof:
-    named = _tests_named(judged.evidence, tests.passed_by_name)
+    named = tests.passing(test for meant in tests.index.named_in(judged.evidence) for test in meant)
     # A check that gives no per-test results is known by its name, which is often an ordinary word.
     whole_check = [name for name in [judged.evidence.strip(" `.")] if name in tests.fixed]
     places = [c.label() for c in cited if len(c.paths) == 1 and _exists(c, lengths)]
-    pointed_at = [] if named else [t for t in _tests_at(cited) if tests.statuses[t] == "passed"]
+    pointed_at = [] if named else tests.passing(_tests_at(cited))
     only_old = pointed_at if all(test in tests.passed_before for test in pointed_at) else []
     sources: dict[ProofKind, list[str]] = {
         "red_to_green": [test for test in named if test in tests.fixed] or whole_check,
@@ -105,9 +101,9 @@ def _proof(judged: Judged, tests: TestHistory, cited: list[Citation], lengths: M
 def _flaw(
     judged: Judged, proof: Proof, tests: TestHistory, cited: list[Citation], lengths: Mapping[str, int]
 ) -> str | None:
-    if tests.statuses and (unproven := _unproven_tests(judged.evidence, tests.statuses)):
+    if tests.statuses and (unproven := _unproven_tests(judged.evidence, tests)):
         return f"Earnest did not see {', '.join(unproven)} pass."
-    if (pointed_at := _tests_at(cited)) and all(tests.statuses[test] != "passed" for test in pointed_at):
+    if (pointed_at := _tests_at(cited)) and not tests.passing(pointed_at):
         return f"Earnest did not see {pointed_at[0]} pass."
     for citation in cited:
         if not citation.paths:
@@ -130,48 +126,7 @@ def _exists(citation: Citation, lengths: Mapping[str, int]) -> bool:
     return any(all(1 <= line <= lengths[path] for line in citation.lines) for path in citation.paths)
 
 
-def _tests_named(evidence: str, by_name: Mapping[str, list[str]]) -> list[str]:
-    """The tests that the text names: by id, by an id's ending, or by a name that cannot be plain prose."""
-    named = []
-    for name, namesakes in by_name.items():
-        if not name or name not in evidence:
-            continue
-        rows = [test for test in namesakes if "[" in test and test[test.rfind(name) :] in evidence]
-        candidates = rows or namesakes
-        if exact := [test for test in candidates if _names_id(evidence, _without_row(test))]:
-            named += exact
-        elif _NOT_PROSE.fullmatch(name) and _names(evidence, name):
-            in_file = [test for test in candidates if _names(evidence, _file_name(test))]
-            named += in_file or candidates
-    return named
-
-
-def _without_row(test: str) -> str:
-    file, separator, name = test.partition("::")
-    return f"{file}{separator}{name.partition('[')[0]}"
-
-
-def _file_name(test: str) -> str:
-    return test.partition("::")[0].rpartition("/")[2]
-
-
-def _names_id(text: str, test: str) -> bool:
-    """With as much of the file's path as the text gives."""
-    file, separator, name = test.partition("::")
-    if not separator:
-        return text.strip(" `.") == test
-    ending = rf"(?<![\w./-])([\w./-]*{re.escape(_file_name(test))})::{re.escape(name)}(?!\w)"
-    written = (path.removeprefix("./") for path in re.findall(ending, text))
-    return _names(text, test) or any(f"/{file}".endswith(f"/{path}") for path in written)
-
-
-def _unproven_tests(evidence: str, tests: Mapping[str, TestStatus]) -> list[str]:
-    passed = [test for test, status in tests.items() if status == "passed"]
-    not_passed = [test for test, status in tests.items() if status != "passed" and _names(evidence, test)]
-    cited = [found for found in _TEST_ID.findall(evidence) if re.search("test|spec", found, re.IGNORECASE)]
-    unknown = [found for found in cited if not any(_names(test, found.removeprefix("./")) for test in passed)]
-    return list(dict.fromkeys(not_passed + unknown))
-
-
-def _names(text: str, name: str) -> bool:
-    return name in text and re.search(rf"(?<!\w){re.escape(name)}(?!\w)", text) is not None
+def _unproven_tests(evidence: str, tests: TestHistory) -> list[str]:
+    named = tests.index.named_in(evidence)
+    not_passed = [meant[0] for meant in named if not tests.passing(meant)]
+    return not_passed or unknown_ids(evidence, tests.passing(tests.statuses))
