@@ -95,7 +95,9 @@ async def change_between(git: Git, base: Snapshot, head: Snapshot, classifier: T
         old_mode, new_mode, old_blob, new_blob, _ = facts.removeprefix(":").split()
         versions[path] = (Version(old_mode, old_blob), Version(new_mode, new_blob))
     candidates = [path for path in versions if classifier.kind(path) != "source"]
-    wanted = {*candidates, *filter(language_of, versions)}
+    # Only its first line tells whether a file without an extension is a script.
+    maybe_scripts = (path for path in versions if "." not in path.rpartition("/")[2])
+    wanted = {*candidates, *filter(language_of, versions), *maybe_scripts}
     contents = await read_blobs(git, [v.blob for path in wanted for v in versions[path] if v.is_file])
     for path in wanted:
         before, after = (Version(v.mode, v.blob, contents.get(v.blob)) for v in versions[path])

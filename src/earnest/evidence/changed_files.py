@@ -40,7 +40,8 @@ def _changed_file(path: str, before: Version, after: Version, classifier: TestFi
     role = "test" if classifier.kind(path) == "test" else role_of(path, before.content, after.content)
     language = language_of(path)
     if language is None:
-        unread = "There is no grammar for its language." if after.is_file and lacks_grammar(path) else ""
+        is_program = after.is_file and lacks_grammar(path, after.content)
+        unread = "There is no grammar for its language." if is_program else ""
         return ChangedFile(path, None, role, unread=unread)
     old, new = (
         Source(language, content) if content is not None and len(content) <= _LARGEST_PARSED else None

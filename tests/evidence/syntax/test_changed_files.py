@@ -112,11 +112,12 @@ def test_roles(path, before, role):
     ("path", "text", "problem"),
     [
         ("shop.rb", "puts 1\n", "no grammar"),
+        ("bin/shop", "#!/bin/sh\necho 1\n", "no grammar"),
         ("shop.py", "rate = 3\n" * 200_000, "larger than 1 MB"),
         ("shop.js", "const a = 1;\n) ) ( =>\n", "Line 2 could not be parsed"),
         ("shop.go", b"\xff\xfe\0(", "could not be parsed"),
     ],
-    ids=["no grammar", "huge", "malformed", "binary"],
+    ids=["no grammar", "script", "huge", "malformed", "binary"],
 )
 def test_what_cannot_be_read_says_why(path, text, problem):
     (file,) = files_of({}, {path: text})

@@ -51,9 +51,10 @@ def language_of(path: str) -> Language | None:
     return _BY_EXTENSION.get(_extension(path))
 
 
-def lacks_grammar(path: str) -> bool:
+def lacks_grammar(path: str, content: bytes | None) -> bool:
     """Whether the file is program source in a language that cannot be parsed here."""
-    return _extension(path) in _WITHOUT_GRAMMAR.split()
+    is_script = language_of(path) is None and (content or b"").startswith(b"#!")
+    return is_script or _extension(path) in _WITHOUT_GRAMMAR.split()
 
 
 def _extension(path: str) -> str:

@@ -31,7 +31,7 @@ _HEADER_BYTES = 600
 def role_of(path: str, before: bytes | None, after: bytes | None) -> Role:
     """For a file that is not on the test side."""
     is_beside_source = _patterns(_NOT_SHIPPED).match_file(_DOCS_FEATURE.sub(r"\1", path))
-    if not (language_of(path) or lacks_grammar(path)) or is_beside_source:
+    if not (language_of(path) or lacks_grammar(path, after or before)) or is_beside_source:
         return "other"
     # A header that the change itself adds to a written file must not hide that file.
     versions = [content for content in (before, after) if content is not None]
