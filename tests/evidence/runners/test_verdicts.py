@@ -135,7 +135,8 @@ def test_a_fix_a_refactoring_a_regression_and_a_rewritten_expectation_are_told_a
     stack = STACKS[runner]
     programs.use(monkeypatch, stack.programs)
     setup = f"ln -s {programs.node_modules()} node_modules" if stack.programs is programs.node else ""
-    rules = CheckConfig(setup=setup, checks=(Check("tests", stack.command, junit=stack.junit),))
+    checks = (Check("tests", stack.command, junit=stack.junit),)
+    rules = CheckConfig(setup=setup, checks=checks, mutation_budget=600)  # A busy machine needs over 20 s.
     base = at_home.commit(stack.project("count + 2", two=4))
     verifier = Verifier(Repository.containing(at_home.repo), rules, Launcher())
 
