@@ -128,14 +128,12 @@ def test_what_each_requirement_raises(require, strength, raised):
     assert [one.kind for one in as_required(notes, strength, require) if one.severity == "review"] == raised
 
 
-def test_a_new_script_that_nothing_loads_is_not_executed_and_a_generated_one_is_named(at_home, monkeypatch):
+def test_a_new_script_that_nothing_loads_is_not_executed_and_the_rest_are_named(at_home, monkeypatch):
     programs.use(monkeypatch, programs.node)
     # Enough files that the test is checked out at a later tick of the clock than the first of them.
     filler = {f"data/{n}.txt": str(n) for n in range(150)}
     at_home.commit({**filler, "test/a.test.js": "require('node:test')('a', () => {});"})
-    at_home.commit({"tax.js": "console.log(1);\n", "rates.js": "// @generated\nconsole.log(2);\n"})
-    findings = [(finding.kind, finding.subject) for finding in verify(at_home, "node --test").findings]
-    assert findings == [
-        ("unchecked", "rates.js"),
-        ("not_executed", "tax.js:1"),
-    ]
+    unmeasurable = {"rates.js": "// @generated\nconsole.log(2);\n", "bin/tax": "#!/bin/sh\necho 3\n"}
+    at_home.commit({"tax.js": "console.log(1);\n", **unmeasurable})
+    expected = {("unchecked", "rates.js"), ("unchecked", "bin/tax"), ("not_executed", "tax.js:1")}
+    assert found(verify(at_home, "node --test")) == expected
