@@ -27,3 +27,11 @@ def test_a_real_agent_reaches_its_model_and_what_it_runs_reaches_nothing_else(be
         reply = bench.call(agent, agent.shell(fetch), agent.result(DONE))
     assert (reply.failure, reply.result) == (None, DONE)
     assert allowed.asked and not other.asked
+
+
+def test_a_cloud_that_is_switched_off_is_not_allowed():
+    executor, off = (
+        Executor("claude", "claude"),
+        {"CLAUDE_CODE_USE_BEDROCK": "0", "CLAUDE_CODE_USE_VERTEX": "False"},
+    )
+    assert model_hosts(executor, off, []) == model_hosts(executor, {}, [])

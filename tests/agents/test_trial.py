@@ -34,6 +34,12 @@ def test_a_program_that_cannot_write_its_state_folder_has_started(project):
     assert project.run("--phases", "spec")["state"] == "planned"
 
 
+def test_a_program_whose_script_is_in_the_repository_is_not_tried_outside_it(project):
+    coder = {"id": "coder", "harness": "claude", "command": ["sh", "tools/claude.sh"], "roles": ["coder"]}
+    project.configure({"id": "scripted", "roles": ["planner", "reviewer"]}, coder)
+    assert project.run("--phases", "spec")["state"] == "planned"
+
+
 def test_a_start_is_remembered_until_the_program_changes(project):
     stand_in(project, "true")
     for name in ("1.md", "2.md"):

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import shutil
+import socket
 import sys
 import tarfile
 import zipfile
@@ -75,7 +76,7 @@ async def test_the_users_proxy_carries_what_is_allowed_and_its_password_stays_ou
     closed, attempts, shell, monkeypatch
 ):
     with serving() as theirs:
-        for name in ("HTTP_PROXY", "https_proxy"):
+        for name in ("HTTP_PROXY", "https_proxy", "npm_config_proxy", "CARGO_HTTP_PROXY", "PIP_PROXY"):
             monkeypatch.setenv(name, f"http://ada:p%40ss@{theirs.address}")
         launcher = replace(closed, allow=["*.shop.test"])
         got = await attempts(launcher, ["api.shop.test:80", "other.test:80"], ["proxy", "tunnel"])
@@ -87,6 +88,22 @@ async def test_the_users_proxy_carries_what_is_allowed_and_its_password_stays_ou
         "POST /tunnel data",
     ]
     assert theirs.headers[0]["Proxy-Authorization"] == "Basic YWRhOnBAc3M="
+
+
+async def test_a_services_variables_allow_no_host(closed, attempts):
+    with serving() as other:
+        launcher = replace(closed, variables={"PIP_INDEX_URL": other.url})
+        assert await attempts(launcher, [other.address]) == ["refused", "403", "refused"]
+    assert other.asked == []
+
+
+async def test_the_machines_name_resolver_is_out_of_reach(confined, closed, shell, home, monkeypatch):
+    monkeypatch.chdir(home)  # A socket's path must be short.
+    monkeypatch.setattr("earnest.system.launcher._RESOLVER_SOCKETS", [str(home / "resolver")])
+    with socket.socket(socket.AF_UNIX) as resolver:
+        resolver.bind("resolver")
+        is_there = shell(f"test -S {home}/resolver")
+        assert [(await launcher.run(is_there)).exit_code for launcher in (confined, closed)] == [0, 1]
 
 
 async def test_a_second_request_on_one_connection_is_not_passed_on(closed, shell, monkeypatch):

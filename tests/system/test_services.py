@@ -78,3 +78,22 @@ async def test_a_check_uses_postgresql(confined, shell, tree, tmp_path, on_path,
     async with running_services([service], launcher, tree, tmp_path) as served:
         done = await served.run(shell('psql "$DATABASE_URL" -Atqc "create table t (n int); select 6 * 7"'))
     assert done.tail == "42\n"
+
+
+@pytest.mark.programs
+async def test_a_probe_that_only_connects_waits_for_the_service_under_an_allowlist(confined, tree, tmp_path):
+    connect = f"{PYTHON} -S -c \"import socket; socket.create_connection(('127.0.0.1', {{port}}))\""
+    # It listens only once the probe has failed.
+    after_a_probe = f"until [ -e {{dir}}/probed ]; do sleep 0.05; done; {FILES.run}"
+    service = Service("files", after_a_probe, f"{connect} || ! touch {{dir}}/probed", FILES.env)
+    async with running_services([service], replace(confined, network="allowlist"), tree, tmp_path) as served:
+        assert accepts(served.variables["FILES_PORT"])
+
+
+@pytest.mark.programs
+async def test_its_variables_neither_show_nor_open_the_users_files(confined, shell, home):
+    (home / ".pgpass").write_text("secret")
+    (notes := home / "notes").mkdir()
+    launcher = replace(confined, variables={"PGPASSFILE": str(home / ".pgpass"), "GOCACHE": str(notes)})
+    done = await launcher.run(shell('cat "$PGPASSFILE"; touch "$GOCACHE/new"'))
+    assert "secret" not in done.tail and not (notes / "new").exists()

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
+from earnest.agents.harnesses.claude_provider import chosen_clouds
 from earnest.config.schema import Executor, HarnessName
 from earnest.core.allowlist import hosts_in
 
@@ -40,12 +41,12 @@ def model_hosts(executor: Executor, env: Mapping[str, str], flags: Sequence[str]
 
 def _cloud_hosts(env: Mapping[str, str]) -> list[str]:
     """Single hosts, since anyone can own a bucket under a cloud's domain."""
-    hosts = []
-    if env.get("CLAUDE_CODE_USE_BEDROCK"):
+    hosts, chosen = [], {cloud.switch for cloud in chosen_clouds(env)}
+    if "CLAUDE_CODE_USE_BEDROCK" in chosen:
         region = _region(env.get("AWS_REGION") or env.get("AWS_DEFAULT_REGION"), "us-east-1")
         services = ("bedrock-runtime", "bedrock", "sts", "oidc", "portal.sso")
         hosts += [f"{service}.{region}.amazonaws.com" for service in services]
-    if env.get("CLAUDE_CODE_USE_VERTEX"):
+    if "CLAUDE_CODE_USE_VERTEX" in chosen:
         regional = f"{_region(env.get('CLOUD_ML_REGION'), 'us-east5')}-aiplatform.googleapis.com"
         hosts += [regional, "aiplatform.googleapis.com", "oauth2.googleapis.com"]
     return hosts

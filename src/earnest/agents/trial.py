@@ -32,8 +32,8 @@ async def require_working(executor: Executor, launcher: Launcher, *, fresh: bool
     """
     search_path = own_variables(executor).get("PATH")
     found = CATALOG[executor.harness].program and shutil.which(program_of(executor)[0], path=search_path)
-    if not found or not Path(found).is_absolute():
-        return  # One that lies in the worktree cannot be tried before that exists.
+    if not found or _may_need_the_worktree([found, *program_of(executor)[1:]]):
+        return
     record = platformdirs.user_state_path("earnest") / "trials" / digest(executor)
     inputs = _inputs(Path(found), launcher)
     if not fresh and record.is_file() and record.read_text() == inputs:
@@ -42,6 +42,11 @@ async def require_working(executor: Executor, launcher: Launcher, *, fresh: bool
     if executor.harness == "codex" and not launcher.confines:
         await _require_codex_sandbox(executor, launcher)
     write_atomically(record, inputs, durable=False)
+
+
+def _may_need_the_worktree(words: list[str]) -> bool:
+    """As `./agent`, `node tools/agent.js` and `npx codex` do. The worktree does not exist yet."""
+    return not all(word.startswith(("/", "-")) for word in words)
 
 
 def _inputs(program: Path, launcher: Launcher) -> str:

@@ -29,6 +29,9 @@ if TYPE_CHECKING:
 
 __all__ = ["Child", "Command", "Finished", "Launcher"]
 
+# A network namespace does not cover sockets that are files. These would send out any name that is looked up.
+_RESOLVER_SOCKETS = ("/run/systemd/resolve/io.systemd.Resolve", "/run/nscd/socket")
+
 
 @dataclass(frozen=True)
 class Launcher:
@@ -100,15 +103,17 @@ class Launcher:
         registry, process_tree = ProcessRegistry(self.registry), ProcessTree.new(command.temporary)
         env = child_environment(self.pass_env, added) | process_tree.variables
         _require_program(command, env)
+        # Services' variables come from the repository, so they must not decide what the sandbox allows.
+        trusted_env = child_environment(self.pass_env, command.env)
         async with AsyncExitStack() as serving:
             cleanup = serving.enter_context(ExitStack())
             # Recorded before it exists, so that there is no moment at which a kill would lose it.
             registry.record(process_tree)
             cleanup.callback(registry.forget, process_tree)
             child = Child(command, process_tree, cleanup, keep_lines=keep_lines)
-            sandbox = self._sandbox_words(command, env, process_tree.scratch)
+            sandbox = self._sandbox_words(command, env, trusted_env, process_tree.scratch)
             if self.network == "allowlist":
-                namespace = cleanup.enter_context(closing(self._namespace(command, env)))
+                namespace = cleanup.enter_context(closing(self._namespace(command, trusted_env)))
                 argv = [*sandbox, *namespace.words, *command.argv]
                 await child.start(argv, env | namespace.variables, [namespace.inside.fileno()])
                 await serving.enter_async_context(namespace.served(child.note))
@@ -123,14 +128,15 @@ class Launcher:
             if sandbox and child.finished:
                 require_started(child.finished)
 
-    def _sandbox_words(self, command: Command, env: dict[str, str], scratch: Path) -> list[str]:
+    def _sandbox_words(
+        self, command: Command, env: dict[str, str], trusted_env: dict[str, str], scratch: Path
+    ) -> list[str]:
         if not self.confines:
             return []
-        env = env | {"PATH": visible_search_path(env)}
-        access = plan_access(command, env, writable=self.writable, hidden=self.hidden)
-        return confine(
-            command, env, access, scratch, self.private_files(), own_network=self.network != "open"
-        )
+        path, own_network = {"PATH": visible_search_path(env)}, self.network != "open"
+        hidden = [*self.hidden, *(_RESOLVER_SOCKETS if own_network else ())]
+        access = plan_access(command, trusted_env | path, writable=self.writable, hidden=hidden)
+        return confine(command, env | path, access, scratch, self.private_files(), own_network=own_network)
 
     def _namespace(self, command: Command, env: Mapping[str, str]) -> Namespace:
         from earnest.system.network.namespace import Namespace

@@ -57,6 +57,10 @@ class _Instance:
         return template.replace("{port}", str(self.port)).replace("{dir}", folder)
 
     @property
+    def address(self) -> str:
+        return f"127.0.0.1:{self.port}"
+
+    @property
     def variables(self) -> Mapping[str, str]:
         return {name: self.fill(value) for name, value in self.service.env.items()}
 
@@ -85,7 +89,7 @@ async def _running(
                 launcher,
                 variables={**launcher.variables, **instance.variables},
                 writable=(*launcher.writable, str(folder)),
-                allow=(*launcher.allow, f"127.0.0.1:{port}"),
+                allow=(*launcher.allow, instance.address),
             )
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(_serve, instance, launcher)
@@ -119,10 +123,17 @@ async def _wait_until_ready(instance: _Instance, launcher: Launcher) -> None:
 
 
 async def _is_ready(instance: _Instance, launcher: Launcher) -> bool:
-    if ready := instance.service.ready:
-        return (await launcher.run(instance.command(ready, instance.service.timeout))).exit_code == 0
+    if not (ready := instance.service.ready):
+        return await _accepts(instance.port)
+    if launcher.network == "allowlist" and not await _accepts(instance.port):
+        # An allowed port always accepts inside the sandbox, which would satisfy a probe such as `nc -z`.
+        launcher = replace(launcher, allow=[entry for entry in launcher.allow if entry != instance.address])
+    return (await launcher.run(instance.command(ready, instance.service.timeout))).exit_code == 0
+
+
+async def _accepts(port: int) -> bool:
     try:
-        await (await anyio.connect_tcp("127.0.0.1", instance.port)).aclose()
+        await (await anyio.connect_tcp("127.0.0.1", port)).aclose()
     except OSError:
         return False
     return True

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import socket
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
@@ -19,6 +20,7 @@ from earnest.system.network.streams import Connection, splice
 _FIRST_PROXY_PORT = 20128
 _OWN_HOSTS = "localhost,127.0.0.1,::1"
 _SERVICE_POLL_SECONDS = 0.05
+_PROXY_OF_A_TOOL = r"(?i)\w+_HTTPS?_PROXY|(NPM_CONFIG|PIP|YARN)_PROXY"
 
 Handler = Callable[[Connection], Awaitable[None]]
 
@@ -29,6 +31,7 @@ class Namespace:
     def __init__(self, allowlist: Allowlist, env: Mapping[str, str], serves: int | None) -> None:
         """`serves` is a port inside that others must be able to reach."""
         self._allowlist, self._upstream, self._serves = allowlist, users_proxies(env), serves
+        self._tool_proxies = [name for name in env if re.fullmatch(_PROXY_OF_A_TOOL, name)]
         self._proxy_port = next(p for p in count(_FIRST_PROXY_PORT) if p not in allowlist.loopback)
         self._channel, self.inside = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
         self._channel.setblocking(False)
@@ -38,7 +41,7 @@ class Namespace:
 
     @property
     def variables(self) -> dict[str, str]:
-        """They replace the user's own proxy settings, whose password so stays outside."""
+        """They replace the user's proxy variables, which keeps any password in those outside the sandbox."""
         proxy = f"http://127.0.0.1:{self._proxy_port}"
         upper = {"HTTP_PROXY": proxy, "HTTPS_PROXY": proxy, "ALL_PROXY": proxy, "NO_PROXY": _OWN_HOSTS}
         lower = {name.lower(): value for name, value in upper.items()}
@@ -46,6 +49,7 @@ class Namespace:
         return {
             **upper,
             **lower,
+            **dict.fromkeys(self._tool_proxies, proxy),
             "NODE_USE_ENV_PROXY": "1",
             "YARN_HTTP_PROXY": proxy,
             "YARN_HTTPS_PROXY": proxy,
@@ -53,7 +57,7 @@ class Namespace:
 
     @property
     def words(self) -> list[str]:
-        """Go between the sandbox's words and the command's."""
+        """The arguments that go between bubblewrap's and the command's."""
         ports = [self._proxy_port, *(port for port in self._allowlist.loopback if port != self._serves)]
         script = Path(__file__).with_name("enter.py").read_text()
         arguments = [str(self.inside.fileno()), "1" if self._serves else "0", ",".join(map(str, ports))]
