@@ -178,6 +178,11 @@ CASES = {
         f"{VENV} && {PIP} -e . pytest",
         [".venv/bin/python -m pytest", f"{PIP} black flake8 && {IN_VENV}make lint"],
     ),
+    "tests that only leave the special ones out": (
+        PACKAGE | workflow("pytest --ignore benchmarks -m 'not e2e'", "pytest e2e"),
+        f"{VENV} && {PIP} -e . pytest",
+        [f"{IN_VENV}pytest --ignore benchmarks -m 'not e2e'"],
+    ),
     "no tests": ({"pyproject.toml": PROJECT, "ruff.toml": ""}, f"{VENV} && {PIP} -e .", []),
     "ruff's settings alone": (
         PACKAGE | {"ruff.toml": ""},

@@ -48,7 +48,7 @@ def test_a_plan_in_which_no_test_passes_gives_way_and_is_not_tried_again(calc):
     assert [(c["command"], c["source"]) for c in evidence["checks"]] == [
         (DISCOVER, "the defaults for Python")
     ]
-    assert "No module named 'absent'" in details(evidence, "unchecked")["unittest"]
+    assert "No module named 'absent'" in details(evidence, "unchecked")["python3 -m unittest absent"]
     assert said.count("Checking the base") == 2
     assert CI not in verify(calc, {"README.md": ""})[1]
     assert CI in verify(calc, {"README.md": "Calc"}, "--fresh")[1]

@@ -101,7 +101,8 @@ async def _compare(project: Project, trial: Trial) -> Choice:
         run, first = await trial(plan), plan.checks[0]
         scores.append(score(plan, run))
         cause = run.setup_failure.partition("\n")[0] or cause_of(run.checks[first.name])
-        losses.append(NotRun(first.name, plan.sources[first.name], f"It did not work on the base: {cause}"))
+        command = first.run.rpartition(" && ")[2]
+        losses.append(NotRun(command, plan.sources[first.name], f"It did not work on the base: {cause}"))
         if scores[-1].is_sound:
             break
     winner = scores.index(best := max(scores))

@@ -46,7 +46,12 @@ _CACHES = {
     "uv": ("$UV_CACHE_DIR/", "$UV_PYTHON_INSTALL_DIR/", "$UV_TOOL_DIR/.lock", "$UV_TOOL_DIR/.gitignore"),
     "python3": ("$PIP_CACHE_DIR/", "$UV_CACHE_DIR/", "$POETRY_CACHE_DIR/"),
     "poetry": ("$POETRY_CACHE_DIR/",),
-    "node": ("$NPM_CONFIG_CACHE/", "$COREPACK_HOME/", "$XDG_CACHE_HOME/node-gyp/"),
+    "node": (
+        "$NPM_CONFIG_CACHE/",
+        "$COREPACK_HOME/",
+        "$XDG_CACHE_HOME/node-gyp/",
+        "$XDG_CACHE_HOME/standard/",
+    ),
     "pnpm": ("$PNPM_HOME/store/", "$PNPM_HOME/.tools/", "$XDG_CACHE_HOME/pnpm/", "$XDG_STATE_HOME/pnpm/"),
     "yarn": ("$YARN_CACHE_FOLDER/", "$HOME/.yarn/berry/", "$XDG_DATA_HOME/yarn/berry/"),
     "bun": ("$BUN_INSTALL_CACHE_DIR/",),
@@ -57,6 +62,7 @@ _CACHES = {
         *("$CARGO_HOME/.package-cache", "$CARGO_HOME/.package-cache-mutate"),
     ),
     "go": ("$GOCACHE/", "$GOMODCACHE/", "$GOPATH/pkg/sumdb/"),
+    "staticcheck": ("$XDG_CACHE_HOME/staticcheck/",),
     "golangci-lint": ("$XDG_CACHE_HOME/golangci-lint/",),
     "java": ("$HOME/.m2/repository/", "$HOME/.m2/wrapper/"),
     "javac": tuple(

@@ -30,6 +30,7 @@ _SPECIAL = re.compile(
     r"|--target[ =]|cargo hack|--benches",
     re.IGNORECASE,
 )
+_LEAVES_OUT = re.compile(r"--(ignore|exclude|deselect|skip)[\w-]*[= ]\S+|\bnot \w+|--doc\b")
 _PICKS_TESTS = re.compile(
     r"^pytest .*(-[km] (?!not )|\.py\b)|^go test .*-run\b"
     r"|^cargo test (\w|.*(-p|--package|--lib|--doc|--test) ?)"
@@ -112,8 +113,10 @@ def _refusal(job: Job, step: Step, purpose: Purpose, root: Folder) -> str:
         return reason
     if purpose.kind == "lint" and rewrites_files(reached):
         return "rewrites files"
-    described = f"{job.name} {step.command if purpose.kind == 'test' else ''}".replace("_", " ")
-    is_special = purpose.kind in ("test", "lint") and _SPECIAL.search(described.replace("--doc", ""))
+    described = f"{job.name} {step.command if purpose.kind == 'test' else ''}"
+    is_special = purpose.kind in ("test", "lint") and _SPECIAL.search(
+        _LEAVES_OUT.sub("", described).replace("_", " ")
+    )
     return refusal(step, reached, job.secrets) or (
         "is for a special platform or purpose" if is_special else ""
     )
