@@ -45,7 +45,7 @@ def test_a_start_is_remembered_until_the_program_changes(project):
     for name in ("1.md", "2.md"):
         project.run("--phases", "spec", issue=project.issue(name))
     assert (project.root / "starts").read_text() == "--version\n"
-    stand_in(project, "exit 1")
+    stand_in(project, "echo Cannot find module cli.js; exit 1")
     assert project.earnest("run", project.issue("3.md")).returncode == 2
 
 

@@ -21,7 +21,11 @@ _SECONDS = 120
 _SHOWN_OUTPUT = 600
 _CODEX_SANDBOX = ("sandbox", "-c", 'sandbox_mode="workspace-write"', "--", "true")
 _SANDBOX_ERROR = re.compile(r"^.*(bwrap|bubblewrap|namespace|landlock|seccomp|sandbox-exec).*$", re.I | re.M)
-_READ_ONLY = re.compile("EROFS|read-only file system", re.I)
+_NOT_EXECUTED = 126
+"""A shell's codes for a program that is missing or was killed start here."""
+_NOT_LOADED = re.compile(
+    "Cannot find (module|package)|ModuleNotFoundError|SyntaxError|Missing optional dep|GLIBC_"
+)
 _WITHOUT_CODEX_SANDBOX = re.compile("danger-full-access|--dangerously-bypass|--yolo")
 
 
@@ -59,8 +63,8 @@ def _inputs(program: Path, launcher: Launcher) -> str:
 
 async def _require_start(executor: Executor, launcher: Launcher) -> None:
     done = await _run(executor, launcher, "--version")
-    # Only a real call may write the program's state folders. One that says it cannot has started.
-    if done.exit_code and not _READ_ONLY.search(done.tail):
+    # Any other failure shows that it ran: a wrapper may not know the flag, and its state is read-only here.
+    if done.exit_code >= _NOT_EXECUTED or (done.exit_code and _NOT_LOADED.search(done.tail)):
         where = " in the sandbox" if launcher.confines else ""
         output = done.tail[-_SHOWN_OUTPUT:].strip()
         raise EarnestError(
