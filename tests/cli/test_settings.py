@@ -55,7 +55,7 @@ def test_flags_and_variables_become_plain_settings(at_home, monkeypatch):
 
 def test_help_shows_the_schema_s_words_and_no_hidden_flag():
     text = " ".join(CliRunner().invoke(probe, ["--help"]).stdout.split())
-    assert "--concurrency N Issues at once. [default: 3]" in text
+    assert "--concurrency N How many issues run at once. [default: 3]" in text
     assert "--no-mcp" not in text
 
 

@@ -12,7 +12,7 @@ import psutil
 import pytest
 from temporalio.api.enums.v1 import EventType
 
-from earnest.fleet.driver import MOST_SETBACKS
+from earnest.fleet.driver import MAX_FAILED_LEASES
 from tests.support.project import GOOD, ISSUE, PLAN, error, eventually
 from tests.support.temporal import held, release, until_held
 
@@ -162,7 +162,7 @@ def test_a_worker_without_a_token_pays_for_nothing_and_fails_no_issue_that_anoth
     with patch.dict(project.env, GITEA_TOKEN=""):
         [broken] = project.hire()
     project.earnest("run", numbers[1], "--phases", "spec", "--detach")
-    eventually(lambda: broken.log.read_text().count("There is no token") > MOST_SETBACKS)
+    eventually(lambda: broken.log.read_text().count("There is no token") > MAX_FAILED_LEASES)
     assert project.status(numbers[1])["state"] == "queued"
 
     broken.kill()

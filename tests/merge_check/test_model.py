@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from earnest.core.graph import shared_files, with_prerequisites
 from earnest.core.line_range import LineRange
 from earnest.merge_check.model import smallest_failing, without
-from earnest.merge_check.overlaps import defined_names, meet, telling_lines
+from earnest.merge_check.overlaps import defined_names, distinctive_lines, meet
 
 STACK = {"1": (), "2": ("1",), "3": (), "4": ("2",)}
 
@@ -70,4 +70,4 @@ def test_short_lines_imports_and_comments_tell_nothing():
         "# A remark of some length",
         " hashlib.md5(password)",
     ]
-    assert telling_lines(lines) == {"hashlib.md5(password)"}
+    assert distinctive_lines(lines) == {"hashlib.md5(password)"}

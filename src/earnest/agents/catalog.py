@@ -39,7 +39,7 @@ class Traits(Record, frozen=True):
         return self.has_shell
 
     def unenforceable(self, executor: Executor, *, mcp: bool = False, dollars: bool = False) -> list[str]:
-        """A sentence for each wish that it cannot see to. The call may have MCP servers and a budget."""
+        """A sentence for each setting that it cannot enforce. The call may have MCP servers and a budget."""
         gaps = list(self.caveats)
         if executor.max_turns and not self.caps_turns:
             gaps.append("cannot cap turns, so only the timeout bounds a call")

@@ -1,4 +1,4 @@
-"""What an agent says and does in one call, and the reply that it comes to."""
+"""What an agent says and does in one call, and the reply built from that."""
 
 import time
 from collections.abc import Awaitable, Callable
@@ -88,7 +88,7 @@ class Conversation:
         return line if len(line) <= 120 else line[:119] + "…"
 
     def end(self, finished: Finished) -> None:
-        """Takes in how the process ended. An error that the program reported says more."""
+        """Records how the process ended. An error that the program itself reported takes precedence."""
         self.finish_saying()
         if self.failure:
             return

@@ -16,5 +16,5 @@ from earnest.cli.steer import converse_and_conclude, steer
 @display_flags
 @json_option
 def command(issue: str, temporal: str | None, as_json: bool) -> None:
-    """Approve a plan that `--approve-plan` holds, and have it carried out."""
+    """Approve a plan that is waiting under `--approve-plan`, and continue the issue."""
     converse_and_conclude(steer(issue, temporal, approve), temporal, as_json)

@@ -32,8 +32,8 @@ from earnest.views.stderr import say
 def command(issues: tuple[str, ...], post: bool, as_json: bool, **flags: Any) -> None:
     """Triage issues before paying for the work: proceed, clarify, rewrite, merge, park or close.
 
-    Costs one reading call for each issue, and changes nothing without --post. Exits 0 if all were assessed,
-    whatever the advice, and 1 if not.
+    Costs one read-only agent call for each issue, and changes nothing without --post. Exits 0 if all were
+    assessed, whatever the advice, and 1 if not.
     """
     if not (issues or flags["label"] or flags["milestone"]):
         raise click.UsageError("Name issues, as in `earnest assess 12 13` or `earnest assess --label bug`.")

@@ -16,7 +16,7 @@ from earnest.git.repository import MARK
 
 @click.command("clean")
 @click.option("-d", "--dry-run", is_flag=True, help="Name what would be removed, and remove nothing.")
-@click.option("--checks", is_flag=True, help="Say what became of the check trees, even if they were empty.")
+@click.option("--checks", is_flag=True, help="Report on the check trees even if nothing was freed.")
 @json_option
 def command(dry_run: bool, checks: bool, as_json: bool) -> None:
     """Remove the worktrees of merged and abandoned issues.

@@ -32,7 +32,7 @@ _OPTIONS = [name for name in Options.__struct_fields__ if name not in ("run_budg
 @click.command("daemon")
 @click.option("--label", default="earnest", show_default=True, help="Take the open issues with this label.")
 @click.option(
-    "--interval", default="1m", show_default=True, metavar="TIME", help="Between looks at the forge."
+    "--interval", default="1m", show_default=True, metavar="TIME", help="Time between polls of the forge."
 )
 @click.option(
     "--max-rounds",

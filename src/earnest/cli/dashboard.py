@@ -10,7 +10,11 @@ from earnest.cli.common import here
 
 @click.command("dashboard")
 @click.option(
-    "--port", type=click.IntRange(0, 65535), default=3456, show_default=True, help="0 takes any free one."
+    "--port",
+    type=click.IntRange(0, 65535),
+    default=3456,
+    show_default=True,
+    help="The port; 0 picks a free one.",
 )
 @click.option("--open/--no-open", "opens", default=True, help="Open it in the browser. [default: on]")
 @click.option("--read-only", is_flag=True, help="Allow no action from the browser.")

@@ -26,10 +26,10 @@ _MOST_ISSUES = 20
 @click.option("-d", "--dry-run", is_flag=True, help="Show what would be imported, and change nothing.")
 @json_option
 def command(dry_run: bool, as_json: bool) -> None:
-    """Take over settings and history from sequant, and the roster from llm4ts.
+    """Import settings and history from sequant, and the roster from llm4ts.
 
     Their files stay as they are, and so does whatever your configuration says already. It is safe to run
-    again. The exit code is 1 if a damaged file was passed over.
+    again. The exit code is 1 if a damaged file was skipped.
     """
     repository = here()
     outcome = Importer(repository, dry_run).run()

@@ -27,11 +27,11 @@ _KINDS = {"prompts": "prompt", "transcripts": "transcript", "checks": "check"}
 
 @click.command("logs")
 @click.argument("issue", required=False, shell_complete=complete_issue)
-@click.option("-f", "--follow", "following", is_flag=True, help="Go on until the issue stops.")
+@click.option("-f", "--follow", "following", is_flag=True, help="Keep printing until the issue stops.")
 @click.option("-v", "--verbose", is_flag=True, help="Also show what its agents said and did.")
 @click.option("--prompts", is_flag=True, help="Print what its agents were asked.")
-@click.option("--transcripts", is_flag=True, help="Print its agents' own output, as it came.")
-@click.option("--checks", is_flag=True, help="Print the whole output of its red checks.")
+@click.option("--transcripts", is_flag=True, help="Print its agents' raw output.")
+@click.option("--checks", is_flag=True, help="Print the whole output of its failed checks.")
 @click.option("--phase", metavar="NAME", help="Only the files of this phase or check.")
 @click.option("-n", "--last", type=click.IntRange(1), metavar="N", help="Only the last N lines, or files.")
 @json_option
@@ -44,7 +44,7 @@ def command(
     as_json: bool,
     **wanted: bool,
 ) -> None:
-    """Show what happened to an issue, or lately to any."""
+    """Show an issue's history, or the latest events of all issues."""
     kinds = [kind for flag, kind in _KINDS.items() if wanted[flag]]
     if (kinds or verbose) and not issue:
         raise click.UsageError("Name an issue, as in `earnest logs 12 --verbose`.")

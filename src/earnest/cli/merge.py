@@ -30,9 +30,9 @@ _SECONDS: dict[str, Any] = {"metavar": "SECONDS", "show_default": True}
 @click.option("--resolve", is_flag=True, help="Have an agent resolve conflicts, on a branch of its own.")
 @click.option("--post", is_flag=True, help="Put the result on each pull request.")
 @click.option("--watch", is_flag=True, help="First wait for the forge's CI on each pull request.")
-@click.option("--interval", default=30, type=click.IntRange(1), help="Between looks at CI.", **_SECONDS)
+@click.option("--interval", default=30, type=click.IntRange(1), help="Time between polls of CI.", **_SECONDS)
 @click.option(
-    "--timeout", "ci_wait", default=1800, type=click.IntRange(0), help="To wait for CI.", **_SECONDS
+    "--timeout", "ci_wait", default=1800, type=click.IntRange(0), help="How long to wait for CI.", **_SECONDS
 )
 @option_flags("sandbox", "agent", "executors", "roster", "run_budget", "run_max_cost")
 @phase_flags

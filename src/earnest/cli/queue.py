@@ -35,19 +35,26 @@ _COUNT = click.IntRange(1)
 )
 @click.option("--prompt", required=True, help="What to do with {item}.")
 @click.option("--done", metavar="COMMAND", required=True, help="Exits 0 once {item} is done.")
-@click.option("--shards", type=_COUNT, metavar="N", default=SHARDS, show_default=True, help="Items at once.")
+@click.option(
+    "--shards",
+    type=_COUNT,
+    metavar="N",
+    default=SHARDS,
+    show_default=True,
+    help="How many items run at once.",
+)
 @click.option(
     "--max-rounds",
     type=_COUNT,
     metavar="N",
     default=MAX_ROUNDS,
     show_default=True,
-    help="Tries for one item.",
+    help="The most attempts for one item.",
 )
 @click.option(
-    "--ledger", type=click.Path(dir_okay=False, path_type=Path), help="Append each try to this file."
+    "--ledger", type=click.Path(dir_okay=False, path_type=Path), help="Append each attempt to this file."
 )
-@click.option("--name", metavar="NAME", help="Work on queue/NAME, which then outlasts a change of prompt.")
+@click.option("--name", metavar="NAME", help="Use the branch queue/NAME, even after the prompt changes.")
 @click.option("--pr", "pull", is_flag=True, help="Push the branch and open a pull request.")
 @option_flags("base", "timeout", "retry", "auto_wait", "run_budget", "run_max_cost")
 @option_flags("agent", "executors", "roster", "sandbox")

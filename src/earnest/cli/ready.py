@@ -29,7 +29,7 @@ from earnest.engine.run_batch import run_batch
 @display_flags
 @json_option
 def command(issue: str, branch: str | None, as_json: bool, **flags: Any) -> None:
-    """Hold an issue's work to a second, independent review, and fix what it finds.
+    """Give an issue's work a second, independent review, and fix what it finds.
 
     Under the policy `ac` every criterion must be shown to be met. Under `a-plus` the findings are fixed too.
     """

@@ -24,12 +24,12 @@ from earnest.views.summaries import summaries_json
 
 @click.command("resume")
 @click.argument("issues", nargs=-1, shell_complete=complete_issue)
-@click.option("-d", "--dry-run", is_flag=True, help="Name what would go on, and stop.")
+@click.option("-d", "--dry-run", is_flag=True, help="List what would be resumed, and stop.")
 @temporal_option
 @display_flags
 @json_option
 def command(issues: tuple[str, ...], dry_run: bool, temporal: str | None, as_json: bool) -> None:
-    """Go on with what was interrupted, or halted and is now due, with its original options.
+    """Continue interrupted issues, and halted ones that are due, with their original options.
 
     It is safe to run from cron. A named issue is tried at once, whatever stopped it.
     """

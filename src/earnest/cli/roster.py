@@ -30,7 +30,7 @@ def _roster(flags: dict[str, Any]) -> Roster:
 @json_option
 @click.pass_context
 def command(context: click.Context, /, as_json: bool, **flags: Any) -> None:
-    """Show the executors, their roles, and which of them are out."""
+    """Show the executors, their roles, and which of them are unavailable."""
     if context.invoked_subcommand:
         if as_json or any(flags.values()):
             raise click.UsageError(f"Options go after `{context.invoked_subcommand}`.")
@@ -59,7 +59,7 @@ def pause(executor: str, duration: str | None, **flags: Any) -> None:
 @click.argument("executor", metavar="ID")
 @option_flags("roster")
 def resume(executor: str, **flags: Any) -> None:
-    """Put an executor back, whether it was paused or had met a limit."""
+    """Make an executor available again, after a pause or a usage limit."""
     _store_of(executor, flags).lift(executor)
     click.echo(f"{executor} is available.")
 

@@ -8,7 +8,7 @@ from typing import TypeVar
 import anyio
 
 from earnest.errors import first_cause
-from earnest.git.cli import cut_git_short
+from earnest.git.cli import interrupt_git
 from earnest.views.stderr import say
 
 T = TypeVar("T")
@@ -57,4 +57,4 @@ async def _heed_insistence(signals: AsyncIterator[signal.Signals]) -> None:
             pass
     say("Still stopping. If git is waiting for something, another signal cuts it short.")
     async for _ in signals:
-        cut_git_short()
+        interrupt_git()

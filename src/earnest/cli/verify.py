@@ -23,7 +23,7 @@ from earnest.reports.evidence import evidence_json, evidence_markdown, evidence_
 @click.option(
     "--rules", metavar="JSON", help="Judge by these settings, as a report's `Reproduce` line gives them."
 )
-@click.option("--fresh", is_flag=True, help="Run everything anew, whatever earlier runs showed.")
+@click.option("--fresh", is_flag=True, help="Run every check again, without the cache.")
 @click.option(
     "--format",
     "form",

@@ -1,4 +1,4 @@
-"""What keeps the daemon from an issue. It looks every minute for months, so each thing is said once."""
+"""The daemon's errors and notes. It polls every minute for months, so each is printed only once."""
 
 import time
 from collections.abc import Callable, Collection, Iterator
@@ -37,7 +37,7 @@ class ErrorLog:
     def catching(self, subject: str) -> Iterator[None]:
         try:
             yield
-        except Exception as caught:  # noqa: BLE001 (one error must not end the care of every issue)
+        except Exception as caught:  # noqa: BLE001 (one error must not stop work on the other issues)
             self.any_error = True
             error = first_cause(caught)
             if isinstance(error, EarnestError):

@@ -1,4 +1,4 @@
-"""The daemon's loop: look at the forge, make each issue's next move, and wait."""
+"""The daemon's loop: poll the forge, take each issue's next action, and wait."""
 
 import time
 from collections.abc import Awaitable, Callable, Mapping
@@ -52,13 +52,13 @@ class DaemonResult:
 
 @dataclass(frozen=True)
 class _Poll:
-    """How things stood at the start of one look."""
+    """How things stood at the start of one poll."""
 
     labelled: list[str]
     known: Mapping[str, Summary]
     tasks: TaskGroup
     waits: dict[str, list[str]] = field(default_factory=dict)
-    """The issues that could not move, and those that each waits for."""
+    """The issues that could not start, and those that each waits for."""
 
     def unclosed(self, issues: tuple[str, ...]) -> tuple[str, ...]:
         """Work that has begun does not wait for a closed parent: it is blocked, and a person is told."""
@@ -73,32 +73,32 @@ class Daemon:
     def __init__(
         self, context: RunContext, runner: Runner, options: DaemonOptions, open_context: OpenContext
     ) -> None:
-        """`context` only looks. Each round gets its own from `open_context`."""
+        """`context` is only for reading. Each round gets its own from `open_context`."""
         self._context, self._runner, self._options = context, runner, options
-        self._rounds = IssueLauncher(runner, open_context, options.overrides)
+        self._launcher = IssueLauncher(runner, open_context, options.overrides)
         self._notices = Notices(context, options)
         self._errors = ErrorLog(context.notify)
         self._running: set[str] = set()
-        self._moved: set[str] = set()
-        """Once an interval is enough for an issue: one that fails at once would otherwise spin."""
-        self._swept: set[str] = set()
+        self._acted_on: set[str] = set()
+        """The issues acted on in this interval. One that fails at once would otherwise loop."""
+        self._cleaned: set[str] = set()
         self._changed = anyio.Event()
 
     async def once(self) -> DaemonResult:
-        """Does all that is due, and what falls due through that."""
+        """Does all that is due, and all that becomes due as a result."""
         async with anyio.create_task_group() as tasks:
             await self._poll(tasks)
             while self._running or self._changed.is_set():
                 await self._changed.wait()
                 await self._poll(tasks)
-        moved = [summary for summary in await self._runner.summaries() if summary.id in self._moved]
+        moved = [summary for summary in await self._runner.summaries() if summary.id in self._acted_on]
         return DaemonResult(sorted(moved, key=lambda summary: summary.submitted_at), self._errors.any_error)
 
     async def serve(self, interval: float) -> None:
-        """Until it is cancelled. The end of a round adds a look, and does not put off the next."""
+        """Until it is cancelled. The end of a round causes an extra poll, without delaying the next."""
         async with anyio.create_task_group() as tasks:
             while True:
-                self._moved.clear()
+                self._acted_on.clear()
                 await self._poll(tasks)
                 due = anyio.current_time() + interval
                 while await self._changes_before(due):
@@ -122,13 +122,13 @@ class Daemon:
 
     async def _process_all(self, poll: _Poll) -> None:
         closed = {issue for issue, summary in poll.known.items() if summary.state in CLOSED}
-        for issue in sorted(closed - self._swept):
+        for issue in sorted(closed - self._cleaned):
             with self._errors.catching(f"#{issue}"):
-                await self._sweep(issue)
+                await self._clean(issue)
         for issue in closed.intersection(poll.labelled):
             over = f"is {poll.known[issue].state}, and is run again only by `earnest run {issue} --force`"
             self._errors.say(f"#{issue}", over)
-        self._swept = closed
+        self._cleaned = closed
 
         # Open pull requests come before new issues, and of those the one that has waited longest.
         by_age = sorted(poll.known.values(), key=lambda summary: summary.updated_at)
@@ -146,7 +146,7 @@ class Daemon:
                 await self._notices.report_cycle(cycle)
             del poll.waits[cycle[0]]
 
-    async def _sweep(self, issue: str) -> None:
+    async def _clean(self, issue: str) -> None:
         if cleaning := await self._runner.clean(issue):
             kept = f"kept {cleaning.worktree}: {cleaning.kept_because}"
             self._errors.say(f"#{issue}", kept if cleaning.kept_because else f"removed {cleaning.worktree}")
@@ -156,7 +156,7 @@ class Daemon:
         news = await outside_change(self._context, state) if state else None
         if state and isinstance(news, Ended):
             if await self._runner.record(state, [news]):
-                self._moved.add(issue)
+                self._acted_on.add(issue)
                 self._changed.set()
             return
         if state is None and not self._may_start(issue):
@@ -173,15 +173,15 @@ class Daemon:
             seen = replace(seen, placed=resolve_dependencies(state.job, parents))
         if issue in poll.labelled and context is self._context:  # Else the label is on another issue.
             seen = replace(seen, labelled=True, issue=await self._text_to_start(issue, state))
-        if move := next_action(state, seen, self._options.max_rounds, time.time()):
-            await self._make(move, issue, state, poll)
+        if action := next_action(state, seen, self._options.max_rounds, time.time()):
+            await self._act(action, issue, state, poll)
         if state is None:
             return
-        ending = unchecked_ending(state, push, move)
-        if not ending and (ending := unmet_ending(state, seen, move)):
+        ending = unchecked_ending(state, push, action)
+        if not ending and (ending := unmet_ending(state, seen, action)):
             await self._notices.report_on_draft(state, ending)
         if ending and await self._runner.record(state, [Ended(ending)]):
-            self._moved.add(issue)
+            self._acted_on.add(issue)
             [summary] = await self._runner.named([issue])
             await tell(self._context, summary)
 
@@ -199,26 +199,26 @@ class Daemon:
             await self._notices.refuse(issue)
         return approved
 
-    async def _make(self, move: Action, issue: str, state: State | None, poll: _Poll) -> None:
-        match move:
-            case Start(text, flags) if self._has_turn(issue, text.depends_on, poll):
-                self._launch(issue, partial(self._rounds.start, text, flags), poll.tasks)
-            case Continue(requests, new_base) if state and self._has_turn(
+    async def _act(self, action: Action, issue: str, state: State | None, poll: _Poll) -> None:
+        match action:
+            case Start(text, flags) if self._is_unblocked(issue, text.depends_on, poll):
+                self._launch(issue, partial(self._launcher.start, text, flags), poll.tasks)
+            case Continue(requests, new_base) if state and self._is_unblocked(
                 issue, poll.unclosed(state.job.after), poll
             ):
                 job = replace(state.job, base=new_base or state.job.base)
                 if await self._runner.record(state, requests):
-                    self._launch(issue, partial(self._rounds.go_on, job), poll.tasks)
+                    self._launch(issue, partial(self._launcher.go_on, job), poll.tasks)
             case AskForPerson() if state:
-                await self._notices.ask_for_person(state, move)
+                await self._notices.ask_for_person(state, action)
 
     def _may_start(self, issue: str) -> bool:
         has_room = len(self._running) < self._context.settings.run.concurrency
-        return has_room and issue not in self._moved and issue not in self._rounds.set_aside
+        return has_room and issue not in self._acted_on and issue not in self._launcher.set_aside
 
-    def _has_turn(self, issue: str, parents: tuple[str, ...], poll: _Poll) -> bool:
-        just_moved = [parent for parent in parents if parent in self._running]
-        if waits := just_moved or awaited(parents, poll.known, poll.labelled):
+    def _is_unblocked(self, issue: str, parents: tuple[str, ...], poll: _Poll) -> bool:
+        running = [parent for parent in parents if parent in self._running]
+        if waits := running or awaited(parents, poll.known, poll.labelled):
             poll.waits[issue] = waits
             self._errors.say(f"#{issue}", f"waits for {', '.join(f'#{parent}' for parent in waits)}")
         return not waits and self._may_start(issue)
@@ -232,5 +232,5 @@ class Daemon:
             self._changed.set()
 
         self._running.add(issue)
-        self._moved.add(issue)
+        self._acted_on.add(issue)
         tasks.start_soon(run)

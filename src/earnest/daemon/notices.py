@@ -23,7 +23,7 @@ class Notices:
     def __init__(self, context: RunContext, options: DaemonOptions) -> None:
         self._context, self._options = context, options
         self._posted: set[tuple[str, str]] = set()
-        """Issues and keys, which saves asking the forge at every look."""
+        """Issues and keys, which saves asking the forge at every poll."""
 
     def forget_all_but(self, issues: Collection[str]) -> None:
         self._posted = {(issue, key) for issue, key in self._posted if issue in issues}
@@ -70,7 +70,7 @@ class Notices:
             )
 
     async def report_on_draft(self, state: State, ending: Ending) -> None:
-        """Shows an ending that no run came to: in the report, and on the pull request, now a draft."""
+        """Puts an ending that was decided without a run in the report, and on the draft pull request."""
         report = redact(issue_report(state, ending))
         if state.report:
             write_atomically(Path(state.report), report, durable=False)

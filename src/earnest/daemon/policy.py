@@ -25,7 +25,7 @@ _SPEND_LIMITS = ("TOKEN_BUDGET", "COST_BUDGET")
 
 
 class ForgeSnapshot(Record, frozen=True):
-    """What one look at the forge showed of an issue that is still open."""
+    """What one poll of the forge showed of an issue that is still open."""
 
     labelled: bool = False
     issue: Issue | None = None
@@ -60,7 +60,7 @@ Action = Start | Continue | AskForPerson
 
 
 def is_watched(summary: Summary, label: str) -> bool:
-    """Whether an issue that was run here is any of the daemon's business."""
+    """Whether an issue that was run here is one that the daemon looks after."""
     if summary.state in CLOSED:
         return False
     had_label = summary.file is None and label.casefold() in map(str.casefold, summary.labels)
@@ -113,8 +113,8 @@ def next_action(state: State | None, seen: ForgeSnapshot, max_rounds: int, now: 
             if not state.submission.aborted and (state.submission.unattended or seen.labelled)
             else None
         )
-    if _goes_on(state, ending, math.inf):
-        return Continue() if _goes_on(state, ending, now) else None
+    if _continues(state, ending, math.inf):
+        return Continue() if _continues(state, ending, now) else None
     if seen.issue:
         # The flags that asked only for a plan would only give another.
         return Start(seen.issue, {} if ending == _ONLY_PLANNED else state.job.overrides)
@@ -123,8 +123,8 @@ def next_action(state: State | None, seen: ForgeSnapshot, max_rounds: int, now: 
     return _follow_up(state, ending, seen, max_rounds)
 
 
-def _goes_on(state: State, ending: Ending, now: float) -> bool:
-    """By itself, by this time."""
+def _continues(state: State, ending: Ending, now: float) -> bool:
+    """Whether it continues without a person by this time."""
     if ending.state == "failed" and ending.reason in _PASSING_FAILURES:
         tried = state.unattended.idle_resumes
         return tried < len(RETRY_PAUSES) and now >= state.updated_at + RETRY_PAUSES[tried]

@@ -34,7 +34,7 @@ async def _poll_pull(context: RunContext, state: State) -> ForgeSnapshot:
         return ForgeSnapshot()
     requests: list[Word] = [_from_ci(failure) for failure in (await forge.ci(pull.head)).failures]
     requests += words_on_pull(state, await forge.feedback(pull.number))
-    # Keyed by the head alone: a conflict that was given up on is not bought again as the base moves on.
+    # Keyed by the head alone: a conflict that was given up on is not paid for again when the base moves.
     conflict = Requested(f"conflict-{pull.head}", "conflict")
     if conflict.key not in state.request_keys and await _conflicts(context, forge, state, pull):
         requests.append(conflict)

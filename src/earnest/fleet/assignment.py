@@ -1,4 +1,4 @@
-"""One issue's stay on this worker. Its steps run as they do locally, on a scratch copy of the record."""
+"""One issue on this worker. Its steps run as they do locally, on a temporary copy of its journal."""
 
 from __future__ import annotations
 
@@ -43,19 +43,19 @@ _TOO_LARGE = Failure(
 
 @dataclass(frozen=True)
 class Host:
-    """The worker, as its seats need it."""
+    """What all of a worker's assignments share."""
 
     fleet: Fleet
     name: str
     repository: Repository
     settings: Callable[[], Settings]
-    """Read anew for each stay, so that a `git pull` needs no restart."""
+    """Read again for each assignment, so that a `git pull` needs no restart."""
     notify: Callable[[str], None]
     listener: Listener
     _rosters: dict[str, Roster] = field(default_factory=dict)
 
     def roster(self, settings: Settings, afresh: bool) -> Roster:
-        """Shared among stays, so that one refused key does not fail issue after issue."""
+        """Shared among assignments, so that one refused key does not fail issue after issue."""
         key = digest(settings.executors, settings.run.concurrency)
         if afresh or key not in self._rosters:
             self._rosters[key] = Roster(settings.executors, settings.run.concurrency)
@@ -63,72 +63,72 @@ class Host:
 
 
 class WorkerUnavailable(EarnestError):
-    """This worker's agents are out, and another's may not be."""
+    """This worker's agents are unavailable, and another's may not be."""
 
 
 class Assignment:
     """One issue while this worker has it."""
 
-    def __init__(self, host: Host, offer: Offer, step_context: StepContext, has: int) -> None:
+    def __init__(self, host: Host, offer: Offer, step_context: StepContext, entry_count: int) -> None:
         self._host, self._offer, self._step_context = host, offer, step_context
         self._transfer = CommitTransfer(step_context.run, step_context.state)
-        self._has = has
-        """How many entries both the workflow and this seat have."""
+        self._entry_count = entry_count
+        """How many entries both the workflow and this worker have."""
         self._unsent: list[Entry] = []
-        self._news, self._sending = anyio.Event(), anyio.Lock()
+        self._has_unsent, self._sending = anyio.Event(), anyio.Lock()
         self._working, self._step = anyio.Lock(), anyio.CancelScope()
-        self._vacated = anyio.Event()
-        self._trouble: Exception | None = None
-        step_context.history.journal.subscribe(self._heard)
+        self._released = anyio.Event()
+        self._error: Exception | None = None
+        step_context.history.journal.subscribe(self._on_entry)
 
-    async def occupy(self) -> None:
-        """Returns when the seat has been vacated and its last step has wound down."""
+    async def hold(self) -> None:
+        """Returns when the issue has been released and its last step has stopped."""
         try:
             lost = not await self._transfer.fetch()
-            await self._tell(
-                "seated", AssignmentAccepted(self._offer.tenure, self._host.name, self._has, lost)
+            await self._signal(
+                "seated", AssignmentAccepted(self._offer.lease, self._host.name, self._entry_count, lost)
             )
-            await self._vacated.wait()
+            await self._released.wait()
         finally:
-            self.vacate()
+            self.release()
             with anyio.CancelScope(shield=True):
                 async with self._working:
                     pass
-        if self._trouble:
-            raise self._trouble
+        if self._error:
+            raise self._error
         await self._transfer.clean_up()
 
     @property
-    def is_vacated(self) -> bool:
-        return self._vacated.is_set()
+    def is_released(self) -> bool:
+        return self._released.is_set()
 
-    def vacate(self) -> None:
-        self._vacated.set()
+    def release(self) -> None:
+        self._released.set()
         self._step.cancel()
 
-    async def perform(self, order: StepRequest, in_touch: Callable[[], bool]) -> None:
+    async def perform(self, request: StepRequest, is_connected: Callable[[], bool]) -> None:
         async with self._working:
-            if not self.is_vacated:
+            if not self.is_released:
                 try:
                     with anyio.CancelScope() as self._step:
-                        await self._perform(order, in_touch)
-                except Exception as error:  # noqa: BLE001 (`occupy` raises it)
-                    self._trouble = error
-                    self.vacate()
+                        await self._perform(request, is_connected)
+                except Exception as error:  # noqa: BLE001 (`hold` raises it)
+                    self._error = error
+                    self.release()
 
-    async def _perform(self, order: StepRequest, in_touch: Callable[[], bool]) -> None:
+    async def _perform(self, request: StepRequest, is_connected: Callable[[], bool]) -> None:
         history = self._step_context.history
-        for entry in order.news:
+        for entry in request.new_entries:
             history.append(entry.event, entry.at)
-        self._has, self._unsent = self._has + len(order.news), []
-        history.append(Started(order.step))
+        self._entry_count, self._unsent = self._entry_count + len(request.new_entries), []
+        history.append(Started(request.step))
         await self._send()  # Before any effect, so that a successor knows what was cut short.
-        if isinstance(order.step, Wait):
+        if isinstance(request.step, Wait):
             return  # The workflow does the waiting.
         try:
             async with anyio.create_task_group() as tasks:
                 tasks.start_soon(self._send_as_it_goes)
-                await self._take(order.step, in_touch)
+                await self._perform_and_record(request.step, is_connected)
                 tasks.cancel_scope.cancel()
             await self._send()
             if history.state.ending:
@@ -138,34 +138,34 @@ class Assignment:
             with anyio.move_on_after(_FINAL_SEND_SECONDS, shield=True):
                 await self._send()
 
-    async def _take(self, step: Step, in_touch: Callable[[], bool]) -> None:
+    async def _perform_and_record(self, step: Step, is_connected: Callable[[], bool]) -> None:
         event = _sendable(await perform(self._step_context, step))
         with anyio.CancelScope(shield=True):
-            if in_touch():
+            if is_connected():
                 # Saved first: the record must never name a commit that is still on its way.
                 await self._transfer.save(
                     getattr(event, "revision", None) or self._step_context.state.branch.revision
                 )
                 self._step_context.history.append(event)
 
-    def _heard(self, entry: Entry, _: State) -> None:
+    def _on_entry(self, entry: Entry, _: State) -> None:
         self._unsent.append(entry)
-        self._news.set()
+        self._has_unsent.set()
 
     async def _send_as_it_goes(self) -> None:
         while True:
-            await self._news.wait()
-            self._news = anyio.Event()
+            await self._has_unsent.wait()
+            self._has_unsent = anyio.Event()
             await self._send()
 
     async def _send(self) -> None:
         async with self._sending:
             if entries := tuple(self._unsent):
-                await self._tell("noted", EntriesAdded(self._offer.tenure, self._has, entries))
-                self._has += len(entries)
+                await self._signal("noted", EntriesAdded(self._offer.lease, self._entry_count, entries))
+                self._entry_count += len(entries)
                 del self._unsent[: len(entries)]
 
-    async def _tell(self, signal: str, message: AssignmentAccepted | EntriesAdded) -> None:
+    async def _signal(self, signal: str, message: AssignmentAccepted | EntriesAdded) -> None:
         """Outlasts a restart of the server, which an activity's result does not."""
         fleet = self._host.fleet
         while True:
@@ -199,19 +199,19 @@ async def open_assignment(host: Host, offer: Offer) -> AsyncIterator[Assignment]
             journal.subscribe(host.listener)
             settings = replace(settings, run=history.state.job.options)
             async with open_context(host.repository, settings, host.notify) as context:
-                context.roster = host.roster(settings, afresh=offer.insisting)
-                await _require_able(context, history.state, offer.insisting)
+                context.roster = host.roster(settings, afresh=offer.last_resort)
+                await _require_able(context, history.state, offer.last_resort)
                 yield Assignment(host, offer, StepContext(context, history), len(entries))
 
 
-async def _require_able(context: RunContext, state: State, insisting: bool) -> None:
+async def _require_able(context: RunContext, state: State, last_resort: bool) -> None:
     """What this worker could not finish, it leaves to another before any call is paid."""
     job, route = state.job, state.progress.route
     if job.issue.uses_remote:
         await context.forge()
     roles = require_servable(context.roster, job, route.phases if route else ())
     await require_working_agents(context)
-    for role in () if insisting else roles:
+    for role in () if last_resort else roles:
         try:
             await context.roster.available(role)
         except EarnestError as error:

@@ -74,7 +74,7 @@ class FleetRunner:
         return self._shown(issue, status)
 
     async def summaries(self, only: Sequence[str] | None = None) -> list[Summary]:
-        """The most recent first. Without a worker our copies stay behind, and the server's word counts."""
+        """The most recent first. Without a worker our copies lag, so the server's status is used."""
         found = await all_statuses(self.fleet) if only is None else []
         statuses: dict[str, WorkflowStatus | None] = {status.summary.id: status for status in found}
         ours = {summary.id: summary for summary in self.context.journal.summaries.recent() if summary.fleet}
@@ -82,7 +82,7 @@ class FleetRunner:
         for issue in dict.fromkeys((*statuses, *ours) if only is None else only):
             listed = statuses.get(issue)
             if only is None and not listed and ours[issue].state in CLOSED:
-                statuses[issue] = None  # The server has let go of it, and asking would grow with the years.
+                statuses[issue] = None  # Its workflow has closed, and such issues only grow in number.
             elif listed is None or listed.busy or self._is_behind(listed):
                 statuses[issue] = status = await status_of(self.fleet, issue)
                 if answering and status and self._is_behind(status):

@@ -18,7 +18,7 @@ class CommitTransfer:
         self._saved: str | None = None
 
     async def fetch(self) -> bool:
-        """Fetches the commits that the record speaks of. False if the issue's own are nowhere to be had."""
+        """Fetches the commits that the journal names. False if the issue's own cannot be found."""
         state, remote = self._state, self._context.remote
         if not state.job.issue.uses_remote:
             # The steps take a file issue's base from this clone, which nobody else keeps fresh.

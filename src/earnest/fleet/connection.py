@@ -1,4 +1,4 @@
-"""The Temporal server, as one repository's submitters and workers see it. Its failures come out in words."""
+"""The Temporal server, as one repository's submitters and workers see it."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ T = TypeVar("T")
 
 API_KEY = "TEMPORAL_API_KEY"
 RPC_TIMEOUT = timedelta(seconds=15)
-"""For one request."""
+"""The timeout of one request."""
 WORKER_STARTUP = 5
 """Seconds for a worker that was started along with the submitter."""
 
@@ -103,7 +103,7 @@ class Fleet:
         return await self._from_a_worker(attempt)
 
     async def entries(self, issue: str, after: int = 0) -> list[Entry]:
-        """The answer is no part of the history."""
+        """By a query, which adds nothing to the workflow's history."""
         entries: list[Entry] = []
 
         async def next_page(timeout: timedelta) -> Any:
@@ -117,7 +117,7 @@ class Fleet:
         return entries
 
     async def _from_a_worker(self, ask: Callable[[timedelta], Awaitable[T]]) -> T:
-        """One that is frozen or cut off swallows a request with each poll that it had open."""
+        """Retries, since each open poll of a frozen worker takes a request and never answers."""
         for seconds in _EARLY_ATTEMPTS:
             try:
                 with self.explained():
@@ -164,7 +164,7 @@ class Fleet:
 
     @contextmanager
     def explained(self) -> Iterator[None]:
-        """What may pass by itself is of the kind `outage`."""
+        """Turns Temporal's errors into `EarnestError`s. Temporary ones are of the kind `outage`."""
         try:
             yield
         except WorkflowQueryFailedError as error:

@@ -41,15 +41,15 @@ from earnest.fleet.messages import (
     WorkerFailure,
 )
 
-MOST_SETBACKS = 4
-"""Stays in a row that break off with no work done. An issue that kills its workers must not kill them all."""
+MAX_FAILED_LEASES = 4
+"""Leases in a row that may fail with no work done, so that one issue cannot crash every worker."""
 _LONGEST_PAUSE = 60
-_FIRST_REFUSAL = timedelta(seconds=10)
+_ANSWER_TIMEOUT = timedelta(seconds=10)
 """How long the worker that has the worktree gets to answer before any other may."""
 _UNBOUNDED = timedelta(days=365)
 """Steps time themselves out, and heartbeats tell of a dead worker."""
 _ONCE = RetryPolicy(maximum_attempts=1)
-_SILENCE = Failure(
+_NO_HEARTBEAT = Failure(
     "outage", "Its workers keep falling silent.\nLook in their logs for a crash or a lack of memory."
 )
 
@@ -58,9 +58,9 @@ _SILENCE = Failure(
 class _Lease:
     id: str
     hold: asyncio.Task[WorkerFailure | None]
-    """An activity that lasts for the stay. It fills one of the worker's slots, and its heartbeats go on."""
+    """An activity that lasts as long as the lease. It fills a worker's slot, and sends heartbeats."""
     worker: str | None = None
-    has: int = 0
+    entry_count: int = 0
 
 
 class Driver:
@@ -69,146 +69,152 @@ class Driver:
     def __init__(self, names: Names, log: EventLog, submission: Submission) -> None:
         self.submission, self.aborting = submission, False
         self._names, self._log = names, log
-        self._caller = timedelta(seconds=submission.takeover_after)
+        self._takeover_after = timedelta(seconds=submission.takeover_after)
         self._offered: _Lease | None = None
-        self._heard: _Lease | None = None
-        """Whose entries count. A worker that fell silent is still heard until any other is asked."""
-        self._setbacks = 0
+        self._current: _Lease | None = None
+        """The lease whose entries are accepted. A silent worker's still are, until another is asked."""
+        self._failed_leases = 0
         self._refusers: list[str] = []
-        self._insisting = False
+        self._last_resort = False
 
     @property
     def is_over(self) -> bool:
         return self.aborting or self._log.state.ending is not None
 
-    def seated(self, seated: AssignmentAccepted) -> None:
-        if (tenure := self._offered) and tenure.id == seated.tenure:
-            tenure.worker, tenure.has = seated.worker, seated.has
-            self._offered, self._heard, self._refusers = None, tenure, []
-            self._insisting = False
-            self._log.append(Assigned(seated.worker, seated.lost))
+    def on_accepted(self, accepted: AssignmentAccepted) -> None:
+        if (lease := self._offered) and lease.id == accepted.lease:
+            lease.worker, lease.entry_count = accepted.worker, accepted.entry_count
+            self._offered, self._current, self._refusers = None, lease, []
+            self._last_resort = False
+            self._log.append(Assigned(accepted.worker, accepted.lost))
 
-    def noted(self, noted: EntriesAdded) -> None:
-        if (tenure := self._heard) and tenure.id == noted.tenure:
-            entries = noted.entries[len(self._log.entries) - noted.after :]
+    def on_entries(self, added: EntriesAdded) -> None:
+        if (lease := self._current) and lease.id == added.lease:
+            entries = added.entries[len(self._log.entries) - added.after :]
             self._log.extend(entries)
-            tenure.has = max(tenure.has, noted.after + len(noted.entries))
+            lease.entry_count = max(lease.entry_count, added.after + len(added.entries))
             if any(isinstance(entry.event, Called | Checked | BaselineRan) for entry in entries):
-                self._setbacks = 0
+                self._failed_leases = 0
 
     async def drive(self) -> None:
-        home = self._log.state.worker
+        previous_worker = self._log.state.worker
         while not self.is_over:
             if wait := self._open_wait():
                 await self._sleep(wait)
-            elif tenure := await self._find_seat(home):
-                home = await self._stay(tenure)
+            elif lease := await self._find_worker(previous_worker):
+                previous_worker = await self._run_lease(lease)
             else:
-                home = None
+                previous_worker = None
         if not self._log.state.ending:
             self._log.append(MessageSent(workflow.uuid4().hex[:8], "abort"))
 
-    async def _find_seat(self, home: str | None) -> _Lease | None:
-        """On that worker, or else on the first that has room."""
-        self._offered = tenure = self._offer(home)
-        self._heard = self._heard if home else None
+    async def _find_worker(self, previous_worker: str | None) -> _Lease | None:
+        """Offers the issue to that worker or, with None, to the first that has room."""
+        self._offered = lease = self._offer(previous_worker)
+        self._current = self._current if previous_worker else None
         with suppress(TimeoutError):
             await workflow.wait_condition(
-                lambda: bool(tenure.worker) or tenure.hold.done() or self.aborting,
-                timeout=_FIRST_REFUSAL if home else None,
+                lambda: bool(lease.worker) or lease.hold.done() or self.aborting,
+                timeout=_ANSWER_TIMEOUT if previous_worker else None,
             )
-        if tenure.worker:
-            return tenure
+        if lease.worker:
+            return lease
         self._offered = None
-        trouble = await _outcome(tenure.hold)
-        if trouble and not home:
-            await (self._refused(trouble) if isinstance(trouble, WorkerFailure) else self._set_back(_SILENCE))
+        failed = await _outcome(lease.hold)
+        if failed and not previous_worker:
+            await (
+                self._refused(failed)
+                if isinstance(failed, WorkerFailure)
+                else self._count_failure(_NO_HEARTBEAT)
+            )
         return None
 
-    async def _stay(self, tenure: _Lease) -> str | None:
-        """Works there for as long as it can, and gives the worker to ask first next time."""
-        if await self._work(tenure):
-            await self._vacate(tenure)
-        trouble = await _outcome(tenure.hold)
-        if trouble is None:
-            return tenure.worker if self._open_wait() else None
-        if isinstance(trouble, WorkerFailure):
-            await self._set_back(trouble.failure)
+    async def _run_lease(self, lease: _Lease) -> str | None:
+        """Runs steps on that worker for as long as it can, and gives the worker to ask first next time."""
+        if await self._work(lease):
+            await self._release(lease)
+        failed = await _outcome(lease.hold)
+        if failed is None:
+            return lease.worker if self._open_wait() else None
+        if isinstance(failed, WorkerFailure):
+            await self._count_failure(failed.failure)
             return None
-        await self._set_back(_SILENCE)
-        # Silence may have been the server's, and then the worker still has its edits and its last result.
-        return tenure.worker
+        await self._count_failure(_NO_HEARTBEAT)
+        # Perhaps only the server was down. The worker then still has its edits and its last result.
+        return lease.worker
 
-    def _offer(self, home: str | None) -> _Lease:
+    def _offer(self, previous_worker: str | None) -> _Lease:
         agreement = self.submission.agreement
-        offer = Offer(self._log.issue, workflow.uuid4().hex, agreement, bool(home), self._insisting)
+        offer = Offer(
+            self._log.issue, workflow.uuid4().hex, agreement, bool(previous_worker), self._last_resort
+        )
         hold = workflow.start_activity(
             HOLD,
             offer,
             result_type=WorkerFailure,
-            task_queue=self._names.worker(home) if home else self._names.any_worker,
+            task_queue=self._names.worker(previous_worker) if previous_worker else self._names.any_worker,
             start_to_close_timeout=_UNBOUNDED,
-            heartbeat_timeout=self._caller,
+            heartbeat_timeout=self._takeover_after,
             retry_policy=_ONCE,
         )
-        return _Lease(offer.tenure, hold)
+        return _Lease(offer.lease, hold)
 
-    async def _work(self, tenure: _Lease) -> bool:
+    async def _work(self, lease: _Lease) -> bool:
         """False if the worker stopped answering."""
-        while not self.is_over and not tenure.hold.done():
+        while not self.is_over and not lease.hold.done():
             if wait := self._open_wait():
                 if wait.for_window:
                     break
                 await self._sleep(wait)
-            elif (stays := await self._perform(tenure)) is not True:
-                return stays is False or self.aborting
+            elif (continues := await self._perform(lease)) is not True:
+                return continues is False or self.aborting
         return True
 
-    async def _perform(self, tenure: _Lease) -> object:
-        """Whether the worker takes another step, or the error. What happened comes in through `noted`."""
+    async def _perform(self, lease: _Lease) -> object:
+        """Whether the worker takes another step, or the error. Its events come in through `on_entries`."""
         step = next_step(self._log.state)
-        assert step and tenure.worker
+        assert step and lease.worker
         performing = workflow.start_activity(
             PERFORM,
-            StepRequest(tenure.id, step, tuple(self._log.entries[tenure.has :])),
-            task_queue=self._names.worker(tenure.worker),
-            schedule_to_start_timeout=self._caller,
+            StepRequest(lease.id, step, tuple(self._log.entries[lease.entry_count :])),
+            task_queue=self._names.worker(lease.worker),
+            schedule_to_start_timeout=self._takeover_after,
             start_to_close_timeout=_UNBOUNDED,
-            heartbeat_timeout=self._caller,
+            heartbeat_timeout=self._takeover_after,
             retry_policy=_ONCE,
         )
-        tenure.has = len(self._log.entries)
-        await workflow.wait_condition(lambda: performing.done() or tenure.hold.done() or self.aborting)
+        lease.entry_count = len(self._log.entries)
+        await workflow.wait_condition(lambda: performing.done() or lease.hold.done() or self.aborting)
         return await _outcome(performing)
 
-    async def _vacate(self, tenure: _Lease) -> None:
+    async def _release(self, lease: _Lease) -> None:
         """Cancelling would do, but reaches the worker only with its next heartbeat."""
-        assert tenure.worker
-        if not tenure.hold.done():
-            queue = self._names.worker(tenure.worker)
-            telling = workflow.start_activity(
-                VACATE, tenure.id, task_queue=queue, start_to_close_timeout=_FIRST_REFUSAL
+        assert lease.worker
+        if not lease.hold.done():
+            queue = self._names.worker(lease.worker)
+            releasing = workflow.start_activity(
+                VACATE, lease.id, task_queue=queue, start_to_close_timeout=_ANSWER_TIMEOUT
             )
-            await workflow.wait_condition(tenure.hold.done)
-            await _outcome(telling)
+            await workflow.wait_condition(lease.hold.done)
+            await _outcome(releasing)
 
-    async def _refused(self, trouble: WorkerFailure) -> None:
-        """A broken worker is always free, so it gets most offers. Its word alone must not fail a backlog."""
-        self._refusers.append(trouble.worker)
-        others_agree = len(set(self._refusers)) >= min(trouble.workers, MOST_SETBACKS)
-        if trouble.reluctant and others_agree:
-            self._insisting = True  # It then waits, halts or fails as a local run does.
+    async def _refused(self, failed: WorkerFailure) -> None:
+        """A broken worker is always free, so it gets most offers. It alone must not fail every issue."""
+        self._refusers.append(failed.worker)
+        others_agree = len(set(self._refusers)) >= min(failed.workers, MAX_FAILED_LEASES)
+        if failed.would_take and others_agree:
+            self._last_resort = True  # It then waits, halts or fails as a local run does.
         else:
-            await self._pause_or_fail(trouble.failure, len(self._refusers), may_fail=others_agree)
+            await self._pause_or_fail(failed.failure, len(self._refusers), may_fail=others_agree)
 
-    async def _set_back(self, failure: Failure) -> None:
-        self._setbacks += 1
-        await self._pause_or_fail(failure, self._setbacks)
+    async def _count_failure(self, failure: Failure) -> None:
+        self._failed_leases += 1
+        await self._pause_or_fail(failure, self._failed_leases)
 
     async def _pause_or_fail(self, failure: Failure, tries: int, may_fail: bool = True) -> None:
         if self.is_over:
             return
-        if tries < MOST_SETBACKS or not may_fail:
+        if tries < MAX_FAILED_LEASES or not may_fail:
             await self._pause(min(tries - 1, _LONGEST_PAUSE))
         else:
             self._log.append(Failed(failure))

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+from msgspec import field
+
 from earnest.core.events import Entry, Event
 from earnest.core.failures import Failure
 from earnest.core.job import Job
@@ -19,14 +21,14 @@ HOLD, PERFORM, VACATE, SWEEP = "hold", "perform", "vacate", "sweep"
 """The activities."""
 
 OWN_OPTIONS = ("concurrency", "agent", "executors", "roster", "sandbox")
-"""Those that each worker decides for itself, whatever was submitted."""
+"""The options that each worker decides for itself, whatever was submitted."""
 
 Fields = dict[str, Any]
 """A `Summary` by name, so that it can gain fields."""
 
 
 class Names(Record, frozen=True):
-    """Where one repository's things are in a namespace."""
+    """The names of one repository's workflows and task queues in Temporal."""
 
     repository: str
 
@@ -69,7 +71,7 @@ class Submission(Record, frozen=True):
 
 
 class EventsToRecord(Record, frozen=True):
-    """What became of delivered work."""
+    """Events to add to an issue that is not running, such as its merge."""
 
     events: tuple[Event, ...]
     seen_at: float
@@ -87,13 +89,13 @@ class Offer(Record, frozen=True):
     """Asks a worker to take an issue."""
 
     issue: str
-    tenure: str
-    """Names one stay on one worker. The workflow hears only the latest."""
+    lease: str = field(name="tenure")
+    """The id of one worker's lease on the issue. The workflow accepts events only under the latest."""
     agreement: str
     returning: bool = False
     """Made only to the worker that has the worktree, which declines if it is full."""
-    insisting: bool = False
-    """The others have declined too, so a worker takes it even though its agents are out."""
+    last_resort: bool = field(default=False, name="insisting")
+    """The others have declined too, so a worker takes it even though its agents are unavailable."""
 
 
 class WorkerFailure(Record, frozen=True):
@@ -102,17 +104,17 @@ class WorkerFailure(Record, frozen=True):
     failure: Failure
     worker: str
     workers: int
-    """How many the fleet has."""
-    reluctant: bool = False
+    """How many workers the fleet has."""
+    would_take: bool = field(default=False, name="reluctant")
     """It would take the issue if no other did."""
 
 
 class AssignmentAccepted(Record, frozen=True):
     """A worker has taken the issue."""
 
-    tenure: str
+    lease: str = field(name="tenure")
     worker: str
-    has: int
+    entry_count: int = field(name="has")
     """How many entries the worker has read."""
     lost: bool = False
 
@@ -120,16 +122,16 @@ class AssignmentAccepted(Record, frozen=True):
 class StepRequest(Record, frozen=True):
     """Asks the issue's worker to perform a step."""
 
-    tenure: str
+    lease: str = field(name="tenure")
     step: Step
-    news: tuple[Entry, ...] = ()
-    """What the workflow itself has added since the worker last heard from it."""
+    new_entries: tuple[Entry, ...] = field(default=(), name="news")
+    """What the workflow itself has added since its last request to the worker."""
 
 
 class EntriesAdded(Record, frozen=True):
     """The events that a worker recorded during a step."""
 
-    tenure: str
+    lease: str = field(name="tenure")
     after: int
     """How many entries come before these, so that sending them twice does no harm."""
     entries: tuple[Entry, ...]

@@ -17,11 +17,11 @@ from earnest.system.locks import locked
 
 
 async def mirror(fleet: Fleet, context: RunContext, issue: str) -> None:
-    """No listener hears this, since most of it may be old news."""
+    """Listeners are not told, since most entries may be old."""
     state_dir = context.repository.state_dir
     async with locked(state_dir / "mirrors" / f"{issue}.lock"):
         with Journal(state_dir) as journal:
-            news = await _news(fleet, journal, issue)
+            news = await _new_entries(fleet, journal, issue)
             history = journal.history(issue)
             for entry in news:
                 event = entry.event
@@ -32,7 +32,7 @@ async def mirror(fleet: Fleet, context: RunContext, issue: str) -> None:
                 await _bring_branch(context, history.state, journal.entries(issue))
 
 
-async def _news(fleet: Fleet, journal: Journal, issue: str) -> list[Entry]:
+async def _new_entries(fleet: Fleet, journal: Journal, issue: str) -> list[Entry]:
     ours = journal.entries(issue)
     if ours:
         theirs = await fleet.entries(issue, after=len(ours) - 1)

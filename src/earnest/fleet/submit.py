@@ -18,7 +18,7 @@ from earnest.fleet.status import status_of
 
 
 async def submit(fleet: Fleet, context: RunContext, batch: Batch, *, force: bool, unattended: bool) -> None:
-    """Whatever can be refused is refused before the first issue goes."""
+    """All issues are validated before the first is sent."""
     submissions = {
         job.issue.id: replace(
             await _submission(fleet, context, job, force), unattended=unattended, fresh=batch.fresh
@@ -98,6 +98,6 @@ async def _send(fleet: Fleet, context: RunContext, submission: Submission) -> bo
                 context.notify(
                     f"#{issue} may still start. No later issue was sent: run the same command again."
                 )
-                error.exit_code = 1  # 2 would say that nothing has changed.
+                error.exit_code = 1  # Exit code 2 would say that nothing has changed.
             raise
     return taken

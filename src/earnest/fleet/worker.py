@@ -1,4 +1,4 @@
-"""A worker: it runs workflow code for any issue, and the steps of those that have a seat here."""
+"""A worker: it runs workflow code for any issue, and the steps of the issues that are assigned to it."""
 
 import math
 import os
@@ -26,7 +26,7 @@ from earnest.system.files import write_atomically
 from earnest.system.redaction import redact
 
 _BEATS = 5
-"""In one heartbeat timeout."""
+"""Heartbeats to send within one heartbeat timeout."""
 _ANY_TIME = timedelta(days=365)
 
 
@@ -46,7 +46,7 @@ class Heartbeat:
         assert timeout
         self.timeout, self._last = timeout.total_seconds(), time.time()
 
-    def in_touch(self) -> bool:
+    def is_connected(self) -> bool:
         return time.time() - self._last < self.timeout  # The wall clock, which goes on during a suspend.
 
     async def during(self, work: Callable[[], Awaitable[None]]) -> None:
@@ -58,7 +58,7 @@ class Heartbeat:
                 tasks.cancel_scope.cancel()
 
             tasks.start_soon(work_then_stop)
-            while self.in_touch():
+            while self.is_connected():
                 self._last = time.time()
                 activity.heartbeat()
                 await anyio.sleep(self.timeout / _BEATS)
@@ -71,9 +71,9 @@ class FleetWorker:
     def __init__(self, host: Host) -> None:
         self._host, self._settings = host, host.settings()
         self._remote = Remote(host.repository.git, self._settings.forge.branch_remote)
-        self._room = anyio.Semaphore(self._settings.run.concurrency)
+        self._slots = anyio.Semaphore(self._settings.run.concurrency)
         self._assignments: dict[str, Assignment] = {}
-        self._stays: dict[str, anyio.CancelScope] = {}
+        self._lease_scopes: dict[str, anyio.CancelScope] = {}
         """By issue."""
         self._draining = anyio.Event()
 
@@ -84,8 +84,8 @@ class FleetWorker:
     def stop(self) -> None:
         """Cuts the steps short too."""
         self.drain()
-        for stay in self._stays.values():
-            stay.cancel()
+        for scope in self._lease_scopes.values():
+            scope.cancel()
 
     async def check(self) -> None:
         """Refuses to start where every issue would fail, and ends the agents that a killed worker left."""
@@ -106,15 +106,15 @@ class FleetWorker:
             workflows=[IssueWorkflow],
             sticky_queue_schedule_to_start_timeout=timedelta(seconds=3),
         )
-        of_a_stay = [self.hold, self.perform, self.vacate]
-        own = self._polling(names.worker(self._host.name), of_a_stay, max_concurrent_activities=100 * slots)
+        of_a_lease = [self.hold, self.perform, self.vacate]
+        own = self._polling(names.worker(self._host.name), of_a_lease, max_concurrent_activities=100 * slots)
         offers = self._polling(names.any_worker, [self.hold], max_concurrent_activities=slots)
         try:
             async with common, own:
                 async with offers:
                     self._host.notify(f"{self._host.name} takes {slots} at a time from {names.repository}.")
                     await self._draining.wait()
-                while self._stays:
+                while self._lease_scopes:
                     await anyio.sleep(0.1)
         except RuntimeError as error:
             raise EarnestError(
@@ -129,7 +129,7 @@ class FleetWorker:
             activities=activities,
             graceful_shutdown_timeout=_ANY_TIME,
             max_heartbeat_throttle_interval=timedelta(seconds=1),
-            # Each waiting poll of a frozen worker swallows a task, which then has to time out.
+            # Each waiting poll of a frozen worker takes a task, which then has to time out.
             max_concurrent_activity_task_polls=1,
             max_concurrent_workflow_task_polls=2,
             **more,
@@ -137,16 +137,16 @@ class FleetWorker:
 
     @activity.defn(name=HOLD)
     async def hold(self, offer: Offer) -> WorkerFailure | None:
-        if earlier := self._stays.get(offer.issue):
+        if earlier := self._lease_scopes.get(offer.issue):
             earlier.cancel()
-        elif offer.returning and not self._room.value:
+        elif offer.returning and not self._slots.value:
             return None
         if self._draining.is_set():
             return None
-        self._stays[offer.issue] = stay = anyio.CancelScope()
-        pulse = Heartbeat()
+        self._lease_scopes[offer.issue] = scope = anyio.CancelScope()
+        heartbeat = Heartbeat()
         try:
-            await pulse.during(lambda: self._stay(offer, stay, pulse.timeout))
+            await heartbeat.during(lambda: self._run_lease(offer, scope, heartbeat.timeout))
         except Exception as error:  # noqa: BLE001 (the workflow records it)
             cause = first_cause(error)
             failure = _failure(cause)
@@ -154,36 +154,36 @@ class FleetWorker:
             workers = len(await self._host.fleet.workers())
             return WorkerFailure(failure, self._host.name, workers, isinstance(cause, WorkerUnavailable))
         finally:
-            if self._stays.get(offer.issue) is stay:
-                del self._stays[offer.issue]
+            if self._lease_scopes.get(offer.issue) is scope:
+                del self._lease_scopes[offer.issue]
         return None
 
-    async def _stay(self, offer: Offer, stay: anyio.CancelScope, timeout: float) -> None:
-        # Issues that came back can fill the room. An offer must not wait here while other workers are idle.
-        stay.deadline = anyio.current_time() + timeout
-        with stay:
-            async with self._room:
-                stay.deadline = math.inf
+    async def _run_lease(self, offer: Offer, scope: anyio.CancelScope, timeout: float) -> None:
+        # Returning issues can fill every slot. An offer must not wait here while other workers are idle.
+        scope.deadline = anyio.current_time() + timeout
+        with scope:
+            async with self._slots:
+                scope.deadline = math.inf
                 async with open_assignment(self._host, offer) as assignment:
-                    self._assignments[offer.tenure] = assignment
+                    self._assignments[offer.lease] = assignment
                     try:
-                        await assignment.occupy()
+                        await assignment.hold()
                     finally:
-                        del self._assignments[offer.tenure]
+                        del self._assignments[offer.lease]
 
     @activity.defn(name=PERFORM)
-    async def perform(self, order: StepRequest) -> bool:
+    async def perform(self, request: StepRequest) -> bool:
         """False if the issue must go elsewhere for its next step."""
-        assignment, pulse = self._assignments.get(order.tenure), Heartbeat()
+        assignment, heartbeat = self._assignments.get(request.lease), Heartbeat()
         if assignment is None or self._draining.is_set():
             return False
-        await pulse.during(lambda: assignment.perform(order, pulse.in_touch))
-        return pulse.in_touch() and not assignment.is_vacated
+        await heartbeat.during(lambda: assignment.perform(request, heartbeat.is_connected))
+        return heartbeat.is_connected() and not assignment.is_released
 
     @activity.defn(name=VACATE)
-    async def vacate(self, tenure: str) -> None:
-        if assignment := self._assignments.get(tenure):
-            assignment.vacate()
+    async def vacate(self, lease: str) -> None:
+        if assignment := self._assignments.get(lease):
+            assignment.release()
 
     @activity.defn(name=SWEEP)
     async def sweep(self, issue: str) -> None:

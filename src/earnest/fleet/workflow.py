@@ -45,14 +45,14 @@ class IssueWorkflow:
         while True:
             await workflow.wait_condition(lambda: bool(self._driver or self._askers or self._closing))
             if driver := self._driver:
-                await self._place(driver)
+                await self._await_dependencies(driver)
                 await driver.drive()
                 self._driver = None
                 self._publish_idle()
             elif self._askers:
                 await self._answer(self._askers.pop(0))
             else:
-                await self._sweep()
+                await self._remove_private_refs()
             await workflow.wait_condition(workflow.all_handlers_finished)
             if not (self._driver or self._askers):
                 if self._closing:
@@ -88,26 +88,26 @@ class IssueWorkflow:
             self._driver.aborting = True
 
     @workflow.signal(name="seated")
-    def seated(self, seated: AssignmentAccepted) -> None:
+    def on_accepted(self, accepted: AssignmentAccepted) -> None:
         if self._driver:
-            self._driver.seated(seated)
+            self._driver.on_accepted(accepted)
 
     @workflow.signal(name="noted")
-    def noted(self, noted: EntriesAdded) -> None:
+    def on_entries(self, added: EntriesAdded) -> None:
         if self._driver:
-            self._driver.noted(noted)
+            self._driver.on_entries(added)
 
     @workflow.signal(name="ask")
-    def ask(self, issue: str) -> None:
+    def on_question(self, issue: str) -> None:
         """That issue wants to be told how this one stands, once it has stopped."""
         if issue not in self._askers:
             self._askers.append(issue)
 
     @workflow.signal(name="told")
-    def told(self, fields: Fields) -> None:
+    def on_answer(self, fields: Fields) -> None:
         self._answers[fields["id"]] = summary_from(fields)
 
-    async def _place(self, driver: Driver) -> None:
+    async def _await_dependencies(self, driver: Driver) -> None:
         """Waits, on no worker, for the issues that come first."""
         submission, self._answers = driver.submission, {}
 
@@ -120,9 +120,9 @@ class IssueWorkflow:
             with suppress(TimeoutError):
                 await workflow.wait_condition(lambda: not unanswered(), timeout=_ASK_AGAIN)
         if not driver.aborting:
-            placed = resolve_dependencies(submission.job, self._answers)
-            if placed != DependenciesResolved(self._log.state.parents):
-                self._log.append(placed)
+            resolved = resolve_dependencies(submission.job, self._answers)
+            if resolved != DependenciesResolved(self._log.state.parents):
+                self._log.append(resolved)
 
     async def _ask(self, issue: str, last_known: Fields | None) -> None:
         if not await self._signal(issue, "ask", self._log.issue):
@@ -145,7 +145,7 @@ class IssueWorkflow:
         self._closing = ending is not None and ending.state in CLOSED
         self._log.publish(busy=False)
 
-    async def _sweep(self) -> None:
+    async def _remove_private_refs(self) -> None:
         """Removes the private refs, unless one holds the only copy of the work."""
         state = self._log.state
         merged_locally = state.branch.pr is None and state.ending and state.ending.state == "merged"

@@ -105,7 +105,7 @@ class HostedForge(ABC):
     async def issue_is_open(self, number: int) -> bool:
         if ticket := await self._ticket(number):
             return ticket.is_open
-        await self._may_push()  # Raises if it is the whole repository that is out of sight.
+        await self._may_push()  # Raises if the token cannot see the repository at all.
         return False
 
     async def find_issues(self, label: str | None = None, milestone: str | None = None) -> list[int]:

@@ -41,8 +41,8 @@ _SETTINGS = (
 _running: set[subprocess.Popen[bytes]] = set()
 
 
-def cut_git_short() -> None:
-    """For one that waits without end, as on a passphrase. Its caller sees an ordinary failure."""
+def interrupt_git() -> None:
+    """For a git that waits without end, as on a passphrase. Its caller sees an ordinary failure."""
     for process in _running:
         _end(process)
 

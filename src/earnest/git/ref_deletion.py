@@ -41,7 +41,7 @@ async def recover_from_killed_deletion(repository: Repository) -> None:
 async def _remove_if_own(lock: Path, note: Path) -> None:
     """The note is written while there is no lock, just before git starts, and only a kill leaves it.
 
-    So the lock is ours if it appeared right after the note, and no living git lets go of it.
+    So the lock is ours if it appeared right after the note, and no running git releases it.
     """
     noted, taken = _modified_at(note), _modified_at(lock)
     if noted and taken and 0 <= taken - noted <= _SECONDS_TO_LOCK:

@@ -11,7 +11,7 @@ from earnest.git.filters import git_dir_with_keys, settle_index
 from earnest.git.private_files import without_credentials
 from earnest.git.refs import BaseBranch, configuration_of, remotes_in, shared_refs, write_refs
 
-# The user's own settings must not thin out a check tree, or put a shared index into their repository.
+# The user's own settings must not make a check tree sparse, or put a shared index into their repository.
 WHOLE_INDEX = ("-c", "core.sparseCheckout=false", "-c", "core.splitIndex=false")
 SUBMODULE_MODE = "160000"
 START = "refs/earnest/start"

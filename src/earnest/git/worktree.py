@@ -80,7 +80,7 @@ class Worktree:
 
     @property
     def exists(self) -> bool:
-        """False too where git was killed while checking it out, before any agent came near."""
+        """False too where git was killed while checking it out, before any agent ran in it."""
         return (self.path / ".git").is_file() and self._excludes.exists()
 
     @property

@@ -1,4 +1,4 @@
-"""What an issue's agents say and do, in words, whatever their program's own format. Too much for events."""
+"""A log of what an issue's agents say and do, in one format for all programs. Too large for the journal."""
 
 from collections.abc import Iterator
 from contextlib import suppress

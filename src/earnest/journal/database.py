@@ -1,4 +1,4 @@
-"""The SQLite file: opening it, its schema, and its failures in words. `status` needs nothing heavier."""
+"""The SQLite file: opening it, its schema, and explaining its errors. `status` needs nothing heavier."""
 
 import sqlite3
 import time
@@ -32,7 +32,7 @@ MIGRATIONS: tuple[Callable[[sqlite3.Connection], None], ...] = (_events_and_summ
 
 
 class Database:
-    """The file is made by the first write, so that a command which only looks changes nothing."""
+    """The file is made by the first write, so that a command which only reads changes nothing."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

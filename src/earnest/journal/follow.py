@@ -14,7 +14,7 @@ _LOOK_SECONDS = 0.2
 def follow(
     journal: Journal, issue: str | None, after: int = 0, seconds: float = math.inf
 ) -> Iterator[list[Entry]]:
-    """The new entries at each look, be they none, until the issue stops or the time is up."""
+    """The new entries at each poll, possibly none, until the issue stops or the time is up."""
     deadline = time.monotonic() + seconds
     while True:
         # Asked before reading, so that its last events are not missed.

@@ -1,4 +1,4 @@
-"""The one record. An event and the summary that follows from it are written in one transaction."""
+"""The journal of events. An event and the summary that follows from it are written in one transaction."""
 
 from __future__ import annotations
 
@@ -70,7 +70,7 @@ class Journal:
             db.execute("DELETE FROM summaries WHERE issue = ?", (issue,))
 
     def note_activity(self, issue: str, text: str) -> None:
-        """Too frequent and too fleeting to be an event."""
+        """Updates what the agent is doing now, which changes too often to be an event."""
         with self.database.writing() as db:
             db.execute("UPDATE summaries SET activity = ? WHERE issue = ?", (redact(text)[:200], issue))
 
@@ -113,7 +113,7 @@ class History:
 
     def append(self, event: Event, at: float | None = None) -> Entry:
         body = redact(_encoded(event))
-        # Folding what is stored, not what was given, keeps this process and its successors in agreement.
+        # Apply the stored form, not the given one, so that a later replay gives the same state.
         stored, at = _decoder.decode(body), at or time.time()
         with self.journal.database.writing() as db:
             self.refresh()

@@ -14,7 +14,7 @@ from earnest.core.usage import Usage
 from earnest.journal.journal import Journal
 
 CHECKS = "checks"
-"""Stands among the phases for the time that Earnest's own checks took."""
+"""A pseudo-phase for the time that Earnest's own checks took."""
 
 _SUCCEEDED = DELIVERED | {"merged"}
 _FINISHED = _SUCCEEDED | {"blocked", "failed", "abandoned"}
@@ -85,7 +85,7 @@ class Stats(Record, frozen=True):
     escalation: Escalation
 
 
-class _Standing(msgspec.Struct, gc=False):
+class _Status(msgspec.Struct, gc=False):
     """The part of a summary that counts."""
 
     id: str
@@ -105,7 +105,7 @@ class _Ending(msgspec.Struct, gc=False):
 
 
 class _Fact(msgspec.Struct, gc=False):
-    """The few fields that count, of any event. Leaving the rest undecoded is what makes this quick."""
+    """The few fields that are counted, of any event. Leaving the rest undecoded is what makes this quick."""
 
     event: str
     phase: str | None = None
@@ -119,8 +119,8 @@ class _Fact(msgspec.Struct, gc=False):
 
 
 @dataclass(slots=True)
-class _Story:
-    summary: _Standing
+class _Activity:
+    summary: _Status
     work: list[_Fact] = field(default_factory=list)
     """Calls, checks and failures within the period."""
     worked_at: float = 0.0
@@ -133,7 +133,7 @@ class _Story:
 
 def stats(journal: Journal, since: float | None = None, label: str | None = None) -> Stats:
     """Of the issues that were worked on from `since` (epoch seconds), and of the calls from then on."""
-    stories = _stories(journal, since or 0, label)
+    stories = _activities(journal, since or 0, label)
     summaries = [story.summary for story in stories]
     work = [fact for story in stories for fact in story.work]
     fixed = [story for story in stories if story.needed_fix]
@@ -156,11 +156,11 @@ def stats(journal: Journal, since: float | None = None, label: str | None = None
     )
 
 
-def _stories(journal: Journal, since: float, label: str | None) -> list[_Story]:
+def _activities(journal: Journal, since: float, label: str | None) -> list[_Activity]:
     try:
         stories = {
-            standing.id: _Story(standing)
-            for standing in _standings(journal)
+            standing.id: _Activity(standing)
+            for standing in _statuses(journal)
             if label is None or label.casefold() in map(str.casefold, standing.labels)
         }
         decode = msgspec.json.Decoder(_Fact).decode
@@ -168,7 +168,7 @@ def _stories(journal: Journal, since: float, label: str | None) -> list[_Story]:
             if story := stories.get(issue):
                 fact = decode(body)
                 fact.at = at
-                _take_in(story, fact, since)
+                _add_event(story, fact, since)
     except msgspec.DecodeError as error:
         raise journal.database.damaged(error) from error
     for story in stories.values():
@@ -176,17 +176,17 @@ def _stories(journal: Journal, since: float, label: str | None) -> list[_Story]:
     return [story for story in stories.values() if story.worked_at >= since]
 
 
-def _standings(journal: Journal) -> Iterator[_Standing]:
+def _statuses(journal: Journal) -> Iterator[_Status]:
     """Only `Summaries` can tell which of the active issues were interrupted."""
     active = {summary.id: summary.state for summary in journal.summaries.in_states(ACTIVE)}
-    decode = msgspec.json.Decoder(_Standing).decode
+    decode = msgspec.json.Decoder(_Status).decode
     for (body,) in journal.database.rows("SELECT body FROM summaries"):
         standing = decode(body)
         standing.state = active.get(standing.id, standing.state)
         yield standing
 
 
-def _take_in(story: _Story, fact: _Fact, since: float) -> None:
+def _add_event(story: _Activity, fact: _Fact, since: float) -> None:
     if fact.ending:
         # Running a finished issue again ends it again, which is no work.
         story.worked_at = story.worked_at if story.has_ended else fact.at
@@ -203,7 +203,7 @@ def _take_in(story: _Story, fact: _Fact, since: float) -> None:
             story.work.append(fact)
 
 
-def _outcomes(stories: Sequence[_Story]) -> Outcomes:
+def _outcomes(stories: Sequence[_Activity]) -> Outcomes:
     finished = [story for story in stories if story.summary.state in _FINISHED]
     delivered = [story for story in finished if story.summary.state in _SUCCEEDED]
     first_pass = sum(not (story.needed_fix or story.was_blocked) for story in delivered)
@@ -228,31 +228,31 @@ def _tally(names: Iterable[str]) -> dict[str, int]:
     return dict(Counter(names).most_common())
 
 
-def _by_call(stories: Sequence[_Story], name_of: Callable[[_Fact], str | None]) -> tuple[Group, ...]:
+def _by_call(stories: Sequence[_Activity], name_of: Callable[[_Fact], str | None]) -> tuple[Group, ...]:
     work: dict[str, list[_Fact]] = defaultdict(list)
-    served: dict[str, dict[str, _Story]] = defaultdict(dict)
+    served: dict[str, dict[str, _Activity]] = defaultdict(dict)
     for story in stories:
         for fact in story.work:
             if name := name_of(fact):
                 work[name].append(fact)
                 served[name][story.summary.id] = story
-    return _dearest_first(Group(n, _outcomes(list(served[n].values())), _spending(work[n])) for n in work)
+    return _costliest_first(Group(n, _outcomes(list(served[n].values())), _spending(work[n])) for n in work)
 
 
-def _by_label(stories: Sequence[_Story]) -> tuple[Group, ...]:
-    labelled: dict[str, list[_Story]] = defaultdict(list)
+def _by_label(stories: Sequence[_Activity]) -> tuple[Group, ...]:
+    labelled: dict[str, list[_Activity]] = defaultdict(list)
     for story in stories:
         for label in set(story.summary.labels):
             labelled[label].append(story)
-    return _dearest_first(
+    return _costliest_first(
         Group(label, _outcomes(members), _spending([fact for story in members for fact in story.work]))
         for label, members in labelled.items()
     )
 
 
-def _by_day(stories: Sequence[_Story]) -> tuple[Group, ...]:
+def _by_day(stories: Sequence[_Activity]) -> tuple[Group, ...]:
     work: dict[str, list[_Fact]] = defaultdict(list)
-    last_worked: dict[str, list[_Story]] = defaultdict(list)
+    last_worked: dict[str, list[_Activity]] = defaultdict(list)
     for story in stories:
         last_worked[_day(story.worked_at // _QUARTER_HOUR)].append(story)
         for fact in story.work:
@@ -267,5 +267,5 @@ def _day(quarter_hour: float) -> str:
     return time.strftime("%Y-%m-%d", time.localtime(quarter_hour * _QUARTER_HOUR))
 
 
-def _dearest_first(groups: Iterable[Group]) -> tuple[Group, ...]:
+def _costliest_first(groups: Iterable[Group]) -> tuple[Group, ...]:
     return tuple(sorted(groups, key=lambda g: (-g.spending.cost_usd, -g.spending.seconds, g.name)))

@@ -27,7 +27,7 @@ class Summaries:
         return next(iter(self._select("WHERE issue = ?", storable)), None)
 
     def in_states(self, states: Iterable[str]) -> list[Summary]:
-        """Oldest first. An interrupted issue is found under the active state that it was cut in."""
+        """Oldest first. An interrupted issue is found under the active state that it was in."""
         return self._select(
             "WHERE state IN (SELECT value FROM json_each(?)) ORDER BY seq", json.dumps(list(states))
         )
@@ -38,10 +38,10 @@ class Summaries:
             found = [summary_from(json.loads(row["body"]) | {"activity": row["activity"]}) for row in rows]
         except (ValueError, TypeError) as error:
             raise self._database.damaged(error) from error
-        return [self._as_it_is(summary) for summary in found]
+        return [self._with_interruption(summary) for summary in found]
 
-    def _as_it_is(self, summary: Summary) -> Summary:
-        """A process that was killed cannot say so, but its lock does."""
+    def _with_interruption(self, summary: Summary) -> Summary:
+        """An active issue whose lock is free was interrupted: its process was killed."""
         is_ours = summary.state in ACTIVE and not summary.fleet
         if is_ours and not holder(issue_lock(self._database.path.parent, summary.id)):
             return summary._replace(state="interrupted", resume_at=None, activity=None)

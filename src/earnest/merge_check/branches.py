@@ -27,7 +27,7 @@ async def select_members(context: RunContext, named: Sequence[str], base: str | 
     """The named issues and those that they build on; without any, all that are delivered."""
     wanted = [*dict.fromkeys(named)] or _delivered(context)
     states: dict[str, State] = {}
-    for issue in wanted:  # It grows by each one's parents.
+    for issue in wanted:  # The list grows by each one's parents as it is walked.
         state = context.journal.history(issue).state
         if reason := await _why_left_out(context, issue, state, base):
             context.notify(f"#{issue} is left out: {reason}.")
@@ -77,7 +77,7 @@ async def _why_left_out(context: RunContext, issue: str, state: State, base: str
 
 
 def _builds_on(context: RunContext, state: State, among: Collection[str]) -> tuple[str, ...]:
-    """Also through issues that are left out, such as a link that was merged into the one before it."""
+    """Also through issues that are left out, such as one that was merged into its parent."""
     parents = list(state.job.after)
     for parent in parents:
         if parent not in among and not (history := context.journal.history(parent)).is_empty:

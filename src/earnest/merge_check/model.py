@@ -124,8 +124,8 @@ def without(graph: Graph, group: Group, held: str) -> Group:
 async def smallest_failing(graph: Graph, group: Group, fails: Callable[[Group], Awaitable[bool]]) -> Group:
     """A part of the failing `group` that needs each of its issues to fail.
 
-    Each culprit is the end of the shortest failing start of the suspects, found by halving. So k culprits
-    among n issues cost about k * log2(n) questions.
+    Bisects for the shortest failing prefix, whose last issue is a culprit, and repeats. So k culprits
+    among n issues cost about k * log2(n) trials.
     """
     culprits: list[str] = []
     suspects: Sequence[str] = group

@@ -14,7 +14,7 @@ from earnest.merge_check.model import Leftover, Overlap
 
 _MOST_PATTERNS = 200
 _MOST_PLACES = 5
-"""A line that survives in more places than this is an idiom."""
+"""A line that survives in more places than this is common code, not a leftover."""
 _NOT_CODE = re.compile(r"(?:\.(?:md|rst|txt|lock|sum|svg|map|min\.js)|-lock\.(?:json|yaml))$")
 
 
@@ -41,7 +41,7 @@ async def leftovers_of(
     removed = [line for edit in edits.values() for line in edit.removed]
     added = [line for edit in edits.values() for line in edit.added]
     names = sorted(defined_names(removed) - defined_names(added))[:_MOST_PATTERNS]
-    lines = sorted(telling_lines(removed) - telling_lines(added))[:_MOST_PATTERNS]
+    lines = sorted(distinctive_lines(removed) - distinctive_lines(added))[:_MOST_PATTERNS]
     matches = [m for m in await lines_holding(git, combined, [*names, *lines]) if is_source(m.path)]
     leftovers = list(_names_still_used(issue, names, matches))
     for line in lines:
@@ -81,7 +81,7 @@ def defined_names(lines: Iterable[str]) -> set[str]:
     return {found[1] for found in map(_DEFINITION.match, lines) if found}
 
 
-def telling_lines(lines: Iterable[str]) -> set[str]:
+def distinctive_lines(lines: Iterable[str]) -> set[str]:
     """Those that are unlikely to stand elsewhere by chance, without their indentation."""
     return {
         line

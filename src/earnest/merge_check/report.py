@@ -72,7 +72,7 @@ class _Wording:
     prose: Callable[[str], str]
 
     def names(self, *issues: str, between: str = ", ") -> str:
-        """On a forge, a file issue's number would link to a stranger."""
+        """On a forge, a file issue's number would link to an unrelated issue."""
         linked = {member.id for member in self.check.members if member.pr}
         return between.join(f"#{issue}" if issue in linked else self.code(f"#{issue}") for issue in issues)
 

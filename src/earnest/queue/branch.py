@@ -74,7 +74,7 @@ class QueueBranch:
     def held(self, item: str) -> str | None:
         return self._held.get(self._hold_of(item))
 
-    async def let_go(self, item: str) -> None:
+    async def release(self, item: str) -> None:
         if self._held.pop(self._hold_of(item), None):
             await delete_ref(self.repository, self._hold_of(item))
 

@@ -63,21 +63,23 @@ class QueueRun:
         """An `EarnestError` means that no item was begun."""
         await self._shards.remove()
         try:
-            self.pending = set(await self._survey(self._items, start, "Looking for what is done already"))
+            self.pending = set(
+                await self._check_items(self._items, start, "Looking for what is done already")
+            )
             self.problems = self.ledger.open()
             await self._branch.open(start)
             for item in set(self._items) - self.pending:
-                await self._branch.let_go(item)
+                await self._branch.release(item)
             await self._rounds()
         finally:
             with anyio.CancelScope(shield=True):
                 await self._shards.remove()
 
-    async def _survey(self, items: Sequence[str], commit: str, news: str) -> dict[str, str]:
+    async def _check_items(self, items: Sequence[str], commit: str, news: str) -> dict[str, str]:
         """Why each item that is not done at the commit is not."""
         places, problems = {item: place for place, item in enumerate(items)}, {}
 
-        async def look_at(item: str) -> None:
+        async def check_item(item: str) -> None:
             if places[item] % _SURVEYED_PER_LINE == 0:
                 self._job.say(f"{news}: {places[item] + 1} of {len(items)}")
             async with self._shards.lease(commit) as shard:
@@ -85,31 +87,33 @@ class QueueRun:
                 if problem := await self._why_not_done(QueueTask(item, shard.folder, self.number)):
                     problems[item] = problem
 
-        await schedule(dict.fromkeys(items, ()), self._job.shards, look_at)
+        await schedule(dict.fromkeys(items, ()), self._job.shards, check_item)
         return problems
 
     async def _rounds(self) -> None:
         progressed = True
-        while self._goes_on(progressed):
+        while self._may_continue(progressed):
             self.number += 1
             self._job.say(f"Round {self.number}: {len(self.pending)} of {len(self._items)} to do")
             pending = [item for item in self._items if item in self.pending]
             await schedule(round_graph(pending, self._conflicted), self._job.shards, self._take)
             progressed = len(self.pending) < len(pending)
-            if self.done and not (self._goes_on(progressed) or self.caller.stopped):
-                await self._look_again()
+            if self.done and not (self._may_continue(progressed) or self.caller.stopped):
+                await self._recheck_done()
 
-    def _goes_on(self, progressed: bool) -> bool:
+    def _may_continue(self, progressed: bool) -> bool:
         may = another_round(self.number, self._job.max_rounds, progressed)
         return may and bool(self.pending) and not self.caller.stopped
 
-    async def _look_again(self) -> None:
+    async def _recheck_done(self) -> None:
         """Later items may have undone one, or it may rest on what an agent put among the files of setup."""
         try:
             head = await self._branch.head()
             await self._shards.remove()
             finished = [item for item in self._items if item not in self.pending]
-            for item, problem in (await self._survey(finished, head, "Judging the items together")).items():
+            for item, problem in (
+                await self._check_items(finished, head, "Judging the items together")
+            ).items():
                 note = f"It passed in its shard, but not in a fresh checkout of all items' work. {problem}"
                 self._record(item, _AttemptResult(note), time.monotonic())
         except* EarnestError as errors:
@@ -127,7 +131,7 @@ class QueueRun:
                 # A signal must not come between the branch and the ledger.
                 with anyio.CancelScope(shield=True):
                     self._record(item, await self._landed(item, outcome), started)
-                    await self._branch.let_go(item)
+                    await self._branch.release(item)
         except EarnestError as error:
             self._stop(error)
 
@@ -159,7 +163,7 @@ class QueueRun:
             except EarnestError as error:
                 return _AttemptResult(f"Its files cannot be committed. {error}")
             await (
-                self._branch.let_go(task.item) if commit == start else self._branch.hold(task.item, commit)
+                self._branch.release(task.item) if commit == start else self._branch.hold(task.item, commit)
             )
         return await self._judge(task, shard, commit, worked.summary)
 

@@ -30,7 +30,7 @@ class Shard:
         return self.worktree.path
 
     async def reclaim(self) -> None:
-        """From an agent or a predicate, which may have been killed in the middle of a git command."""
+        """Repairs it after an agent or a predicate, which may have been killed during a git command."""
         await self.worktree.remove_stale_locks()
 
     async def show(self, commit: str) -> None:
@@ -53,7 +53,7 @@ class Shards:
 
     @asynccontextmanager
     async def lease(self, commit: str) -> AsyncIterator[Shard]:
-        """As its last item left it. A new one is set up at `commit`."""
+        """A worktree as its last item left it. A new one is set up at `commit`."""
         shard = self._free.popleft() if self._free else await self._new(commit)
         try:
             yield shard

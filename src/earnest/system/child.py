@@ -115,7 +115,7 @@ class Child:
             if process.returncode is None:
                 with anyio.move_on_after(1, shield=True):
                     await process.wait()
-            self._take_the_rest()
+            self._drain()
         if self._error:
             raise self._error
         if exceeded:
@@ -182,8 +182,8 @@ class Child:
             self._close(pipe)
             self._running.cancel()
 
-    def _take_the_rest(self) -> None:
-        """Without waiting for an end that an escapee could hold off."""
+    def _drain(self) -> None:
+        """Reads what is left, without waiting for the end: a process that escaped may hold a pipe open."""
         for pipe, stream in self._streams.items():
             if not pipe.closed:
                 self._read(pipe)

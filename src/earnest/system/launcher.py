@@ -43,7 +43,7 @@ class Launcher:
     writable: Sequence[str] = ()
     hidden: Sequence[str] = ()
     registry: Path | None = None
-    """A folder that names the running processes, so that a successor can end those that outlive us."""
+    """A folder that names the running processes, so that the next run can end those that outlive us."""
     network: NetworkMode = "open"
     allow: Sequence[str] = ()
     """What every command may reach under an allow-list, besides the package registries."""
@@ -120,7 +120,9 @@ class Launcher:
             else:
                 await child.start([*sandbox, *command.argv], env)
             try:
-                registry.record(process_tree)  # Now with its leader, who may drop the tag.
+                registry.record(
+                    process_tree
+                )  # Again, with its pid, since the process may clear its variables.
             except EarnestError:
                 await process_tree.end()
                 raise

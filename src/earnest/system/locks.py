@@ -36,7 +36,7 @@ class Lock:
     def release(self) -> None:
         if not self._file.closed:
             with self._file:
-                _unsign(self._file)
+                _clear_holder(self._file)
                 # Closing is not enough while a child that is being spawned shares the descriptor.
                 fcntl.flock(self._file, fcntl.LOCK_UN)
 
@@ -58,7 +58,7 @@ def try_lock(path: Path, purpose: str | None = "") -> Lock | None:
             if _is_held(file):
                 return None
             time.sleep(_MOMENT)  # Only a probe was in the way.
-        _unsign(file)
+        _clear_holder(file)
         if purpose is not None:
             signature = Holder(os.getpid(), os.uname().nodename, time.time(), purpose)
             file.write(json.dumps(signature._asdict()).encode())
@@ -79,7 +79,7 @@ async def shared_or_exclusive(path: Path, *, exclusive: bool) -> AsyncIterator[N
     with writing(path):
         file = open_creating(path, "a")
     with Lock(file) as lock:
-        # Whoever waits holds the entrance, so that a stream of sharers cannot keep it out for ever.
+        # A waiter holds this second lock, so that new shared holders cannot starve an exclusive one.
         async with locked(path.with_name(f"{path.name}.entrance"), None):
             await _poll(lambda: lock if _take(file, fcntl.LOCK_EX if exclusive else fcntl.LOCK_SH) else None)
         yield
@@ -109,11 +109,11 @@ def holder(path: Path) -> Holder | None:
             try:
                 return Holder(**json.loads(file.readall()))
             except (ValueError, TypeError):
-                time.sleep(_MOMENT)  # It is between taking the lock and signing it.
+                time.sleep(_MOMENT)  # It is between taking the lock and writing its pid.
         return Holder(None, "", os.fstat(file.fileno()).st_mtime, "")
 
 
-def _unsign(file: FileIO) -> None:
+def _clear_holder(file: FileIO) -> None:
     # ext4 flushes a file that is truncated and then written, so an empty one is left alone.
     if file.seek(0, os.SEEK_END):
         file.truncate(0)

@@ -40,7 +40,7 @@ class Stream:
 
 
 class Log:
-    """Appends to a file. Of a flood it keeps the head and the tail, and says there how much is left out."""
+    """Appends to a file. Of very long output it keeps the head and the tail, and notes how much is cut."""
 
     def __init__(self, path: Path) -> None:
         self._path = path

@@ -1,4 +1,4 @@
-"""A TCP port for each issue's development server."""
+"""Reserves TCP ports for services and development servers."""
 
 import socket
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ _PORTS = range(21000, 24000)
 def reserve_port() -> Iterator[int]:
     """A free port that no other holder on this machine is given, even while nothing listens on it."""
     for port in _PORTS:
-        # The claim is a bound UDP port of a twin range: it needs no shared folder, and a crash releases it.
+        # The claim is a bound UDP port of the next range: it needs no shared folder, and a crash releases it.
         with socket.socket(type=socket.SOCK_DGRAM) as claim:
             if _binds(claim, port + len(_PORTS)) and _is_free(port):
                 yield port

@@ -1,4 +1,4 @@
-"""Everything that one command started: finding it, ending it, and recording it for a successor."""
+"""Everything that one command started: finding it, ending it, and recording it for the next run."""
 
 import os
 import signal
@@ -72,7 +72,7 @@ class ProcessTree:
     async def end(self, session: int | None = None) -> int:
         """TERM, a grace period, KILL. Gives the number of processes that it found running.
 
-        `session` is that of a leader that was alive a moment ago, so that the number is not yet a stranger's.
+        `session` is that of a leader that was alive a moment ago, so that its number was not reused yet.
         """
         with anyio.CancelScope(shield=True):
             living = self._living(session)

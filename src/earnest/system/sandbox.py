@@ -58,7 +58,7 @@ def confine(
     *,
     own_network: bool,
 ) -> list[str]:
-    """The words that put the command in the sandbox. `scratch` is created, and is the caller's to remove.
+    """The arguments that put the command in the sandbox. `scratch` is created, and is the caller's to remove.
 
     `replaced` has the text to show for each private file, unless `access` has a rule for that very file.
     """

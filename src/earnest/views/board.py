@@ -1,4 +1,4 @@
-"""Issues as the journal tells of them, for the grid, the heartbeat, the dashboard and MCP."""
+"""The current state of issues, for the grid, the heartbeat, the dashboard and MCP."""
 
 from dataclasses import dataclass
 
@@ -42,7 +42,7 @@ class Row:
     """Unlike `state`, it knows of the issue's lock and of the agent's latest activity."""
     state: State
     stirred_at: float
-    """When it last gave a sign of life."""
+    """The time of its last event or agent activity."""
     began_at: float | None = None
 
     def elapsed(self, now: float) -> float | None:
@@ -96,7 +96,7 @@ class Board:
         self.rows[entry.issue] = Row(summarize(state), state, entry.at, began_at)
 
     def look(self, summaries: Summaries, now: float) -> None:
-        """Takes in what no event tells: an agent's latest activity, and that an issue was let go."""
+        """Reads what no event shows: an agent's latest activity, and whether the lock was released."""
         for row in self.in_states(*ACTIVE):
             if latest := summaries.of(row.summary.id):
                 if latest.activity not in (None, row.summary.activity):
@@ -108,7 +108,7 @@ class Board:
 
 
 def row_of(journal: Journal, summary: Summary) -> Row:
-    """For views that look on from outside the run."""
+    """For views in a process other than the run's."""
     history = journal.history(summary.id)
     if history.is_empty:
         raise journal.database.damaged(f"issue {summary.id} has no events")

@@ -18,7 +18,7 @@ class Heartbeat:
         """By issue, the start of the silence that was warned of."""
 
     def beat(self, now: float, silence: float) -> list[str]:
-        """Nothing until the run has been silent for long enough. A long wait slows the beat."""
+        """Nothing until the run has been silent for long enough. Lines get rarer in a long wait."""
         running, age = self._board.in_states("running"), now - self._began_at
         if silence < (BEAT_SECONDS if running else min(max(BEAT_SECONDS, age / 10), _SLOWEST_BEAT)):
             return []

@@ -19,7 +19,7 @@ def describe(event: ev.Event) -> str | None:
         case ev.Started(step):
             return _started(step)
         case ev.AgentStarted(repeat=False):
-            return _engaged(event)
+            return _agent_started(event)
         case ev.Called():
             return f"{event.phase}: {_outcome(event)} ({_spent(event)})"
         case ev.Checked(evidence):
@@ -99,7 +99,7 @@ def _started(step: Step) -> str | None:
     return None
 
 
-def _engaged(event: ev.AgentStarted) -> str:
+def _agent_started(event: ev.AgentStarted) -> str:
     raised = f", up from {event.escalated_from}" if event.escalated_from else ""
     details = ", ".join(filter(None, [event.model, event.effort and f"effort {event.effort}{raised}"]))
     return f"{event.phase}: {event.executor} is working" + (f" ({details})" if details else "")

@@ -85,7 +85,7 @@ class Display:
                 say(f"Interrupted {which}. The work is kept, and `earnest resume` goes on with it.")
 
     def _catch_up(self) -> None:
-        """Listeners hear neither the agents' streams nor the messages that other processes append."""
+        """Reads what listeners do not get: the agents' streams, and other processes' messages."""
         for issue, stream in self._streams.items():
             for line in from_stream(issue, stream.read()):
                 say(str(line), line.tone)

@@ -21,7 +21,7 @@ def say(text: str, tone: Tone = "plain") -> None:
         # Not click.echo, which writes past the stand-in that the grid puts in place of `sys.stderr`.
         print(paint(printable(text), tone if sys.stderr.isatty() else "plain"), file=sys.stderr, flush=True)
     except OSError:
-        # `head` has left, or the terminal is gone. That must neither end the work nor change its exit code.
+        # The pipe or the terminal is closed. That must neither end the work nor change its exit code.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stderr.fileno())
 
 

@@ -31,7 +31,7 @@ class Column(NamedTuple):
     align: str = "<"
     """As in a format specification: `<`, `^` or `>`."""
     most: int | None = None
-    """A column that has a limit is also the kind that gives way on a narrow terminal."""
+    """Only columns with a limit shrink on a narrow terminal."""
 
 
 def table(columns: Sequence[Column], rows: Sequence[Sequence[Cell | str]], width: int | None) -> list[str]:

@@ -22,7 +22,7 @@ from earnest.system.launcher import Child
 
 _READING_TOOLS = ("read", "search", "think")
 _AUTH_REQUIRED = -32000
-_SECONDS_TO_LEAVE = 2
+_SECONDS_TO_EXIT = 2
 _STOPS: dict[str, FailureKind] = {"max_turn_requests": "turn_cap", "max_tokens": "context_overflow"}
 
 
@@ -90,7 +90,7 @@ async def call(request: Request) -> Reply:
         except ConnectionError:
             conversation.end(await child.wait())
             return conversation.reply()
-        with anyio.move_on_after(_SECONDS_TO_LEAVE):
+        with anyio.move_on_after(_SECONDS_TO_EXIT):
             await child.wait()
     conversation.finish_saying()
     return conversation.reply()

@@ -25,7 +25,7 @@ _VARIABLES = (
 )
 _LOGINS = frozenset({"ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN", "CLAUDE_CODE_OAUTH_TOKEN"})
 
-_SECONDS_TO_LEAVE = 3
+_SECONDS_TO_EXIT = 3
 
 _READING_TOOLS = ["Read", "Grep", "Glob"]
 _SHELL_TOOLS = ["Bash", "TaskStop"]
@@ -75,8 +75,8 @@ async def _follow(child: Child, conversation: Conversation) -> None:
                 tasks.start_soon(_relay, inbox, child, relaying)
                 inbox = None
             # It would go on waiting for whatever it left in the background, even for a server.
-            leave_by = min(tasks.cancel_scope.deadline, anyio.current_time() + _SECONDS_TO_LEAVE)
-            tasks.cancel_scope.deadline = leave_by if conversation.concluded else math.inf
+            exit_by = min(tasks.cancel_scope.deadline, anyio.current_time() + _SECONDS_TO_EXIT)
+            tasks.cancel_scope.deadline = exit_by if conversation.concluded else math.inf
         relaying.cancel()
         finished = await child.wait()
         if not conversation.concluded:  # Else its result says more than its exit code.

@@ -1,4 +1,4 @@
-"""Answers Claude Code when it asks leave to use a tool, as a person at its prompt would."""
+"""Answers Claude Code when it asks permission to use a tool, as a person at its prompt would."""
 
 import json
 import re

@@ -89,14 +89,14 @@ def in_order(
     prefer: str | None,
     last_leased: Mapping[str, int],
 ) -> list[Executor]:
-    """Whom to ask for a slot. A busy executor is worth waiting for; an avoided one is the last resort."""
+    """The order of asking for a slot. A busy executor is worth waiting for; an avoided one comes last."""
     for group in avoid:
         available = [executor for executor in available if executor.id not in group] or available
     return sorted(available, key=lambda e: (priority_for(e, role), e.id != prefer, last_leased.get(e.id, 0)))
 
 
 def exhaustion(role: Role, exclusions: Sequence[Exclusion]) -> Failure:
-    """What it comes to when these keep out everyone who has the role."""
+    """The failure to report when these exclusions cover every executor in the role."""
     reasons = "; ".join(
         f"{e.executor} is {e}" + (f": {e.message.rstrip('.')}" if e.message else "") for e in exclusions
     )

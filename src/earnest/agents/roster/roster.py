@@ -1,4 +1,4 @@
-"""Lends executors out for one call at a time, so that nobody waits while holding one."""
+"""Leases executors for one call at a time, so that no issue holds one while it waits."""
 
 import time
 from collections import defaultdict
@@ -26,9 +26,9 @@ class FailoverResult(Record, frozen=True):
     """A call's failure, and whether another executor can take over."""
 
     failure: Failure
-    """To act on. If it left nobody in the role, it tells of the earliest return of any of them."""
+    """The failure to act on. If no executor is left in the role, it has the time when the first returns."""
     replaceable: bool
-    """The executor is now out, and another can serve."""
+    """The executor is now excluded, and another can serve."""
 
 
 class Roster:
@@ -55,7 +55,7 @@ class Roster:
             )
 
     async def available(self, role: Role) -> list[Executor]:
-        """Those in the role who are not out, busy or not. Raises if there is none."""
+        """The executors in the role that are not excluded, busy or not. Raises if there is none."""
         await self._probe(role)
         out = self._out(role)
         if available := [executor for executor in self._with_role(role) if executor.id not in out]:
@@ -71,7 +71,7 @@ class Roster:
         prefer: str | None = None,
         notify: Callable[[str], None] = lambda _: None,
     ) -> AsyncIterator[Executor]:
-        """Waits for a slot, and raises once everyone in the role is out. `prefer` only breaks ties."""
+        """Waits for a slot, and raises once all in the role are excluded. `prefer` only breaks ties."""
         self.require([role])
         while True:
             wanted = policy.in_order(await self.available(role), role, avoid, prefer, self._last_leased)
@@ -105,7 +105,7 @@ class Roster:
         return FailoverResult(failure, replaceable=executor.id in out and another_can_serve)
 
     def is_stand_in(self, executor: Executor, role: Role, avoid: Sequence[Set[str]] = ()) -> bool:
-        """Whether one that would be asked before it is out."""
+        """Whether one that would be asked before it is excluded."""
         usual = policy.in_order(self._with_role(role), role, avoid, None, {})
         before = takewhile(lambda other: other.id != executor.id, usual)
         return not self._out(role).keys().isdisjoint(other.id for other in before)

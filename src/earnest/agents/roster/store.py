@@ -83,7 +83,7 @@ class Store(Record, frozen=True):
         yield False
 
     def _folder(self, executor: str) -> Path:
-        # The digest tells apart ids that a file system would not: by case, or past the cut.
+        # The digest tells apart ids that a file system would not: by case, or after the name is shortened.
         return self.root / f"{quote(executor, safe='')[:60]}-{digest(executor)[:8]}"
 
     def _file(self, executor: str, cause: Cause) -> Path:

@@ -16,7 +16,7 @@ TOOL = "sequant"
 REASON: Final = "IMPORTED"
 
 _UNKNOWN_REVISION = Revision("", "", "", "")
-# sequant keeps a verdict and no criteria. These are the least reviews that give the same verdicts.
+# sequant keeps a verdict and no criteria. These are the smallest reviews that give the same verdicts.
 _REVIEWS: dict[str | None, Result] = {
     "READY_FOR_MERGE": Review((Judged("all", "met"),)),
     "AC_MET_BUT_NOT_A_PLUS": Review((Judged("all", "met"),), (Finding("See sequant's review."),)),
@@ -40,7 +40,7 @@ def news(story: Story, known: State | None) -> list[Happening]:
         return []
     start = max(since, min((min(call.start, call.end) for call in calls), default=story.at))
     job = Job(issue_of(story, known), "", imported_from=TOOL)
-    # A merge is the last word, whoever saw it: sequant forgets resolved issues after a week.
+    # A merge is final, whichever tool recorded it: sequant forgets resolved issues after a week.
     closed = known.ending if known and known.ending and known.ending.state == "merged" else None
     return [
         Happening(start, Submitted(job)),

@@ -1,4 +1,4 @@
-"""The lines by which sequant keeps a program that started it informed."""
+"""The progress lines that sequant prints for a program that started it."""
 
 import json
 import time

@@ -40,7 +40,7 @@ _MOST_LISTED = 50
 async def call(context: StepContext, step: Call) -> Called | Failed:
     phase = context.state.job.phase(step.phase)
     conflicted = await _prepare_worktree(context, step, phase)
-    # Before the call, since it may run the checks, and no signal is heeded after it.
+    # Before the call, since it may run the checks, and signals are held off after it.
     attachments = await fetch_attachments(context)
     reviewed = await read_tree(context) if phase.result == "review" else None
     relay = JournalObserver(context.history)
