@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support import tools
 from tests.support.project import GOOD
 
 
@@ -30,6 +31,7 @@ def test_what_setup_and_builds_leave_in_a_submodule_is_no_edit(project, library)
     issue = project.run()
     assert (issue["state"], (project.root / "seen").read_text()) == ("ready", "20\npatched\n")
     assert "submodule" not in report(issue)
+    assert "Do not edit files inside a submodule" in project.calls("exec")[0]["prompt"]
 
 
 @pytest.mark.parametrize("then", ["true", "git -C lib commit -qam Raise", "rm -rf lib/.git"])
@@ -71,12 +73,21 @@ def test_clean_keeps_a_worktree_whose_submodule_was_edited_by_hand(project, libr
 @pytest.mark.programs
 @pytest.mark.skipif(not shutil.which("git-crypt"), reason="needs git-crypt")
 def test_an_edit_to_an_encrypted_file_is_committed_encrypted(project):
+    project.env["PATH"] += f":{tools.bubblewrap()}"
+    project.configure(run={"sandbox": "required"}, sandbox={"writable": [str(project.root)]})
     project.git("crypt", "init")
     project.commit({".gitattributes": "vault filter=git-crypt diff=git-crypt\n", "vault": "plain\n"})
-    project.script({"exec": [{**GOOD, "sh": "echo more >> vault"}]})
+    key = project.repo / ".git/git-crypt/keys/default"
+    project.script(
+        {
+            "exec": [
+                {**GOOD, "sh": f"test ! -s {key} && git diff --exit-code && echo more >> vault && git status"}
+            ]
+        }
+    )
     issue = project.run()
-    assert project.git("grep", "-lc", "GITCRYPT", issue["head"], "--", "vault")
+    assert project.git("grep", "-l", "GITCRYPT", issue["head"], "--", "vault")
     project.git("merge", issue["branch"])
     assert (project.repo / "vault").read_text() == "plain\nmore\n"
     project.earnest("clean")
-    assert not Path(issue["worktree"]).exists() and (project.repo / ".git/git-crypt/keys/default").exists()
+    assert not Path(issue["worktree"]).exists() and key.read_bytes()

@@ -165,3 +165,11 @@ def test_other_repositories_lose_their_oldest_idle_dependencies(at_home, monkeyp
 def test_failed_setup_leaves_no_tree(at_home):
     verify(at_home, "true", setup="touch big && false")
     assert list(Repository.containing(at_home.repo).data_dir.rglob("big")) == []
+
+
+def test_a_filter_of_the_repositorys_own_is_applied(at_home):
+    for direction in ("clean", "smudge"):
+        at_home.git("config", f"filter.rot13.{direction}", "tr a-z n-za-m")
+    at_home.commit({".gitattributes": "vault filter=rot13\n", "vault": "plain\n"})
+    assert at_home.git("show", "HEAD:vault") == "cynva"
+    assert_green(verify(at_home, "grep plain vault && git diff --exit-code"))

@@ -32,6 +32,7 @@ async def prompt_variables(
         "plan": state.plan.plan if state.plan else "",
         "instructions": base.instructions,
         "checks": base.rules.checks,
+        "has_submodules": (context.worktree.path / ".gitmodules").exists(),
         "optional_phases": [
             p.name for p in state.job.phases if p.stage in ("prepare", "inspect") and context.can_serve(p)
         ],
