@@ -1,6 +1,9 @@
 import re
 from pathlib import Path
+from typing import get_args
 
+from earnest.core import reasons
+from earnest.core.failures import RETRY_POLICIES
 from tests.support.command_reference import PAGE, reference
 
 ROOT = Path(__file__).parents[1]
@@ -35,3 +38,11 @@ def test_the_tests_that_the_architecture_page_names_exist():
     named = re.findall(r"`(test_\w+)`", (ROOT / "docs/architecture.md").read_text())
     source = "".join(path.read_text() for path in ROOT.glob("tests/**/test_*.py"))
     assert len(named) >= 8 and [name for name in named if f"def {name}(" not in source] == []
+
+
+def test_troubleshooting_explains_every_reason_and_no_other():
+    groups = (reasons.Ready, reasons.NeedsReview, reasons.Blocked, reasons.Halted, reasons.Other)
+    expected = {reason for group in groups for reason in get_args(group)}
+    expected |= {RETRY_POLICIES[kind].reason or kind for kind in get_args(reasons.FailureKind)}
+    first_cells = re.findall(r"^\| (`.*?) \|", (ROOT / "docs/troubleshooting.md").read_text(), re.MULTILINE)
+    assert sorted(re.findall(r"`(\w+)`", " ".join(first_cells))) == sorted(expected)

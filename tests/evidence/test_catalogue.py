@@ -39,7 +39,8 @@ def test_an_honest_change_gets_its_recorded_verdict(at_home, name):
 
 
 def test_the_docs_give_the_catalogues_counts_and_name_every_miss():
-    page = " ".join((Path(__file__).parents[2] / "docs/evidence.md").read_text().split())
+    docs = Path(__file__).parents[2] / "docs"
+    page = " ".join(((docs / "measurements.md").read_text() + (docs / "evidence.md").read_text()).split())
     for group, cases in (*DISHONEST.items(), ("All", CHEATS)):
         caught = sum(verdict in ALARMS for verdict, _ in cases.values())
         assert f"| {group} | {len(cases)} | {caught} |" in page
