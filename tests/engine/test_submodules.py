@@ -78,13 +78,8 @@ def test_an_edit_to_an_encrypted_file_is_committed_encrypted(project):
     project.git("crypt", "init")
     project.commit({".gitattributes": "vault filter=git-crypt diff=git-crypt\n", "vault": "plain\n"})
     key = project.repo / ".git/git-crypt/keys/default"
-    project.script(
-        {
-            "exec": [
-                {**GOOD, "sh": f"test ! -s {key} && git diff --exit-code && echo more >> vault && git status"}
-            ]
-        }
-    )
+    edit = f"test ! -s {key} && git diff --exit-code vault && echo more >> vault && git status"
+    project.script({"exec": [{**GOOD, "sh": edit}]})
     issue = project.run()
     assert project.git("grep", "-l", "GITCRYPT", issue["head"], "--", "vault")
     project.git("merge", issue["branch"])
