@@ -308,3 +308,20 @@ def test_the_cost_has_no_rounding_noise(project):
     project.commit({"c.in": "c"})
     project.script({"work": [PORT | {"say": {"usage": {"cost_usd": 0.05}}}]})
     assert project.json(*queue())[1]["cost_usd"] == 0.15
+
+
+def test_a_commit_that_the_base_dropped_is_not_pushed_again(project, gitlab):
+    kept = gitlab.head("main")
+    purged = gitlab.push("main", {"leak.txt": "x"})
+    project.git("pull", "-q", "origin", "main")
+    branch = project.json(*queue())[1]["branch"]
+    gitlab.git("-C", gitlab.git_url, "update-ref", "refs/heads/main", kept)
+
+    done = project.earnest(*queue("--pr"))
+    assert (done.returncode, gitlab.head(branch), gitlab.pulls()) == (1, None, [])
+    assert f"git rebase --onto {kept[:12]} {purged[:12]} {branch}" in done.stdout + done.stderr
+
+    project.git("rebase", "-q", "--onto", kept, purged, branch)
+    project.git("switch", "-q", "main")
+    assert project.json(*queue("--pr"))[0] == 0
+    assert "leak.txt" not in project.files(gitlab.head(branch))

@@ -14,6 +14,7 @@ from earnest.queue.branch import QueueBranch
 from earnest.queue.job import Files, QueueJob
 from earnest.queue.model import QueueResult, QueueStop
 from earnest.queue.pull_request import publish
+from earnest.queue.rewritten_base import note_start, refuse_dropped_commits
 from earnest.queue.rounds import QueueRun
 
 
@@ -41,10 +42,11 @@ async def run_queue(context: RunContext, job: QueueJob) -> QueueResult:
             await require_working_agents(context)
         rounds = QueueRun(context, base, job, branch, items)
         await context.launcher.end_orphans()
+        await note_start(context, branch, base, start, fetched=job.pr)
         await rounds.run(start)
         head = await repository.commit_of(f"refs/heads/{branch.name}") or fork
         result = _result(context, rounds, items, branch.name, head)
-        return result if head == fork else await _deliver(context, base, job, fork, result)
+        return result if head == fork else await _deliver(context, base, job, branch, fork, result)
 
 
 def _result(
@@ -67,7 +69,7 @@ def _result(
 
 
 async def _deliver(
-    context: RunContext, base: Base, job: QueueJob, fork: str, result: QueueResult
+    context: RunContext, base: Base, job: QueueJob, branch: QueueBranch, fork: str, result: QueueResult
 ) -> QueueResult:
     try:
         job.say(f"Checking {result.branch}")
@@ -76,6 +78,7 @@ async def _deliver(
         if job.pr and evidence.verdict == "failed":
             context.notify_once("Nothing is pushed while the evidence fails.")
         elif job.pr:
+            await refuse_dropped_commits(context, branch, base, result.head)
             result = replace(result, pr=await publish(context, base, job, result, evidence))
     except EarnestError as error:
         return replace(result, stopped=result.stopped or QueueStop(error.kind, str(error)))
