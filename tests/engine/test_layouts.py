@@ -79,5 +79,16 @@ def test_an_agent_gets_a_copy_of_a_sibling_which_clean_removes(project):
     issue = project.run()
     assert (project.git("show", f"{issue['head']}:seen"), rate.read_text()) == ("20", "20\n")
     project.git("merge", issue["branch"])
-    project.earnest("clean")
+    assert "copy of library are kept" in project.earnest("clean").stderr
     assert list(Path(issue["worktree"]).parent.iterdir()) == []
+    assert [kept.read_text() for kept in project.repo.glob(".git/earnest/set-aside/*/library/*")] == ["25\n"]
+
+
+def test_an_edit_in_a_siblings_copy_is_kept_when_the_original_changes(project):
+    (project.root / "library").mkdir()
+    (project.root / "library/untouched").touch()
+    project.commit({"tsconfig.json": '{"references": [{"path": "../library"}]}'})
+    (Path(project.run()["worktree"]).parent / "library/mine").write_text("By hand\n")
+    (project.root / "library/new").touch()
+    project.run(issue=project.issue("2.md"))
+    assert [kept.name for kept in project.repo.glob(".git/earnest/set-aside/*/library/*")] == ["mine"]

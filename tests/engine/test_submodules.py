@@ -70,6 +70,18 @@ def test_clean_keeps_a_worktree_whose_submodule_was_edited_by_hand(project, libr
     assert project.earnest("clean").returncode == 0 and not Path(issue["worktree"]).exists()
 
 
+@pytest.mark.parametrize(
+    "commands", [["stash -q"], ["switch -qc mine", "commit -qam Raise", "checkout -q HEAD~1"]]
+)
+def test_clean_keeps_a_stash_or_branch_that_was_made_in_a_submodule(project, library, commands):
+    issue = project.run()
+    project.git("merge", issue["branch"])
+    (lib := Path(issue["worktree"], "lib")).joinpath("rate.txt").write_text("25\n")
+    for command in commands:
+        project.git("-C", lib, *command.split())
+    assert "submodule lib" in project.earnest("clean").stdout and lib.exists()
+
+
 @pytest.mark.programs
 @pytest.mark.skipif(not shutil.which("git-crypt"), reason="needs git-crypt")
 def test_an_edit_to_an_encrypted_file_is_committed_encrypted(project):

@@ -1,6 +1,7 @@
 """`earnest clean`."""
 
 import sys
+from functools import partial
 
 import click
 
@@ -39,7 +40,7 @@ def command(dry_run: bool, checks: bool, as_json: bool) -> None:
     run_until_signal(work)
     freed = free_idle_slots(repository, dry_run=dry_run)
     if not dry_run and not any(repository.common_dir.glob(f"worktrees/*/{MARK}")):
-        remove_shared_siblings(repository)
+        remove_shared_siblings(repository, partial(click.echo, err=True))
     removed = [c for c in cleanings if not c.kept_because]
     kept = [c for c in cleanings if c.kept_because]
     if as_json:

@@ -49,7 +49,7 @@ class Worktrees:
     ) -> None:
         """Runs setup in a clean worktree, once for each commit that its change starts from."""
         siblings = find_siblings(self.repository.root, base.rules, self.launcher.hidden)
-        beside = await share_siblings(siblings, self.repository, worktree.path)
+        beside = await share_siblings(siblings, self.repository, worktree.path, self.notify)
         if is_prepared(worktree, base, fork):
             return
         ignored = IgnoredFiles(worktree)

@@ -5,7 +5,8 @@ Trees get copies: an installer writes into such a folder, and the user's own mus
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from anyio.to_thread import run_sync
 from earnest.core.record import digest
 from earnest.evidence.config import CheckConfig
 from earnest.git.cli import Git
+from earnest.git.excludes import TOOL_CACHES
 from earnest.git.repository import Repository
 from earnest.git.standalone import Clone, Snapshot
 from earnest.system.copy import Copier, fingerprint, walk
@@ -107,7 +109,9 @@ def find_siblings(root: Path, rules: CheckConfig, hidden: Sequence[str]) -> Sibl
     return Siblings(root, tuple(sorted(found)), tuple(too_large), skip)
 
 
-async def share_siblings(siblings: Siblings, repository: Repository, worktree: Path) -> list[Path]:
+async def share_siblings(
+    siblings: Siblings, repository: Repository, worktree: Path, notify: Callable[[str], None]
+) -> list[Path]:
     """Gives the copies beside a worktree. Its neighbours use the same ones, until the original changes."""
     places = []
     for path, current in zip(siblings.paths, siblings.fingerprints(), strict=True):
@@ -119,6 +123,7 @@ async def share_siblings(siblings: Siblings, repository: Repository, worktree: P
                 continue
             wanted = f"{current}\n".encode() + bytes(place)
             if not (place.exists() and record.read_bytes() == wanted):
+                await run_sync(_set_edits_aside, repository, place, record, notify)
                 write_atomically(record, b"\n" + bytes(place), durable=False)
                 await run_sync(remove, place)
                 await siblings.copy(path, worktree)
@@ -127,14 +132,39 @@ async def share_siblings(siblings: Siblings, repository: Repository, worktree: P
     return places
 
 
-def remove_shared_siblings(repository: Repository) -> None:
+def remove_shared_siblings(repository: Repository, notify: Callable[[str], None]) -> None:
     """For when no worktree is left to use them."""
     for record in repository.data_dir.glob(f"{_RECORDS}/*"):
         place = Path(os.fsdecode(record.read_bytes().partition(b"\n")[2]))
         with writing(place):
             if repository.data_dir in place.parents:
+                _set_edits_aside(repository, place, record, notify)
                 remove(place)
             record.unlink()
+
+
+def _set_edits_aside(
+    repository: Repository, place: Path, record: Path, notify: Callable[[str], None]
+) -> None:
+    """Keeps the files that were written in a copy after it was made, except for caches and builds."""
+    if not place.exists():
+        return
+    from pathspec import GitIgnoreSpec  # Deferred: few projects have a sibling.
+
+    is_cache, copied_at = GitIgnoreSpec.from_lines(TOOL_CACHES).match_file, record.stat().st_mtime_ns
+    skip = {*_CACHES, "node_modules", *(str(place / name) for name in _BUILDS)}
+    kept = repository.state_dir / "set-aside" / f"sibling-{time.time_ns()}"
+    with writing(kept):
+        files = map(Path, walk(place, skip)) if place.is_dir() else [place]
+        newer = [
+            file.relative_to(place.parent)
+            for file in files
+            if not file.is_symlink() and file.is_file() and file.stat().st_mtime_ns > copied_at
+        ]
+        if edited := [path for path in newer if not is_cache(path)]:
+            kept.mkdir(parents=True)
+            Copier(place.parent, kept).copy(edited)
+            notify(f"Files that were written in the copy of {place.name} are kept in {kept}.")
 
 
 def _whole_project(path: Path, root: Path) -> Path | None:

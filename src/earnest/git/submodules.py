@@ -119,10 +119,19 @@ class Submodules:
         given = self._provided().get(path, _Content("", []))
         if not {*content.changes} <= {*given.changes}:
             return True
-        if not content.head or content.head in (wanted, given.head):
+        if not content.head:
+            return False
+        # The refs that it was given are packed, so a loose one is a branch or stash that was made here.
+        git_dir = self.worktree.path / path / ".git"
+        loose = filter(Path.is_file, (git_dir / "refs/stash", *git_dir.glob("refs/heads/**/*")))
+        tips = [
+            str(ref.relative_to(git_dir)) for ref in loose if ref.read_bytes().strip() != given.head.encode()
+        ]
+        tips += [] if content.head in (wanted, given.head) else ["HEAD"]
+        if not tips:
             return False
         published = ("--remotes", "--tags", f"--glob={START}*")
-        own = await self._in(path).attempt("rev-list", "-1", "HEAD", "--not", *published, env=_OFFLINE)
+        own = await self._in(path).attempt("rev-list", "-1", *tips, "--not", *published, env=_OFFLINE)
         return bool(own.text) or not own.ok
 
     async def _content(self, path: str) -> _Content | None:
