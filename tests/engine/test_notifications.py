@@ -129,3 +129,11 @@ def test_an_issues_title_stays_text():
     assert body.startswith(r"-u &lt;!channel&gt; @all [x](https://a.example) &lt;b&gt;$(date) \\n")
     *script, body = desktop_command(summary, "darwin")
     assert body.startswith(TITLE) and not any("channel" in word for word in script)
+
+
+def test_a_chat_message_has_no_secret_or_local_path(monkeypatch):
+    monkeypatch.setenv("HOME", "/home/ada")
+    monkeypatch.setenv("SHOP_TOKEN", secret := "MadeUp9Value1AAA")
+    detail = f"Cannot open /home/ada/shop/a.py {'.' * 257} {secret}"
+    text = chat_text(Summary("1", "Greet", "failed", detail=detail, file="/home/ada/issues/1.md"))
+    assert "[home]/shop/a.py" in text and "/home/ada" not in text and secret[:6] not in text

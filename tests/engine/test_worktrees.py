@@ -407,3 +407,10 @@ def test_a_base_named_from_head_does_not_follow_the_user_to_the_issues_commit(pr
     issue = project.run("--base", base)
     project.git("switch", "-qc", "look", issue["head"])
     assert project.run()["state"] == "ready"
+
+
+def test_an_agents_own_commit_message_publishes_no_local_path(project):
+    project.script({"exec": [{"sh": 'echo Hello, Ada > greeting.txt; git commit -qam "Edit $PWD"'}]})
+    issue = project.run()
+    assert project.git("show", f"{issue['head']}:greeting.txt") == "Hello, Ada"
+    assert str(project.root) not in project.git("log", issue["head"])

@@ -18,3 +18,10 @@ def test_secrets_and_local_paths_go_however_markdown_escapes_them(monkeypatch, w
     assert (
         publishable(written(text)) == "[redacted] in [checkout]/a.py, [home]/b.py, /home/adam and /app/login"
     )
+
+
+def test_a_folder_is_private_under_its_real_path_too(monkeypatch, tmp_path):
+    monkeypatch.setattr(public_text, "_folders", {})
+    (tmp_path / "data").symlink_to(real := tmp_path.resolve() / "large-disk")
+    keep_folder_private(tmp_path / "data", "data")
+    assert publishable(f"{real}/a.py and {tmp_path}/data/b.py") == "[data]/a.py and [data]/b.py"

@@ -155,6 +155,8 @@ async def open_context(
     launcher = launcher_for(repository, settings)
     keep_folder_private(repository.root, "checkout")
     keep_folder_private(repository.data_dir, "data")
+    if not repository.common_dir.is_relative_to(repository.root):
+        keep_folder_private(repository.common_dir, "git")  # It holds the logs, which errors name.
     async with AsyncExitStack() as resources, anyio.create_task_group() as background:
         lazy_forge = _LazyForge(repository, settings, resources, forge)
         yield RunContext(

@@ -23,7 +23,7 @@ from earnest.git.repository import MARK, Repository
 from earnest.git.sign_off import sign_off_line
 from earnest.git.submodules import Submodules
 from earnest.system.locks import locked
-from earnest.system.redaction import redact
+from earnest.system.public_text import publishable
 
 FEW_FILES = 200
 STATUS_FLAGS = ("--ignore-submodules=dirty", "-unormal", "-z")
@@ -188,7 +188,7 @@ class Worktree:
         """Commits all that is here, and gives the head.
 
         An agent's own commits after `since` stay, unless they rewrote history, added what is excluded,
-        have a secret in their message or lack a sign-off that is wanted.
+        have a secret or a local path in their message, or lack a sign-off that is wanted.
         """
         if since:
             await self._show_all_edits()
@@ -270,7 +270,7 @@ class Worktree:
         messages = await self.git.text("log", "-z", "--format=%B", f"{since}..{head}")
         wanted = sign_off_line(self.git) or ""
         are_signed_off = all(wanted in message for message in messages.removesuffix("\0").split("\0"))
-        return not ignored.raw and redact(messages) == messages and are_signed_off
+        return not ignored.raw and publishable(messages) == messages and are_signed_off
 
     async def discard(self, head: str, keep_as: str | None = None) -> str | None:
         """Goes back to `head`. With `keep_as`, gives the ref under which it saved what there was to undo."""

@@ -5,6 +5,7 @@ import re
 
 from earnest.core.summary import Summary
 from earnest.reports.advice import next_action
+from earnest.system.public_text import publishable
 from earnest.text.terminal import printable
 
 _LONGEST_LINE = 300
@@ -29,5 +30,8 @@ def body(summary: Summary) -> str:
 
 
 def chat_text(summary: Summary) -> str:
-    """An issue's title cannot mention anyone or disguise a link."""
-    return _ACTIVE_IN_CHAT.sub("\u200b", html.escape(f"{headline(summary)}\n{body(summary)}", quote=False))
+    """It has no secret or local path, and an issue's title cannot mention anyone or disguise a link."""
+    # Before long lines are cut, since half a secret would not be recognised.
+    summary = summary._replace(title=publishable(summary.title), detail=publishable(summary.detail))
+    text = publishable(f"{headline(summary)}\n{body(summary)}")
+    return _ACTIVE_IN_CHAT.sub("\u200b", html.escape(text, quote=False))
