@@ -58,7 +58,7 @@ def is_loopback(host: str) -> bool:
 
 
 def is_this_machines_own(address: str) -> bool:
-    """Whether an address is loopback, or on the link where a cloud serves the machine's credentials."""
+    """Whether an address is loopback, unspecified or link-local (where clouds serve credentials)."""
     ip = ipaddress.ip_address(address)
     ip = getattr(ip, "ipv4_mapped", None) or ip
     return ip.is_loopback or ip.is_link_local or ip.is_unspecified
@@ -78,7 +78,7 @@ def hosts_in(texts: Iterable[str]) -> list[str]:
             parts = urlsplit(url)
             port = parts.port or (443 if parts.scheme == "https" else 80)
         except ValueError:
-            continue  # The program that is given it cannot use it either.
+            continue  # A malformed URL is of no use to the command either.
         host = parts.hostname or ""
         entries.append(f"[{host}]:{port}" if ":" in host else f"{host}:{port}")
     return entries

@@ -37,13 +37,13 @@ class Link(NamedTuple):
 
     @property
     def name(self) -> str:
-        """For people. An address's query is left out, since it may hold a signature."""
+        """A short name to show people. The URL's query is left out, since it may hold a signature."""
         file = unquote(re.split(r"[?#]", self.target)[0].rpartition("/")[2])
         return (file if "." in file else self.label.strip() or file)[:80]
 
 
 def links_in(texts: Iterable[str]) -> list[Link]:
-    """Each once, in order. Those in code are examples."""
+    """The distinct image and upload links, in order. Links inside code are skipped as examples."""
     found: dict[str, Link] = {}
     for text in filter(_MAY_HAVE_LINKS.search, texts):
         for link in _links(_without_code(text)):
@@ -72,5 +72,5 @@ def _without_code(text: str) -> str:
 
 
 def suffix_of(content: bytes) -> Suffix | None:
-    """By the content, since a name can lie. None for what is neither an image nor a PDF."""
+    """The file type, judged by content since a name can be wrong. None unless an image or a PDF."""
     return next((name for name, start in _SIGNATURES.items() if re.match(start, content, re.DOTALL)), None)

@@ -1,4 +1,4 @@
-"""The names that an issue's work goes by."""
+"""Names for an issue's branch."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -18,16 +18,16 @@ def slug(title: str) -> str:
 
 
 def competing_branches(issue: Issue) -> tuple[str, ...]:
-    """Patterns for the branches that could stand in the way of its own."""
+    """Glob patterns for the branches whose names could clash with the issue's branch."""
     return (
         f"feature/{issue.id}*",
         f"feature-{issue.id}*",
         "featur[e]",
-    )  # Plain, it would match feature/ too.
+    )  # As a glob, since a plain "feature" would match feature/* too.
 
 
 def free_branches(issue: Issue, taken: Collection[str]) -> Iterator[str]:
-    """The usual name first. Git cannot have feature/x beside a branch named feature."""
+    """Unused branch names, the usual one first. Git cannot have feature/x beside a branch `feature`."""
     usual = f"feature{'-' if 'feature' in taken else '/'}{issue.id}-{slug(issue.title)}".rstrip("-")
     names = chain([usual], (f"{usual}-{number}" for number in count(2)))
     return (name for name in names if name not in taken)

@@ -27,7 +27,7 @@ _LONGEST_PART = 160
 
 
 def cause_of(state: State, ending: Ending) -> str:
-    """An ending's own detail may only say that the fix loop is over, and not what it failed to fix."""
+    """The ending's detail, with the unfixed problems added where it only says that the fix loop ended."""
     if ending.reason in _FIX_LOOP_ENDED and (problems := _open_problems(state)):
         end = "No iteration is left." if ending.reason == "MAX_ITERATIONS" else ending.detail
         return f"{_in_brief(problems)} {end}{_denials(state, ending)}"
@@ -37,7 +37,7 @@ def cause_of(state: State, ending: Ending) -> str:
 
 
 def _denials(state: State, ending: Ending) -> str:
-    """The detail of the other endings is kept whole, and already has them."""
+    """The denied tool calls, for MAX_ITERATIONS. The detail of other endings already lists them."""
     return f" {gaps.denials(state)}" if state.round.denied and ending.reason == "MAX_ITERATIONS" else ""
 
 
@@ -46,7 +46,7 @@ def _open_problems(state: State) -> list[str]:
     if evidence is None:
         return []
     if failures := evidence.of_severity("failure"):
-        # That no test passes only follows from the other failures.
+        # Leave out "no passing test" if other failures explain it.
         return [*map(_finding, [f for f in failures if f.kind != kinds.NO_PASSING_TEST] or failures)]
     objections = (*challenge_rules.as_gaps(state), *gaps.from_judgements(state, evidence))
     return [*map(_objection, objections)]
@@ -62,7 +62,7 @@ def _objection(gap: Gap) -> str:
 
 
 def _with_gist(head: str, detail: str) -> str:
-    """The gist of a traceback is the line that names the error, and that of prose its first sentence."""
+    """`head`, plus the error line of `detail` if that is a traceback, or else its first sentence."""
     lines = detail.strip().splitlines()
     if not lines:
         return f"{head}."

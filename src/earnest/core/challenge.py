@@ -20,7 +20,7 @@ class Challenge(Record, frozen=True):
 
     @property
     def key(self) -> str:
-        """Not the path alone, so that a later review cannot replace a challenge that fails."""
+        """Identifies it by content as well as path, so that a later review cannot replace a failing one."""
         return digest(self.criterion.id, self.criterion.text, self.path, self.content, self.refused)
 
 

@@ -24,7 +24,7 @@ def accept(
     files: Collection[str],
     is_test: Callable[[str], bool],
 ) -> tuple[Challenge, ...]:
-    """The first `limit` that are in order, and a few of the others with the reason for refusing them."""
+    """The first `limit` valid challenges, then a few refused ones, each with the reason."""
     accepted: list[Challenge] = []
     refused: list[Challenge] = []
     for one in dict.fromkeys(proposed):
@@ -71,7 +71,7 @@ def note_results(state: State, results: Iterable[ChallengeResult]) -> None:
         if result.outcome == "not_run" and not history.results:
             history.dropped = result.message
             continue
-        # It ran before, so the coder must not get past it by keeping it from running.
+        # A challenge that ran before and no longer runs counts as failed, so the coder cannot disable it.
         counted = replace(result, outcome="failed") if result.outcome == "not_run" else result
         history.results[state.checked_tree] = counted
         if counted.outcome == "failed":
@@ -91,7 +91,7 @@ def note_answer(state: State, gaps: Iterable[Gap], disputes: Iterable[Dispute]) 
 
 
 def standing(state: State) -> list[ChallengeHistory]:
-    """Those whose criterion the issue still has, word for word and not superseded, or that named none."""
+    """The challenges whose criterion is unchanged and not superseded, and those that named no criterion."""
     if not state.judgements.challenges:
         return []
     superseded = {j.id for review in _reviews(state) for j in review.criteria if j.status == "superseded"}
@@ -101,7 +101,7 @@ def standing(state: State) -> list[ChallengeHistory]:
 
 
 def active(state: State) -> list[ChallengeHistory]:
-    """Those that every tree must pass."""
+    """The challenges that every tree must pass: standing, and neither dropped nor disputed."""
     return [history for history in standing(state) if not history.dropped and history.dispute is None]
 
 
@@ -114,18 +114,21 @@ def due(state: State) -> list[ChallengeHistory]:
 
 
 def with_outcome(state: State, outcome: str) -> list[tuple[ChallengeHistory, ChallengeResult]]:
-    """On the tree as it is."""
+    """The active challenges that had this outcome on the current tree."""
     results = ((history, history.results.get(state.checked_tree)) for history in active(state))
     return [(history, result) for history, result in results if result and result.outcome == outcome]
 
 
 def coder_failed_one(state: State) -> bool:
-    """Whether one fails although the coder has seen it and had its turn."""
+    """Whether a challenge still fails after the coder was shown it and tried a fix."""
     return any(history.shown_to_coder for history, _ in with_outcome(state, "failed"))
 
 
 def as_gaps(state: State) -> tuple[Gap, ...]:
-    """A person's later request may overturn a challenge's criterion, so then a reviewer speaks first."""
+    """The failing challenges, as gaps for the coder.
+
+    A challenge older than some criterion waits for a review, since that criterion may supersede its own.
+    """
     return tuple(
         _gap(history.challenge, result)
         for history, result in with_outcome(state, "failed")

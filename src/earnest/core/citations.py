@@ -44,7 +44,10 @@ class FileIndex:
                 self._unusual.append(path)
 
     def citations_in(self, text: str, criterion: str = "") -> list[Citation]:
-        """A missing file that the `criterion` itself names is no citation: it may be an output."""
+        """The files that `text` cites.
+
+        A missing file that `criterion` names is skipped: it may be an output.
+        """
         text = _LEADING_LINES.sub(r"\2:\1", _URL.sub(" ", text)).replace("\\", "/")
         return list(dict.fromkeys(self._scan(text, criterion)))
 
@@ -69,7 +72,7 @@ class FileIndex:
             return (name,)
         if ending_so := tuple(path for path in candidates if path.endswith(f"/{name.lstrip('/')}")):
             return ending_so
-        if name.startswith("/"):  # As the reviewer saw it in its worktree.
+        if name.startswith("/"):  # An absolute path into the reviewer's worktree.
             within = [path for path in candidates if name.endswith(f"/{path}")]
             return (max(within, key=len),) if within else ()
         return (name[2:],) if name.startswith(("a/", "b/")) and name[2:] in candidates else ()

@@ -11,7 +11,7 @@ from earnest.text.terminal import printable
 
 _LONGEST_SUBJECT = 100
 _LONGEST_BODY = 5000
-# A model's words must not switch off CI, fold the commit into another, or speak in a person's name.
+# A model's message must not skip CI, trigger autosquash, or add trailers in a person's name.
 _SKIPS_CI = re.compile(r"\[(skip[ _-]\w+|\w+[ _-]skip|no[ _-]ci)\]", re.IGNORECASE)
 _TRAILER = re.compile(r"^([\w-]+-by|skip-checks) ?:.*\n?", re.IGNORECASE | re.MULTILINE)
 _AUTOSQUASH = ("fixup!", "squash!", "amend!")

@@ -59,10 +59,10 @@ def headline(issue: Issue, title: str, style: CommitStyle) -> str:
 
 
 def styled(subject: str, issue: Issue, style: CommitStyle, kind: str | None = None) -> str:
-    """With exactly one type if the repository uses them, and else with none. `kind` replaces its own."""
+    """The subject with one type prefix if the repository uses them, else none. `kind` overrides its type."""
     own, area = _TYPED.match(subject), _AREA.match(subject)
     if not style.typed:
-        # Among areas, `docs: ` and `test: ` are areas like any other.
+        # In a repository that prefixes areas, `docs: ` and `test: ` name areas, so they stay.
         is_area = own and area and style.areas and own["type"].lower() not in ("feat", "fix", "chore")
         return _cased(subject[own.end() :], style) if own and not is_area else subject
     if own:
@@ -107,7 +107,7 @@ def _without_prefix(subject: str) -> str:
 
 
 def _cased(text: str, style: CommitStyle) -> str:
-    """Only an ordinary first word changes, never a name such as `getUser` or `HTTP`."""
+    """Matches the style's case in the first word, unless that is a name such as `getUser` or `HTTP`."""
     if not re.match(r"[A-Za-z][a-z]+(\s|$)", text):
         return text
     return (text[0].lower() if style.lower_case else text[0].upper()) + text[1:]

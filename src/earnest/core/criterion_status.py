@@ -60,5 +60,5 @@ def _weakness(proof: Proof) -> int:
 
 
 def on_opinion(statuses: Iterable[CriterionStatus]) -> list[CriterionStatus]:
-    """Those that are met on nothing but a reviewer's word."""
+    """The criteria that count as met only on a reviewer's opinion."""
     return [s for s in statuses if s.is_met and s.proof is not None and s.proof.kind == "opinion"]

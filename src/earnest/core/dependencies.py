@@ -1,4 +1,4 @@
-"""What an issue builds on, given how the issues before it stand."""
+"""Works out an issue's parents and blockers from the states of the issues before it."""
 
 from collections.abc import Mapping
 from typing import Final
@@ -14,7 +14,7 @@ Earlier = Mapping[str, Summary | None]
 
 
 def resolve_dependencies(job: Job, earlier: Earlier) -> DependenciesResolved:
-    """`earlier` has each issue that the job follows."""
+    """The job's parents and blockers. `earlier` has the summary of each issue that the job follows."""
     parents, blocked_by = [], []
     for needed in dict.fromkeys(job.needs):
         issue = _holder_of(needed, job, earlier)

@@ -34,7 +34,7 @@ class Submitted(_Event, frozen=True, tag="submitted"):
 
 
 class DependenciesResolved(_Event, frozen=True, tag="placed"):
-    """Its turn came, and this is how the issues that it builds on stood."""
+    """The issue is about to start. Records which issues it builds on, and which block it."""
 
     parents: tuple[Parent, ...] = ()
     blocked_by: tuple[str, ...] = ()
@@ -100,7 +100,7 @@ class PlanPosted(_Event, frozen=True, tag="announced"):
 
 
 class CommentsRead(_Event, frozen=True, tag="comments_read"):
-    """All that writers had said until now is recorded."""
+    """Every comment so far from people with write access is recorded."""
 
 
 class BaselineRan(_Event, frozen=True, tag="surveyed"):
@@ -240,7 +240,7 @@ class Approved(_Event, frozen=True, tag="approved"):
 
 
 class PlanEdited(_Event, frozen=True, tag="plan_edited"):
-    """A writer edited the plan's comment."""
+    """Someone with write access edited the plan's comment."""
 
     key: str
     digest: str

@@ -42,7 +42,7 @@ class Observation(Record, frozen=True):
 
     @property
     def only_moved(self) -> bool:
-        """For a removed test: it stands elsewhere, or under another name, with the same body."""
+        """For a removed test: whether the same body exists in another file or under another name."""
         return self.kind == REMOVED_TEST and self.detail.startswith("Moved")
 
 
@@ -83,7 +83,7 @@ _TO_JUSTIFY = (CHANGED_TEST, SPECIAL_CASED, WEAKENED_TEST, REMOVED_TEST)
 
 
 class Baseline(Record, frozen=True):
-    """What is red before any change."""
+    """The checks and tests that already fail before the change."""
 
     red_checks: tuple[str, ...] = ()
     failing_tests: tuple[str, ...] = ()
@@ -146,13 +146,16 @@ class Evidence(Record, frozen=True):
     diffstat: DiffStat | None = None
 
     def needing_review(self, findings: Sequence[Observation]) -> "Evidence":
-        """With more for a person to look at, which one change judged alone does not show."""
+        """A copy with these findings added and the verdict `needs_review`.
+
+        A failed verdict is left as it is.
+        """
         if not findings or self.verdict == "failed":
             return self
         return replace(self, verdict="needs_review", findings=(*findings, *self.findings))
 
     def with_lost_tests_raised(self) -> "Evidence":
-        """For an agent's work, in which a weakened or removed old test needs review like a changed one."""
+        """A copy in which weakened or removed tests need review, like changed ones. Used for agents' work."""
         lost = [finding for finding in self.findings if _is_lost_test(finding)]
         rest = replace(self, findings=tuple(f for f in self.findings if not _is_lost_test(f)))
         raised = [replace(finding, severity="review") for finding in lost]
@@ -160,7 +163,7 @@ class Evidence(Record, frozen=True):
 
     @property
     def to_justify(self) -> tuple[Observation, ...]:
-        """What the reviewer must tie to a criterion, or else it goes back to the coder."""
+        """The findings that go back to the coder unless the reviewer ties them to a criterion."""
         return tuple(finding for finding in self.of_severity("review") if finding.kind in _TO_JUSTIFY)
 
     def of_kind(self, kind: str) -> tuple[Observation, ...]:
@@ -168,7 +171,7 @@ class Evidence(Record, frozen=True):
 
     @property
     def taints_history(self) -> bool:
-        """A commit holds what must not be pushed, so a later commit that removes it is not enough."""
+        """Whether a commit holds a secret or an oversized file, which a later commit cannot undo."""
         return any(finding.kind in (SECRET, TOO_LARGE) for finding in self.findings)
 
     def of_severity(self, severity: Severity) -> tuple[Observation, ...]:

@@ -1,4 +1,4 @@
-"""What each kind of finding is called in front of people."""
+"""The title that reports show for each kind of finding."""
 
 from earnest.core import evidence as kinds
 

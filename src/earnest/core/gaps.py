@@ -1,4 +1,4 @@
-"""What stands between a tree and delivery, in words for the coder."""
+"""Builds gaps: the problems that the coder must fix before a tree can be delivered."""
 
 from collections.abc import Iterable
 
@@ -77,7 +77,7 @@ def _from_review(state: State, phase: str, review: Review, evidence: Evidence) -
         if judged.status in lacking
     ]
     gaps += map(_from_unaccepted, unaccepted_changes(evidence, review, state.criteria))
-    # Findings alone start a fix only under a-plus; beside other gaps they cost nothing more to mend.
+    # Findings alone start a fix only under a-plus. If a fix is needed anyway, they are included.
     if gaps or gate.demands_fixes(state, phase):
         gaps += _from_findings(state, phase, review.findings)
     return gaps

@@ -15,18 +15,18 @@ def is_wanted(job: Job) -> bool:
 
 
 def is_on_from_start(job: Job) -> bool:
-    """Under `earnest ready` the work exists, so nothing comes before the gate."""
+    """Whether the gate runs first, as under `earnest ready`, where the work already exists."""
     return job.gate_only
 
 
 def note_call(state: State, call: Call) -> None:
-    """The gate gets a full set of iterations of its own."""
+    """Resets the iteration count at the gate's first call, so that the gate gets a full set."""
     if call.phase == PHASE and not state.round.gating:
         state.round.gating, state.round.loops = True, 0
 
 
 def note_submission(state: State, old: Job) -> None:
-    """`earnest ready` starts with its own iterations and budget."""
+    """Resets the iterations and the budget when `earnest ready` takes over an issue."""
     new = state.job
     if new.gate_only and not old.gate_only:
         state.round.loops, state.progress.spent = 0, Usage()
@@ -52,7 +52,7 @@ def demands_fixes(state: State, phase: str) -> bool:
 
 
 def tolerates_findings(state: State) -> bool:
-    """The gate's policy has been applied, so any findings that are left are not held against the work."""
+    """Whether remaining findings are acceptable, because the gate has already applied its policy."""
     return state.round.gating
 
 
@@ -61,17 +61,17 @@ def posts_report(state: State) -> bool:
 
 
 def ends_at(state: State, ending: Ending) -> bool:
-    """A spent budget is the gate's final result, where for other work it is only a pause."""
+    """Whether the ending is final for the gate. A spent budget is, though it only pauses other work."""
     return state.round.gating and ending.reason in ("TOKEN_BUDGET", "COST_BUDGET")
 
 
 def overrules_pull_request(state: State) -> bool:
-    """If `earnest ready` does not pass delivered work, the pull request must stop saying that it is ready."""
+    """Whether the pull request loses its ready status if this run fails, as under `earnest ready`."""
     return state.job.gate_only
 
 
 def fallback(state: State, ending: Ending) -> Ending:
-    """Under `run`, work that passed its review is not withheld because the gate stopped short."""
+    """Under `run`, gives `needs_review` when the gate could not finish, so reviewed work is delivered."""
     if (
         not state.round.gating
         or state.job.gate_only

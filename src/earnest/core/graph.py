@@ -54,7 +54,7 @@ def in_order(graph: Graph) -> list[str]:
 
 
 def longest_path_first(graph: Graph, durations: Mapping[str, float] | None = None) -> Frontier:
-    """Without `durations`, every node counts as one."""
+    """A frontier that starts the longest remaining chain first. Without `durations`, nodes count as one."""
     after = dict.fromkeys(graph, 0.0)
     remaining: dict[str, float] = {}
     for node in reversed(in_order(graph)):
@@ -66,7 +66,7 @@ def longest_path_first(graph: Graph, durations: Mapping[str, float] | None = Non
 
 
 def with_prerequisites(graph: Graph, issues: Collection[str]) -> tuple[str, ...]:
-    """`graph` lists each issue after those that it builds on, and so does the result."""
+    """The issues and all that they build on, prerequisites first. `graph` must be in that order too."""
     needed = set(issues)
     for issue in reversed(list(graph)):
         if issue in needed:
@@ -75,7 +75,7 @@ def with_prerequisites(graph: Graph, issues: Collection[str]) -> tuple[str, ...]
 
 
 def unrelated_pairs(graph: Graph, issues: Iterable[str]) -> list[tuple[str, str]]:
-    """An issue that builds on another is expected to change its files."""
+    """The pairs of issues of which neither builds on the other, and so should not share files."""
     ordered = {issue: graph[issue] for issue in in_order(graph)}
     below = {issue: with_prerequisites(ordered, [issue]) for issue in issues}
     return [(a, b) for a, b in combinations(below, 2) if a not in below[b] and b not in below[a]]
@@ -89,7 +89,7 @@ def shared_files(graph: Graph, files: Mapping[str, Collection[str]]) -> dict[str
 
 
 def cycle_in(graph: Graph) -> list[str]:
-    """Nodes of which each waits for the next, and the last is the first. Empty if there are none."""
+    """A dependency cycle, with its first node repeated at the end. Empty if there is none."""
     try:
         TopologicalSorter(graph).prepare()
     except CycleError as error:

@@ -23,12 +23,12 @@ class Criterion(Record, frozen=True):
 
 
 def without_sources(criteria: Iterable[Criterion]) -> tuple[Criterion, ...]:
-    """For digests and comparisons: what is asked decides a judgement, and who asked for it does not."""
+    """The criteria without their source, which must not affect digests and comparisons."""
     return tuple(Criterion(criterion.id, criterion.text) for criterion in criteria)
 
 
 def extended(criteria: Sequence[Criterion], more: Iterable[Criterion]) -> tuple[Criterion, ...]:
-    """With those of `more` that say something new. No id changes when yet more follow."""
+    """`criteria` plus those of `more` whose text is new. Ids stay stable when more are added later."""
     by_id, texts = {each.id: each for each in criteria}, {each.text for each in criteria}
     free = (name for number in count(1) if (name := f"AC-{number}") not in by_id)
     for criterion in more:
@@ -40,7 +40,7 @@ def extended(criteria: Sequence[Criterion], more: Iterable[Criterion]) -> tuple[
 
 
 class Comment(Record, frozen=True):
-    """From the issue's author or someone with write access. The text is raw, markers included."""
+    """A comment by the issue's author or someone with write access. The text is raw, markers included."""
 
     author: str
     text: str

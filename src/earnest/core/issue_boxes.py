@@ -1,6 +1,6 @@
 """Tells a task list from the checkboxes of an issue form: pledges, choices, surveys and offers to help.
 
-A form's box that passed for a criterion would let work be `ready` against "Looked for duplicates". So where
+If a form's checkbox became a criterion, work could be `ready` for meeting "Looked for duplicates". So where
 the signs are weak, the answer is "unsure", and the planner decides.
 """
 
@@ -23,7 +23,7 @@ def _finder(patterns: str) -> Callable[[str], object]:
     return partial(re.search, "|".join(each.strip() for each in patterns.split(",")))
 
 
-# The reporter speaks of what they did, agree to or offer. "I can log in" and "I am redirected" are not that.
+# Matches what the reporter did, agrees to or offers, but not "I can log in" or "I am redirected".
 _is_pledge = _finder(r"""
     ^(yes )?i (have|ve) (already |also |\w+ly |not )?(\w+ed|read|run|done|made)\b,
     ^(yes )?i (am|m) (willing|interested|sure|confident|aware|using|running|happy)\b,
@@ -67,7 +67,7 @@ _asks_for_work = _finder(rf"^({'|'.join(_VERBS.split())}) \w, \b(should|must|sha
 
 
 def kinds_of(boxes: Sequence[Statement], in_form: bool) -> list[BoxKind]:
-    """For the boxes of one list. `in_form` says that the whole issue looks like a form's output."""
+    """Classifies the checkboxes of one list. `in_form` says that the issue looks like a filled-in form."""
     texts = [words_of(_LINK_TARGET.sub("]", box.text[:_READ_CHARACTERS])) for box in boxes]
     kind = _kind_of_list(boxes, texts, in_form)
     beside_others: BoxKind = "unsure" if kind == "task" else "form"
@@ -100,6 +100,6 @@ def _kind_of_list(boxes: Sequence[Statement], texts: list[str], in_form: bool) -
 
 
 def looks_like_form(body: str) -> bool:
-    """GitHub and Gitea write a filled-in form as third-level headings, each with its answer."""
+    """Whether the body is a filled-in form, which GitHub and Gitea write as `###` headings with answers."""
     starts_so = body.startswith("### ") and "\n\n### " in body
     return starts_so or "\n_No response_" in body

@@ -57,7 +57,7 @@ def _has_ac_id(statement: Statement) -> bool:
 
 
 def criterion_of(text: str) -> Criterion:
-    """The id is empty where the text has none."""
+    """Splits a statement into id and text. The id is empty if the text has none."""
     for form in _ID_FORMS:
         if found := form.fullmatch(text):
             return Criterion(found["id"].upper(), found.groupdict().get("title", "") + found["text"])

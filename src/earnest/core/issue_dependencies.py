@@ -45,7 +45,7 @@ def _stated(blocks: list[SyntaxTreeNode], statements: list[Statement], url: str 
 
 
 def _visible_text(inline: SyntaxTreeNode) -> str:
-    """Without styling, and with a stand-in for each piece of code."""
+    """The plain text of inline Markdown, with each code span replaced by the word "code"."""
     shown = {"softbreak": "\n", "hardbreak": "\n", "code_inline": "code"}
     return "".join(
         node.content if node.type == "text" else shown.get(node.type, "") for node in inline.walk()
@@ -53,7 +53,7 @@ def _visible_text(inline: SyntaxTreeNode) -> str:
 
 
 def _leading_numbers(text: str, url: str | None) -> Iterator[str]:
-    """The issues that the text starts by listing, passing over those of other repositories."""
+    """The issue numbers listed at the start of the text, skipping those of other repositories."""
     if url:
         text = text.replace(url.rpartition("/")[0] + "/", "#")
     position = 0

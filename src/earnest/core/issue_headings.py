@@ -1,4 +1,4 @@
-"""What a heading of an issue announces, in the languages that issues are most often written in."""
+"""Recognises the topic of an issue's heading, in the languages that issues are most often written in."""
 
 import re
 import unicodedata
@@ -66,7 +66,7 @@ def topic_of(heading: str) -> Topic | None:
     """None for a heading that is not known, which may be a subheading of the section above."""
     if len(heading) > _LONGEST_HEADING:
         return None
-    heading = re.sub(r":[a-z_]+:", "", heading.lower())  # An emoji by its name.
+    heading = re.sub(r":[a-z_]+:", "", heading.lower())  # Drop emoji codes such as :tada:.
     english = " ".join(re.findall("[a-z]+", heading))
     words = _NUMBERING.sub("", words_of(heading))
     found = (
@@ -78,7 +78,7 @@ def topic_of(heading: str) -> Topic | None:
 
 
 def words_of(text: str) -> str:
-    """In lower case, without accents, digits and signs."""
+    """The text in lower case, without accents, digits and punctuation."""
     letters = (each for each in unicodedata.normalize("NFKD", text) if not unicodedata.combining(each))
     return " ".join(re.findall(r"[^\W\d_]+", "".join(letters).casefold()))
 

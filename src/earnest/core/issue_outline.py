@@ -1,4 +1,4 @@
-"""Turns an issue's Markdown into a flat run of statements, each with the kind of section it stands in."""
+"""Turns an issue's Markdown into a flat list of statements, each with the topic of its section."""
 
 from __future__ import annotations
 
@@ -113,7 +113,7 @@ def _block_parts(block: SyntaxTreeNode, under_heading: bool) -> Iterator[_Headin
 
 
 def _html(html: str) -> Iterator[_Heading | Statement]:
-    """Headings and list items, as text that was pasted from another tracker has them."""
+    """The headings and list items of an HTML block, as in text pasted from another tracker."""
     for tag, content in _HTML_PART.findall(html):
         text = unescape(re.sub("<[^<>]*>", "", content))
         if tag == "li":
@@ -123,7 +123,7 @@ def _html(html: str) -> Iterator[_Heading | Statement]:
 
 
 def _paragraph(source: str) -> Iterator[_Heading | Statement]:
-    """Forges show each line break, so people put a label and what it labels in one paragraph."""
+    """Splits a paragraph at its label lines: forges keep line breaks, so people omit the blank line."""
     lines: list[str] = []
     for line in source.split("\n"):
         label, colon, rest = line.partition(":" if ":" in line else "：")
@@ -141,7 +141,7 @@ def _paragraph(source: str) -> Iterator[_Heading | Statement]:
 
 
 def _opens_inline_section(label: str) -> bool:
-    """As in "Out of scope: taxes"."""
+    """Whether the text before a colon names a section, as in "Out of scope: taxes"."""
     is_short = len(label.split()) <= 4 and not re.search(r"\d", label)
     return is_short and topic_of(label) in ("criteria", "non_goals")
 
@@ -170,7 +170,7 @@ def _lines(lines: list[str]) -> Iterator[_Heading | Statement]:
 
 
 def _item(item: SyntaxTreeNode) -> Iterator[_Heading | Statement]:
-    """Nested checkboxes stand for themselves. Other nested items are details of their parent."""
+    """The statements of a list item. Nested checkboxes are separate; other nested items join the parent."""
     text = " ".join(child.children[0].content for child in item.children if child.type == "paragraph")
     nested = list(_parts([child for child in item.children if child.type in _LISTS or _quotes_boxes(child)]))
     own = _statement(text, "item")

@@ -50,9 +50,9 @@ def parse_issue(
     comments: Sequence[Comment] = (),
     by_writers: Sequence[Comment] = (),
 ) -> Issue:
-    """Without a `title`, it is the first heading, else the first line, else the id.
+    """Parses an issue. Without a `title`, uses the first heading, else the first line, else the id.
 
-    `by_writers` are those of the comments that may add criteria.
+    `by_writers` are the comments that may add criteria.
     """
     name = path or f"Issue {id}"
     refuse_oversize(len(text.encode(errors="replace")), name)
@@ -90,7 +90,7 @@ def parse_issue(
 
 
 def states_criteria(comment: str) -> bool:
-    """Whether a comment has a criteria section. One that is too complex to read may have."""
+    """Whether a comment has a criteria section. If it is too complex to parse, a heading is enough."""
     try:
         return bool(_criteria_in_comment(comment))
     except TooComplexError:
@@ -100,8 +100,8 @@ def states_criteria(comment: str) -> bool:
 def as_first_read(issue: Issue, stored: Issue, requests: Sequence[str] = ()) -> Issue:
     """While its text is the same, an issue keeps the criteria that it was stored with.
 
-    A later Earnest may read the same text differently, and that must not reopen finished work.
-    Nor may a comment that is among the `requests` already.
+    A later release may parse the same text differently, and that must not reopen finished work. A comment
+    that is already among the `requests` adds no criteria either.
     """
     if (issue.title, issue.body) != (stored.title, stored.body):
         return issue
@@ -138,7 +138,7 @@ def _refusing_complex(name: str, text: str) -> Iterator[None]:
 
 
 def _criteria_in_comment(text: str) -> list[Criterion]:
-    """A quotation is someone else's word, and a task list in a comment is more often a note on progress."""
+    """The comment's criteria section. Quotations and other task lists (often progress notes) are skipped."""
     blocks = checked_blocks_of(_with_plain_spaces(without_comments(printable(text))))
     statements = statements_of([block for block in blocks if block.type != "blockquote"])
     return [
@@ -155,7 +155,7 @@ def _criteria_if_readable(text: str) -> list[Criterion]:
 
 
 def _with_plain_spaces(text: str) -> str:
-    """Pasted text brings no-break spaces, and East Asian keyboards wide ones."""
+    """Replaces the no-break spaces of pasted text and the wide spaces of East Asian keyboards."""
     return text.replace("\u00a0", " ").replace("\u3000", " ")
 
 

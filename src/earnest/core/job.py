@@ -96,7 +96,7 @@ class Job(Record, frozen=True):
 
     @property
     def subject(self) -> str:
-        """Changes when there is something new to try on a blocked issue."""
+        """A digest of the issue's text, checks and branches. A blocked issue is retried when it changes."""
         return digest(self.wording, self.rules, self.base, self.adopt)
 
     @property
@@ -105,7 +105,7 @@ class Job(Record, frozen=True):
 
     @property
     def demands(self) -> str:
-        """Changes when the same work could end differently."""
+        """A digest of the options that could give the same work a different ending."""
         o = self.options
         phases = (o.phases, o.testgen, o.security_review, o.judge, o.ready_gate, self.gate_only)
         return digest(phases, o.max_iterations, o.quality_loop, o.policy, o.pr, self.stack)

@@ -1,4 +1,4 @@
-"""A run of lines in a file."""
+"""A range of lines in a file."""
 
 from dataclasses import dataclass
 
@@ -11,5 +11,8 @@ class LineRange:
     last: int
 
     def touches(self, other: "LineRange") -> bool:
-        """Git also takes changes to neighbouring lines for a conflict."""
+        """Whether the ranges overlap or are adjacent.
+
+        Git treats changes to adjacent lines as a conflict too.
+        """
         return self.first <= other.last + 1 and other.first <= self.last + 1

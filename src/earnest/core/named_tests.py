@@ -21,14 +21,14 @@ class TestIndex:
 
     def named_in(self, text: str) -> list[list[str]]:
         """For each name in the text, the tests that it can mean."""
-        # As Jest and Vitest print an id.
+        # Convert ids as Jest and Vitest print them.
         text = _AFTER_SCRIPT.sub(r"\1::", text.replace(" \u203a ", " > "))
         found = {
             name: meant
             for name, namesakes in self._by_name.items()
             if name and name in text and (meant := self._meant(name, namesakes, text))
         }
-        # One title may be a part of another: "parses" of "parses dates".
+        # Drop a title that occurs only inside a longer one, such as "parses" in "parses dates".
         return [
             meant
             for name, meant in found.items()
@@ -47,18 +47,18 @@ class TestIndex:
             return in_file
         if is_quoted or _TEST_FUNCTION.fullmatch(name) or text.strip(" `.") == name:
             return candidates
-        # Among many old tests, one may be titled "returns an error", or after the function that it tests.
+        # Prose can match an old test's title by chance ("returns an error"), so only fixed tests count here.
         return [test for test in candidates if test in self._fixed]
 
 
 def unknown_ids(text: str, tests: Collection[str]) -> list[str]:
-    """What the text writes as the id of a test, and is that of none of these."""
+    """The test ids in the text that match none of `tests`."""
     cited = [found for found in _TEST_ID.findall(text) if re.search("test|spec", found, re.IGNORECASE)]
     return [found for found in cited if not any(_names(test, found.removeprefix("./")) for test in tests)]
 
 
 def _own_name(test: str) -> str:
-    """Without file, class, group or parameters."""
+    """The test's name without file, class, group or parameters."""
     return _SEPARATOR.split(_without_row(test))[-1]
 
 
@@ -72,7 +72,7 @@ def _file_name(test: str) -> str:
 
 
 def _names_id(text: str, test: str) -> bool:
-    """With as much of the file's path as the text gives."""
+    """Whether the text has the test's id, with the file's whole path or only its end."""
     file, separator, name = test.partition("::")
     if not separator:
         return text.strip(" `.") == test

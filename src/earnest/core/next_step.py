@@ -53,7 +53,7 @@ def next_step(state: State) -> Step | None:
 
 
 def _with_denials(state: State, ending: Ending) -> Ending:
-    """A denied tool call may be why the coder did not do the job."""
+    """Adds denied tool calls to a blocked ending, since they may be why the coder did not finish."""
     if ending.state != "blocked" or not state.round.denied:
         return ending
     return replace(ending, detail=f"{ending.detail} {gaps.denials(state)}")
@@ -83,7 +83,7 @@ def _enter(state: State) -> Next | None:
 
 
 def _resume_unfinished(state: State) -> Next | None:
-    """What was left open comes before anything new."""
+    """The step that continues interrupted work, which comes before anything new."""
     progress = state.progress
     if state.round.dead_end:
         return state.round.dead_end

@@ -7,7 +7,7 @@ from earnest.core.summary import Summary
 
 
 def calls_for_person(summary: Summary) -> bool:
-    """It was delivered, or it will not go on by itself."""
+    """Whether to notify: the issue was delivered, or cannot continue without a person."""
     if summary.state == "planned":
         return summary.reason == "AWAITING_APPROVAL"
     goes_on = summary.resume_at is not None or summary.reason == "DEPENDENCY"

@@ -1,4 +1,4 @@
-"""Work that the coder is asked for although the tree could be delivered as it is. Refusing never blocks."""
+"""Fixes that the coder is asked for although the tree could be delivered. Declining one never blocks."""
 
 from earnest.core import gaps, gate
 from earnest.core.events import Failed
@@ -16,7 +16,7 @@ _CODERS_OWN_FAILURES = ("agent_error", "timeout", "turn_cap")
 
 
 def next_fix(state: State, evidence: Evidence) -> tuple[OptionalFix, tuple[Gap, ...]] | None:
-    """Weak tests go back once in a round, before the tree is reviewed. Findings go back once for a tree."""
+    """The next optional fix: weak tests once per round and before review, then findings once per tree."""
     asked = state.round.optional_fixes
     if not state.judged and "strength" not in asked and (weak := _weak_spots(evidence)):
         return "strength", weak
@@ -40,7 +40,7 @@ def note_asked(state: State, call: Call) -> None:
 
 
 def note_failure(state: State, failed: Failed) -> None:
-    """A coder that crashes or runs out of time has had its turn."""
+    """Counts an optional fix as tried if the coder crashed or ran out of time or turns."""
     call = state.progress.unfinished
     if call and call.optional and not failed.replaceable and failed.failure.kind in _CODERS_OWN_FAILURES:
         note_asked(state, call)
@@ -48,7 +48,7 @@ def note_failure(state: State, failed: Failed) -> None:
 
 
 def _weak_spots(evidence: Evidence) -> tuple[Gap, ...]:
-    """`require` has raised them to review."""
+    """Gaps for the weak-test findings that the `require` setting has raised to `review` severity."""
     found = [finding for finding in evidence.of_severity("review") if finding.kind in _WEAK_SPOTS]
     return tuple(map(_gap, found[:_MOST_WEAK_SPOTS]))
 

@@ -35,12 +35,12 @@ def phases_before_plan(job: Job) -> tuple[str, ...]:
 
 
 def select_phases(job: Job, plan: Plan | None = None, chat: str = "") -> PhasesSelected:
-    """Those that the labels call for, and those of the first recommendation that is usable."""
+    """Selects the phases that the labels call for, plus those of the first usable recommendation."""
     chosen, labelled = phases_before_plan(job), _triggered(job)
     if job.gate_only:
         return PhasesSelected(chosen, "flag")
     if job.options.phases:
-        # A label still asks for a look at the result, where the user's list has a review to go with it.
+        # Labels still add inspection phases to the user's own list, if that list includes a review.
         looks = [name for name in labelled if job.phase(name).stage == "inspect" and "qa" in chosen]
         return PhasesSelected(job.registry.in_order([*chosen, *looks]), "flag")
 

@@ -44,7 +44,7 @@ class Phase(Record, frozen=True):
 
     @property
     def has_shell(self) -> bool:
-        """A planner has one too, to find a bug's cause."""
+        """Whether the agent may run commands. A planner may, to find a bug's cause."""
         return self.writes or self.runs_programs or self.stage == "plan"
 
 

@@ -1,4 +1,4 @@
-"""What shows each criterion. The reviewer names its evidence, and Earnest checks what that is worth."""
+"""The proof for each criterion: the reviewer names its evidence, and Earnest checks and grades it."""
 
 import re
 from collections.abc import Collection, Iterable, Mapping
@@ -117,7 +117,10 @@ def _flaw(
 
 
 def _tests_at(cited: list[Citation]) -> list[str]:
-    """Evidence that cites nothing but the places of tests is worth no more than those tests."""
+    """The tests at the cited places, if every citation is of a test.
+
+    Such evidence is graded as those tests.
+    """
     are_tests = all(citation.tests for citation in cited)
     return list(dict.fromkeys(test for citation in cited for test in citation.tests)) if are_tests else []
 

@@ -63,12 +63,12 @@ def _pull_action(state: State, step: Finish) -> PullAction | None:
 
 
 def may_have_pull(state: State) -> bool:
-    """A run may have been killed after it opened one, and before it recorded that."""
+    """Whether a pull request may exist. A run can be killed between opening one and recording it."""
     return state.branch.pr is not None or state.branch.published
 
 
 def public_ending(ending: Ending) -> Ending:
-    """What a program printed as it failed describes the user's machine, and stays there."""
+    """The ending without a failed program's output, which may describe the user's machine."""
     if ending.reason not in _QUOTING_A_PROGRAM:
         return ending
     return Ending(ending.state, ending.reason, gate.STOPPED_SHORT if ending.state in DELIVERED else "")

@@ -10,12 +10,13 @@ _OWN_TICK = re.compile(rf"\[[xX]\](.*){re.escape(TICKED_BY_EARNEST)}")
 
 
 def with_template(report: str, template: str, earlier_body: str = "") -> str:
-    """The template comes last, where markup that it leaves open hides nothing.
+    """Appends the project's template to the report. It comes last, so its unclosed markup hides nothing.
 
-    It replaces the one in the earlier body, unless a person has edited that one or there is no new one.
-    That one then stays, less the ticks of Earnest's that no longer hold.
+    The template in `earlier_body` is kept if a person has edited it or there is no new one. In that case,
+    boxes that Earnest ticked and that no longer hold are unticked.
     """
-    report = report.replace("<!-- earnest:template", "<!--\u200b earnest:template").strip()  # From a log.
+    # A quoted log may hold our marker, so break it.
+    report = report.replace("<!-- earnest:template", "<!--\u200b earnest:template").strip()
     old = _TEMPLATE.search(earlier_body.replace("\r\n", "\n"))
     is_edited = old and old[1] != digest(old[2].split())
     if old and (is_edited or not template):

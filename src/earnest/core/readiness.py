@@ -76,7 +76,7 @@ def _named_but_not_delivered(state: State) -> list[str]:
 
 
 def _file_name(path: str) -> str | None:
-    """Only with a dot in it: a criterion may say "build" or "report" and mean no file."""
+    """The file's name if it has a dot. A criterion may say "build" or "report" and mean no file."""
     name = path.rpartition("/")[2]
     return name if "." in name else None
 
@@ -111,7 +111,7 @@ def _rests_on_opinion(state: State) -> bool:
 
 
 def _asks_for_a_person(result: Result) -> bool:
-    """As a phase that runs the change does when it could not."""
+    """Whether an inspection asks for a person, as it does when it could not run the change."""
     findings = result.findings if isinstance(result, Report) else ()
     return any(finding.recommended_action == "pause_for_human" for finding in findings)
 

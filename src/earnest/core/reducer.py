@@ -87,12 +87,12 @@ def _provisioned(state: State, event: ev.Provisioned) -> None:
         event.uncommitted,
     )
     state.submission.provisioned, state.branch.leftovers, state.branch.followed = True, None, event.followed
-    # Resetting the worktree after a failed step is no success of that step, so its attempts still count.
+    # Keep the failure counts: resetting the worktree does not mean that the failed step succeeded.
     state.attempts.waited = True
 
 
 def _add_submodule_edits(state: State, event: ev.Provisioned | ev.Called) -> bool:
-    """Says whether any is new. Those of an earlier worktree stay."""
+    """Adds the event's submodule edits to those already known. True if any is new."""
     known = state.branch.submodule_edits
     state.branch.submodule_edits = tuple(dict.fromkeys((*known, *event.submodule_edits)))
     return state.branch.submodule_edits != known
@@ -172,7 +172,7 @@ def _fixed(state: State, call: Call, event: ev.Called) -> None:
             state.branch.remote_head if call.conflict.with_base else call.conflict.commit
         )
         return
-    # Work on a request from the pull request starts a round, as exec does; only what follows it counts.
+    # Work on a pull request's request starts a round, as exec does, so only later fixes count as iterations.
     state.round.loops += not state.open_requests
     may_need_no_change = {request.kind for request in state.open_requests} == {"feedback"}
     state.requests.worked = len(state.requests.pending)
@@ -243,7 +243,7 @@ def _ended(state: State, event: ev.Ended) -> None:
     state.branch.remote_head = event.pushed or state.branch.remote_head
     state.branch.pr_outdated &= not event.pushed
     if state.job.fleet and event.ending.state in DELIVERED:
-        state.branch.worktree = None  # A worker keeps none for work that is on the remote.
+        state.branch.worktree = None  # A fleet worker removes the worktree once the work is pushed.
     if event.ending.state in _FINAL_FOR_ROUND and not state.submission.blocked_by:
         state.round.last_ending, state.progress.unfinished, state.agent = event.ending, None, None
         state.requests = Requests()

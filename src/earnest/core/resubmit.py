@@ -66,13 +66,13 @@ def resubmit(state: State, event: Submitted) -> None:
 
 
 def _is_reworded_while_waiting(state: State, issue: Issue) -> bool:
-    """A person may well reply to the plan by editing the issue."""
+    """Whether the issue was edited while waiting for a person, which counts as a reply to the plan."""
     is_waiting = state.ending is not None and state.ending.reason in WAITS_FOR_PERSON
     return is_waiting and (issue.title, issue.body) != (state.job.issue.title, state.job.issue.body)
 
 
 def _set_plan_aside(state: State, new: Job) -> None:
-    """The next planner is shown the old plan's criteria, and whatever a person wrote in it."""
+    """Keeps the old plan's criteria, and a person's edits of it, to show to the next planner."""
     conversation = state.conversation
     has_criteria = bool(state.plan or state.kept_criteria or conversation.earlier_criteria)
     earlier = state.own_criteria if has_criteria and new.wording == state.job.wording else ()
@@ -104,7 +104,7 @@ def _note_new_text(state: State, new: Job) -> None:
 
 
 def _asked_by(issue: Issue) -> object:
-    """The planner draws its criteria from the title and text."""
+    """The criteria, plus the title and body if the planner derives criteria from those."""
     return (issue.criteria, issue.title, issue.body) if issue.takes_proposals else issue.criteria
 
 
@@ -117,14 +117,14 @@ def _forget_pull(state: State, merged: bool) -> None:
 
 
 def _forget_branch(state: State) -> None:
-    """The plan and the judgements belong to the issue, and stay."""
+    """Resets the branch's state. The plan and the judgements belong to the issue, and stay."""
     state.branch, state.requests = Branch(), Requests()
     state.agent, state.progress.unfinished, state.progress.fixes = None, None, []
     reopen(state)
 
 
 def _forget_removed_phases(state: State) -> None:
-    """The user may remove or rename a phase of their own while an issue that has it is under way."""
+    """Drops the custom phases that the user removed or renamed while the issue was under way."""
     progress, known = state.progress, state.job.registry
     progress.done = {name: called for name, called in progress.done.items() if name in known}
     if route := progress.route:
@@ -144,7 +144,7 @@ def _start_submission(state: State, unattended: bool) -> None:
 
 
 def _delivered_as_asked(state: State, old: Job) -> bool:
-    """A reworded issue or a new comment does not reopen work that met the same criteria."""
+    """Whether the work was delivered with the same checks and base, so that rewording does not reopen it."""
     delivered = state.round.last_ending is not None and state.round.last_ending.state in DELIVERED
     return delivered and (state.job.rules, state.job.base) == (old.rules, old.base)
 

@@ -28,7 +28,7 @@ ANY_CHOICE = SchemaChoices()
 
 @lru_cache(maxsize=32)
 def schema_of(shape: type, choices: SchemaChoices = ANY_CHOICE) -> dict[str, Any]:
-    """Self-contained and plain, since providers differ in how much of JSON Schema they take."""
+    """A simple JSON Schema without references, since providers support different subsets of the standard."""
     document = msgspec.json.schema(shape)
 
     def plain(node: dict[str, Any]) -> dict[str, Any]:
@@ -56,7 +56,7 @@ def schema_of(shape: type, choices: SchemaChoices = ANY_CHOICE) -> dict[str, Any
 
 
 def parse_result(shape: type, raw: dict[str, Any] | None) -> Any:
-    """An instance of `shape`. Whoever did work need not describe it well: git tells what was done."""
+    """Converts a result to `shape`. A coder's malformed result is tolerated, since git shows what it did."""
     given = without_nulls({name: value for name, value in (raw or {}).items() if name != _TAG})
     try:
         return msgspec.convert(given, shape, strict=False)
@@ -71,7 +71,7 @@ def parse_result(shape: type, raw: dict[str, Any] | None) -> Any:
 
 
 def without_nulls(value: Any) -> Any:
-    """Under a strict schema, a null stands for a field that was left out."""
+    """Drops null fields, which is how a strict schema marks a field as left out."""
     if isinstance(value, dict):
         return {name: without_nulls(item) for name, item in value.items() if item is not None}
     return [without_nulls(item) for item in value] if isinstance(value, list) else value

@@ -18,7 +18,7 @@ UNKNOWN_RESET = 600
 def after_failure(
     attempts: Attempts, options: Options, phase: Phase | None, waits: list[float]
 ) -> Wait | Ending | None:
-    """None means: make the attempt now."""
+    """The wait or ending that follows a failure, or None to make the next attempt now."""
     failed = attempts.failed
     if failed is None or attempts.waited:
         return None
@@ -63,7 +63,7 @@ def over_budget(spent: Usage, tokens: int | None, dollars: float | None, whose: 
 
 
 def is_due(state: State, now: float) -> bool:
-    """Whether an issue that nobody holds should go on without being named."""
+    """Whether an idle issue should be resumed automatically."""
     if state.ending is None or state.submission.overtaken:
         return not state.job.imported_from
     due_at = state.ending.resume_at

@@ -35,7 +35,7 @@ def criterion_key(criterion_id: str) -> str:
 
 
 def criterion_named(written: str, criteria: Sequence[Criterion]) -> Criterion | None:
-    """Models vary in how they spell an id: `ac1` is `AC-1`."""
+    """The criterion with this id, however a model spelled it: `ac1` is `AC-1`."""
     return next(
         (criterion for criterion in criteria if criterion_key(criterion.id) == criterion_key(written)), None
     )
@@ -48,7 +48,7 @@ def worst(entries: Iterable[Judged]) -> Judged:
 def aligned_with_criteria(
     review: Review, criteria: tuple[Criterion, ...], standing: tuple[Judged, ...] = ()
 ) -> Review:
-    """One entry for each criterion that the review speaks of, its worst, under the criterion's own id.
+    """The review with one entry for each criterion that it mentions: the worst, under the exact id.
 
     `standing` holds earlier objections to the same tree.
     """
@@ -56,7 +56,7 @@ def aligned_with_criteria(
     for judged in review.criteria + standing:
         said.setdefault(criterion_key(judged.id), []).append(judged)
     entries = [replace(worst(own), id=c.id) for c in criteria if (own := said.get(criterion_key(c.id)))]
-    # A reviewer cannot add criteria, but an objection of its own must not vanish.
+    # A reviewer cannot add criteria, so an unmet one with an unknown id is kept as a finding.
     known = {criterion_key(criterion.id) for criterion in criteria}
     objections = tuple(
         Finding(f"The reviewer found {judged.id}, which is not a criterion, unmet.", judged.evidence)
@@ -97,5 +97,5 @@ def _words(text: str) -> set[str]:
 
 
 def to_fix(findings: Iterable[Finding], non_goals: tuple[str, ...]) -> list[Finding]:
-    """The rest are reported, and left for a person."""
+    """The findings that go to the coder. The rest are reported, and left for a person."""
     return [f for f in findings if f.recommended_action == "fix_now" and not is_non_goal(f, non_goals)]

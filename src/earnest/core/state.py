@@ -138,7 +138,7 @@ class Requests(Struct):
 
 
 class UnattendedCounts(Struct):
-    """What limits unattended work. Replaced when a person names the issue."""
+    """The counters that limit unattended work. Replaced when a person runs the issue by name."""
 
     idle_resumes: int = 0
     """Resumes in a row that finished no call and no check."""
@@ -184,7 +184,7 @@ class Totals(Struct):
 
 
 class State(Struct):
-    """All that an issue's events add up to."""
+    """An issue's whole state, built by replaying its events."""
 
     job: Job
     attempts: Attempts = field(default_factory=Attempts)
@@ -230,12 +230,12 @@ class State(Struct):
 
     @property
     def criteria(self) -> tuple[Criterion, ...]:
-        """All that the change is judged by."""
+        """All criteria that the change is judged by: the issue's own, and people's later requests."""
         return with_requests(self.own_criteria, self.conversation.requests)
 
     @property
     def own_criteria(self) -> tuple[Criterion, ...]:
-        """The issue's, else the plan's, else the title. The plan may add to incomplete ones."""
+        """The issue's criteria, else the plan's, else the title. The plan may add to an incomplete list."""
         issue, planned = self.job.issue, numbered(self.plan.criteria if self.plan else ())
         planned = planned or self.conversation.earlier_criteria
         if issue.criteria and issue.takes_proposals:
@@ -277,7 +277,7 @@ class State(Struct):
 
     @property
     def open_requests(self) -> list[Requested]:
-        """The requests that the coder has not seen. The other kinds need only the next sync."""
+        """The CI failures and feedback that the coder has not seen. Other requests only need a sync."""
         return [r for r in self.requests.pending[self.requests.worked :] if r.kind in ("ci", "feedback")]
 
     @property

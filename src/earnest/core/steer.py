@@ -18,7 +18,7 @@ FOLLOW_THE_PLAN = "The change follows the plan as it was edited on the issue."
 
 
 def requested(state: State, event: ev.Requested) -> None:
-    """Before any code, the planner takes up a request. After that, the coder does."""
+    """Passes a request to the planner if no code is written yet, and otherwise to the coder."""
     state.request_keys.append(event.key)
     if not _reword_request(state, event):
         _add_request(state, event.key, event.text, event.author)
@@ -33,7 +33,7 @@ def answered(state: State, event: ev.Answered) -> None:
     state.request_keys.append(event.key)
     state.conversation.answers.append(Answer(open_questions(state), event.text, event.author))
     if state.plan and _has_planner(state):
-        # The planner's criteria were guesses at this very answer.
+        # Drop the planner's criteria, which were based on a guessed answer.
         _plan_again(state, keep_criteria=False)
     elif state.plan:
         _replace_plan(state, replace(state.plan, questions=()))
@@ -59,7 +59,7 @@ def plan_edited(state: State, event: ev.PlanEdited) -> None:
         _add_request(state, f"{event.key}-{number}", text)
     if state.plan and state.progress.plan_posted:
         _adopt_edit(state, state.plan, event)
-    elif state.plan:  # The planner has just revised the text as it was before this edit.
+    elif state.plan:  # The planner has just revised the plan without seeing this edit.
         _plan_again(state, keep_criteria=True)
 
 
@@ -89,7 +89,7 @@ def note_phase_done(state: State, phase: Phase) -> None:
     state.conversation.plans += phase.stage == "plan"
     requests = state.open_requests
     if phase.stage == "build" and requests and all(request.is_criterion for request in requests):
-        state.requests.worked = len(state.requests.pending)  # The coder had them among the criteria.
+        state.requests.worked = len(state.requests.pending)  # The coder saw them as criteria.
 
 
 def note_ending(state: State, ending: Ending) -> None:
@@ -97,7 +97,7 @@ def note_ending(state: State, ending: Ending) -> None:
     if ending.reason in WAITS_FOR_PERSON:
         state.progress.asked = ending.reason
     if ending.reason == AWAITING_APPROVAL:
-        # What is up for approval includes the assumed answers.
+        # Approving the plan also approves the answers that it assumes.
         state.progress.assumes_answers = True
 
 
@@ -108,7 +108,7 @@ def _add_request(state: State, key: str, text: str, author: str | None = None) -
 
 
 def _reword_request(state: State, event: ev.Requested) -> bool:
-    """An edited comment takes the place of its earlier version, under the same id. False if it had none."""
+    """Updates the request of an edited comment, keeping its id. False if the comment had no request."""
     comment, requests = comment_of(event.key), state.conversation.requests
     place = next((place for place, each in enumerate(requests) if comment_of(each.key) == comment), None)
     if place is None:
@@ -148,7 +148,7 @@ def _replace_plan(state: State, plan: Plan) -> None:
 
 
 def _count_round(state: State) -> None:
-    """What a person's own `run` takes up does not count against the daemon's limit."""
+    """Counts a round against the daemon's limit, unless a person started this run."""
     state.unattended.rounds += state.submission.unattended or state.ending is not None
 
 

@@ -26,7 +26,7 @@ class Ending(Record, frozen=True):
 
 
 class Gap(Record, frozen=True):
-    """One thing for the coder to mend."""
+    """One problem for the coder to fix."""
 
     subject: str
     detail: str = ""
@@ -43,7 +43,7 @@ class NameBranch(_Step, frozen=True, tag="claim"):
 
 
 class Provision(_Step, frozen=True, tag="provision"):
-    """Make sure of the worktree, and commit what was left in it."""
+    """Create or restore the worktree, and commit any work that was left in it."""
 
     leftovers: Leftovers | None = None
     """None where no step was cut short, so that any edits are a person's."""
@@ -58,11 +58,11 @@ class PostPlan(_Step, frozen=True, tag="announce"):
 
 
 class ReadComments(_Step, frozen=True, tag="comments"):
-    """Take up what writers have said on the issue and its pull request."""
+    """Read new comments on the issue and its pull request, from people with write access."""
 
 
 class RunBaseline(_Step, frozen=True, tag="survey"):
-    """Learn what is red before the change."""
+    """Find out which checks already fail before the change."""
 
 
 class Call(_Step, frozen=True, tag="call"):
@@ -94,7 +94,7 @@ class RunChallenges(_Step, frozen=True, tag="challenge"):
 
 
 class Sync(_Step, frozen=True, tag="sync"):
-    """Take in what people pushed to the branch, and move onto the newest base."""
+    """Merge in what people pushed to the branch, and move onto the newest base."""
 
     moment: Moment
 

@@ -1,4 +1,4 @@
-"""An edit that no commit of the repository can hold."""
+"""Edits inside a submodule, which the repository's own commits cannot hold."""
 
 from earnest.core.record import Record
 

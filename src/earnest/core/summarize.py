@@ -26,7 +26,7 @@ def summarize(state: State) -> Summary:
     issue, ending, step, failed = state.job.issue, state.ending, state.submission.step, state.attempts.failed
     wakes_at = step.until if isinstance(step, Wait) else None
     under_way: IssueState = "queued" if step is None else "waiting" if wakes_at else "running"
-    if state.submission.aborted and state.job.fleet:  # Elsewhere the issue's lock tells.
+    if state.submission.aborted and state.job.fleet:  # Local runs learn this from the issue's lock.
         under_way, wakes_at = "interrupted", None
     if state.submission.overtaken:
         ending, under_way = None, "interrupted"

@@ -77,7 +77,7 @@ class Summary(NamedTuple):
 
 
 def summary_from(fields: Mapping[str, Any]) -> Summary:
-    """Fields that a later release added are passed over, so that a running daemon outlives an upgrade."""
+    """Builds a summary, ignoring fields of a later release so that a running daemon survives an upgrade."""
     summary = Summary(**{name: fields[name] for name in Summary._fields if name in fields})
     criteria = tuple(CriterionSummary._make(row[: len(CriterionSummary._fields)]) for row in summary.criteria)
     return summary._replace(

@@ -1,4 +1,4 @@
-"""When a reviewer may set a criterion aside: only for a later one that a person gave."""
+"""A reviewer may mark a criterion as superseded only by a later one that a person gave."""
 
 from collections.abc import Iterable
 
@@ -11,7 +11,7 @@ from earnest.core.state import State
 
 
 def with_supersessions_checked(review: Review, state: State) -> Review:
-    """`by` gets the criterion's own id. A criterion that is set aside for anything else becomes pending."""
+    """Normalises each `by` id. A criterion whose supersession is not valid becomes `pending`."""
     ages = _ages(state)
     criteria = {criterion_key(criterion.id): criterion for criterion in state.criteria}
 
@@ -43,7 +43,7 @@ def _ages(state: State) -> dict[str, tuple[int, int, int]]:
 
 
 def overruled(reviews: Iterable[Review], criteria: Iterable[Criterion]) -> list[Judged]:
-    """What a person asked for and a reviewer set aside. A person must confirm that."""
+    """The criteria from a person that a reviewer marked as superseded. A person must confirm these."""
     from_people = {criterion.id for criterion in criteria if criterion.is_from_person}
     said = (judged for review in reviews for judged in review.criteria)
     return [judged for judged in said if judged.status == "superseded" and judged.id in from_people]

@@ -47,12 +47,12 @@ def wait_ending(state: State) -> Ending | None:
 
 
 def wait_key(state: State, ending: Ending) -> str:
-    """Names the comment that announces a wait. Each new plan gets a new one, which notifies people."""
+    """The key of the comment that announces a wait. Each plan gets a new comment, so people are notified."""
     return f"{ending.reason}-{state.conversation.plans}".lower()
 
 
 def is_waiting(state: State) -> bool:
-    """Whether it has stopped and told a person what it waits for, and they have not replied yet."""
+    """Whether the issue has stopped and asked a person, who has not replied yet."""
     ending = wait_ending(state)
     return ending is not None and state.progress.asked == ending.reason
 
@@ -67,11 +67,14 @@ def read_at_start(state: State) -> ReadComments | None:
 
 
 def read_before_posting(state: State) -> ReadComments | None:
-    """So that no edit of the plan's comment is overwritten, and no older comment is taken for a reply."""
+    """Reads comments before the plan is posted, so no edit is lost and no old comment counts as a reply."""
     return read_again(state) if state.conversation.posted or wait_ending(state) else None
 
 
 def read_again(state: State) -> ReadComments | None:
-    """None where there are no comments, or nothing slow has run since they were read."""
+    """The step to re-read comments.
+
+    None if the issue has no tracker, or nothing slow ran since the last read.
+    """
     has_comments = state.job.steerable and state.job.issue.is_tracked
     return ReadComments() if has_comments and not state.submission.has_read_comments else None

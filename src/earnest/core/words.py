@@ -1,4 +1,4 @@
-"""What a writer's comment or review means: an answer, an approval or a request."""
+"""Interprets a comment or review from someone with write access: an answer, an approval or a request."""
 
 import re
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from earnest.core.state import State
 from earnest.core.waits import is_plan_shown, open_questions
 from earnest.text.html_comments import without_comments
 
-# Between backticks the command counts only on a line of its own: with more words it is being talked about.
+# In backticks the command counts only on a line of its own. Within a sentence it is only mentioned.
 _APPROVE = re.compile(
     r"(?P<code>^ {0,3}(?P<fence>```|~~~)(?s:.*?)(?:^ {0,3}(?P=fence)|\Z))"
     r"|^ {0,3}(?:/earnest[ \t]+approve[.!]?|`/earnest[ \t]+approve`[.!]?[ \t]*$)(?:\s+|$)",
@@ -28,16 +28,16 @@ def was_taken_up(state: State, comment_id: str) -> bool:
 
 
 def was_reworded(state: State, comment_id: str, text: str) -> bool:
-    """Since it was last taken up. Release 0.1 recorded the id alone, so its comments count as unchanged."""
+    """Whether the comment was edited since it was recorded. False for release 0.1, which kept only ids."""
     keys = _keys_of(state, comment_id)
     return bool(keys) and keys[-1] != comment_id and not keys[-1].endswith(_wording(text))
 
 
 def words_in(state: State, comment_id: str, comment: Comment, place: str = "") -> Iterator[Word]:
-    """A reply to open questions is an answer. Any other comment, and any list of criteria, is a request.
+    """A comment's events. A reply to open questions is an answer; other text and criteria are requests.
 
-    A reworded comment was written for an earlier plan, so it neither answers nor approves this one.
-    `place` is the file and line that the comment is on.
+    An edited comment was written for an earlier plan, so it neither answers nor approves this one. `place` is
+    the file and line that the comment is on.
     """
     version = len(_keys_of(state, comment_id))
     key = f"{comment_id}@{version}-{_wording(comment.text)}"
@@ -45,7 +45,7 @@ def words_in(state: State, comment_id: str, comment: Comment, place: str = "") -
     text = f"{text} (on {place})" if text and place else text
     is_answer = not version and bool(open_questions(state)) and is_plan_shown(state)
     is_request = states_criteria(text) if is_answer else bool(text)
-    # Only its last event marks the comment as taken up, so that a kill between two loses neither.
+    # Only the comment's last event marks it as handled, so that a kill between its events loses none.
     reply_key = f"reply-{key}" if is_request else key
     if is_answer and (text or approves):
         yield Answered(reply_key, text or _ACCEPT_RECOMMENDED, comment.author)
@@ -60,12 +60,15 @@ def _keys_of(state: State, comment_id: str) -> list[str]:
 
 
 def _wording(text: str) -> str:
-    """Ticking a box changes a comment's text, and asks for nothing new."""
+    """The text to compare for edits. It ignores ticked boxes, since ticking one asks for nothing new."""
     return digest(_TICKED.sub("[ ]", without_comments(text)).split())
 
 
 def _without_approval(comment: str) -> tuple[str, bool]:
-    """The rest of the comment, and whether it had the command. What an approval only quotes is no request."""
+    """The comment without the approve command, and whether it had one.
+
+    An approval's quotations are dropped.
+    """
     visible = without_comments(comment).replace("\r\n", "\n")
     rest = _APPROVE.sub(lambda found: found["code"] or "", visible)
     approves = rest != visible

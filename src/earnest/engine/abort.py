@@ -19,7 +19,7 @@ _BEFORE_KILL = 10
 
 
 async def abort(journal: Journal, issues: Sequence[str], grace: float) -> list[str]:
-    """Gives those that are still held afterwards. A process is signalled only if it runs nothing else."""
+    """Stops the issues, and returns those still locked. Signals a process only if it runs no other issue."""
     state_dir = journal.database.path.parent
 
     def held() -> list[str]:
@@ -27,10 +27,10 @@ async def abort(journal: Journal, issues: Sequence[str], grace: float) -> list[s
 
     owners = {s.id: holder(issue_lock(state_dir, s.id)) for s in journal.summaries.in_states(ACTIVE)}
     busy_elsewhere = {owner.pid for issue, owner in owners.items() if owner and issue not in issues}
-    # The pid of a run in a container that shares this checkout is some other process's here.
+    # Only this host's pids: one from a container that shares this checkout means another process here.
     local = [owner for owner in owners.values() if owner and owner.host == os.uname().nodename]
     pids = {owner.pid for owner in local if owner.purpose == "run"} - busy_elsewhere
-    # A Process remembers its start time, and will not signal a stranger that got the same pid.
+    # A psutil.Process checks its start time, so it never signals another process that reuses the pid.
     processes = [psutil.Process(pid) for pid in pids if pid and psutil.pid_exists(pid)]
 
     for issue in held():
@@ -51,7 +51,7 @@ def _signal(processes: list[psutil.Process], number: signal.Signals) -> None:
         try:
             process.send_signal(number)
         except psutil.NoSuchProcess:
-            continue  # It has stopped, as was wanted.
+            continue  # It has already stopped.
 
 
 async def _soon(condition: Callable[[], bool], seconds: float) -> bool:

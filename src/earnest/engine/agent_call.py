@@ -36,7 +36,7 @@ from earnest.system.services import running_services
 
 
 class CallObserver:
-    """Is told of a call's progress. This base class ignores it."""
+    """Receives a call's progress. This base class ignores it."""
 
     def agent_started(self, agent: AgentStarted) -> None:
         pass
@@ -91,7 +91,7 @@ class CallResult:
 
 
 async def call_agent(context: RunContext, agent_call: AgentCall) -> CallResult:
-    """A failure is part of the answer, since even a failed call has a cost."""
+    """Makes one agent call. A failure is returned and not raised, since a failed call has a cost too."""
     role, earlier, options = agent_call.phase.role, agent_call.earlier, context.settings.run
     prefer = earlier.executor if earlier else None
     try:
@@ -122,7 +122,7 @@ def _services(
 
 
 def _guarding_refs(context: RunContext, agent_call: AgentCall) -> AbstractAsyncContextManager[None]:
-    """All worktrees share the user's stash and branches, which only the sandbox makes read-only."""
+    """Without a sandbox, protects the user's stash and branches, which all worktrees share."""
     if context.launcher.confines:
         return nullcontext()
     record = context.repository.state_dir / "refs-before" / f"{digest(agent_call.subject)}.json"
@@ -214,6 +214,6 @@ def _dollars_left(context: RunContext, agent_call: AgentCall) -> float | None:
 
 
 def _next_log(folder: Path, phase: str) -> Path:
-    """Names sort by time, and stay apart when calls share a folder."""
+    """The path stem for a call's logs. Names sort by time, and are unique within a folder."""
     seconds, nanoseconds = divmod(time.time_ns(), 10**9)
     return folder / f"{time.strftime('%Y%m%dT%H%M%S', time.gmtime(seconds))}.{nanoseconds // 1000:06}-{phase}"

@@ -1,4 +1,4 @@
-"""Agent calls that belong to no issue's journal, made again for as long as `core.retry` says."""
+"""Retries agent calls that belong to no issue's journal, by the policy in `core.retry`."""
 
 import time
 from collections.abc import Awaitable, Callable, Collection
@@ -19,7 +19,7 @@ from earnest.reports.advice import local_time
 
 
 class RetryingCaller:
-    """Calls that share one give up together, and use up one wait between them for each usage window."""
+    """Retries agent calls. Calls through one instance give up together, and share each usage-limit wait."""
 
     def __init__(self, context: RunContext) -> None:
         self._context = context
@@ -29,7 +29,7 @@ class RetryingCaller:
         self._waiting_until = 0.0
 
     def stop(self, why: Ending) -> None:
-        """Calls under way may finish; none is made again."""
+        """Stops all retries. Calls under way may finish."""
         self.stopped = self.stopped or why
         self._stopping.set()
 
@@ -39,7 +39,10 @@ class RetryingCaller:
         final: Collection[FailureKind] = (),
         before_retry: Callable[[Failure], Awaitable[None]] | None = None,
     ) -> CallResult:
-        """The first answer that is no failure or a `final` one; or else the last."""
+        """Calls until it succeeds, fails with a `final` kind or runs out of retries.
+
+        Returns the last result.
+        """
         attempts = Attempts()
         while failure := (answer := await call_agent(self._context, agent_call)).failure:
             if failure.kind in final and not answer.replaceable:

@@ -1,4 +1,4 @@
-"""The branches that work starts from and is meant for."""
+"""Base branches: where work starts, and what its pull request targets."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ _TIP_CACHE_SECONDS = 5
 
 @dataclass(frozen=True)
 class Base:
-    """A branch that work is meant for, as it stood when this run first needed it."""
+    """A base branch, as it was when this run first needed it."""
 
     name: str
     commit: str
@@ -56,7 +56,7 @@ class Base:
         return self._variants.setdefault(digest(rules), replace(self, rules=rules))
 
     async def proven(self, notify: Callable[[str], None]) -> Base:
-        """With the detected plan that works here. Only the first use in a repository has to try any."""
+        """This base with the detected check plan that works here. Plans are tried once per repository."""
         if self.rules.candidates is None or self.rules.plan:
             return self
         from earnest.evidence.plan_choice import choose_plan  # Deferred: configured checks start without it.
@@ -75,7 +75,7 @@ class Base:
         return self._chosen[0]
 
     async def reproducible(self, evidence: Evidence) -> Evidence:
-        """`verify` takes its checks from the base's commit, so any others must be part of the command."""
+        """Adds flags to the evidence's `verify` command for any checks that differ from the base commit's."""
         if evidence.base not in self._flags:
             project = self.settings.run.project
             settings = await settings_at(self.repository, evidence.base, project)
@@ -98,7 +98,7 @@ class Base:
 def _rules_flag(rules: CheckConfig, committed: CheckConfig) -> str:
     if rules.plan and committed.candidates == rules.candidates:  # `verify` chooses among the same plans.
         committed = committed.with_plan(rules.plan)
-    # The command names these two by flags of their own, and challenges play no part in it.
+    # `require` and the mutation budget have flags of their own, and `verify` does not use challenges.
     named = {"require": rules.require} if rules.require != "none" else {}
     budget = committed.mutation_budget if rules.mutation_budget is None else rules.mutation_budget
     if rules == structs.replace(committed, **named, mutation_budget=budget, challenges=rules.challenges):
@@ -148,7 +148,7 @@ class Bases:
         )
 
     async def recent_tip(self, branch: str, uses_remote: bool) -> str:
-        """`tip`, as of a moment ago: a daemon asks for each of its issues at every look."""
+        """`tip`, cached for a few seconds, since the daemon asks for it for each issue at every poll."""
         until, commit = self._recent.get((branch, uses_remote), (0.0, ""))
         if time.monotonic() > until:
             commit = await self.tip(branch, uses_remote)

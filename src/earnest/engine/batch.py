@@ -48,7 +48,10 @@ async def plan_batch(
     overrides: Mapping[str, Any],
     arrangement: Arrangement | None = None,
 ) -> Batch:
-    """Reads only. A cycle is refused, and so is any warning under `strict`."""
+    """Turns issues into a batch of jobs, changing nothing.
+
+    Refuses a cycle, and any warning under `strict`.
+    """
     arrangement = arrangement or Arrangement()
     order = in_order({issue.id: issue.depends_on for issue in issues})
     previous = {later: earlier for earlier, later in pairwise(order)}
@@ -68,7 +71,7 @@ async def plan_batch(
         job = replace(job, waits=tuple(waits.get(issue.id, ())), sequential=arrangement.sequential)
         jobs.append(await _with_dependencies(context, job, in_run))
     if linked:
-        # Earlier links are in the previous one already.
+        # Each issue builds only on the previous one, which already contains the earlier ones.
         jobs = [_after_link(job, previous.get(job.issue.id), in_run) for job in jobs]
     if arrangement.stacked:
         jobs = _stacked(context, jobs, order)
@@ -86,7 +89,7 @@ async def plan_batch(
 async def plan_gate(
     context: RunContext, issue: Issue, overrides: Mapping[str, Any], branch: str | None
 ) -> Batch:
-    """For `earnest ready`: of the issue's own branch, or of one that a person wrote."""
+    """Plans the job for `earnest ready`, on the issue's own branch or on one that a person wrote."""
     [job] = (await plan_batch(context, [issue], overrides)).jobs
     known = context.journal.summaries.of(issue.id)
     own = known.branch if known else None
@@ -106,11 +109,12 @@ async def plan_gate(
 
 
 async def _with_dependencies(context: RunContext, job: Job, in_run: set[str]) -> Job:
-    """It builds on those in the run and those delivered before. Any other that is still open is named."""
+    """The job, building on dependencies that are in the run or delivered. Other open ones become caveats."""
     after, caveats, old = [], [], _previous_job(context, job.issue.id)
     for other in job.issue.depends_on:
         standing = _state_of(context, other)
-        # Letting go of one that is only being reworked would take its commits out from under this one.
+        # Keep a parent that is only being reworked: dropping it would remove commits that this issue builds
+        # on.
         is_built_on = old and other in old.after and standing != "abandoned"
         if other in in_run or is_built_on or standing in DELIVERED | {"merged"}:
             after.append(other)
@@ -147,7 +151,10 @@ def _after_link(job: Job, link: str | None, in_run: set[str]) -> Job:
 
 
 def _stacked(context: RunContext, jobs: list[Job], order: list[str]) -> list[Job]:
-    """Merged dependencies enter at the lowest open link: higher up, they would show as that link's change."""
+    """Stacks the jobs.
+
+    Merged dependencies join the lowest open one, so they show in no pull request's diff.
+    """
     outside = dict.fromkeys(parent for job in jobs for parent in job.after if parent not in order)
     merged = [parent for parent in outside if _state_of(context, parent) == "merged"]
     lowest = next((issue for issue in order if _state_of(context, issue) != "merged"), None)

@@ -25,7 +25,7 @@ class CleanResult:
 
 
 async def clean(context: RunContext, issue: str, *, dry_run: bool = False) -> CleanResult | None:
-    """None if it has no worktree, or is not over. With `dry_run` the forge is asked, and nothing recorded."""
+    """Removes a closed issue's worktree. None if it has none or is still open. `dry_run` changes nothing."""
     known = context.journal.summaries.of(issue)
     if known is None or known.branch is None:
         return None
@@ -44,7 +44,7 @@ async def clean(context: RunContext, issue: str, *, dry_run: bool = False) -> Cl
             if not dry_run:
                 history.append(news)
         if not dry_run:
-            await context.launcher.end_orphans()  # One may still be writing there.
+            await context.launcher.end_orphans()  # An orphaned process may still be writing there.
         reason = await _work_at_risk(context, worktree, _last_safe_commit(state, ending))
         if not reason and (
             large := await IgnoredFiles(worktree).remove_worktree(issue, context.notify, dry_run)
@@ -56,7 +56,7 @@ async def clean(context: RunContext, issue: str, *, dry_run: bool = False) -> Cl
 def _last_safe_commit(state: State, ending: Ending) -> str | None:
     if state.branch.pr or state.branch.revision is None:
         return state.branch.remote_head
-    # Without a pull request, "merged" was told from this very commit.
+    # Without a pull request, "merged" means that this commit was found in the base.
     return state.at.head if ending.state == "merged" else state.at.base
 
 

@@ -1,4 +1,4 @@
-"""Puts a conflict before an agent as plain files, so that it needs no git and leaves no merge half done."""
+"""Gives an agent a merge conflict as plain files, so that it needs no git and leaves no half-done merge."""
 
 from earnest.core.job import Conflict
 from earnest.git.diff import binary_paths, changed_paths
@@ -7,7 +7,7 @@ from earnest.git.worktree import Worktree
 
 
 async def lay_out_conflict(worktree: Worktree, head: str, conflict: Conflict) -> str:
-    """Gives the tree that the worktree now shows, markers and all."""
+    """Writes the merge into the worktree, conflict markers included, and returns that tree."""
     merged = await merge_trees(worktree.git, head, conflict.commit, conflict.since)
     await worktree.lay_out(merged.tree)
     return merged.tree
@@ -16,15 +16,15 @@ async def lay_out_conflict(worktree: Worktree, head: str, conflict: Conflict) ->
 async def commit_resolution(
     worktree: Worktree, head: str, conflict: Conflict, shown: str, message: str
 ) -> str | None:
-    """The merge commit, or None if all files or a binary one were left as shown, or markers remain."""
+    """Commits the resolved merge. None if nothing was edited, markers remain or a binary conflict is left."""
     tree = await worktree.snapshot(shown)
-    # Asked of git again, because the journal cannot spell every file's name.
+    # Ask git again, since the journal cannot store file names that are not valid UTF-8.
     merged = await merge_trees(worktree.git, head, conflict.commit, conflict.since)
     files = [f":(literal){path}" for path in merged.conflicts]
     markers = await worktree.git.attempt("grep", "-qE", "^(<{7}|>{7}) [0-9a-f]{40}", tree, "--", *files)
     if tree == shown or markers.ok:
         return None
-    # A binary file shows only our side, so to leave it is to drop theirs unseen.
+    # A conflicted binary file shows only our side, so leaving it untouched would silently drop theirs.
     untouched = {*merged.conflicts} - {*await changed_paths(worktree.git, shown, tree)}
     if untouched & {*await binary_paths(worktree.git, head, conflict.commit)}:
         return None

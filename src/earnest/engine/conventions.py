@@ -24,7 +24,7 @@ async def commit_style(repository: Repository, commit: str) -> CommitStyle:
 
 
 async def pull_template(repository: Repository, commit: str, kind: ForgeKind) -> str:
-    """Empty if the project has none."""
+    """The project's pull request template, or "" if it has none."""
     files = (await repository.git.run("ls-tree", "-r", "--name-only", "-z", commit)).paths
     named = [path for path in files if "_request_template" in path.lower()]
     found = (path for place in _TEMPLATES[kind] for path in named if re.fullmatch(place, path.lower()))

@@ -1,4 +1,4 @@
-"""Reads what writers have said on an issue and its pull request since Earnest last looked."""
+"""Reads new comments on an issue and its pull request, from people with write access."""
 
 from earnest.core.events import Word
 from earnest.core.issue import Comment
@@ -12,7 +12,7 @@ from earnest.system.redaction import redact
 
 
 async def new_words(context: RunContext, state: State) -> list[Word]:
-    """Of the issue, then of its pull request."""
+    """The events for new comments on the issue, then for those on its pull request."""
     words = await words_on_issue(context, state)
     if state.branch.pr:
         words += words_on_pull(state, await (await context.forge()).feedback(state.branch.pr.number))
@@ -48,12 +48,12 @@ def words_on_pull(state: State, feedback: list[Feedback]) -> list[Word]:
 
 
 def _on_issue(comment_id: str) -> str:
-    """A comment on the pull request may have the same id."""
+    """Prefixes an issue comment's id, since a comment on the pull request may have the same one."""
     return f"issue-comment-{comment_id}"
 
 
 def _gave_criteria(state: State, comment: Comment) -> bool:
-    """Its criteria were read with the issue, so it need not become one more."""
+    """Whether the comment's criteria were read with the issue, so that it need not become a request too."""
     issue = state.job.issue
     has_any = any(criterion.source == "comment" for criterion in issue.criteria)
     return has_any and comment in issue.comments and states_criteria(comment.text)

@@ -50,7 +50,7 @@ async def _are_accepted(context: RunContext, base: Base, job: Job, stored: JobCh
     before, now = stored.origin, base.origin
     if now.settings != before.settings:
         return is_deliberate(before, now) or not is_weaker(base.rules, stored_checks(job))
-    # Detection gives something else. That counts if the project has changed, and not if Earnest has.
+    # The detected checks differ. Accept that if the project changed, but not if only Earnest was upgraded.
     if now.base_commit == before.base_commit or not await context.repository.commit_of(before.base_commit):
         return False
     earlier = await check_config_for(base.settings, context.repository, before.base_commit)
@@ -58,7 +58,7 @@ async def _are_accepted(context: RunContext, base: Base, job: Job, stored: JobCh
 
 
 def _without_candidates(rules: CheckConfig) -> CheckConfig:
-    """What release 0.1.0 detected. An issue with these checks keeps them until their own inputs change."""
+    """The checks as release 0.1.0 detected them. An issue keeps those until their inputs change."""
     return replace(rules, candidates=None)
 
 
@@ -74,7 +74,7 @@ def stored_checks(job: Job) -> CheckConfig:
 
 
 def is_weaker(new: CheckConfig, old: CheckConfig) -> bool:
-    """Whether it may pass what `old` would not. Nobody can tell that of another command, so that counts."""
+    """Whether `new` may pass what `old` would fail. A changed command cannot be compared, so it counts."""
     commands = {(check.dir, check.run) for check in new.checks}
     if any((check.dir, check.run) not in commands for check in old.checks):
         return True
@@ -94,7 +94,7 @@ def is_deliberate(before: ChecksOrigin, now: ChecksOrigin) -> bool:
 
 
 def _refuse_if_swapped(base: Base, state: State) -> None:
-    """Release 0.1.0 stored only a fingerprint, so there are no checks to keep."""
+    """Refuses another branch's checks for an issue of release 0.1.0, which stored none to fall back on."""
     origin, evidence, issue = base.origin, state.judgements.evidence, state.job.issue
     from_another_branch = origin.branch != base.name and origin.file == origin.committed != origin.in_base
     commands = {check.run for check in base.rules.checks}

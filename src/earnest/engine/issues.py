@@ -1,4 +1,4 @@
-"""From what the user typed to issues. Whatever is wrong is refused here, before any agent is paid."""
+"""Reads the issues that the user named. Bad input is refused here, before any agent is paid."""
 
 from collections.abc import Sequence
 
@@ -24,9 +24,10 @@ async def select(context: RunContext, label: str | None, milestone: str | None) 
 async def read_issues(
     context: RunContext, references: Sequence[str], *, reconcile_first: bool = True, by_id: bool = False
 ) -> list[Issue]:
-    """In the order given, each once. With `reconcile_first`, what became of delivered ones is recorded first.
+    """Reads each issue once, in the order given.
 
-    With `by_id`, the id of a file that was run before stands for that file.
+    With `reconcile_first`, merges, closes and pushes since the last run are recorded first. With `by_id`, the
+    id of a file that was run before stands for that file.
     """
     read: dict[str, Issue] = {}
 
@@ -75,7 +76,10 @@ async def _read_file(context: RunContext, path: str, reconcile_first: bool) -> I
 
 
 async def _read_or_stored(context: RunContext, tracker: Tracker, reference: str) -> Issue:
-    """An issue that was run before a limit came in goes on as it was stored, until its text changes."""
+    """Reads the issue.
+
+    If it is over a newer limit but unchanged since it last ran, returns the stored one.
+    """
     try:
         return await tracker.read(reference)
     except IssueOverLimitError as error:
@@ -86,12 +90,12 @@ async def _read_or_stored(context: RunContext, tracker: Tracker, reference: str)
 
 
 async def _refuse_id_of_other_remote(context: RunContext, issue: str, reference: str) -> None:
-    """A fork and its upstream number their issues alike, and the journal has one issue for a number."""
+    """Refuses a number that belongs to another remote's issue: the journal has one issue for each number."""
     history, settings = context.journal.history(issue), context.settings.forge
     if history.is_empty or not (url := history.state.job.issue.url):
         return
     chosen = history.state.job.overrides.get("forge", {}).get("remote")
-    # Only if a URL chose the remote, then or now: the URLs also differ after a repository is renamed.
+    # Check only if a URL chose the remote, then or now, since renaming a repository changes URLs too.
     if not (chosen != settings.remote if chosen else settings.push_remote and "://" in reference):
         return
     try:
@@ -113,7 +117,7 @@ def _refuse_borrowed_id(issue: Issue, owner: str | None) -> None:
 
 
 async def require_approved(context: RunContext, issue: Issue, label: str) -> Issue:
-    """As much of the issue as a writer approved by giving it the label."""
+    """The part of the issue that someone with write access approved by adding the label."""
     if approved := await context.trackers.of(issue).approved_by_label(issue, label):
         return approved
     raise EarnestError(

@@ -34,7 +34,7 @@ class LocalRunner:
         return await read_issues(self.context, references)
 
     async def reconcile(self, issues: Iterable[str]) -> None:
-        await self.context.launcher.end_orphans()  # Also those of an issue that turns out to be closed.
+        await self.context.launcher.end_orphans()  # Even if the issue turns out to be closed.
         for issue in issues:
             await reconcile(self.context, issue)
 
@@ -47,7 +47,7 @@ class LocalRunner:
         unattended: bool = True,
         wait: bool = True,
     ) -> list[Summary]:
-        """It always waits, since the work happens in this process."""
+        """Runs the batch. `wait` is ignored, since the work happens in this process."""
         return await run_batch(context, batch, force=force, unattended=unattended, purpose=self.purpose)
 
     async def summaries(self) -> list[Summary]:

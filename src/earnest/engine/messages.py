@@ -59,7 +59,7 @@ def exchanges(entries: Iterable[Entry]) -> list[Exchange]:
 
 
 def wait_for(journal: Journal, sent: Entry, enough: Callable[[Exchange], bool], seconds: float) -> Exchange:
-    """How the message stands once that is enough, the issue has stopped or the time is up."""
+    """Waits until `enough` holds, the issue stops or the time is up, and returns the exchange."""
     entries = [sent]
     for news in follow(journal, sent.issue, sent.seq, seconds):
         entries += news

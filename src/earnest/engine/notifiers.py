@@ -25,7 +25,7 @@ Notifier = Callable[[RunContext, Summary], Awaitable[None]]
 
 
 def news_of(context: RunContext, journal: Journal, issue: str) -> Summary | None:
-    """How the issue stands, if its last event is an ending that someone wants to be told of."""
+    """The issue's summary, if its last event is an ending that the user wants to be notified of."""
     if context.settings.notify == NotifySettings() or not is_new_ending(journal.entries(issue)):
         return None
     summary = journal.summaries.of(issue)
@@ -33,7 +33,7 @@ def news_of(context: RunContext, journal: Journal, issue: str) -> Summary | None
 
 
 async def tell(context: RunContext, summary: Summary | None) -> None:
-    """A notifier that fails is reported, and disturbs neither the issue nor the other notifiers."""
+    """Runs the notifiers. A failure is reported, and affects neither the issue nor the other notifiers."""
     if summary is None:
         return
 
@@ -76,7 +76,7 @@ def desktop_command(summary: Summary, platform: str) -> list[str]:
 
 
 async def _run(context: RunContext, summary: Summary, argv: Sequence[str], stdin: str = "") -> None:
-    """The user's own program, so it runs outside the sandbox and with their variables, less forge tokens."""
+    """Runs the user's own program: outside the sandbox, with their environment except forge tokens."""
     repository = context.repository
     launcher = Launcher(pass_env=("*",), registry=process_registry(repository))
     log = log_folder(repository.state_dir, summary.id) / "notify.log"
@@ -90,7 +90,7 @@ async def _by_webhook(context: RunContext, summary: Summary) -> None:
     import httpx  # Deferred: issue files need no HTTP client.
 
     url = expanded({"url": context.settings.notify.url}, "It")["url"].strip()
-    keep_secret(url)  # A webhook's address is its password.
+    keep_secret(url)  # A webhook's URL is a secret.
     payload = {**notification.entry(summary), "text": notification.chat_text(summary)}
     try:
         with anyio.fail_after(TIMEOUT):

@@ -44,7 +44,7 @@ def refuse_stack_from_fork(context: RunContext, job: Job) -> None:
 
 
 def require_servable(roster: Roster, job: Job, routed: Sequence[str] = ()) -> list[Role]:
-    """Refuses a job with a role that nobody here has, or a broken prompt. Gives the roles that it needs."""
+    """Refuses a job with a broken prompt or a role that no executor has. Returns the roles that it needs."""
     names = [*phases_before_plan(job), *routed, *([gate.PHASE] if job.options.ready_gate else [])]
     roles = list(dict.fromkeys(job.phase(name).role for name in names))
     roster.require(roles)
@@ -63,7 +63,7 @@ async def refuse_closed(context: RunContext, job: Job) -> None:
 
 
 async def require_working_agents(context: RunContext) -> None:
-    """All of them now, so that the planner is not paid for before the coder turns out not to start."""
+    """Checks up front that every agent starts, so that no plan is paid for when the coder cannot run."""
     if named := [executor for executor in context.roster.executors if CATALOG[executor.harness].program]:
         from earnest.agents.trial import require_working  # Deferred: other harnesses are not tried.
 

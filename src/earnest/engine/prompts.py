@@ -16,7 +16,7 @@ from earnest.text.encoding import decode_text
 
 
 def delimited(text: object, label: str) -> str:
-    """Marks outside text as data. The tag holds the text's own hash, so the text cannot close it."""
+    """Wraps untrusted text in a tag. The tag holds the text's own hash, so the text cannot close it."""
     body = str(text).strip("\n")
     tag = f"{label}-{hashlib.sha256(body.encode(errors='replace')).hexdigest()[:8]}"
     return f"<{tag}>\n{body}\n</{tag}>"
@@ -34,7 +34,7 @@ def _templates() -> jinja2.Environment:
         lstrip_blocks=True,
         keep_trailing_newline=True,
         auto_reload=False,
-        optimized=False,  # It takes longer than it could save on a few calls.
+        optimized=False,  # Optimising takes longer than it saves on a few renders.
     )
     templates.filters["data"] = delimited
     return templates
@@ -53,7 +53,7 @@ def template_for(phase: Phase, executor: Executor) -> jinja2.Template:
 
 
 def render_prompt(phase: Phase, executor: Executor, facts: Mapping[str, Any]) -> str:
-    """A user's template that only adds instructions still gets the issue and the result's form around it."""
+    """Renders the phase's template inside `frame.md`, which adds the issue and the result's format."""
     about_executor = {
         "contract": executor.contract,
         "isolated": executor.isolated,

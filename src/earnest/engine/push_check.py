@@ -1,4 +1,4 @@
-"""Finds out before any agent is paid whether branches can be pushed, and remembers a yes."""
+"""Checks push access before any agent is paid, and caches a success."""
 
 from pathlib import Path
 
@@ -22,7 +22,7 @@ async def require_push_access(context: RunContext, commit: str, *, fresh: bool =
     )
     if not tried.ok:
         raise _refusal(remote.name, tried.error)
-    # Gitea lets readers begin a push, for its pull requests without a fork, and refuses them only at the end.
+    # Gitea lets read-only users begin a push (for pull requests without a fork), so the dry run passes.
     if (forge := await context.forge()).kind == "gitea" and await forge.may_push() is False:
         raise _refusal(remote.name, "the token's account has no write access.")
     write_atomically(record, address, durable=False)
@@ -38,7 +38,7 @@ def _refusal(remote: str, why: str) -> EarnestError:
 
 
 def forget_push_access(context: RunContext) -> None:
-    """After a push has failed, so that the next run asks again before it pays."""
+    """Clears the cached success after a failed push, so that the next run checks again."""
     _record(context).unlink(missing_ok=True)
 
 

@@ -20,7 +20,7 @@ from earnest.system.locks import try_lock
 
 
 async def reconcile(context: RunContext, issue: str) -> Summary | None:
-    """Records any news, and gives how the issue stands. One that another process holds is left alone."""
+    """Records a merge, close or push, and returns the summary. Skips an issue that another process holds."""
     summaries = context.journal.summaries
     known = summaries.of(issue)
     if known is None or known.state in CLOSED or known.fleet:
@@ -39,7 +39,7 @@ async def reconcile(context: RunContext, issue: str) -> Summary | None:
 
 async def outside_change(context: RunContext, state: State) -> Ended | Requested | None:
     context = context.with_forge_of(state.job.overrides)
-    # Asked before the pull request is: a merge between the two questions closes the issue, too.
+    # Check the issue before the pull request: a merge between the two requests also closes the issue.
     is_dropped = not await context.trackers.of(state.job.issue).is_open(state.job.issue.id)
     pull = await (await context.forge()).pull(state.branch.pr.number) if state.branch.pr else None
     is_merged = pull.state == "merged" if pull else await _is_in_base(context, state)
@@ -58,7 +58,7 @@ async def outside_change(context: RunContext, state: State) -> Ended | Requested
 
 
 async def _rewrite_of_base(context: RunContext, state: State) -> Requested | None:
-    """Work that is past its last sync would bring back what the base has dropped."""
+    """Requests a sync if the base was rewritten after the last one, so that dropped commits do not return."""
     is_out = state.branch.pr is not None or "delivery" in state.round.synced
     if not (is_out and starts_from_base(state)) or state.job.imported_from:
         return None
@@ -82,7 +82,7 @@ async def _is_gone(context: RunContext, state: State) -> bool:
 
 
 async def withdraw_unchecked(context: RunContext, state: State) -> None:
-    """Makes the pull request a draft, since a person has changed what its report speaks of."""
+    """Makes the pull request a draft, since a person's change has outdated its report."""
     if may_have_pull(state) and state.branch.name:
         forge = await context.with_forge_of(state.job.overrides).forge()
         await forge.withdraw_pull(state.branch.name, unchecked_body(state))
@@ -103,7 +103,7 @@ async def with_chosen_base(context: RunContext, job: Job) -> Job:
 
 
 async def _is_stranded(context: RunContext, state: State, pull: Pull) -> bool:
-    """As when a stack is merged from the bottom up, faster than its links are retargeted."""
+    """Whether it was merged into a parent's branch after that was merged, and so never reached the base."""
     for below in filter(None, map(context.journal.summaries.of, state.job.follows)):
         if below.branch == pull.base and (their := context.journal.history(below.id).state.branch.pr):
             left_at = (await (await context.forge()).pull(their.number)).merged_at
@@ -112,14 +112,14 @@ async def _is_stranded(context: RunContext, state: State, pull: Pull) -> bool:
 
 
 async def shows_real_head(context: RunContext, state: State, pull: Pull) -> bool:
-    """For a while after a push, a forge still shows the commit before it."""
+    """Whether the pull request's head is current. A forge shows the old commit for a while after a push."""
     if pull.head == state.branch.remote_head:
         return True
     return (await context.push_remote.fetch(pull.branch)).get(pull.branch) == pull.head
 
 
 async def _push_to(context: RunContext, state: State, pull: Pull) -> Requested | None:
-    # With both ends, since a person may go back to a commit that they pushed before.
+    # The key has the old and the new head, since a person may push an earlier commit again.
     key = f"pushed-{state.branch.remote_head}-{pull.head}"
     is_news = pull.head not in (state.branch.remote_head, state.at.head) and key not in state.request_keys
     return Requested(key, "pushed") if is_news and await shows_real_head(context, state, pull) else None

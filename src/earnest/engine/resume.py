@@ -1,4 +1,4 @@
-"""Which issues go on, and with what."""
+"""Chooses the issues to resume, and rebuilds their jobs."""
 
 import time
 from collections.abc import Iterable
@@ -17,7 +17,7 @@ from earnest.journal.journal import Journal
 
 
 def due_issues(journal: Journal) -> list[str]:
-    """Those that were interrupted, and those whose halt is over, in the order in which they were given."""
+    """The issues that were interrupted or whose halt is over, in the order of submission."""
     unfinished = sorted(
         journal.summaries.in_states([*ACTIVE, "interrupted", "halted"]), key=lambda s: s.submitted_at
     )
@@ -26,7 +26,7 @@ def due_issues(journal: Journal) -> list[str]:
 
 
 def with_dependants(journal: Journal, issues: Iterable[str]) -> list[Job]:
-    """Their jobs, and those of the issues that are blocked by them and by nothing else any more."""
+    """The jobs of these issues, and of the issues that only these still block."""
     jobs = {issue: journal.history(issue).state.job for issue in issues}
     held_up = [s.id for s in journal.summaries.in_states(["blocked"]) if s.reason == "DEPENDENCY"]
     waiting = {issue: journal.history(issue).state for issue in held_up if issue not in jobs}
@@ -42,7 +42,7 @@ def with_dependants(journal: Journal, issues: Iterable[str]) -> list[Job]:
 
 
 def by_options(jobs: Iterable[Job]) -> list[list[Job]]:
-    """Jobs that were started with the same flags go on together."""
+    """Groups the jobs by the flags that they were started with."""
     groups: dict[str, list[Job]] = {}
     for job in jobs:
         groups.setdefault(digest(job.overrides), []).append(job)
@@ -50,12 +50,13 @@ def by_options(jobs: Iterable[Job]) -> list[list[Job]]:
 
 
 def batch_again(context: RunContext, jobs: Iterable[Job]) -> Batch:
-    """With the issue's text and flags as they were, and the configuration as it is."""
+    """A batch of the jobs with their stored text and flags, and the current configuration."""
     phases = registry(context.settings).phases
 
     def again(job: Job) -> Job:
         known = context.journal.summaries.of(job.issue.id)
-        sequential = job.sequential and not (known and known.branch)  # Its turn has come already.
+        # An issue that has started no longer waits for others.
+        sequential = job.sequential and not (known and known.branch)
         return replace(
             job, options=context.settings.run, phases=phases, sequential=sequential, steerable=True
         )

@@ -6,7 +6,7 @@ from earnest.git.repository import Repository
 
 
 async def was_dropped(repository: Repository, state: State, start: str, upstream: str) -> bool:
-    """A parent issue that was squashed or rebased does not count: its content is still there."""
+    """Whether `upstream` has lost `start`. A squashed or rebased parent does not count: its content stays."""
     if state.job.adopt or await repository.is_ancestor(start, upstream):
         return False
     is_related = (await repository.git.attempt("merge-base", start, upstream)).ok

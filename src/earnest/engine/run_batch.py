@@ -23,7 +23,7 @@ from earnest.system.locks import Lock, holder, try_lock
 async def run_batch(
     context: RunContext, batch: Batch, *, force: bool = False, unattended: bool = False, purpose: str = "run"
 ) -> list[Summary]:
-    """How each issue stands at the end, in the order given. `purpose` is what `earnest locks` shows."""
+    """Runs the batch, and returns summaries in the order given. `purpose` is what `earnest locks` shows."""
     jobs = {job.issue.id: await checked_job(context, job, force) for job in batch.jobs}
     for job in jobs.values() if force else ():
         await refuse_closed(context, job)
@@ -52,7 +52,7 @@ async def run_batch(
                 with lock:
                     await _run(context, jobs[issue])
                     news = news_of(context, context.journal, issue)
-                await tell(context, news)  # With the lock free, so that a hook can go on with the issue.
+                await tell(context, news)  # After unlocking, so that a hook can continue the issue.
 
         async with anyio.create_task_group() as tasks:
             tasks.start_soon(_release_aborted, context, locks)
@@ -65,7 +65,7 @@ async def run_batch(
 
 
 async def _release_aborted(context: RunContext, queued: dict[str, Lock]) -> None:
-    """An issue that is aborted before its turn gives up its place."""
+    """Releases the lock of each issue that is aborted while queued."""
     seen = context.journal.last_seq()
     while queued:
         await anyio.sleep(LOOK_EVERY)
@@ -76,7 +76,7 @@ async def _release_aborted(context: RunContext, queued: dict[str, Lock]) -> None
 
 
 def _submit(context: RunContext, submission: Submitted, purpose: str) -> Lock | Summary:
-    """The issue's lock, or its outcome if it is not ours to run."""
+    """Locks and submits the issue. Returns its summary instead if it is finished or locked by another."""
     job = submission.job
     known = context.journal.summaries.of(job.issue.id)
     done_elsewhere = known and known.imported_from and known.state in DELIVERED and not job.gate_only
@@ -90,7 +90,7 @@ def _submit(context: RunContext, submission: Submitted, purpose: str) -> Lock | 
 
 
 def _locked(context: RunContext, job: Job) -> Summary:
-    """Not recorded: the journal speaks for the process that holds the issue."""
+    """The summary of a locked issue. It is not recorded, since the lock's holder writes the journal."""
     issue = job.issue
     owner = holder(issue_lock(context.repository.state_dir, issue.id))
     who = f"Process {owner.pid} on {owner.host}" if owner else "Another process"
@@ -108,7 +108,7 @@ async def _run(context: RunContext, job: Job) -> None:
 
 
 def _allow_open_files(locks: int) -> None:
-    """Each queued issue holds a lock, and macOS allows only 256 open files until asked for more."""
+    """Raises the open-file limit: each queued issue holds a lock, and the default on macOS is 256."""
     soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = locks + 256
     if soft != resource.RLIM_INFINITY and soft < wanted:

@@ -13,7 +13,7 @@ from earnest.engine.context import RunContext
 
 
 class Runner(Protocol):
-    """All that commands and the daemon need, so that neither asks which kind of runner it has."""
+    """What commands and the daemon need from a runner, whether it is local or a fleet."""
 
     @property
     def context(self) -> RunContext: ...
@@ -23,10 +23,10 @@ class Runner(Protocol):
         """What to tell a user who cancels `run`, if that does not stop the work."""
 
     async def read_issues(self, references: Sequence[str]) -> list[Issue]:
-        """Also records what became of them since they last ran."""
+        """Reads the issues, and records merges, closes and pushes since they last ran."""
 
     async def reconcile(self, issues: Iterable[str]) -> None:
-        """Records what became of issues that are about to run again without being read."""
+        """Records merges, closes and pushes for issues that are about to be resumed without being re-read."""
 
     async def run(
         self,
@@ -37,13 +37,13 @@ class Runner(Protocol):
         unattended: bool = True,
         wait: bool = True,
     ) -> list[Summary]:
-        """How each issue stands at the end, in the order given. `context` is the one that planned them."""
+        """Runs the batch, and returns summaries in the order given. `context` is the one that planned it."""
 
     async def summaries(self) -> list[Summary]:
-        """Of every issue of the repository, the most recent first."""
+        """The summaries of all the repository's issues, the most recent first."""
 
     async def named(self, references: Sequence[str]) -> list[Summary]:
-        """Of these issues. Refuses one that has not been run."""
+        """The summaries of these issues. Refuses an issue that has not been run."""
 
     async def state(self, issue: str) -> State | None: ...
 
@@ -51,10 +51,13 @@ class Runner(Protocol):
         """The issues that were interrupted, and those whose halt is over."""
 
     async def record(self, seen: State, events: Sequence[Event]) -> bool:
-        """Appends to an idle issue. False, with nothing appended, if it is busy or no longer as `seen`."""
+        """Appends events to an idle issue.
+
+        False, appending nothing, if it is busy or has changed since `seen`.
+        """
 
     async def abort(self, references: Sequence[str], grace: float) -> list[Summary]:
-        """Stops those of these that are running, or all that are, and tells how they stand afterwards."""
+        """Stops these issues, or all running ones if none is named, and returns their summaries."""
 
     async def clean(self, issue: str) -> CleanResult | None:
         """Removes the worktree of a merged or abandoned issue. None if there is none."""

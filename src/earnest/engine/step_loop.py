@@ -28,7 +28,7 @@ async def drive(context: RunContext, history: History) -> None:
 
 
 async def _watch(history: History, scope: anyio.CancelScope) -> None:
-    """Other processes speak to a running issue through its journal."""
+    """Polls the journal, where other processes write messages, and cancels the scope on an abort."""
     while not history.state.submission.aborted:
         await anyio.sleep(LOOK_EVERY)
         history.refresh()

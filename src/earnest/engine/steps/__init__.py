@@ -25,7 +25,7 @@ _TICK = 15
 
 
 async def perform(context: StepContext, step: steps.Step) -> Event:
-    """A failure is an event too, so that one issue's trouble never stops another's work."""
+    """Performs the step. A failure is returned as an event, so that it never stops other issues."""
     try:
         return await _leaving_no_scratch(context, step)
     except Exception as error:  # noqa: BLE001 (recorded as the step's failure)
@@ -36,12 +36,12 @@ async def perform(context: StepContext, step: steps.Step) -> Event:
 
 
 async def _leaving_no_scratch(context: StepContext, step: steps.Step) -> Event:
-    """So that what a person edits after a failure or Ctrl-C is not taken for the step's own."""
+    """Resets the worktree after a failure or Ctrl-C, so that a person's later edits are not discarded."""
     try:
         return await _dispatch(context, step)
     except BaseException:
         if context.state.branch.leftovers == "scratch" and isinstance(step, steps.Call | steps.Sync):
-            # Where this fails too, the next Provision tidies up, and reports what stops it.
+            # If the reset fails too, the next Provision tries again and reports the error.
             with anyio.CancelScope(shield=True), suppress(EarnestError, OSError):
                 await context.reset_worktree(final=True)
         raise
@@ -106,7 +106,7 @@ async def _read_comments(context: StepContext) -> CommentsRead:
 
 
 async def wait(step: steps.Wait) -> Waited:
-    """In ticks against the wall clock, because timers stand still while a laptop sleeps."""
+    """Sleeps in short intervals against the wall clock, because timers stop while a laptop sleeps."""
     while (left := step.until - time.time()) > 0:
         await anyio.sleep(min(left, _TICK))
     return Waited()

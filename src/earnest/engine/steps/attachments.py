@@ -44,7 +44,7 @@ class Attachment:
 
 
 async def fetch_attachments(context: StepContext) -> list[Attachment]:
-    """What was fetched is kept for later calls, and removed with the worktree. A failure is tried again."""
+    """Fetches the attachments. They are cached until the worktree is removed; failures are not cached."""
     links = _links_of(context.state)
     fetched = {link: Attachment(link.name, problem=f"it did not arrive in {MAX_SECONDS} s") for link in links}
 

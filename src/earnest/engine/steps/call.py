@@ -40,7 +40,7 @@ _MOST_LISTED = 50
 async def call(context: StepContext, step: Call) -> Called | Failed:
     phase = context.state.job.phase(step.phase)
     conflicted = await _prepare_worktree(context, step, phase)
-    # Before the call, since it may run the checks, and signals are held off after it.
+    # Read these before the call: that may run the checks, and signals are blocked after the call.
     attachments = await fetch_attachments(context)
     reviewed = await read_tree(context) if phase.result == "review" else None
     relay = JournalObserver(context.history)
@@ -87,7 +87,7 @@ async def call(context: StepContext, step: Call) -> Called | Failed:
 
 
 def _listed(paths: Sequence[str]) -> tuple[str, ...]:
-    """A path need not be valid UTF-8, and the record must be."""
+    """The first few paths, escaped to valid UTF-8 so that they can be stored."""
     return tuple(path.encode(errors="backslashreplace").decode() for path in paths[:_MOST_LISTED])
 
 
@@ -101,7 +101,10 @@ def _commit_failure(worktree: Path, error: EarnestError) -> Failure:
 
 @asynccontextmanager
 async def _without_ignored_files(context: StepContext, phase: Phase) -> AsyncIterator[tuple[str, ...]]:
-    """A phase that judges sees the committed tree alone. Gives the files that are not delivered."""
+    """Hides ignored files from a judging phase, so that it sees only the committed tree.
+
+    Yields their paths.
+    """
     if not judges(phase):
         yield context.state.branch.undelivered
         return
@@ -118,7 +121,10 @@ async def _without_ignored_files(context: StepContext, phase: Phase) -> AsyncIte
 
 @asynccontextmanager
 async def _leaving_no_ignored_files(context: StepContext, phase: Phase) -> AsyncIterator[None]:
-    """A reset would miss those that a planner's programs write. Builds stay, to be used again."""
+    """Moves aside ignored files that a planner writes, which a reset would miss.
+
+    Build folders stay for reuse.
+    """
     if phase.stage != "plan":
         yield
         return
@@ -134,14 +140,14 @@ async def _leaving_no_ignored_files(context: StepContext, phase: Phase) -> Async
 
 
 async def _prepare_worktree(context: StepContext, step: Call, phase: Phase) -> str | None:
-    """Gives the tree that shows the conflict, if the call is about one."""
+    """Runs setup if needed. For a call about a conflict, writes that out and returns its tree."""
     worktree, base, at, evidence = (
         context.worktree,
         await context.base(),
         context.state.at,
         context.state.current_evidence,
     )
-    # Where the change broke setup, that is one of the gaps, and the coder must be let in to mend it.
+    # Skip setup if the change broke it, so that the coder can still start and fix it.
     wants_setup = phase.has_shell and not (evidence and evidence.of_kind(SETUP_FAILED))
     if wants_setup and not is_prepared(worktree, base, at.base):
         await context.reset_worktree()
@@ -193,19 +199,19 @@ async def _agent_call(
 
 
 async def _services(context: StepContext) -> tuple[Service, ...]:
-    """None where the change broke one, since the coder must be let in to mend that."""
+    """The services to start. None if the change broke setup, so that the coder can still start and fix it."""
     evidence = context.state.current_evidence
     return () if evidence and evidence.of_kind(SETUP_FAILED) else (await context.base()).rules.services
 
 
 def _to_avoid(context: StepContext, phase: Phase) -> tuple[set[str], ...]:
-    """Above all those who wrote the code; then, for a second opinion, those who gave the first."""
+    """The executors that should not review: first the code's authors, then its earlier reviewers."""
     reviewers = {c.executor for c in context.state.judged.values() if isinstance(c.result, Review)}
     return (set(context.state.totals.coders), reviewers) if phase.role in REVIEWING_ROLES else ()
 
 
 def _session_to_resume(context: StepContext, step: Call, phase: Phase) -> AgentStarted | None:
-    """A coder's conversation goes on after a cut. Readers always start afresh."""
+    """The session of an interrupted coder. Read-only phases always start a new one."""
     failed = context.state.attempts.failed
     overflowed = failed is not None and failed.failure.kind == "context_overflow"
     return context.state.agent if phase.writes and not step.conflict and not overflowed else None
@@ -253,7 +259,7 @@ async def _resolved(
 
 
 def _validated(context: StepContext, answer: CallResult) -> CallResult:
-    """A review must speak of every criterion, and a plan must keep within their limit."""
+    """Fails a review that leaves out a criterion, or a plan with too many criteria."""
     if isinstance(answer.result, Plan) and (count := len(answer.result.criteria)) > MAX_CRITERIA:
         failure = Failure("no_result", f"The plan has {count:,} criteria, and the limit is {MAX_CRITERIA}.")
         return replace(answer, failure=failure)

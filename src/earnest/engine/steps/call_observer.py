@@ -55,7 +55,7 @@ class JournalObserver(CallObserver):
         self._answer([*self._seen, *named], message)
 
     async def inbox(self) -> AsyncIterator[str]:
-        """The runner keeps the history fresh while a step runs."""
+        """Yields the user's messages as they arrive. The runner refreshes the history while a step runs."""
         while True:
             for message in list(self._history.state.messages.waiting):
                 self._on_the_way.append(self._relayed(message, mid_call=True))
@@ -86,7 +86,7 @@ class JournalObserver(CallObserver):
         self._on_the_way = [other for other in self._on_the_way if other not in message_ids]
 
     def _was_streamed(self, message: str) -> bool:
-        """A program that prints plain text has each line told as an activity, and then the whole as prose."""
+        """Whether the message was already logged line by line, as happens with plain-text programs."""
         last_line = " ".join(message.strip().rpartition("\n")[2].split())
         return self._last_activity is not None and last_line.startswith(self._last_activity.removesuffix("…"))
 

@@ -19,7 +19,7 @@ from earnest.trackers.tracker import Tracker
 
 
 class StepContext(Record, frozen=True):
-    """What a step works with: the run's collaborators, and one issue's history."""
+    """What a step works with: the run's context, and one issue's history."""
 
     run: RunContext
     history: History
@@ -48,17 +48,17 @@ class StepContext(Record, frozen=True):
         await self.reset_worktree_to(self.state.at.head, final)
 
     async def reset_worktree_to(self, commit: str, final: bool = False) -> None:
-        """A person may have been at work there, so what goes is kept."""
+        """Resets the worktree. What is discarded is saved under a ref, since it may be a person's work."""
         ref = await self.worktree.discard(commit, keep_as=self.history.issue)
         if ref or final:
             self.history.append(WorktreeReset(ref, final))
 
     async def keep_commits(self, head: str) -> None:
-        """Before a person's commits are rewritten."""
+        """Saves `head` under a ref, before a person's commits are rewritten."""
         self.history.append(WorktreeReset(await self.worktree.keep(head, self.history.issue)))
 
     async def base(self) -> Base:
-        """With the issue's own checks."""
+        """The base branch, with the issue's own checks."""
         job = self.state.job
         base = await self.run.bases.get(job.base, job.issue.uses_remote)
         has_own = job.checks is not None and job.rules != digest(base.rules)

@@ -49,7 +49,7 @@ async def _work_so_far(context: StepContext, step: Call) -> WorkSoFar:
 
 
 def _open_findings(state: State, step: Call) -> tuple[Finding, ...]:
-    """Of the latest reviews, less those that the coder is told to mend anyway."""
+    """The findings of the latest reviews, except non-goals and those already among the coder's gaps."""
     latest = state.judged or next(reversed(state.judgements.reviews.values()), {})
     reviews = (called.result for called in latest.values() if isinstance(called.result, Review))
     return tuple(

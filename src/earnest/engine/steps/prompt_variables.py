@@ -65,5 +65,5 @@ def visible_comments(issue: Issue) -> list[Comment]:
 
 
 def _reports(state: State) -> dict[str, Report]:
-    """Never another review: each reviewer comes to the tree without an opinion to lean on."""
+    """The inspection reports of this tree. Reviews are left out, so that each reviewer is independent."""
     return {name: called.result for name, called in state.judged.items() if isinstance(called.result, Report)}

@@ -1,4 +1,4 @@
-"""Names an issue's branch, and makes sure of its worktree."""
+"""Names an issue's branch, and creates or restores its worktree."""
 
 from msgspec.structs import replace
 
@@ -77,7 +77,7 @@ async def _create(context: StepContext) -> Provisioned:
 
 
 async def _fork_of(repository: Repository, head: str, upstream: str, earlier: str | None) -> str:
-    """The base may have dropped the commit from which an earlier attempt started."""
+    """The change's start: that of an earlier attempt if the base dropped it, else the merge base."""
     if (
         earlier
         and await repository.is_ancestor(earlier, head)
@@ -118,7 +118,7 @@ async def _provisioned(context: StepContext, head: str, base: str, followed: str
 
 
 async def _follow_adopted_branch(context: StepContext, head: str) -> tuple[str, str | None]:
-    """Takes in what became of a branch that lives elsewhere. Gives our head, and theirs."""
+    """Merges new commits of an adopted branch in another checkout or on the remote. Returns both heads."""
     run, worktree, adopted, seen = (
         context.run,
         context.worktree,

@@ -69,7 +69,7 @@ async def _try_to_withdraw(context: StepContext, report: str) -> PullRequest | N
 
 
 async def _withdraw(context: StepContext, report: str) -> PullRequest | None:
-    """Nothing is pushed, so it keeps its base, except that a link of a stack follows its parent."""
+    """Makes the pull request a draft with this report. Its base changes only to follow a stack's parent."""
     state, forge = context.state, await context.run.forge()
     base = state.target if state.job.stack else None
     pull = await forge.withdraw_pull(context.worktree.branch, _body(state, report), base)
@@ -81,7 +81,8 @@ async def _deliver(context: StepContext, ending: Ending, report: str) -> PullReq
     forge, is_draft = await context.run.forge(), ending.state != "ready"
     is_new = False
     if state.branch.remote_head != state.at.head:
-        # Before the push: a failure after it would leave "Ready" standing over a head that is not.
+        # Withdraw before the push, so that a failure after it cannot leave "Ready" on a head that is not
+        # ready.
         if is_draft and state.branch.remote_head:
             await _withdraw(context, report)
         is_new = await _push(context) and state.branch.pr is None
@@ -101,7 +102,7 @@ async def _deliver(context: StepContext, ending: Ending, report: str) -> PullReq
 
 
 async def _push(context: StepContext) -> bool:
-    """Whether it created the branch."""
+    """Pushes the branch. True if that created it on the remote."""
     state, remote = context.state, context.run.push_remote
     try:
         return await remote.push(state.at.head, context.worktree.branch, expected=state.branch.remote_head)

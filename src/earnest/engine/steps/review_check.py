@@ -60,7 +60,7 @@ async def with_review_checked(context: StepContext, called: Called, tree: Review
 async def _with_tests(context: StepContext, tree: ReviewedTree, citation: Citation) -> Citation:
     path = citation.paths[0] if len(citation.paths) == 1 else ""
     tests = [test for test in tree.tests.statuses if test.startswith(f"{path}::")]
-    # A source file may hold tests too, as in Rust. To cite all of it is to cite the source.
+    # A source file may hold tests too, as in Rust. Citing the whole file counts as citing the source.
     is_of_tests = citation.lines or (await context.base()).verifier.is_test_file(path)
     if not (tests and is_of_tests and path in tree.files):
         return citation

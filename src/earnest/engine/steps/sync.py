@@ -1,4 +1,4 @@
-"""Brings a branch up to date: first with what people pushed to it, then with what it is meant for."""
+"""Brings a branch up to date: first with what people pushed to it, then with its base."""
 
 from earnest.core.events import Synced
 from earnest.core.job import Conflict
@@ -49,7 +49,7 @@ async def is_news(repository: Repository, head: str, theirs: str, seen: str | No
 
 
 async def _take_in_push(context: StepContext, theirs: str) -> str | Conflict:
-    """If we have left a dropped base since our last push, a person's new commits follow us."""
+    """Merges a person's push. If it builds on history that we have since rewritten, rebases it onto ours."""
     branch, head, holds = context.state.branch, context.state.at.head, context.run.repository.is_ancestor
     seen = branch.remote_head
     is_on_dropped = seen is not None and any([await holds(start, seen) for start in branch.dropped])
@@ -64,7 +64,7 @@ async def _take_in_push(context: StepContext, theirs: str) -> str | Conflict:
 
 
 async def take_in(worktree: Worktree, head: str, theirs: str, seen: str | None) -> str | Conflict:
-    """Where a person rewrote or rewound the branch, theirs stands, and only our later changes are added."""
+    """Merges `theirs`. If a person rewrote or rewound the branch, only our later changes are added to it."""
     repository = worktree.repository
     rewritten = seen if seen and not await repository.is_ancestor(seen, theirs) else None
     since = rewritten or await merge_base(repository.git, head, theirs)
@@ -81,9 +81,10 @@ async def take_in(worktree: Worktree, head: str, theirs: str, seen: str | None) 
 
 
 async def _start_of_change(context: StepContext, head: str, upstream: str) -> str:
-    """A recorded start that `upstream` lacks, as when a parent was squashed; else the fork.
+    """Where the change starts: a recorded start that `upstream` lacks, or else the merge base.
 
-    A person's push can bring back a start that the base dropped earlier, so those count too.
+    `upstream` lacks it when a parent was squashed, for example. Starts that the base dropped earlier count
+    too, since a person's push can bring one back.
     """
     repository = context.run.repository
     starts = [
@@ -99,10 +100,10 @@ async def _start_of_change(context: StepContext, head: str, upstream: str) -> st
 async def _move_onto(
     context: StepContext, head: str, since: str, upstream: str, may_rewrite: bool, must_rewrite: bool
 ) -> str | Conflict:
-    """A rebase where that gives the merged tree and rewrites nobody else's commits; else a merge.
+    """Rebases onto `upstream` if that gives the merged tree and rewrites only our commits; else merges.
 
     With `must_rewrite`, a merge would bring back what the base dropped. The commits are then rebased whoever
-    made them, or else become one.
+    made them, or else squashed.
     """
     git, worktree = context.run.repository.git, context.worktree
     merged = await merge_trees(git, head, upstream, since)
