@@ -47,7 +47,7 @@ class Diagnosis:
 async def diagnose(
     folder: Path, run_checks: bool, notify: Callable[[str], None], live: bool = False
 ) -> list[Diagnosis]:
-    """Only `live` calls a model. What rests on something broken is left out."""
+    """Runs each diagnosis, skipping those that depend on something broken. Only `live` calls a model."""
     found = [await _examined("git", _git(folder))]
     try:
         repository = Repository.containing(folder)
@@ -137,7 +137,7 @@ async def _sandbox(context: RunContext) -> str | _Warning:
 async def _network(context: RunContext) -> str | _Warning:
     if context.launcher.network == "open":
         return _Warning(OPEN_NETWORK, CLOSE_NETWORK)
-    context.launcher.protection()  # Raises where the list cannot be enforced.
+    context.launcher.protection()  # Raises if the allowlist cannot be enforced.
     return ", ".join(["only the model's API", "the package registries", *context.launcher.allow])
 
 
@@ -170,7 +170,7 @@ async def _checks(context: RunContext, run: bool, notify: Callable[[str], None])
     if not run:
         return _described(rules, "(not run)", hooks)
     notify(f"Running the checks on {base.name}; --quick leaves that out.")
-    # It is the machine that is in question, so no earlier result counts.
+    # This tests the machine, so cached results must not be used.
     rules = await choose_plan(base.rules, repository, launcher, base.commit, fresh=True, since=started)
     verifier = Verifier(repository, rules, launcher, fresh=True, since=started)
     baseline = await verifier.baseline(base.commit)

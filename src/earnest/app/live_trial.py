@@ -28,7 +28,7 @@ _PROMPT = (
 
 @dataclass(frozen=True)
 class LiveResult:
-    """What an executor that answered correctly did."""
+    """The result of a successful trial call."""
 
     usage: Usage
     ran_a_command: bool | None
@@ -37,7 +37,7 @@ class LiveResult:
 
 
 async def try_live(context: RunContext, executor: Executor) -> LiveResult:
-    """Raises with the cause if the call fails, or if its result is not the one asked for."""
+    """Makes the trial call. Raises if it fails, or if its result is not the one asked for."""
     roles, word = roles_of(executor), secrets.token_hex(3)
     runs = "coder" in roles and CATALOG[executor.harness].reads_files and executor.harness != "aider"
     role = "coder" if runs else roles[0]

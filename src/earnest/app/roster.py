@@ -1,4 +1,4 @@
-"""Settles who is on the roster: `[[executors]]` or `--roster`, narrowed by `--executors` and `--agent`."""
+"""Resolves the roster: `[[executors]]` or `--roster`, narrowed by `--executors` and `--agent`."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -57,7 +57,7 @@ def resolve_roster(sources: Sources) -> ResolvedRoster:
     if configured and not chosen and not problems and not listed.problems:
         key = "run.executors" if enabled else "executors" if run.roster is None else "run.roster"
         problems.append(unmet(key, " ".join(("nobody is left on the roster.", *listed.notices))))
-    # An executor that was dropped for a mistake of its own would now seem unknown.
+    # An executor that was dropped for an invalid setting must not also be reported as unknown.
     earlier = [*listed.problems, *(problem for layer in sources.layers for problem in layer.problems)]
     dropped = any(not problem.key or problem.key.endswith((".harness", ".id")) for problem in earlier)
     return ResolvedRoster(chosen, listed.problems + ([] if dropped else problems), listed.notices)
@@ -72,7 +72,7 @@ def _from_file(path: Path) -> ResolvedRoster:
 
 
 def _sole(name: str, enabled: dict[str, Executor]) -> tuple[Executor, ...]:
-    """The executor of that id, else the first with that harness, else the bare harness; in every role."""
+    """The `--agent` executor, in every role: by id, else the first with that harness, else a default."""
     if found := enabled.get(name) or next((e for e in enabled.values() if e.harness == name), None):
         return (replace(found, roles=None, coder_slots=found.coder_slots or None),)
     harness = cast(HarnessName, name)

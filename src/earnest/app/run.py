@@ -47,14 +47,14 @@ async def preview_run(context: RunContext, request: RunRequest) -> Batch:
 
 
 async def jobs_to_resume(runner: Runner, references: Sequence[str]) -> list[Job]:
-    """Of the named issues, or else of all that are due, and of the issues that wait only for those."""
+    """The jobs of the named issues, or else of all due ones, plus those of issues that wait only for them."""
     due = await runner.due()  # On a fleet this also fetches the records of the issues that wait.
     named = [summary.id for summary in await runner.named(references)]
     return with_dependants(runner.context.journal, named or due)
 
 
 async def resume_jobs(runner: Runner, jobs: Sequence[Job], *, unattended: bool) -> list[Summary]:
-    """The runner's context must have been opened with the jobs' own overrides."""
+    """Resumes the jobs. The runner's context must have been opened with the jobs' own overrides."""
     batch = batch_again(runner.context, jobs)
     await runner.reconcile(job.issue.id for job in jobs)
     return await _run(runner, batch, unattended=unattended)

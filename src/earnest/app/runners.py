@@ -23,7 +23,7 @@ _ADDRESS = re.compile(r"([\w.-]+|\[[0-9a-fA-F:]+\]):(?P<port>[0-9]{1,5})")
 
 
 async def runner_for(context: RunContext, temporal: str | None, purpose: str = "run") -> Runner:
-    """`temporal` is a fleet's address, or None for this machine."""
+    """The runner to use. `temporal` is a fleet's address, or None for this machine."""
     if temporal is None:
         from earnest.engine.local_runner import LocalRunner
 
@@ -38,7 +38,7 @@ async def runner_for(context: RunContext, temporal: str | None, purpose: str = "
 async def open_runner(
     repository: Repository, temporal: str | None, notify: Callable[[str], None]
 ) -> AsyncIterator[Runner]:
-    """For a use that starts no issue. Locally it reads no configuration, so a broken one cannot stop it."""
+    """A runner for commands that start no issue. Locally it reads no configuration, which may be broken."""
     from earnest.app.settings import load_run_settings
     from earnest.config.schema import Settings
     from earnest.engine.context import open_context

@@ -23,7 +23,7 @@ from earnest.git.repository import Repository
 
 
 def with_variables(given: Table, folder: Path) -> Table:
-    """All that this invocation says, in a form that a later `resume` can use from any folder."""
+    """The flags and variables as overrides, with absolute paths so that `resume` works from any folder."""
     variables = (layer.table for layer in (*option_layers(), *variable_layers()))
     tables = merged_tables([in_project_at(folder), *variables, given])
     overrides = {name: table for name, table in tables.items() if table != {}}
@@ -32,7 +32,7 @@ def with_variables(given: Table, folder: Path) -> Table:
 
 
 def overrides_of(settings: Mapping[str, Any] | None, folder: Path) -> Table:
-    """A caller's `settings`, which have the shape of the TOML."""
+    """The overrides for an API caller's `settings`, which have the shape of the TOML."""
     given = msgspec.json.decode(msgspec.json.encode(settings or {}, enc_hook=_plain))
     refuse(list(layer_of(given, "`settings`").problems))
     return with_variables(given, folder)
@@ -64,7 +64,7 @@ def load_run_settings(
     *,
     needs_agent: bool = True,
 ) -> Settings:
-    """Checked and trusted. `executors` is the final roster; without `needs_agent` it may be empty."""
+    """The validated and trusted settings, with the final roster. That may be empty without `needs_agent`."""
     sources = read_sources(repository.root, overrides)
     roster = resolve_roster(sources)
     refuse([*sources.problems, *roster.problems])

@@ -27,7 +27,7 @@ Act = Callable[[Runner, str], Awaitable[list[Summary]]]
 
 
 async def job_to_steer(runner: Runner, reference: str) -> Job:
-    """Refuses an issue that was never run, is running, or is over."""
+    """The issue's job. Refuses an issue that was never run, is running, or is over."""
     return (await _idle_state(runner, reference)).job
 
 
@@ -42,12 +42,12 @@ async def approve(runner: Runner, reference: str) -> list[Summary]:
 
 
 async def revise(runner: Runner, reference: str, text: str) -> list[Summary]:
-    """Makes the text a criterion. The planner takes it up if there is no code yet, and else the coder."""
+    """Makes the text a criterion. It goes to the planner if there is no code yet, and else to the coder."""
     return await _go_on(runner, await record_request(runner, reference, text))
 
 
 async def record_answer(runner: Runner, reference: str, text: str) -> str:
-    """Gives the issue's id. Like the two below it runs nothing: the issue is then due for `resume`."""
+    """Records an answer, and returns the issue's id. Nothing runs: the issue is then due for `resume`."""
     state = await _current_state(runner, reference)
     issue = state.job.issue.id
     if is_waiting(state) and open_questions(state):
@@ -97,7 +97,7 @@ def _checked(text: str, what: str) -> str:
 
 
 def _is_repeat(state: State, text: str, earlier: list[str]) -> bool:
-    """Whether the same command was given before and stopped short, so that it only needs to go on."""
+    """Whether this text was already recorded by a run that did not finish, so that it only needs resuming."""
     stopped_short = summarize(state).state in ACTIVE | {"interrupted", "halted", "failed"}
     return stopped_short and earlier[-1:] == [redact(text)]
 
@@ -148,7 +148,7 @@ async def _record(runner: Runner, state: State, word: Word) -> str:
 
 
 async def _go_on(runner: Runner, issue: str) -> list[Summary]:
-    """The issue first, then any that were started with it and wait only for it."""
+    """Resumes the issue, then any that were started with it and wait only for it."""
     [jobs, *_] = by_options(with_dependants(runner.context.journal, [issue]))
     try:
         return await resume_jobs(runner, jobs, unattended=False)

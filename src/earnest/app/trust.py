@@ -19,7 +19,7 @@ def _grants(repository: Repository, sources: Sources) -> list[Grant]:
 
 
 def _destination(repository: Repository, settings: ForgeSettings) -> Destination | None:
-    """Found just as `open_forge` finds it. Where that would fail, no token is sent."""
+    """Where the token would go, found as `open_forge` finds it. None if that would fail, and send none."""
     from earnest.forges.connect import forge_address
 
     try:
@@ -30,7 +30,10 @@ def _destination(repository: Repository, settings: ForgeSettings) -> Destination
 
 
 def _pins_folder(repository: Repository) -> Path:
-    """Holds a file for each trusted setting, named by its pin. It is the user's, so a clone brings none."""
+    """The folder with a file for each trusted setting.
+
+    It is outside the repository, so no clone brings one.
+    """
     import platformdirs
 
     return platformdirs.user_state_path("earnest") / "trust" / digest(bytes(repository.common_dir))

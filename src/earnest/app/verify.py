@@ -33,9 +33,10 @@ async def verify_change(
     say: Callable[[str], None],
     given_rules: str | None = None,
 ) -> Evidence:
-    """The checkout's settings say what the machine allows; the base's say how the change is judged.
+    """Verifies a change. The checkout's settings limit the machine; the base's say how to judge.
 
-    Of the caller's `overrides`, which `own` already holds, two also win over the base's settings.
+    `own` already includes the caller's `overrides`. Of those, `require` and `mutation_budget` also win over
+    the base's settings.
     """
     if not all(map(str.strip, commands)):
         raise EarnestError("--check is empty.", "Give it a shell command, such as 'python -m pytest'.")
@@ -48,7 +49,7 @@ async def verify_change(
     given = overrides.get("evidence", {})
     asked = {key: getattr(own.evidence, key) for key in ("require", "mutation_budget") if key in given}
     if asked.get("require") == "none" != settings.evidence.require:
-        flags += ["--require", "none"]  # The verifier's command names only what is not the default.
+        flags += ["--require", "none"]  # The verifier's command omits defaults.
     settings = replace(settings, evidence=replace(settings.evidence, **asked))
     if commands:
         settings = replace(settings, checks=tuple(Check(run, run) for run in dict.fromkeys(commands)))

@@ -1,4 +1,4 @@
-"""What can be wrong with settings that have the right shape."""
+"""Constraints on settings beyond their types."""
 
 import os
 import re
@@ -34,7 +34,7 @@ class Fault(NamedTuple):
 
 
 def problems_within(layer: Layer) -> list[Problem]:
-    """Those that a layer has whatever the others say."""
+    """The problems that one layer has, whatever the other layers say."""
     settings = settings_of([layer])
     faults = [*_path_faults(settings), *_forge_faults(settings), *_agent_faults(settings)]
     faults += [*_sandbox_faults(settings), *_service_faults(settings), *_notify_faults(settings)]
@@ -44,13 +44,13 @@ def problems_within(layer: Layer) -> list[Problem]:
         if not executor.disabled
         for fault in _executor_faults(executor)
     ]
-    # A list that was dropped for a bad item would now seem to be missing.
+    # Skip a list that was dropped for a bad item, or it would be reported as missing too.
     told = {problem.key.rpartition("[")[0] for problem in layer.problems}
     return [*layer.problems, *(Problem(layer.source, *fault) for fault in faults if fault.key not in told)]
 
 
 def problems_between(layers: Sequence[Layer], settings: Settings) -> list[Problem]:
-    """Those of names and files that settings refer to, which another layer may supply."""
+    """The problems with names and files that settings refer to, which another layer may supply."""
     faults = [
         Fault(f"phases.{name}.{fault.key}".rstrip("."), fault.message)
         for name, table in settings.phases.items()
@@ -68,7 +68,7 @@ def problems_between(layers: Sequence[Layer], settings: Settings) -> list[Proble
 
 
 def source_of(key: str, layers: Sequence[Layer]) -> str:
-    """The last layer that sets this key, or else the table that it is missing from."""
+    """The source of the last layer that sets this key, or else its nearest enclosing table."""
     path = key.partition("[")[0].split(".")
     for depth in range(len(path), 0, -1):
         for layer in reversed(layers):
@@ -131,7 +131,7 @@ def _agent_faults(settings: Settings) -> Iterator[Fault]:
     models = {f"executors[{executor.id}].model": executor.model for executor in settings.executors}
     models |= {f"phases.{name}.model": table.model for name, table in settings.phases.items()}
     for key, model in models.items():
-        # A program would take it for a flag, and flags need trust.
+        # A leading dash would make it a flag, and flags need `earnest trust`.
         if model is not None and not re.match(r"[^\s-]", model):
             yield Fault(key, f"expected a model's name, not {model!r}")
     for name in settings.mcp_servers:

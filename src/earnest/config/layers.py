@@ -21,9 +21,10 @@ from earnest.errors import EarnestError
 from earnest.text.encoding import decode_text
 
 NO_ROSTER = "none"
-# These lists grow, so that a repository can neither drop a user's proxy nor reveal what the user hid.
+# Layers add to these lists, so that a repository can neither drop a user's proxy nor reveal what the user
+# hid.
 _ACCUMULATING = frozenset({"pass_env", "writable", "hidden", "allow"})
-# A later choice of agents is not narrowed by an earlier one.
+# Setting the key clears this other key of earlier layers, which would narrow the choice of agents.
 _DISPLACES = {"executors": "agent", "roster": "agent", "agent": "executors"}
 
 
@@ -45,7 +46,7 @@ class Layer:
 
 
 def layer_of(document: Mapping[str, Any], source: str, folder: Path | None = None) -> Layer:
-    """With a `folder`, the paths of prompts and of a roster become absolute from it."""
+    """Validates a document as a layer. With `folder`, prompt and roster paths are resolved against it."""
     validator = Validator(source)
     table = validator.table(_with_bare_removals_completed(dict(document)), Settings)
     for key, label in (("executors", "id"), ("checks", "name")):
@@ -71,7 +72,7 @@ def toml_layer(data: bytes, source: str, folder: Path | None = None) -> Layer:
 
 
 def _lookalike(text: str, error: str) -> str:
-    """Names a character that pasting brings in and the eye misses, such as a no-break space."""
+    """Names a non-ASCII character at the error's position, such as a pasted no-break space."""
     place = re.search(r"line (\d+), column (\d+)", error)
     character = text.split("\n")[int(place[1]) - 1][int(place[2]) - 1 :][:1] if place else ""
     return (
@@ -89,7 +90,7 @@ def file_layer(path: Path) -> Layer:
 
 
 def bytes_of(path: Path) -> bytes:
-    """Refuses a device or a pipe, which a cloned link could name and which may never end."""
+    """Reads a regular file. A symlink in a clone could name a device or a pipe, which may never end."""
     if not stat.S_ISREG(path.stat().st_mode):
         raise OSError(errno.EINVAL, "Not a regular file")
     return path.read_bytes()
@@ -100,7 +101,7 @@ def unreadable(source: str, why: str) -> Layer:
 
 
 def variable_layers() -> list[Layer]:
-    """One for each `EARNEST_*` variable that is set and not empty, so that a problem names it."""
+    """A layer for each non-empty `EARNEST_*` variable, so that a problem can name its variable."""
     return [
         layer_of({"run": {name: from_text(text, entry.type)}}, variable, Path.cwd())
         for name, entry in fields_of(Options).items()
@@ -109,7 +110,7 @@ def variable_layers() -> list[Layer]:
 
 
 def _with_bare_removals_completed(document: Table) -> Table:
-    """`{id, disabled = true}` needs no harness, since it never runs."""
+    """Gives `{id, disabled = true}` a dummy harness, since an executor that never runs needs none."""
 
     def completed(entry: Any) -> Any:
         removal = isinstance(entry, dict) and entry.get("disabled") is True
@@ -161,7 +162,7 @@ def _merged(name: str, earlier: Any, later: Any) -> Any:
 
 
 def _merged_phases(earlier: Table, later: Table) -> Table:
-    """A later value for every phase wins over an earlier value for one."""
+    """Merges phase tables. A later `[phases.default]` value wins over an earlier value for one phase."""
     overridden = later.get(EVERY_PHASE, {})
     return {
         name: {key: value for key, value in earlier.get(name, {}).items() if key not in overridden}

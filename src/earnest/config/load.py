@@ -17,7 +17,7 @@ from earnest.config.subproject import file_of, from_root
 
 
 def user_file() -> Path:
-    """Under ~/.config on macOS too, where people keep the settings of command-line tools."""
+    """The user's config.toml. Under ~/.config on macOS too, as is usual for command-line tools."""
     folder = Path(os.environ.get("XDG_CONFIG_HOME", ""))
     return (folder if folder.is_absolute() else Path.home() / ".config") / "earnest" / "config.toml"
 
@@ -70,14 +70,14 @@ def _with_project_checked(layer: Layer, root: Path) -> Layer:
 
 
 def load_settings(root: Path, overrides: Mapping[str, Any] = {}) -> Settings:
-    """Neither asks for trust nor settles the roster; `api.settings.settled` does both."""
+    """Loads the settings without checking trust or resolving the roster; `load_run_settings` does both."""
     sources = read_sources(root, overrides)
     refuse(sources.problems)
     return sources.settings
 
 
 def parse_settings(data: bytes, name: str, project: str | None = None) -> Settings:
-    """One file alone, such as a commit's. What it refers to is not looked up, and it is not trusted."""
+    """Parses one file alone, such as a commit's. Its references and trust are not checked."""
     layer = from_root(toml_layer(data, name), project)
     refuse(problems_within(layer))
     return settings_of([layer])

@@ -1,4 +1,4 @@
-"""What is wrong with a configuration, gathered so that it can all be said at once."""
+"""Problems in a configuration, gathered so that all can be reported at once."""
 
 from collections.abc import Iterable, Sequence
 
@@ -19,7 +19,10 @@ class Problem(Record, frozen=True):
 
 
 def refuse(problems: Sequence[Problem]) -> None:
-    """Raises if there are any. Only a key's first problem is told, since later ones follow from it."""
+    """Raises if there are any problems.
+
+    Only each key's first is reported, since later ones follow from it.
+    """
     first: dict[tuple[str, str], Problem] = {}
     for problem in problems:
         first.setdefault((problem.source, problem.key), problem)
@@ -30,7 +33,7 @@ def refuse(problems: Sequence[Problem]) -> None:
 
 
 def unknown(what: str, name: object, known: Iterable[str]) -> str:
-    """Names the nearest known name, or all of them where none is near."""
+    """The message for an unknown name. It suggests the nearest known name, or else lists them all."""
     from difflib import get_close_matches
 
     names = list(known)

@@ -175,7 +175,7 @@ class Settings(Record, frozen=True):
     run: Options = Options()
     workspace: WorkspaceSettings = WorkspaceSettings()
     checks: tuple[Check, ...] | None = None
-    """None: detected."""
+    """None means that the checks are detected."""
     services: tuple[Service, ...] = ()
     evidence: EvidenceSettings = EvidenceSettings()
     sandbox: SandboxSettings = SandboxSettings()
@@ -188,9 +188,9 @@ class Settings(Record, frozen=True):
 
 
 HTTP_HARNESSES: tuple[HarnessName, ...] = ("openai", "anthropic")
-"""They have no tools: they can neither edit files nor run programs."""
+"""Harnesses with no tools: they can neither edit files nor run programs."""
 PROGRAMLESS_HARNESSES: tuple[HarnessName, ...] = ("command", "acp")
-"""They have no program of their own, so the executor must name one."""
+"""Harnesses with no program of their own, so that the executor must name one."""
 
 
 def roles_of(executor: Executor) -> tuple[Role, ...]:

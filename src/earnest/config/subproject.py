@@ -14,7 +14,7 @@ FILE_NAME = "earnest.toml"
 
 
 def project_at(folder: Path) -> str | None:
-    """The nearest subfolder, at or above this one, that has its own file. It is named from the root."""
+    """The nearest subfolder at or above this one that has an earnest.toml, as a path from the root."""
     nearest, folder = None, folder.resolve()
     for place in (folder, *folder.parents):
         if os.path.lexists(place / ".git"):
@@ -42,7 +42,7 @@ def path_from_root(path: str, project: str) -> str:
 
 
 def from_root(layer: Layer, project: str | None) -> Layer:
-    """The layer as a file at the root would have to say it."""
+    """The layer with its paths and commands rewritten to start at the repository's root."""
     if not project:
         return layer
     table = deepcopy(layer.table)
@@ -57,7 +57,7 @@ def from_root(layer: Layer, project: str | None) -> Layer:
 
 
 def _pattern_from_root(pattern: str, project: str) -> str:
-    """As a .gitignore in that folder would mean it."""
+    """Rewrites a pattern of a .gitignore in `project` as one from the root."""
     sign, rest = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
     is_anchored = "/" in rest.rstrip("/")
     return f"{sign}/{project}/{rest.lstrip('/') if is_anchored else f'**/{rest}'}"

@@ -16,7 +16,8 @@ from earnest.core.options import SandboxMode
 from earnest.core.record import Record
 
 _LOOSEST_FIRST: tuple[SandboxMode, ...] = ("off", "auto", "required")
-# Variables of agents and their providers, proxies and certificates, and whatever finds or loads code.
+# Variables that can redirect an agent or load code into it: providers, proxies, certificates and search
+# paths.
 _REDIRECTS = (
     r"(?i)(ANTHROPIC|CLAUDE|OPENAI|CODEX|GEMINI|GOOGLE|VERTEX|CLOUD_ML|AZURE|AWS|OPENCODE|OPENROUTER|AIDER|LITELLM"
     r"|DEEPSEEK|GROQ|MISTRAL|XAI|OLLAMA|LM_STUDIO|EARNEST|MCP|LD|DYLD|XDG|GIT|NODE|BUN|NPM_CONFIG|SSL|OPENSSL)_.*"

@@ -1,4 +1,4 @@
-"""Holds a parsed document against the schema. Unlike msgspec's own check, it goes on after a problem."""
+"""Validates a parsed document against the schema. Unlike msgspec, it goes on after a problem."""
 
 import math
 import re
@@ -83,7 +83,7 @@ def _within_bounds(value: Any, form: inspect.Type) -> bool:
 
 
 def from_text(text: str, kind: inspect.Type) -> Any:
-    """What a flag or a variable means. Text that does not fit stays text, for `Validator` to reject."""
+    """Converts a flag's or variable's text. Text that does not fit stays text, for `Validator` to reject."""
     match forms_of(kind)[0]:
         case inspect.BoolType():
             words = dict.fromkeys(("1", "true", "yes", "on"), True)
@@ -98,14 +98,14 @@ def from_text(text: str, kind: inspect.Type) -> Any:
 
 
 def item_key(key: str, index: int, item: object) -> str:
-    """An entry of a list goes by its id or name where it has one, else by its place from 1."""
+    """The key of a list entry in messages: by its id or name, or else by its position from 1."""
     label = (item.get("id") or item.get("name")) if isinstance(item, dict) else None
     return f"{key}[{label if label and isinstance(label, str) else index + 1}]"
 
 
 @dataclass
 class Validator:
-    """Lets through what fits the schema, and keeps a problem for each thing that does not."""
+    """Keeps the values that fit the schema, and records a problem for each that does not."""
 
     source: str
     problems: list[Problem] = field(default_factory=list)

@@ -29,7 +29,7 @@ class Entry(NamedTuple):
     host: str
     """A name, an address, or `*.` and a domain."""
     port: int | None
-    """None: 80 and 443."""
+    """None allows ports 80 and 443."""
 
     def allows(self, host: str, port: int) -> bool:
         is_host = host.endswith(self.host[1:]) if self.host.startswith("*.") else host == self.host

@@ -30,11 +30,11 @@ class ChallengeResult(Record, frozen=True):
     key: str
     outcome: Literal["passed", "failed", "not_run"]
     tests: tuple[str, ...] = ()
-    """The ids of its tests that ended so."""
+    """The ids of its tests that had this outcome."""
     message: str = ""
     """How it failed, or why it did not run."""
     fitted: tuple[Observation, ...] = ()
-    """Source that is fitted to it."""
+    """Findings for source that is fitted to this challenge."""
 
 
 class ChallengeHistory(Struct):
@@ -44,11 +44,11 @@ class ChallengeHistory(Struct):
     criteria_then: frozenset[str]
     """The ids of the issue's criteria when it was written."""
     results: dict[str, ChallengeResult] = {}
-    """By `State.checked_tree`."""
+    """Its results, keyed by `State.checked_tree`."""
     dropped: str = ""
     """Why it does not count: it was refused, or did not run on the tree that it was written for."""
     failure: ChallengeResult | None = None
-    """The latest."""
+    """Its latest failure."""
     shown_to_coder: bool = False
     dispute: str | None = None
     """The coder's reason why it expects the wrong thing."""

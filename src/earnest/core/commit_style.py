@@ -31,10 +31,10 @@ class CommitStyle(Record, frozen=True):
     """What most of a repository's subjects look like. The default is for a history too short to tell."""
 
     typed: bool = True
-    """They start with a type, as in `fix(cart): `."""
+    """Subjects start with a type, as in `fix(cart): `."""
     issue_as_scope: bool = True
     areas: bool = False
-    """They start with a part of the code, as in `parser: `."""
+    """Subjects start with a part of the code, as in `parser: `."""
     lower_case: bool = False
 
 

@@ -34,7 +34,7 @@ class PostedPlan(Record, frozen=True):
     comment: str
     digest: str
     criteria: tuple[Criterion, ...]
-    """Those that Earnest listed in it, and that are still there. A newer plan may have others."""
+    """The criteria that Earnest listed in the comment, and that are still there. A newer plan may differ."""
 
 
 class Conversation(Struct):
@@ -56,7 +56,7 @@ class Conversation(Struct):
     found_unmet: list[str] = []
     """The planner's criteria that a review had rejected when `--force` let the planner start over."""
     background: Counter[Comment] = field(default_factory=Counter)
-    """The comments that the issue had when it was first run. They are material, and no requests.
+    """The comments that the issue had when it was first run. They are context, not requests.
 
     Stored comments have no ids, so they are counted: the same words, posted again, are new.
     """

@@ -8,7 +8,7 @@ from earnest.core.job import Job, Parent
 from earnest.core.summary import DELIVERED, Summary
 
 INTO_STACK: Final = "INTO_STACK"
-"""The reason of an issue that was merged into the link below it, and so is not in the base yet."""
+"""The reason of an issue that was merged into its parent's branch, and so is not in the base yet."""
 
 Earlier = Mapping[str, Summary | None]
 

@@ -28,7 +28,7 @@ class Submitted(_Event, frozen=True, tag="submitted"):
     job: Job
     force: bool = False
     unattended: bool = False
-    """By `resume` or the daemon, without a person naming the issue."""
+    """Submitted by `resume` or the daemon, without a person naming the issue."""
     fresh: bool = False
     """Run the checks again, whatever the cache holds."""
 
@@ -45,7 +45,7 @@ class Assigned(_Event, frozen=True, tag="assigned"):
 
     worker: str
     lost: bool = False
-    """Its commits never reached the remote, so the work starts again."""
+    """The issue's commits never reached the remote, so the work starts again."""
 
 
 class Started(_Event, frozen=True, tag="started"):
@@ -70,7 +70,7 @@ class Provisioned(_Event, frozen=True, tag="provisioned"):
     afresh: bool = False
     """Git no longer had the branch or its commits, so the work starts again."""
     followed: str | None = None
-    """Where the adopted branch stands, if it lives elsewhere: in a person's checkout, or on the remote."""
+    """The adopted branch's commit, if that branch is in a person's checkout or only on the remote."""
     submodule_edits: tuple[SubmoduleEdit, ...] = ()
 
 
@@ -78,9 +78,9 @@ class WorktreeReset(_Event, frozen=True, tag="tidied"):
     """The worktree is back at the recorded commit."""
 
     set_aside: str | None = None
-    """The ref that keeps what was there instead."""
+    """The ref that saves what the reset discarded."""
     final: bool = False
-    """The step is over, so whatever appears there next is a person's."""
+    """The step is over, so any later edits in the worktree are a person's."""
 
 
 class PhasesSelected(_Event, frozen=True, tag="routed"):
@@ -119,9 +119,9 @@ class AgentStarted(_Event, frozen=True, tag="engaged"):
     escalated_from: Effort | Literal["unset"] | None = None
     session: str | None = None
     steers: bool = False
-    """It takes the user's messages in mid-call."""
+    """The agent can receive the user's messages during the call."""
     repeat: bool = False
-    """It only adds the conversation's id to the one before."""
+    """This event repeats the previous one, only to add the conversation's id."""
 
 
 class Unseen(Record, frozen=True):
@@ -154,7 +154,7 @@ class Called(_Event, frozen=True, tag="called"):
     challenges: tuple[Challenge, ...] = ()
     """For a review: the tests that it brought."""
     submodule_edits: tuple[SubmoduleEdit, ...] = ()
-    """All that were set aside in this worktree so far."""
+    """All submodule edits that were set aside in this worktree so far."""
 
 
 class Checked(_Event, frozen=True, tag="checked"):
@@ -191,11 +191,11 @@ class Failed(_Event, frozen=True, tag="failed"):
     phase: str | None = None
     executor: str | None = None
     replaceable: bool = False
-    """That executor is now out, and another can serve."""
+    """The executor is now unavailable, and another can take over."""
     usage: Usage = Usage()
     seconds: float = 0.0
     revision: Revision | None = None
-    """With the work that a coder left."""
+    """The revision that holds the work which a failed coder left."""
     objections: tuple[Judged, ...] = ()
     """What a review found unmet, though it was not complete."""
 
@@ -221,7 +221,7 @@ class Requested(_Event, frozen=True, tag="requested"):
     text: str = ""
     author: str | None = None
     is_criterion: bool = False
-    """True of all feedback, except what release 0.1 recorded."""
+    """Whether it becomes a criterion. True for all feedback, except what release 0.1 recorded."""
 
 
 class Answered(_Event, frozen=True, tag="questions_answered"):
@@ -248,11 +248,11 @@ class PlanEdited(_Event, frozen=True, tag="plan_edited"):
     kept: tuple[str, ...] = ()
     """The ids of the planner's criteria that the comment still lists unchanged."""
     added: tuple[str, ...] = ()
-    """The criteria that the writer added or reworded."""
+    """The criteria that the person added or reworded."""
 
 
 Word = Requested | Answered | Approved | PlanEdited
-"""News from outside that moves an issue on. Each has a key, so that it is taken up once."""
+"""Input from outside that moves an issue on. Each has a key, so that it is handled only once."""
 
 
 class MessageSent(_Event, frozen=True, tag="steered"):

@@ -31,7 +31,7 @@ class RetryPolicy(Record, frozen=True):
     reason: Reason | None = None
     """Default: the failure's kind."""
     lifts: bool = False
-    """It ends by itself, so it can be waited for."""
+    """The failure is a limit that resets by itself, so it can be waited for."""
 
 
 RETRY_POLICIES: dict[FailureKind, RetryPolicy] = {

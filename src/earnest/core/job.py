@@ -18,7 +18,7 @@ class ChecksOrigin(Record, frozen=True):
     """A fingerprint of the settings that decide the checks."""
     base_commit: str
     branch: str
-    """What the user's checkout was on. Empty if it was on none."""
+    """The branch of the user's checkout. Empty for a detached HEAD."""
     file: str
     committed: str
     in_base: str
@@ -29,7 +29,10 @@ class JobChecks(Record, frozen=True):
 
     config: dict[str, Any]
     offered: str
-    """The fingerprint of those that the settings last gave. `Job.rules` differs if they were passed over."""
+    """The fingerprint of the checks that the settings last gave.
+
+    `Job.rules` differs if older ones were kept.
+    """
     origin: ChecksOrigin
 
 
@@ -48,7 +51,7 @@ class Job(Record, frozen=True):
     after: tuple[str, ...] = ()
     """The issues that it builds on."""
     waits: tuple[str, ...] = ()
-    """The issues that have their turn first. It shares no commits with them."""
+    """The issues that run before this one. It does not build on their commits."""
     sequential: bool = False
     """It starts only if those it waits for were delivered."""
     stack: tuple[str, ...] = ()
@@ -140,7 +143,7 @@ class Conflict(Record, frozen=True):
     with_base: bool = True
     """False when it is with commits that a person pushed to the branch."""
     replaces_history: bool = False
-    """One side holds commits that the base has dropped: ours if `with_base`, else theirs. It is no parent."""
+    """One side has commits that the base dropped (ours if `with_base`, else theirs), and is not merged in."""
 
 
 class PullRequest(Record, frozen=True):

@@ -33,7 +33,7 @@ class Phase(Record, frozen=True):
     """A template in the user's checkout, in place of the packaged one."""
     harness_prompts: tuple[tuple[str, str], ...] = ()
     announced_as: str | None = None
-    """The phase that the agent is told, where that is not `name`."""
+    """The phase name that the agent is given, if that is not `name`."""
     retries: bool = True
     """Whether an agent that crashed gets another attempt."""
     fails_first: bool = False

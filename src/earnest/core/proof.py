@@ -35,7 +35,7 @@ class TestHistory:
 
     statuses: Mapping[str, TestStatus] = field(default_factory=dict)
     fixed: Collection[str] = ()
-    """They fail on the old code and pass on the new."""
+    """The tests that fail on the old code and pass on the new."""
     passed_before: Collection[str] = ()
 
     @cached_property

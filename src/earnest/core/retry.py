@@ -11,7 +11,7 @@ MAX_HANDOVERS = 2
 MAX_WINDOW_WAITS = 2
 MAX_IDLE_RESUMES = 2
 WAKE_MARGIN = 60
-"""Seconds after a reset, since providers' clocks and ours differ."""
+"""Seconds to wait past a limit's reset time, since providers' clocks and ours differ."""
 UNKNOWN_RESET = 600
 
 

@@ -53,7 +53,7 @@ class Submission(Struct):
     reads_first: bool = False
     """New comments are to be read before anything else."""
     has_read_comments: bool = False
-    """Nothing slow has run since they were read."""
+    """Comments were read, and nothing slow has run since."""
     ending: Ending | None = None
     overtaken: bool = False
     """A person has said something since that ending, and the issue has not gone on yet."""
@@ -67,7 +67,7 @@ class Round(Struct):
     gating: bool = False
     """The ready gate has begun. `core.gate` has its rules."""
     optional_fixes: dict[OptionalFix, str] = {}
-    """The tree for which each was last asked."""
+    """For each kind of optional fix, the tree for which it was last requested."""
     synced: set[Moment] = set()
     conflict: Conflict | None = None
     dead_end: Ending | None = None
@@ -82,7 +82,7 @@ class Progress(Struct):
     """The work from the plan onwards. Replaced by `--force`, or when the criteria change."""
 
     done: dict[str, Called] = {}
-    """The phases that run once."""
+    """The results of the phases that run only once, by phase."""
     route: PhasesSelected | None = None
     plan_posted: bool = False
     assumes_answers: bool = False
@@ -123,7 +123,7 @@ class Branch(Struct):
     shared: bool = False
     """It holds a person's commits, so its history is not rewritten."""
     dropped: tuple[str, ...] = ()
-    """Earlier starts of the change, which the base has dropped. They must not be pushed again."""
+    """Earlier starting commits of the change, which the base has dropped. They must not be pushed again."""
     pr: PullRequest | None = None
     pr_outdated: bool = False
     """The pull request describes a commit, a base, criteria or checks that have changed since."""
@@ -134,7 +134,7 @@ class Requests(Struct):
 
     pending: list[Requested] = []
     worked: int = 0
-    """How many of them the coder has seen."""
+    """How many of the pending requests the coder has seen."""
 
 
 class UnattendedCounts(Struct):
@@ -155,7 +155,7 @@ class Judgements(Struct):
     recheck: bool = False
     """Run the checks again without the cache: the last result may be the machine's fault."""
     reviews: dict[str, dict[str, Called]] = {}
-    """By `State.basis`, then by phase."""
+    """The reviews, keyed by `State.basis` and then by phase."""
     objections: dict[str, tuple[Judged, ...]] = {}
     """By `State.basis`: what incomplete reviews found unmet. A later review cannot take it back."""
     challenges: dict[str, ChallengeHistory] = {}
@@ -180,7 +180,7 @@ class Totals(Struct):
     calls: int = 0
     coders: list[str] = []
     set_aside: list[str] = []
-    """The refs that keep edits which were kept off the branch."""
+    """The refs that save the edits which were discarded from the worktree."""
 
 
 class State(Struct):
@@ -202,7 +202,7 @@ class State(Struct):
     parents: tuple[Parent, ...] = ()
     worker: str | None = None
     agent: AgentStarted | None = None
-    """Who has, or last had, the call that is not finished yet."""
+    """The agent that has, or last had, the unfinished call."""
     kept_criteria: tuple[Criterion, ...] = ()
     """An earlier plan's criteria that `--force` held on to, in a job that is not `steerable`."""
     request_keys: list[str] = []

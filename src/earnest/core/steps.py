@@ -111,7 +111,7 @@ class Finish(_Step, frozen=True, tag="finish"):
 
     ending: Ending
     repeat: bool = False
-    """Nothing changed since it last ended so."""
+    """Nothing has changed since the last run had this same ending."""
 
 
 Step = (

@@ -8,6 +8,6 @@ class SubmoduleEdit(Record, frozen=True):
 
     path: str
     kept_as: str
-    """The folder that has it now, from the git folder."""
+    """The folder that it was moved to, relative to the git folder."""
     is_work: bool = False
-    """It was meant as part of the change. Otherwise a reading phase or a killed setup left it."""
+    """The edit was meant as part of the change. Otherwise a read-only phase or a killed setup left it."""

@@ -6,7 +6,7 @@ from earnest.core.steps import Ending, Finish, ReadComments
 from earnest.core.summary import AWAITING_APPROVAL, QUESTIONS
 
 MOST_QUESTIONS = 5
-"""At a time. The planner runs again after the answer, and can then ask the rest."""
+"""The most questions asked at once. The planner runs again after the answer, and can then ask the rest."""
 
 
 def has_begun(state: State) -> bool:

@@ -60,7 +60,7 @@ class AgentCall:
     """Names the folder of its logs."""
     tree: Path
     facts: Mapping[str, Any]
-    """For the prompt's template."""
+    """The values for the prompt's template."""
     variables: Mapping[str, str] = field(default_factory=dict)
     shape: type | None = None
     """The result's type, where that is not the phase's own."""

@@ -45,7 +45,7 @@ class Base:
     repository: Repository
     launcher: Launcher
     settings: Settings
-    """Those that gave `rules`."""
+    """The settings that `rules` came from."""
     origin: ChecksOrigin
     _variants: dict[str, Base] = field(default_factory=dict, init=False, compare=False)
     _flags: dict[str, str] = field(default_factory=dict, init=False, compare=False)

@@ -37,10 +37,10 @@ _STAND_IN_IDENTITY = ("user.name=Earnest", "user.email=earnest@localhost")
 
 @dataclass(eq=False)
 class RunContext:
-    """The collaborators that the steps of one run share. `open_context` builds them."""
+    """The objects that the steps of one run share. `open_context` builds them."""
 
     repository: Repository
-    """Its git commits under the user's name, or a stand-in where none is set."""
+    """Commits are made under the user's name, or under Earnest's if none is set."""
     settings: Settings
     journal: Journal
     launcher: Launcher
@@ -65,11 +65,11 @@ class RunContext:
 
     @property
     def push_remote(self) -> Remote:
-        """Where Earnest's branches go: the user's fork, or else the same."""
+        """Where Earnest's branches go: the user's fork, or else `remote`."""
         return Remote(self.repository.git, self.settings.forge.branch_remote)
 
     def with_forge_of(self, overrides: Mapping[str, Any]) -> RunContext:
-        """For looking after an issue that was started on another remote, as its job's overrides say."""
+        """The context for an issue that was started on another remote, as its job's overrides say."""
         chosen = structs.replace(self.settings.forge, **overrides.get("forge", {}))
         if chosen == self.settings.forge:
             return self
@@ -148,7 +148,7 @@ class _LazyForge:
 async def open_context(
     repository: Repository, settings: Settings, notify: Callable[[str], None], forge: Forge | None = None
 ) -> AsyncIterator[RunContext]:
-    """Changes nothing by itself. `notify` gets messages for the user that are not an issue's events."""
+    """Opens a run's context, changing nothing. `notify` gets user messages that are not an issue's events."""
     repository = replace(
         repository, git_settings=await _commit_settings(repository.git, settings.run.sign_off)
     )

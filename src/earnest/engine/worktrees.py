@@ -69,7 +69,7 @@ class Worktrees:
 
     @asynccontextmanager
     async def temporary(self, branch: str, start: str, *, keep_work: bool) -> AsyncIterator[Worktree]:
-        """A worktree that one command at a time has. The next removes what a killed one left.
+        """A temporary worktree, used by one command at a time. Leftovers of a killed command are removed.
 
         With `keep_work` the branch stays for the next command, and uncommitted edits are set aside.
         """

@@ -15,7 +15,7 @@ _LOCK_FILES = (".lock", "-lock.json", "-lock.yaml", "go.sum")
 
 
 async def oversized_files(git: Git, base: str, head: str) -> list[Observation]:
-    """In any of the change's commits, because all of them are pushed."""
+    """Findings for files over the size limit. Every commit of the change counts, because all are pushed."""
     objects = await git.run("rev-list", "--objects", f"{base}..{head}", "--")
     sizes = await git.text("cat-file", "--batch-check=%(objectsize) %(rest)", stdin=objects.raw)
     listed = (line.partition(" ") for line in sizes.split("\n") if line)
@@ -28,7 +28,7 @@ async def oversized_files(git: Git, base: str, head: str) -> list[Observation]:
 
 
 async def bulk_additions(git: Git, base: str, head: str) -> list[Observation]:
-    """Files that only moved do not count."""
+    """Findings for installed packages, very many new files or a large new file. Moved files do not count."""
     listing = await git.run("diff-tree", "-r", "-z", "--find-renames=100%", "--diff-filter=A", base, head)
     rows = zip(map(str.split, listing.paths[::2]), listing.paths[1::2], strict=True)
     blobs = {path: blob for (_, mode, _, blob, _), path in rows if mode.startswith("100")}
@@ -58,7 +58,10 @@ def _findings(added: Mapping[str, int]) -> Iterator[Observation]:
 
 
 def _installed_in(path: str, virtualenvs: set[str]) -> str | None:
-    """A fixture of a test may imitate an installation."""
+    """The folder of installed packages that holds the path, if any.
+
+    Test fixtures may imitate one, and pass.
+    """
     folders = path.split("/")[:-1]
     for depth, name in enumerate(folders, 1):
         if "fixture" in name or name == "testdata":

@@ -25,7 +25,7 @@ NOT_RUN = TreeRun()
 
 
 class CachedRuns:
-    """The one way in which a verifier runs checks."""
+    """Runs checks through the run cache. A verifier runs them in no other way."""
 
     def __init__(
         self,
@@ -59,9 +59,10 @@ class CachedRuns:
         known: TreeRun = NOT_RUN,
         watched: Watched = NO_LINES,
     ) -> TreeRun:
-        """`what` names the tree for the user. A failure that is in `known` too is not retried.
+        """Runs the tasks, or returns the cached run.
 
-        `watched` is no part of the key, so a change's run serves as the base of the next change.
+        `what` names the tree for the user. A failure that is in `known` too is not retried. `watched` is not
+        part of the cache key, so a change's run serves as the base of the next change.
         """
         if not tasks:
             return NOT_RUN
@@ -86,7 +87,7 @@ class CachedRuns:
         return await self._cache.get_or_run(key, MutationRun, work)
 
     def _base_if_named(self, snapshot: Snapshot) -> list[str]:
-        """A check that compares with a remote branch may answer differently for the same tree."""
+        """The base commit, for the cache key, if a check names a remote branch and so may depend on it."""
         base = self._pool.base
         is_named = base and any(f"{base.remote}/" in check.run for check in self._config.checks)
         return [snapshot.base or snapshot.commit] if is_named else []

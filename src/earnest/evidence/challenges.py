@@ -1,4 +1,4 @@
-"""Runs a reviewer's challenge: one more test file, laid over the tree that is being judged."""
+"""Runs a reviewer's challenge: one more test file, added to the tree that is being judged."""
 
 from collections.abc import Iterable, Mapping
 from pathlib import PurePosixPath
@@ -15,7 +15,7 @@ _LONGEST_MESSAGE = 3000
 
 
 async def run_challenge(found: Collection, challenge: Challenge) -> ChallengeResult:
-    """Each has a tree of its own, so that one which does not compile cannot spoil another."""
+    """Runs one challenge in a tree of its own, so that one which does not compile cannot break another."""
     on_head = await found.runs.all_checks("the change", found.change.head)
     with_results = [
         c for c in found.config.test_checks if (seen := on_head.checks.get(c.name)) and seen.runner
@@ -43,7 +43,7 @@ def result_of(challenge: Challenge, run: TreeRun, without_it: TreeRun) -> Challe
 
 
 def _own_tests(path: str, run: TreeRun, without_it: TreeRun) -> dict[str, CaseResult]:
-    """Where a runner names no files, the challenge's tests are those that were not there before."""
+    """The challenge's tests. Where a runner names no files, these are the tests that are new in this run."""
     return {
         test: case
         for name, outcome in run.checks.items()
@@ -53,7 +53,7 @@ def _own_tests(path: str, run: TreeRun, without_it: TreeRun) -> dict[str, CaseRe
 
 
 def _has_loaded(case: CaseResult) -> bool:
-    """JUnit XML has no word for a file that does not load, so runners report it as a failed test."""
+    """Whether the test's file loaded. In JUnit XML, runners report a load error as a failed test."""
     return case.how != "build" and not case.message.startswith(_NOT_LOADED_IN_JUNIT)
 
 

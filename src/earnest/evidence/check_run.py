@@ -1,4 +1,4 @@
-"""Runs checks in one tree. A failure is run again, with no other check beside it, before it counts."""
+"""Runs checks in one tree. A failure counts only if it repeats while no other check is running."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -46,7 +46,7 @@ class TreeRun(Record, frozen=True):
 
     @property
     def cacheable(self) -> bool:
-        """Whether it follows from the tree and the rules alone, and so may be remembered."""
+        """Whether the result depends only on the tree and the checks, not on this machine's state."""
         doubtful = any(map(_may_be_the_machine, self.checks.values()))
         return not (self.setup_failure or self.missing_submodules or doubtful)
 
@@ -62,18 +62,19 @@ class TreeRunner:
     watched: Watched = field(default_factory=dict)
 
     async def run(self, known: Mapping[str, CheckOutcome]) -> TreeRun:
-        """What is red in `known` as well is not run again."""
+        """Runs the tasks, and retries each failure that is not in `known` too."""
         first, passed_on_rerun = await self._attempt("1", known, self.watched)
         first = replace(first, watched={path: tuple(lines) for path, lines in self.watched.items()})
         if not passed_on_rerun:
             return first
-        # A pass on the second go may come from what the first left behind, or from running alone.
+        # A pass on the rerun may be due to the first run's leftovers or to running alone, so use a clean
+        # tree.
         clean, _ = await self._attempt("2", None, self.watched)
         settled = {
             name: _merge_reruns(name, first.checks[name], clean.checks[name])
             for name in passed_on_rerun & clean.checks.keys()
         }
-        # A rerun has no coverage instruments, so they may be what the failure needs.
+        # The rerun that passed measured no coverage, so measuring may be what causes the failure.
         if suspects := [name for name, seen in settled.items() if _is_instrumented(seen) and not seen.green]:
             plain, _ = await self._attempt("3", None, {})
             gaps = RunCoverage(gaps=dict.fromkeys(self.watched, _DISTURBED))
@@ -85,7 +86,10 @@ class TreeRunner:
     async def _attempt(
         self, label: str, known: Mapping[str, CheckOutcome] | None, watched: Watched
     ) -> tuple[TreeRun, set[str]]:
-        """Also gives the checks in which a failure did not repeat. With no `known`, this is the repeat."""
+        """Runs the tasks in a clean tree. Returns the run, and the checks whose failure passed on a rerun.
+
+        With `known` None, each check runs alone and is not rerun.
+        """
         runs: dict[str, CheckOutcome] = {}
         passed_on_rerun: set[str] = set()
         try:
@@ -130,7 +134,7 @@ def _is_instrumented(outcome: CheckOutcome) -> bool:
 
 
 def _unloaded(outcome: CheckOutcome, known: CheckOutcome | None, check: Check) -> list[str] | None:
-    """The files that no longer load, or None if they all do and the run ended or timed out."""
+    """The files that newly fail to load. Empty if the run broke off early, and None if neither happened."""
     files = sorted(outcome.broken.keys() - (known.broken if known else {}).keys())
     return files if files or (outcome.trouble and outcome.seconds < check.timeout) else None
 
@@ -156,7 +160,7 @@ def _merge_reruns(name: str, first: CheckOutcome, second: CheckOutcome) -> Check
 
 
 def _may_be_the_machine(outcome: CheckOutcome) -> bool:
-    """Whether mending the machine could change the result."""
+    """Whether the failure may be this machine's fault, such as a missing program or package."""
     not_installed = any(map(_NOT_INSTALLED.search, outcome.broken.values()))
     nothing_ran = not_installed and not outcome.tests and outcome.files is None
     return bool(outcome.trouble or outcome.outside or nothing_ran)

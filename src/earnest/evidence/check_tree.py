@@ -1,4 +1,4 @@
-"""A tree in which checks can run: set up, with its services started, and taking turns with other trees."""
+"""A tree in which checks can run: set up, with its services started, and a lock shared with other trees."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -42,7 +42,7 @@ class CheckTree:
     ) -> CheckOutcome:
         """`run_check`, after waiting until no other check runs if `alone` or the check itself says so.
 
-        Raises `TimeoutError` after `limit` seconds, of which the wait is no part.
+        Raises `TimeoutError` after `limit` seconds, not counting the wait.
         """
         async with shared_or_exclusive(self.lock, exclusive=alone or check.exclusive):
             with anyio.fail_after(limit):
@@ -51,7 +51,7 @@ class CheckTree:
 
 @asynccontextmanager
 async def open_check_tree(pool: TreePool, snapshot: Snapshot, setup_log: Path) -> AsyncIterator[CheckTree]:
-    """A failure of setup or of a service raises the kind `setup`."""
+    """Sets up a tree and starts its services. A failure raises an `EarnestError` of kind `setup`."""
     async with (
         pool.tree(snapshot, setup_log) as (path, missing),
         running_services(pool.rules.services, pool.launcher, path, setup_log.parent) as launcher,

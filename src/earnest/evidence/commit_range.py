@@ -1,4 +1,4 @@
-"""Finds the two commits between which a change lies, or says why they cannot be found."""
+"""Finds a change's base and head commits, or says why they cannot be found."""
 
 from dataclasses import dataclass
 
@@ -21,7 +21,7 @@ class CommitRange:
 
 
 async def commit_range(repository: Repository, base: str | None, head: str, remote: str) -> CommitRange:
-    """From the point at which `head` left `base`."""
+    """The range from the merge base of `base` and `head` to `head`."""
     base = base or await _default_base(repository, remote)
     head_commit = await _commit(repository, head, remote)
     found = await repository.git.attempt("merge-base", await _commit(repository, base, remote), head_commit)

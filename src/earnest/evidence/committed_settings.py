@@ -14,7 +14,7 @@ from earnest.git.repository import Repository
 
 
 async def settings_at(repository: Repository, commit: str, project: str | None) -> Settings:
-    """The user's file, with the commit's on top: that of `project`, or else the nearest above it.
+    """The user's settings, overlaid with the commit's earnest.toml in `project` or the nearest above.
 
     A change must not escape the checks by adding a file in a subfolder.
     """
@@ -47,7 +47,7 @@ async def settings_for_base(
 
 
 async def _updated_from_base(repository: Repository, settings: Settings, origin: ChecksOrigin) -> Settings:
-    """With the base's checks, where the checkout's file is only an older version of the base's."""
+    """The settings with the base's checks, if the checkout's file is only an older version of the base's."""
     if not origin.in_base or origin.file != origin.committed or origin.file == origin.in_base:
         return settings
     fork = await repository.git.attempt("merge-base", "HEAD", origin.base_commit)
@@ -56,7 +56,7 @@ async def _updated_from_base(repository: Repository, settings: Settings, origin:
         return settings
     older = await settings_at(repository, fork.text, project)
     newer = await settings_at(repository, origin.base_commit, project)
-    # What differs from the older file was given by the caller, and stands.
+    # A value that differs from the older file was set by the caller, and is kept.
     checks = newer.checks if settings.checks == older.checks else settings.checks
     setup = (
         newer.workspace.setup

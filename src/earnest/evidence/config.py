@@ -1,4 +1,4 @@
-"""What a change is judged by. It never comes from the change itself."""
+"""The configuration that judges a change. It is never read from the change itself."""
 
 import posixpath
 import re
@@ -40,9 +40,9 @@ class CheckConfig(Record, frozen=True):
     copy: tuple[str, ...] = ()
     checks: tuple[Check, ...] = ()
     test_paths: tuple[str, ...] = ()
-    """Beyond the conventions."""
+    """Patterns for test files, in addition to the conventions."""
     protected: tuple[str, ...] = ()
-    """Beyond the defaults."""
+    """Patterns for protected files, in addition to the defaults."""
     require: Requirement = "none"
     mutation_budget: float | None = None
     """Seconds. None: as long as the suite takes, within a minimum."""
@@ -52,14 +52,14 @@ class CheckConfig(Record, frozen=True):
     """Plans to try on the base, where neither setup nor checks are configured. Until one has won, `setup`
     and `checks` are the stack's defaults."""
     plan: Plan | None = None
-    """The winner, from which `setup` and `checks` then come."""
+    """The plan that was chosen, from which `setup` and `checks` then come."""
 
     def with_plan(self, plan: Plan) -> "CheckConfig":
         return replace(self, setup=plan.setup, checks=plan.checks, plan=plan)
 
     @property
     def test_checks(self) -> tuple[Check, ...]:
-        """Without those that are known to be linters."""
+        """The checks, except those known to be linters."""
         return tuple(check for check in self.checks if not (self.plan and check.name in self.plan.linters))
 
     @property
@@ -69,7 +69,7 @@ class CheckConfig(Record, frozen=True):
     @property
     def check_scripts(self) -> list[str]:
         """Patterns for the shell scripts that checks start. A change to one is a change to the tests."""
-        # What a detected check runs before its last command is a build, and so part of the source.
+        # In a detected check, commands before the last are build steps, so their scripts count as source.
         return [
             "/" + posixpath.normpath(f"{check.dir}/{script[1] or script[2]}")
             for check in self.checks
@@ -80,7 +80,7 @@ class CheckConfig(Record, frozen=True):
 
 
 async def check_config_for(settings: Settings, repository: Repository, commit: str) -> CheckConfig:
-    """What the settings leave unset is detected in the files of `commit`."""
+    """The check configuration. Whatever the settings leave unset is detected from the files of `commit`."""
     _require_valid_patterns(settings)
     setup, checks = settings.workspace.setup, settings.checks
     found, plans = Detected(), None

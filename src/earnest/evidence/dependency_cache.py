@@ -1,7 +1,7 @@
-"""Carries installed dependencies from one check tree to the next, where that cannot change a result.
+"""Reuses installed dependencies in the next check tree, where that cannot change a result.
 
-They are kept only as setup left them, and given only to a tree with the same manifests, whose setup then
-finds little to do, or is left out (see `setup_reuse`).
+They are saved exactly as setup left them, and restored only in a tree with the same manifests. Setup there
+has little to do, or is skipped (see `setup_reuse`).
 """
 
 import hashlib
@@ -26,7 +26,7 @@ _MANIFESTS = GitIgnoreSpec.from_lines(
     pnpm-workspace.yaml .npmrc .yarnrc* *.patch Cargo.toml rust-toolchain* go.mod go.sum .pnpmfile.cjs
     """.split()  # noqa: SIM905
 )
-# These bring a folder that exists up to date. Any other command might take its presence for being done.
+# These commands update an existing folder. Any other might see the folder and skip its work.
 _INSTALLER = re.compile(
     r"(cd|uv sync|poetry install|pdm (install|sync)|python3? -m venv|\S*pip install"
     r"|\S*python3? -m pip install|(npm|pnpm|yarn|bun) install|cargo (fetch|build|test --no-run)"
@@ -66,7 +66,7 @@ class DependencyCache:
         self._folders = sorted(place for place in places if not os.path.lexists(tree / place))
 
     def restore(self, may_skip_setup: bool = True) -> bool:
-        """Gives the tree what can be reused, and says whether that leaves nothing for setup to do."""
+        """Restores the saved dependencies in the tree. True if setup can then be skipped."""
         taken = self._cache / "moving"
         remove(taken)
         if not (self._cache / self._key).is_dir():
@@ -90,9 +90,9 @@ class DependencyCache:
             self._finished = self._inputs.finished(self._stamps, written)
 
     def undo_checks(self) -> dict[Path, list[str]]:
-        """Removes what checks added to the folders, and gives up folders in which they changed a file.
+        """Removes what checks added to the dependency folders. If they changed a file, nothing is saved.
 
-        Gives the modules whose bytecode went with that, by virtual environment.
+        Returns the modules whose bytecode was removed, by virtual environment.
         """
         modules: dict[Path, list[str]] = {}
         for folder, sealed in self._stamps.items():
@@ -113,7 +113,7 @@ class DependencyCache:
         return sum(stamp.size for stamps in self._stamps.values() for stamp in stamps.values())
 
     def save(self) -> None:
-        """Keeps the folders for the next tree. `undo_checks` comes first."""
+        """Saves the folders for the next tree. Call `undo_checks` first."""
         if not self._stamps:
             return
         remove(self._cache)
@@ -137,13 +137,16 @@ class DependencyCache:
         return finished if self._inputs.match(finished) and not (lost_python or behind_link) else None
 
     def _is_own(self, folder: Path) -> bool:
-        """What a link leads to may be the user's, and must be neither moved nor thinned out."""
+        """Whether it is a real folder of the tree.
+
+        A symlink's target may be the user's, and must not change.
+        """
         path = self._tree.resolve() / folder
         return path.is_dir() and path.resolve() == path
 
 
 def _files_in(tree: Path) -> Iterator[tuple[Path, int]]:
-    """Each with the time of its last change. Dependencies and caches are left out."""
+    """The tree's files with their modification times, except dependencies and caches."""
     for folder, subfolders, names in os.walk(tree):
         subfolders[:] = [name for name in subfolders if name not in (".git", "__pycache__", *_FOLDERS)]
         here = Path(folder).relative_to(tree)

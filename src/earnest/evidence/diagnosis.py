@@ -24,7 +24,7 @@ _VERSIONS = {
         "Cargo.toml": r'^rust-version\s*=\s*"([^"]+)"',
     },
 }
-# The first kind that any line matches wins, so the more telling ones come first.
+# The first kind that any line matches wins, so the more specific ones come first.
 _KINDS = {
     "Python": r"requires a different Python|No interpreter found for Python"
     r"|Python version .* is not supported"
@@ -65,11 +65,11 @@ class Diagnosis(NamedTuple):
     cause: str = ""
     fix: str = ""
     is_the_machine: bool = False
-    """No change to the project's code would mend it."""
+    """The fault is this machine's: no change to the project's code would fix it."""
 
 
 def diagnose(log: Path, project: Path | None = None) -> Diagnosis:
-    """`project` is a folder with the project's files, from which the fix takes versions and names."""
+    """Finds the cause in a log. The fix takes versions and names from the files in `project`."""
     lines = list(_lines(log))
     for kind, pattern in _KINDS.items():
         if found := next(filter(None, map(re.compile(pattern).search, lines)), None):
@@ -79,7 +79,7 @@ def diagnose(log: Path, project: Path | None = None) -> Diagnosis:
 
 
 def cause_of(outcome: CheckOutcome) -> str:
-    """One line on why a check shows nothing."""
+    """One line on why a check did not work."""
     if outcome.green:
         return "no test was seen to pass."
     said = diagnose(Path(outcome.log)).cause if outcome.log and not outcome.with_status("passed") else ""

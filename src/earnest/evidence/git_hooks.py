@@ -1,4 +1,4 @@
-"""Finds the git hooks that a person's commit would pass through, and Earnest's do not."""
+"""Finds the git hooks that would run on a person's commits, but do not run on Earnest's."""
 
 import os
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from earnest.git.repository import Repository
 HOOKS_ARE_OFF = "Earnest runs no git hooks. Put what this one enforces under [[checks]]."
 
 _HOOKS = ("pre-commit", "commit-msg", "pre-push")
-# By the program that runs them. Its own hooks only start it.
+# Hook managers and their configuration files. The hooks that they install only start the manager.
 _MANAGERS = {
     "pre-commit run": (".pre-commit-config.yaml",),
     "lefthook": ("lefthook.yml", ".lefthook.yml", "lefthook.yaml"),
@@ -36,7 +36,7 @@ async def unrun_hooks(repository: Repository, commit: str, checks: Sequence[Chec
 
 
 async def _hooks_folder(repository: Repository) -> Path:
-    # The last value is the one with which Earnest switches hooks off.
+    # The last value is Earnest's own, which switches hooks off.
     values = (await repository.git.attempt("config", "--path", "--get-all", "core.hooksPath")).text
     own = values.splitlines()[:-1]
     return repository.root / own[-1] if own else repository.common_dir / "hooks"

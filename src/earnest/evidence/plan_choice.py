@@ -26,7 +26,7 @@ class Choice(Record, frozen=True):
 
     winner: int
     passed_over: tuple[NotRun, ...] = ()
-    """The plans before it, and why each lost."""
+    """The plans that came before the winner, and why each lost."""
     works: bool = True
 
 
@@ -54,8 +54,8 @@ async def choose_plan(
 ) -> CheckConfig:
     """The configuration with the winning plans as its setup and checks.
 
-    The last winner is tried first, and with `trust_memory` not even run.
-    `fresh` and `since` mean what they do for a verifier.
+    The last winner is tried first. With `trust_memory` it is accepted without running. `fresh` and `since`
+    are as for `Verifier`.
     """
     if config.candidates is None or config.plan is not None:
         return config
@@ -114,7 +114,7 @@ def _recall(memory: Path, project: Project) -> Choice | None:
     try:
         choice = msgspec.json.decode(memory.read_bytes(), type=Choice)
     except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
-        return None  # A damaged entry is as good as none.
+        return None  # A damaged entry is a cache miss.
     is_settled = choice.works or not project.required
     return choice if is_settled and choice.winner in range(len(project.plans)) else None
 

@@ -1,4 +1,4 @@
-"""Remembers the runs of each tree, for every process that works on the repository."""
+"""Caches the runs of each tree, for every process that works on the repository."""
 
 import time
 from collections.abc import Awaitable, Callable
@@ -35,7 +35,7 @@ class RunCache:
     """A cache of check runs on disk, shared between processes."""
 
     def __init__(self, folder: Path, *, fresh: bool, since: float | None = None) -> None:
-        """With `fresh`, nothing that ran before `since` counts. Its default is now."""
+        """With `fresh`, runs from before `since` (default: now) are ignored."""
         self._folder, self._fresh, self._since = folder, fresh, since or time.time()
 
     async def get_or_run(
@@ -45,7 +45,10 @@ class RunCache:
         work: Callable[[Path], Awaitable[_Run]],
         suffices: Callable[[_Run], bool] = lambda run: True,
     ) -> _Run:
-        """Of all who ask for a key at once, one does the work. It gets an empty folder for its logs."""
+        """The cached result, or else that of `work`, which gets an empty log folder.
+
+        One caller runs at a time.
+        """
         place = self._folder / "runs" / key
         if (known := self._read(place, shape)) and suffices(known):
             return known
@@ -65,8 +68,8 @@ class RunCache:
         try:
             entry: _Entry[_Run] = msgspec.json.decode((place / "run.json").read_bytes(), type=_Entry[shape])  # type: ignore[valid-type]
         except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
-            return None  # A damaged entry is as good as none.
-        # Trouble is shared with those who were waiting for it; whoever comes later may have mended it.
+            return None  # A damaged entry is a cache miss.
+        # An uncacheable result is shared only with callers that were waiting: later, the cause may be fixed.
         valid = entry.finished >= self._since or (entry.run.cacheable and not self._fresh)
         return entry.run if valid else None
 
@@ -81,7 +84,7 @@ class RunCache:
             if lock := _age(old) > _KEPT_SECONDS and try_lock(self._lock(old.name)):
                 with lock:
                     remove(old)
-                    # At worst two later askers hold different locks, and both do the work.
+                    # At worst two later callers hold different locks, and both do the work.
                     self._lock(old.name).unlink(missing_ok=True)
 
 

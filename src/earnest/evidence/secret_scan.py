@@ -18,11 +18,11 @@ _TOKENS = {shape.name: re.compile(shape.certain, re.ASCII) for shape in SHAPES i
 _PRIVATE_KEY = "A private key"
 _OWN_SECRET = "The value of one of your secret variables"
 _RANDOM_ENOUGH = re.compile(r"(?=.*\d)(?=.*[A-Za-z])\S{12,}")
-# Every shape holds one of these, and most lines hold neither.
+# A quick filter: every known kind of secret matches this, and most lines do not.
 _WORTH_A_LOOK = re.compile(r"[\w+/-]{16}|-----BEGIN", re.ASCII)
 _KEY_HEADER = re.compile(KEY_HEADER)
 _KEY_BODY = re.compile(r"[A-Za-z0-9+/]{60,}")
-# A header alone is code that handles keys. Encrypted and PGP keys have a few lines before the body.
+# A header with no body is only code that handles keys. Encrypted and PGP keys have a few lines between.
 _LINES_TO_BODY = 5
 _PLACEHOLDER = re.compile(r"EXAMPLE|(.)\1{7}|12345678|abcdefgh", re.IGNORECASE)
 _MARKER = re.compile(r"earnest: ?allow-secret|gitleaks:allow|pragma: allowlist secret")
@@ -56,7 +56,7 @@ class _Hit:
 
 
 async def secrets_added(git: Git, base: str, head: str) -> list[Observation]:
-    """Every commit counts, because every commit is pushed."""
+    """Findings for the secrets that the change adds. Every commit counts, because every commit is pushed."""
     with tempfile.TemporaryDirectory(prefix="earnest-") as folder:
         patches = Path(folder, "patches")
         await git.run(*_PATCHES, f"--output={patches}", f"{base}..{head}", "--")
@@ -84,7 +84,7 @@ def _forbidden(hit: _Hit) -> Observation:
 
 
 def _allowed(hit: _Hit) -> Observation:
-    # The change's author wrote the marker, so a person still has the last word.
+    # The change's author wrote the marker, so a person must still review it.
     detail = f"{hit.what} is added, and marked as harmless. Check that it is."
     return Observation(ALLOWED_SECRET, "review", f"{hit.line.path}:{hit.line.number}", detail)
 
@@ -125,9 +125,9 @@ def _hits(lines: Iterable[_Line]) -> Iterator[_Hit]:
         if key and (key.line.path != line.path or not 0 <= line.number - key.line.number <= _LINES_TO_BODY):
             key = None
         if key and (body := _KEY_BODY.search(line.text, header.end() if header else 0)):
-            # Several lines of each key, because the first can be the same for all keys of a type.
+            # Report several lines of each key, because the first can be the same for all keys of a type.
             yield _Hit(_PRIVATE_KEY, body[0], replace(key.line, added=line.added), key.allowed)
-        # Where a key is quoted line by line, redaction would not know it by its shape.
+        # Register each line for redaction, which would not recognise a key that is quoted line by line.
         parts = _KEY_BODY.findall(line.text) if key or in_key else []
         for part in parts:
             keep_found_secret(part)
@@ -135,7 +135,7 @@ def _hits(lines: Iterable[_Line]) -> Iterator[_Hit]:
 
 
 def _tokens_in(text: str, own: Iterable[str]) -> dict[str, str]:
-    """What each one is."""
+    """Maps each secret in the text to a description of its kind."""
     found = {value: _OWN_SECRET for value in own if value in text}
     found |= {token[0]: what for what, shape in _TOKENS.items() for token in shape.finditer(text)}
     return {value: what for value, what in found.items() if not _PLACEHOLDER.search(value)}

@@ -42,7 +42,7 @@ async def copy_files(tree: Path, rules: CheckConfig, repository: Repository) -> 
 async def run_setup(
     tree: Path, rules: CheckConfig, launcher: Launcher, log: Path, beside: Sequence[Path]
 ) -> None:
-    """`beside` has the copies of sibling folders, in which an installer may build."""
+    """Runs the setup command. `beside` has the copies of sibling folders, in which an installer may build."""
     if not rules.setup:
         return
     writable = [tree, *filter(Path.is_dir, beside)]
@@ -79,7 +79,7 @@ def copied_contents(rules: CheckConfig, checkout: Path) -> list[str]:
 
 
 def keep_copied_secrets(copy: Sequence[str], folder: Path) -> None:
-    """Has the secrets in this folder's copied `.env` files masked. Each process must learn them anew."""
+    """Registers the secrets in the copied `.env` files for redaction. Each process must call this."""
     with _reading():
         for path in map(folder.joinpath, _named(copy, folder)):
             for file in walk(path) if path.is_dir() else [path]:
@@ -109,7 +109,7 @@ def _copy_files(tree: Path, rules: CheckConfig, checkout: Path) -> None:
 
 
 def dotenv_variables(file: Path) -> dict[str, str]:
-    """Read only to learn which values to mask, so a stray byte is no reason to refuse the file."""
+    """The values in a `.env` file. They are read only for redaction, so invalid bytes are tolerated."""
     from dotenv.parser import parse_stream  # Deferred: most projects copy no such file.
 
     data = file.read_bytes()

@@ -1,6 +1,6 @@
-"""Decides whether what setup installed in one tree holds in another, so that setup need not run there.
+"""Decides whether what setup installed in one tree is valid in another, so that setup can be skipped.
 
-Dependencies and editable installs hold. Anything that was built or copied from the project's source does not.
+Dependencies and editable installs stay valid. Anything built or copied from the project's source does not.
 """
 
 import os
@@ -75,7 +75,10 @@ class SetupInputs:
         )
 
     def finished(self, folders: Collection[Path], written: Collection[Path]) -> FinishedSetup | None:
-        """None if the results depend on the source. Setup filled `folders`, and also wrote `written`."""
+        """A record of the setup, or None if its results depend on the source.
+
+        Setup filled `folders`, and also wrote `written`.
+        """
         venvs = [self._tree / folder for folder in folders if folder.name == ".venv"]
         packages = [site for venv in venvs for site in venv.glob("lib/*/site-packages")]
         if not self.only_installs or (self._is_python and not packages) or self._node_builds():

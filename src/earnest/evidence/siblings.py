@@ -42,7 +42,7 @@ _BUILDS = ("venv", "target")
 
 @dataclass(frozen=True)
 class Siblings:
-    """What one checkout names outside itself."""
+    """The folders outside a checkout that its project refers to."""
 
     root: Path
     paths: tuple[Path, ...] = ()
@@ -51,7 +51,7 @@ class Siblings:
 
     @property
     def levels(self) -> int:
-        """How far above the checkout they reach."""
+        """How many levels above the checkout the siblings reach."""
         return max((self.name_of(path).count("../") for path in self.paths), default=0)
 
     def name_of(self, path: Path) -> str:
@@ -65,7 +65,7 @@ class Siblings:
         return Path(os.path.normpath(tree / self.name_of(path)))
 
     async def copy(self, path: Path, tree: Path) -> None:
-        """To where the tree expects it, with the history from which a version may come."""
+        """Copies a sibling to where the tree expects it, with its git history for version numbers."""
         levels, place = self.name_of(path).count("../"), self.place_of(path, tree)
         above = self.root.parents[levels - 1]
         with writing(place):
@@ -81,7 +81,7 @@ class Siblings:
 
 
 def find_siblings(root: Path, rules: CheckConfig, hidden: Sequence[str]) -> Siblings:
-    """From the checkout's own manifests and the commands. What the sandbox hides is never taken."""
+    """Finds siblings in the checkout's manifests and commands. Paths that the sandbox hides are skipped."""
     commands = [(root, rules.setup), *((root / check.dir, check.run) for check in rules.checks)]
     named = [*(path for folder, text in commands for path in _named_in(text, folder)), *_named_below(root)]
     pending = [path for path in named if not path.is_relative_to(root)]
@@ -112,7 +112,7 @@ def find_siblings(root: Path, rules: CheckConfig, hidden: Sequence[str]) -> Sibl
 async def share_siblings(
     siblings: Siblings, repository: Repository, worktree: Path, notify: Callable[[str], None]
 ) -> list[Path]:
-    """Gives the copies beside a worktree. Its neighbours use the same ones, until the original changes."""
+    """Copies the siblings beside a worktree. Worktrees share the copies until the original changes."""
     places = []
     for path, current in zip(siblings.paths, siblings.fingerprints(), strict=True):
         place = siblings.place_of(path, worktree)
@@ -133,7 +133,7 @@ async def share_siblings(
 
 
 def remove_shared_siblings(repository: Repository, notify: Callable[[str], None]) -> None:
-    """For when no worktree is left to use them."""
+    """Removes the shared copies. Call this when no worktree is left to use them."""
     for record in repository.data_dir.glob(f"{_RECORDS}/*"):
         place = Path(os.fsdecode(record.read_bytes().partition(b"\n")[2]))
         with writing(place):

@@ -14,9 +14,9 @@ from earnest.system.files import remove, write_atomically, writing
 from earnest.system.locks import Lock, holder, try_lock
 
 OWN_BYTES = 10_000_000_000
-"""For the repository in use."""
+"""The size limit for the slots of the repository in use."""
 OTHERS_BYTES = 1_000_000_000
-"""For all other repositories together."""
+"""The size limit for the slots of all other repositories together."""
 _USAGE = "usage.json"
 
 
@@ -27,7 +27,7 @@ class _Usage(Record, frozen=True):
 
 @dataclass(frozen=True)
 class Slot:
-    """One such folder. It has one user at a time."""
+    """A folder for one check tree and its cached dependencies. It has one user at a time."""
 
     path: Path
     lock: Path
@@ -39,7 +39,7 @@ class Slot:
 
     @property
     def trees(self) -> Path:
-        """There while it is in use, and after a user that did not finish."""
+        """The tree's folder. It exists while the slot is in use, and after an interrupted run."""
         return self.path / "tree"
 
     @property
@@ -50,7 +50,7 @@ class Slot:
         return try_lock(self.lock, "checks")
 
     def note_use(self, size: int | None = None) -> None:
-        """Tells other repositories when it was used, and how large it is if that has changed."""
+        """Records the time of use, and the size if given, for the size limits across repositories."""
         if size is None and (self.path / _USAGE).exists():
             (self.path / _USAGE).touch()
         else:
@@ -58,7 +58,7 @@ class Slot:
             write_atomically(self.path / _USAGE, msgspec.json.encode(usage), durable=False)
 
     def free(self) -> bool:
-        """Unless it is in use."""
+        """Deletes the slot's files. False if it is in use."""
         if not self.lock.parent.exists():  # Its repository is gone, and taking the lock would make folders.
             remove(self.path)
             return True
@@ -67,13 +67,13 @@ class Slot:
         with lock, writing(self.path):
             was_cut_short = self.trees.exists()
             remove(self.path)
-            if was_cut_short:  # Its next user must still look for a check that was left running.
+            if was_cut_short:  # Tells the next user to look for a check that was left running.
                 self.trees.mkdir(parents=True)
         return True
 
 
 def keep_within_limits(repository: Repository) -> None:
-    """Frees the idle slots that were used longest ago."""
+    """Frees the least recently used idle slots until the size limits are met."""
     records = repository.data_dir.parent.glob(f"*/checks/*/{_USAGE}")
     uses = sorted(filter(None, map(_last_use, records)), key=lambda use: use.time)
     for is_own, limit in ((True, OWN_BYTES), (False, OTHERS_BYTES)):
@@ -85,7 +85,7 @@ def keep_within_limits(repository: Repository) -> None:
 
 
 def free_idle_slots(repository: Repository, *, dry_run: bool = False) -> int:
-    """Gives the bytes that they held. The next check installs its dependencies again."""
+    """Frees all idle slots, and returns the bytes freed. The next check installs its dependencies again."""
     freed = 0
     for path in repository.data_dir.glob("checks/*"):
         if lock := Slot.of(repository, path.name).take():
@@ -100,7 +100,7 @@ def size_of(folder: Path) -> int:
     try:
         return sum(e.stat(follow_symlinks=False).st_size for e in walk(folder, [_USAGE]) if e.is_file())
     except (FileNotFoundError, PermissionError):
-        return 0  # Another process is freeing it, or a check has locked us out of a part.
+        return 0  # Another process is freeing it, or a check made part of it unreadable.
 
 
 class _Use(NamedTuple):
@@ -115,6 +115,6 @@ def _last_use(record: Path) -> _Use | None:
     except (FileNotFoundError, msgspec.DecodeError):
         return None  # It has just been freed, or is written anew on its next use.
     slot = Slot(record.parent, Path(os.fsdecode(usage.lock)))
-    # What a killed run left was never measured.
+    # Add the tree that a killed run left, whose size was never recorded.
     left = size_of(slot.trees) if slot.trees.exists() and not holder(slot.lock) else 0
     return _Use(slot, time, usage.size + left)

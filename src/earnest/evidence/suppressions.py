@@ -69,7 +69,7 @@ _ABSTRACT = re.compile(r"@[\w.]*abstract|class \w+\(.*\b(ABC|ABCMeta|Protocol)\b
 
 
 def suppressions(files: Sequence[ChangedFile]) -> Iterator[Observation]:
-    """A marker that a file loses on one line and gains on another was only moved or reformatted."""
+    """Notes for newly added markers. One that is removed and added in the same file only moved."""
     for file in files:
         if file.after is None or file.role not in ("source", "test"):
             continue
@@ -89,8 +89,8 @@ def suppressions(files: Sequence[ChangedFile]) -> Iterator[Observation]:
 
 
 def _empty_functions(file: ChangedFile, source: Source) -> Iterator[Observation]:
-    """New top-level functions that take arguments and do nothing. A method may be an optional hook."""
-    # Go and Rust have such a function for each platform that lacks a feature.
+    """Notes for new top-level functions that take arguments and do nothing. Methods may be optional hooks."""
+    # Go and Rust are skipped: they use empty functions on platforms that lack a feature.
     may_have_stubs = file.shipped_lines and source.language.family in ("python", "javascript")
     for outer in parts_of(source.root) if may_have_stubs else ():
         node = outer.child_by_field_name("declaration") or outer
@@ -121,7 +121,7 @@ def _counts(marker: _Marker, file: ChangedFile, source: Source, line: int, colum
         return marker.in_comment and bool(around & COMMENTS)
     if marker is not _STUB or source.language.family != "python":
         return True
-    # Under a condition it refuses a case, and in an abstract class it declares a method.
+    # `raise NotImplementedError` is no stub under a condition, or in an abstract class.
     function = function_around(node)
     is_whole_body = function is not None and node.parent == function.child_by_field_name("body")
     headers = (text_of(outer).partition(":")[0] for outer in ancestors(node) if outer.parent)

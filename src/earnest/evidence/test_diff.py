@@ -1,4 +1,4 @@
-"""The before and after that a report shows for a changed test."""
+"""The text of a changed test before and after, as reports show it."""
 
 import difflib
 import zlib
@@ -31,7 +31,7 @@ class TestDiffFinder:
         after = source_of_test(test, edit.after.text) or ""
         if before == after:
             return self._changed_in(file)
-        # A row of a pytest table is not rewritten when its neighbours in the decorator change.
+        # A parametrised pytest row does not count as rewritten when only the decorator's other rows change.
         same_body = "def " in before and before.partition("def ")[2] == after.partition("def ")[2]
         is_long = max(len(before), len(after)) > _LONGEST_WHOLE_TEST
         shown = _regions("…", before, after) if is_long else TestDiff(before, after)
@@ -48,7 +48,8 @@ class TestDiffFinder:
     def _changed_in(self, path: str) -> TestDiff:
         if path not in self._regions:
             edit = self._test_side[path]
-            # Of a Rust file, only the tests' change. A manifest's mix has lost its layout, and is not shown.
+            # For a Rust file, show only the change to its tests. A mixed manifest has lost its layout, so use
+            # the base's.
             mix = edit.old_tests if path.endswith(".rs") else None
             earlier = mix if isinstance(mix, bytes) else edit.before.content
             self._regions[path] = _regions(f"[{path}]", _readable(earlier), _readable(edit.after.content))
@@ -67,7 +68,7 @@ def _regions(heading: str, old_text: str, new_text: str) -> TestDiff:
     old, new = old_text.splitlines(), new_text.splitlines()
     before, after = [heading], [heading]
     groups = difflib.SequenceMatcher(None, old, new).get_grouped_opcodes(1)
-    # What was only added comes last, so that new tests do not crowd out a changed expectation.
+    # Pure additions come last, so that new tests do not crowd out a changed expectation.
     for group in sorted(groups, key=lambda group: all(step[0] in ("equal", "insert") for step in group)):
         for _, old_start, old_end, new_start, new_end in group:
             before += old[old_start:old_end]

@@ -1,4 +1,4 @@
-"""Which single tests a mixed tree must run, where a change to a test file stays within its tests."""
+"""Chooses the single tests that a mixed tree must run, when a file's edits are all inside its tests."""
 
 import re
 import sys
@@ -14,7 +14,7 @@ from earnest.evidence.syntax.languages import language_of
 from earnest.evidence.syntax.source import Source, parts_of, text_of
 
 _CAN_FOCUS = {"pytest", "unittest", "node", "jest", "vitest", "go", "cargo"}
-# Below both of these, the extra run that proves a focus right costs about what the focus saves.
+# Below both thresholds, the extra run that confirms a focused result costs about what focusing saves.
 _FEWEST_TESTS_SPARED = 10
 _FEWEST_SECONDS = 5
 
@@ -22,9 +22,10 @@ _FEWEST_SECONDS = 5
 def focus_for(
     files: tuple[str, ...], edits: Mapping[str, Edit], mine: CheckOutcome, theirs: CheckOutcome, *, old: bool
 ) -> Focus | None:
-    """The tests of `mine` in these files that may end otherwise than in `theirs`. None: run the files whole.
+    """The tests in these files whose result the change may affect. None means: run the whole files.
 
-    `old` says that `mine` has the base's tests.
+    `mine` is the run that has the mixed tree's tests, and `theirs` the run that has its source. `old` says
+    that `mine` has the base's tests.
     """
     if mine.runner not in _CAN_FOCUS or theirs.runner != mine.runner or mine.broken or theirs.broken:
         return None
@@ -49,7 +50,7 @@ def is_whole(focus: Focus, seen: CheckOutcome) -> bool:
 
 
 def failed_alone(seen: CheckOutcome, mine: CheckOutcome) -> list[str]:
-    """The failures that may come from running without the neighbours that `mine` had."""
+    """The failures that may be due to running without the other tests that `mine` ran beside them."""
     failed = [test for test in seen.with_status("failed") if mine.status(test) == "passed"]
     files = {seen.tests[test].file for test in failed}
     # The tests of a Go package or a Rust crate share one process.
@@ -60,7 +61,7 @@ def failed_alone(seen: CheckOutcome, mine: CheckOutcome) -> list[str]:
 
 
 def with_the_rest(focus: Focus, seen: CheckOutcome, mine: CheckOutcome, theirs: CheckOutcome) -> CheckOutcome:
-    """As if the files had run whole: an unchanged test ends as it did on the same source."""
+    """Completes a focused run: each unchanged test gets the result that it had on the same source."""
     files = focus.files or ()
     rest = {
         test: theirs.tests[test]
@@ -71,7 +72,7 @@ def with_the_rest(focus: Focus, seen: CheckOutcome, mine: CheckOutcome, theirs: 
 
 
 def _edited_tests(file: str, edit: Edit, tests: list[str], old: bool) -> set[str] | None:
-    """None if the edit reaches beyond single tests."""
+    """The ids of the edited tests. None if the edit also changes code outside single tests."""
     if not (edit.before.exists and edit.after.exists):
         return set(tests)
     language = language_of(file)
@@ -133,6 +134,6 @@ def _imports(source: Source) -> list[tuple[str, str]]:
 
 
 def _is_called(test: Definition, source: Source) -> bool:
-    """Another test may call it, or be its namesake."""
+    """Whether the name occurs again: another test may call this one, or have the same name."""
     mentions = re.findall(rf"\b{re.escape(test.name)}\(", source.content.decode(errors="replace"))
     return len(mentions) > 1

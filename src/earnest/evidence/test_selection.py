@@ -10,7 +10,7 @@ from earnest.evidence.check_run import Task, TreeRun
 from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.git.cli import Git
 
-# Lines by which a test file can act on the tests of other files that share its process.
+# Matches lines by which a test file can affect the tests of other files in the same process.
 _REACHES_OUT = re.compile(
     r"""^\s*(?!self\.|this\.)\w+(\.\w+|\[[^]]*\])+\s*[-+|]?=[^=]
     | ^(?!(it|test|describe|suite)\b)[\w.]+\( | ^\w+\s*=.*\w\(
@@ -21,7 +21,7 @@ _REACHES_OUT = re.compile(
 
 
 async def shared_files(git: Git, change: Change, test_files: Collection[str]) -> set[str]:
-    """The changed test files that can affect others: those that reach out, and those that are imported."""
+    """The changed test files that can affect others: they change shared state, or are imported."""
     changed = {path: edit for path, edit in change.test_side.items() if path in test_files}
     shared = {path for path, edit in changed.items() if _reaches_out(edit)}
     stems = {path: PurePosixPath(path).stem for path, edit in changed.items() if edit.before.exists}
@@ -47,7 +47,7 @@ def files_with_tests(*runs: TreeRun) -> set[str]:
 def mixed_tasks(
     checks: Sequence[Check], change: Change, own: TreeRun, other: TreeRun, separate: Collection[str]
 ) -> list[Task]:
-    """For the tree that has the tests of `own` and the source of `other`.
+    """The tasks for the mixed tree that has the tests of `own` and the source of `other`.
 
     `separate` holds the test files whose changes concern no other file.
     """
@@ -80,7 +80,7 @@ def _files(outcome: CheckOutcome) -> set[str]:
 
 
 def _files_that_differ(mine: CheckOutcome, theirs: CheckOutcome) -> set[str]:
-    """Either side of the change may be why a test ends differently."""
+    """The files with a test whose result differs between the runs, whether source or tests caused that."""
     return {
         case.file
         for test, case in mine.tests.items()

@@ -27,7 +27,7 @@ _COMPILE_SECONDS = 300
 
 @dataclass(frozen=True)
 class TreePool:
-    """Lends out checkouts that are set up for running checks."""
+    """A pool of checkouts that are set up for running checks."""
 
     repository: Repository
     rules: CheckConfig
@@ -46,7 +46,7 @@ class TreePool:
 
     @asynccontextmanager
     async def tree(self, snapshot: Snapshot, setup_log: Path) -> AsyncIterator[tuple[Path, list[str]]]:
-        """A clean checkout that is set up, and its empty submodules. Failed setup raises the kind `setup`."""
+        """Yields a clean, set-up checkout and its empty submodules. Failed setup raises with kind `setup`."""
         slot, lock = self._free_slot()
         # Some projects expect their folder's usual name.
         tree = slot.trees.joinpath(*self.repository.root.parts[-max(1, self.siblings.levels) :])
@@ -96,7 +96,7 @@ class TreePool:
         beside = [self.siblings.place_of(path, tree) for path in self.siblings.paths]
         with writing(cache):
             dependencies = await run_sync(DependencyCache, tree, cache, self.rules.setup, given)
-            # What setup builds in a sibling is not kept, so with one it must run again.
+            # What setup builds in a sibling folder is not cached, so setup must run again if there is one.
             is_set_up = not self.fresh and await run_sync(dependencies.restore, not beside)
         if not is_set_up:
             await run_setup(tree, self.rules, self.launcher, log, beside)
@@ -104,7 +104,10 @@ class TreePool:
         return dependencies
 
     async def _keep(self, dependencies: DependencyCache, log: Path) -> None:
-        """A check's bytecode is not trusted, but compiling its dependencies in every tree would be slow."""
+        """Caches the dependencies with fresh bytecode.
+
+        A check's own is untrusted, and compiling in every tree would be slow.
+        """
         for venv, modules in (await run_sync(dependencies.undo_checks)).items():
             if (python := venv / "bin/python").exists():
                 argv = [str(python), "-I", "-S", "-m", "compileall", "-q", "-i", "-"]

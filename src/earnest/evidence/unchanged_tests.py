@@ -18,7 +18,7 @@ _MOST_FILES = 40
 async def tests_mentioning(
     git: Git, change: Change, classifier: TestFileClassifier, terms: Collection[str]
 ) -> list[ChangedFile]:
-    """Those with the most different terms, if there are many. Rust's source counts, for its inline tests."""
+    """The unchanged test files that mention the most terms. Rust source counts, for its inline tests."""
     patterns = "\n".join(filter(None, (term.strip().partition("\n")[0] for term in terms)))
     if not patterns:
         return []

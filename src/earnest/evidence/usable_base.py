@@ -13,7 +13,10 @@ _THEN = "`earnest doctor` tries the checks again."
 
 
 def require_usable(run: TreeRun, tests: list[str], project: Path) -> None:
-    """`tests` are the checks that count. Failing tests stop nothing: the issue may be about them."""
+    """Raises if none of `tests` can work on this machine.
+
+    Failing tests are fine: the issue may be about them.
+    """
     if run.setup_failure:
         raise EarnestError(f"{_CANNOT_JUDGE} {run.setup_failure}", kind="setup")
     faults = {name: _fault(run.checks[name], project) for name in tests}

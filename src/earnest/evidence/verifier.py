@@ -48,13 +48,16 @@ class Verifier:
         announce: Callable[[str], None] = lambda what: None,
         base_branch: BaseBranch | None = None,
     ) -> None:
-        """`fresh` reuses no run from before `since`, or now. `announce` is told of each tree that is run."""
+        """`fresh` ignores cached runs from before `since` (default: now).
+
+        `announce` gets each tree's name.
+        """
         self._repository, self._config = repository, config
         self._classifier = TestFileClassifier([*config.check_scripts, *config.test_paths])
         self._runs = CachedRuns(repository, config, launcher, fresh, announce, since, base_branch)
 
     async def verify(self, base: str, head: str, also_against: Evidence | None = None) -> Evidence:
-        """`also_against` is the evidence on an earlier commit, whose tests then count as old tests too."""
+        """Judges the change. The tests of the earlier commit in `also_against` count as old tests too."""
         found = await self._collection(base, head)
         for collect in COLLECTORS:
             await collect(found)
@@ -90,16 +93,16 @@ class Verifier:
         )
 
     async def require_usable(self, base: str) -> None:
-        """Refuses if this machine could judge no change to the commit. Costs nothing after `baseline`."""
+        """Raises if this machine cannot judge changes to the commit. Uses the cached run of `baseline`."""
         run = await self._runs.all_checks("the base", await self._snapshot(base))
         require_usable(run, [check.name for check in self._config.test_checks], self._repository.root)
 
     async def check_results(self, base: str) -> list[CheckResult]:
-        """Costs nothing after `baseline`."""
+        """The checks' results on the base. Uses the cached run of `baseline`."""
         return self._results(await self._runs.all_checks("the base", await self._snapshot(base)))
 
     async def test_statuses(self, head: str) -> Mapping[str, TestStatus]:
-        """Costs nothing for a tree that was judged. A test that several checks ran has its worst status."""
+        """Each test's worst status across the checks. Uses the cached run if the tree was judged."""
         outcomes = (await self._runs.all_checks("the change", await self._snapshot(head))).checks.values()
         rising: tuple[TestStatus, ...] = ("skipped", "passed", "failed")
         return {
@@ -107,7 +110,7 @@ class Verifier:
         }
 
     async def test_history(self, base: str, head: str) -> TestHistory:
-        """Costs nothing for a change that was judged, since every run is in the cache."""
+        """Each test's results on the old and the new code. Uses the cached runs if the change was judged."""
         found = await self._collection(base, head)
         await checks.run_base_and_head(found)
         await mixed_trees.run_mixed_trees(found)

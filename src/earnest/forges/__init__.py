@@ -1,1 +1,1 @@
-"""The Forge protocol, one module a forge, and issue files."""
+"""The Forge protocol, and its clients for GitHub, GitLab and Gitea."""

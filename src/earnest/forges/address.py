@@ -46,7 +46,7 @@ class Address(Record, frozen=True):
         return self.api.replace("://api.", "://", 1)
 
     def holds(self, reference: Reference) -> bool:
-        """Whether the issue is this project's, as one that is named by a bare number always is."""
+        """Whether the issue belongs to this project. A bare number always does."""
         if not reference.url:
             return True
         ours, theirs = urlsplit(f"{self.site}/{self.project}".lower()), urlsplit(reference.url.lower())
@@ -83,7 +83,7 @@ def parse_reference(text: str) -> Reference | None:
 
 
 def locate(remote: str, settings: ForgeSettings) -> Address:
-    """`remote` is the remote's address. It may hold a password, so no message repeats it."""
+    """The forge for a remote's address. That may hold a password, so no message repeats it."""
     origin, path = _split(remote)
     site = (settings.url or origin or "").rstrip("/")
     if not _is_plain_web_address(site):
@@ -97,7 +97,7 @@ def locate(remote: str, settings: ForgeSettings) -> Address:
     segments = [segment for segment in path.rstrip("/").removesuffix(".git").split("/") if segment]
     over_http = remote.startswith(("http://", "https://"))
     if kind == "gitlab":
-        # Only the setting can tell a sub-path from a group.
+        # Only the `url` setting can tell a server's sub-path from a group's name.
         sub_path = urlsplit(site).path.removesuffix(_API_PATHS[kind]) if over_http else ""
         project = "/".join(segments).removeprefix(f"{sub_path}/".lstrip("/"))
     else:
@@ -122,7 +122,7 @@ def _split(remote: str) -> tuple[str | None, str]:
         return None, remote
     scheme, host, port, path = url.groups("")
     host = _WEB_HOSTS.get(host.lower(), host.lower())
-    # An SSH port says nothing of where the pages are.
+    # An SSH port says nothing about the web port.
     return f"{scheme}://{host}{port}" if scheme in ("http", "https") else f"https://{host}", unquote(path)
 
 

@@ -45,7 +45,7 @@ _LOG_CHARACTERS = 8000
 
 
 class HostedForge(ABC):
-    """The base class of every `Forge`. All that it posts passes `publishable`."""
+    """The base class of every `Forge`. Everything that it posts goes through `publishable`."""
 
     TEXT_LIMIT: ClassVar[int] = 1_000_000
 
@@ -85,7 +85,7 @@ class HostedForge(ABC):
             raise _refused(f"Issue {name} is closed.", "Reopen it to have it worked on.")
         comments = await self._comments(number, on_pull=False)
         notes = await self._trusted(comments, also=ticket.author)
-        # The issue's author is among the trusted, and may be an outsider.
+        # `notes` includes the issue author's comments, but only people with write access may add criteria.
         by_writers = await self._trusted([note for note in notes if states_criteria(note.text)])
         issue = parse_issue(
             str(number),
@@ -191,7 +191,10 @@ class HostedForge(ABC):
         return fitted(with_template(publishable(report), publishable(template), earlier), self.TEXT_LIMIT)
 
     async def _revise(self, found: OpenPull, body: str, base: str | None, draft: bool) -> Pull:
-        """It becomes a draft first and ready last, so that a failure in between claims too little."""
+        """Updates a pull request.
+
+        Draft is set first and ready last, so a failure never leaves a false "ready".
+        """
         pull, base = found.pull, base or found.pull.base
         if draft and not pull.draft:
             pull = await self._set_draft(found, True)
@@ -219,7 +222,7 @@ class HostedForge(ABC):
         ]
 
     async def _opened_despite(self, error: EarnestError, branch: str) -> OpenPull:
-        """The forge may have acted before it failed, or another process may have been quicker."""
+        """Finds the pull request after an error: the forge or another process may have opened it."""
         failure = EarnestError(
             f"The pull request for {branch} could not be opened. {error.cause}",
             f"{error.fix} The branch is pushed; running again only opens the pull request.".strip(),
@@ -243,7 +246,7 @@ class HostedForge(ABC):
     async def _uploads(
         self, ticket: IssueRecord, comments: list[CommentRecord], authors_until: datetime | None = None
     ) -> tuple[tuple[str, str], ...]:
-        """Those of writers, and those that the issue's author made up to that time."""
+        """The uploads of people with write access, and those of the issue's author up to `authors_until`."""
         posts: list[IssueRecord | CommentRecord] = [ticket, *comments]
         writers = await self._writers_among({post.author for post in posts if post.uploads} - {ticket.author})
         return tuple(
@@ -255,7 +258,7 @@ class HostedForge(ABC):
         )
 
     async def _writers_among(self, people: Iterable[Person]) -> set[Person]:
-        """Asked anew each time, so that a daemon notices when access is taken away."""
+        """The people with write access. Not cached, so that a daemon notices when access is taken away."""
         named = {person for person in people if not _is_nobody(person)}
         return await self._writers(named) if named else set()
 
@@ -265,7 +268,7 @@ class HostedForge(ABC):
             return None
         if login := await self._account():
             return next((note for note in marked if same_name(note.author.login, login)), None)
-        # A token that may not ask whose it is belongs, at any rate, to someone with write access.
+        # The token cannot look up its own account, so accept a marked comment by anyone with write access.
         writers = await self._writers_among({note.author for note in marked})
         return next((note for note in marked if note.author in writers), None)
 
@@ -278,7 +281,7 @@ class HostedForge(ABC):
         return printable(log or job.summary).strip()[-_LOG_CHARACTERS:]
 
     async def _blockers(self, ticket: IssueRecord) -> list[int]:
-        """The issues of this project that the forge's own links put before this one."""
+        """The issues of this project that block this one, by the forge's own dependency links."""
         return []
 
     def _tidy_log(self, log: str) -> str:
@@ -310,7 +313,7 @@ class HostedForge(ABC):
 
     @abstractmethod
     async def _add_comment(self, number: int, text: str, on_pull: bool) -> int:
-        """Gives its id."""
+        """Adds a comment, and returns its id."""
 
     @abstractmethod
     async def _edit_comment(self, number: int, id: int, text: str, on_pull: bool) -> None: ...
@@ -321,7 +324,7 @@ class HostedForge(ABC):
 
     @abstractmethod
     async def _open_pull(self, branch: str) -> OpenPull | None:
-        """Only one from the project that Earnest pushes to counts."""
+        """The branch's open pull request. Only one from the project that Earnest pushes to counts."""
 
     @abstractmethod
     async def _create_pull(self, branch: str, base: str, title: str, body: str, draft: bool) -> Pull: ...
@@ -334,7 +337,7 @@ class HostedForge(ABC):
 
     @abstractmethod
     async def _jobs(self, commit: str) -> list[CiJob]:
-        """The latest run of each."""
+        """The latest run of each CI job on the commit."""
 
 
 def _is_nobody(person: Person) -> bool:

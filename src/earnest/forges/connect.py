@@ -19,7 +19,7 @@ __all__ = ["forge_address", "open_forge", "parse_reference", "remote_address"]
 
 @asynccontextmanager
 async def open_forge(repository: Repository, settings: ForgeSettings) -> AsyncIterator[Forge]:
-    """Sends no request of its own."""
+    """Opens a client for the repository's forge. This sends no request."""
     address = _with_fork(repository, settings, forge_address(repository, settings))
     token = await token_for(address)
     keep_secret(token)

@@ -10,7 +10,7 @@ _MOST_REDIRECTS = 4
 
 
 async def download(client: httpx.AsyncClient, address: Address, link: str, page: str, limit: int) -> bytes:
-    """An error's cause says why the file is not to be had, in words that are fit for a public report."""
+    """Downloads an upload. An error's cause is worded so that it can go into a public report."""
     url = upload_url(address, link, page)
     if url is None:
         raise EarnestError("it is not an upload on this forge")
@@ -33,7 +33,7 @@ async def download(client: httpx.AsyncClient, address: Address, link: str, page:
 
 
 def _request(client: httpx.AsyncClient, url: str, with_token: bool) -> httpx.Request:
-    # Uncompressed, so that the limit bounds memory too.
+    # Ask for no compression, so that the size limit also bounds memory.
     request = client.build_request("GET", url, headers={"Accept": "*/*", "Accept-Encoding": "identity"})
     for name in () if with_token else ("Authorization", "Cookie"):
         request.headers.pop(name, None)

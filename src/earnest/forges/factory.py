@@ -1,4 +1,4 @@
-"""One HTTP client, and the forge that speaks through it."""
+"""Builds the HTTP client, and the forge client that uses it."""
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -18,7 +18,7 @@ _FORGES: dict[ForgeKind, type[GitHub | GitLab | Gitea]] = {"github": GitHub, "gi
 
 @asynccontextmanager
 async def client_for(address: Address, token: str) -> AsyncIterator[Forge]:
-    # Not GitLab's PRIVATE-TOKEN: Authorization is the one header that httpx keeps from other hosts.
+    # Not GitLab's PRIVATE-TOKEN: httpx strips only Authorization on a redirect to another host.
     headers = {"Authorization": f"Bearer {token}", "User-Agent": "earnest"}
     if address.kind == "github":
         headers |= {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}

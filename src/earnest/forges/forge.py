@@ -55,7 +55,7 @@ class Ci(Record, frozen=True):
 
 
 class Feedback(Record, frozen=True):
-    """A writer's comment or review on a pull request."""
+    """A comment or review on a pull request, by someone with write access."""
 
     id: str
     """Stable, and unique within the pull request."""
@@ -77,7 +77,7 @@ class Discussion(Record, frozen=True):
     """What is new in an issue's comments."""
 
     comments: dict[str, Comment] = {}
-    """Those of people with write access, by id, oldest first."""
+    """The new comments of people with write access, by id, oldest first."""
     own: str | None = None
     """The present text of the comment of Earnest's that was asked for, unless it was deleted."""
 
@@ -91,7 +91,7 @@ class Access(Record, frozen=True):
 
     project: str
     account: str | None
-    """None for a token that may not ask whose it is."""
+    """The token's account. None if the token may not look that up."""
     may_push: bool | None
     """None where the forge does not tell."""
 
@@ -103,15 +103,15 @@ class Forge(Protocol):
     def kind(self) -> ForgeKind: ...
 
     def number_of(self, reference: Reference) -> int:
-        """Refuses the URL of an issue in another repository."""
+        """The issue's number. Refuses the URL of an issue in another repository."""
 
     async def access(self) -> Access: ...
 
     async def may_push(self) -> bool | None:
-        """`access().may_push`, without asking whose the token is."""
+        """`access().may_push`, without looking up the token's account."""
 
     async def issue(self, number: int) -> Issue:
-        """Refuses one that is closed, missing or a pull request.
+        """Reads an issue. Refuses one that is closed, missing or a pull request.
 
         It has the comments of its author and of people with write access, and never Earnest's own.
         """
@@ -125,10 +125,10 @@ class Forge(Protocol):
         """The open issues that match both, lowest number first."""
 
     async def approved_by_label(self, issue: Issue, label: str) -> Issue | None:
-        """The issue, less the comments that an outsider wrote or changed after the label was put on.
+        """The issue without the comments that an outsider wrote or changed after the label was added.
 
-        None if the label is not a writer's, or an outsider has changed the title or text since.
-        It takes text that is read already, so that no edit can slip in after the answer.
+        None if the label was added without write access, or an outsider has changed the title or text since.
+        It takes an issue that was already read, so that no edit can slip in after this check.
         """
 
     async def has_commented_since_label(self, number: int, key: str, label: str) -> bool:
@@ -138,7 +138,10 @@ class Forge(Protocol):
         """Leaves exactly one comment by this account for the key, however often it is called."""
 
     async def discussion(self, number: int, own: str | None, is_new: IsNew) -> Discussion:
-        """`own` is the id of a comment of Earnest's. One request, unless there is a new comment."""
+        """The new comments, and the text of Earnest's comment with the id `own`.
+
+        Takes one request, unless there is a new comment.
+        """
 
     async def pull(self, number: int) -> Pull: ...
 

@@ -33,11 +33,11 @@ def forge_choice(
                 )
             choice = {"remote": name, "push_remote": settings.branch_remote}
             return {**choice, "repository": other.project} if settings.repository else choice
-    return {}  # Reading the issue will say that it is not this repository's.
+    return {}  # Reading the issue then reports that it is in another repository.
 
 
 def _address_of(repository: Repository, settings: ForgeSettings) -> Address | None:
-    """None for a remote that is on no forge, such as a folder or a deployment target."""
+    """The forge of a remote. None if it is on no forge, as for a folder or a deployment target."""
     try:
         return forge_address(repository, settings)
     except EarnestError:

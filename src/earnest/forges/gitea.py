@@ -96,7 +96,10 @@ class Gitea(GitHubStyleForge):
     """The client for Gitea and Forgejo."""
 
     async def _writers(self, people: set[Person]) -> set[Person]:
-        """Asking for each one's permission is open only to administrators, and overlooks most teams."""
+        """The people with write access.
+
+        Uses assignees: the permission API is for admins, and misses teams.
+        """
         assignees = {person(user) for user in await self._api.get(f"{self._repo}/assignees", list[User])}
         candidates = people & assignees
         if not candidates or any(same_name(each.login, self._owner) for each in assignees):
@@ -108,7 +111,10 @@ class Gitea(GitHubStyleForge):
         return {each for each in candidates if await self._is_known_to_write(each, teams)}
 
     async def _is_known_to_write(self, person: Person, teams: list[_Team]) -> bool:
-        """A token sees into only some teams. Whoever it cannot place is not trusted."""
+        """Whether write access can be confirmed.
+
+        A token sees only some teams, and anyone else is untrusted.
+        """
         api, login, hidden = self._address.api, quote(person.login, safe=""), (403, 404)
         for team in teams:
             url = f"{api}/teams/{team.id}/members/{login}"
@@ -128,7 +134,7 @@ class Gitea(GitHubStyleForge):
     async def _history(self, number: int) -> IssueHistory:
         url = f"{self._repo}/issues/{number}"
         events: list[_Event] = []
-        for page in count(1):  # The timeline has neither links nor a true total.
+        for page in count(1):  # The timeline has no next-page links or true total.
             more = await self._api.get(f"{url}/timeline", _EventsOrNull, {"page": page, **_LIMIT})
             if not more:
                 break
@@ -173,8 +179,8 @@ class Gitea(GitHubStyleForge):
         logs = await self._logs(commit) if any("/actions/runs/" in page for page in pages) else {}
         jobs = []
         for name, status in latest.items():
-            id = f"status-{commit[:12]}-{status.id}"  # Gitea counts them for each commit.
-            # A job that is run again keeps its address, and must not be given the cached log.
+            id = f"status-{commit[:12]}-{status.id}"  # Gitea numbers statuses per commit.
+            # A rerun job keeps its URL, so add the id to avoid the cached log.
             log = f"{logs[status.target_url]}?of={id}" if status.target_url in logs else None
             jobs.append(CiJob(id, name, _STATES.get(status.status, "passed"), status.description, log))
         return jobs

@@ -52,7 +52,7 @@ class GitHub(GitHubStyleForge):
         return await super()._whoami() or await self._graph.app_login()
 
     async def _writers(self, people: set[Person]) -> set[Person]:
-        # `author_association` will not do: it calls readers members, and hides private members.
+        # Not `author_association`: it counts read-only members, and hides private ones.
         listed = await self._listed_writers() if len(people) > 1 else None
         writers = people & set(listed or ())
         if listed is not None and len(listed) < PAGE_SIZE:
@@ -62,11 +62,14 @@ class GitHub(GitHubStyleForge):
         except Refusal as refusal:
             if refusal.status != 403:
                 raise
-        # Only a token that may push is told who else may. A personal repository's owner always does.
+        # Only a token with push access may read permissions. A personal repository's owner can always push.
         return writers | {each for each in people if same_name(each.login, self._owner)}
 
     async def _listed_writers(self) -> list[Person] | None:
-        """The first page only, as an organization may have thousands. Not every token may ask."""
+        """The first page of collaborators who may push (there may be thousands).
+
+        None if the token may not ask.
+        """
         url = f"{self._repo}/collaborators?permission=push&per_page={PAGE_SIZE}"
         users = await self._api.find(url, list[_Collaborator], unless=(403, 404))
         if users is None or not all(user.permissions.get("push") for user in users):
@@ -123,7 +126,7 @@ class GitHub(GitHubStyleForge):
             "draft": draft,
         }
         if (fork := self._address.fork) and same_name(fork.partition("/")[0], self._owner):
-            fields["head_repo"] = fork  # The owner's name in `head` does not tell the two apart.
+            fields["head_repo"] = fork  # Both have the same owner, so `head` alone is ambiguous.
         try:
             return self._pull_of(await self._api.send("POST", f"{self._repo}/pulls", fields, PullReply))
         except Refusal as refusal:

@@ -69,7 +69,7 @@ class GitHubCi:
         statuses = await self.api.every_in(url, _Statuses, lambda page: page.statuses)
         runs = await self._check_runs(commit)
         newest = {run.name: run.id for run in sorted(runs, key=lambda run: run.id)}
-        # Two workflows may have jobs of one name, so only a cancelled run gives way to a later one.
+        # Two workflows may have jobs of one name, so a later run replaces only a cancelled one.
         current = [run for run in runs if run.conclusion != "cancelled" or run.id == newest[run.name]]
         return [*map(_job_of_status, statuses), *map(self._job_of_run, current)]
 
@@ -84,7 +84,7 @@ class GitHubCi:
         return await self._actions_jobs(commit)
 
     async def _actions_jobs(self, commit: str) -> list[_CheckRun]:
-        """A job of Actions has the id of its check run."""
+        """The commit's Actions jobs as check runs, whose ids they share."""
         url, query = f"{self.repo}/actions/runs", {"head_sha": commit}
         return [
             _CheckRun(job.id, job.name, conclusion=job.conclusion, app=_App(_ACTIONS))

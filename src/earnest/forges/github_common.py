@@ -1,4 +1,4 @@
-"""The part of GitHub's API that Gitea took over unchanged."""
+"""The part of GitHub's API that Gitea shares."""
 
 import re
 from abc import ABC
@@ -208,7 +208,7 @@ class GitHubStyleForge(HostedForge, ABC):
 
     async def _may_push(self) -> bool | None:
         granted = (await self._api.get(self._source_repo, RepositoryReply)).permissions
-        # To an app's token, GitHub says that it may not even read what it has just read.
+        # GitHub reports every permission as false for an app's token, so the answer is unknown.
         return granted.push if granted and granted.pull else None
 
     async def _has_write_permission(self, person: Person, *, unless: tuple[int, ...] = (404,)) -> bool:
@@ -232,7 +232,7 @@ class GitHubStyleForge(HostedForge, ABC):
         await self._api.send("PATCH", f"{self._repo}/issues/comments/{id}", {"body": text}, CommentReply)
 
     def _tidy_log(self, log: str) -> str:
-        """A job goes on after its last error, with clean-up that would crowd the error out."""
+        """Cuts the log after its last error, since the job's clean-up would crowd the error out."""
         before, error, after = _TIMESTAMP.sub("", log).rpartition("##[error]")
         return before + error + after.partition("\n")[0] if error else after
 
@@ -260,7 +260,7 @@ class GitHubStyleForge(HostedForge, ABC):
         fork, head = self._address.fork, reply.head.repo
         if fork is None or head is None or head == reply.base.repo:
             return fork is None and head == reply.base.repo
-        # By its owner alone, since a fork that was renamed still answers to its old name.
+        # Compare owners only, since the remote may use a renamed fork's old name.
         return same_name(head.full_name.partition("/")[0], fork.partition("/")[0])
 
 

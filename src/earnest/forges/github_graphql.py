@@ -83,7 +83,7 @@ class Graph:
     address: Address
 
     async def app_login(self) -> str:
-        """The name on the comments of an app's token, such as that of Actions, which may not read /user."""
+        """The login of an app's token, such as that of Actions, which may not read /user."""
         viewer = (await self._ask("query { viewer { login } }", _ViewerData)).viewer
         return viewer.login.removesuffix("[bot]") + "[bot]"
 

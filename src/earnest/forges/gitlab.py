@@ -234,7 +234,7 @@ class GitLab(HostedForge):
         return await self._api.every(self._notes_url(number, on_pull), list[_Note], query)
 
     async def _comments(self, number: int, on_pull: bool) -> list[CommentRecord]:
-        # An internal note would go through the prompt into a plan that everyone can read.
+        # Skip internal notes, which could leak through the prompt into a plan that everyone can read.
         notes = await self._notes(number, on_pull)
         return [each.note() for each in notes if not (each.system or each.internal or _is_settled(each))]
 
@@ -245,7 +245,7 @@ class GitLab(HostedForge):
         await self._api.send("PUT", f"{self._notes_url(number, on_pull)}/{id}", {"body": text}, _Note)
 
     async def _reviews(self, number: int) -> list[CommentRecord]:
-        return []  # A review is a batch of notes.
+        return []  # GitLab's reviews are notes, which `_comments` returns.
 
     async def _open_pull(self, branch: str) -> OpenPull | None:
         query, fork = {"state": "opened", "source_branch": branch}, await self._known_fork()
@@ -290,7 +290,7 @@ class GitLab(HostedForge):
         return (await self._api.send("PUT", url, changes, _MergeRequest)).pull()
 
     async def _jobs(self, commit: str) -> list[CiJob]:
-        """The pipeline of a merge request from a fork runs in the fork."""
+        """The commit's CI jobs, from the source project: a fork's merge request runs its pipeline there."""
         statuses = await self._api.every(
             f"{self._source}/repository/commits/{commit}/statuses", list[_Status]
         )

@@ -1,4 +1,4 @@
-"""JSON over HTTP as forges speak it: paging, conditional requests, rate limits and outages."""
+"""The HTTP layer for forges: JSON, paging, conditional requests, rate limits and outages."""
 
 import time
 from collections.abc import Callable, Mapping
@@ -35,7 +35,7 @@ class _Reply:
 
 
 class _Cache:
-    """Forgets what was used longest ago, so that a daemon's memory stays flat."""
+    """An LRU cache of replies, limited in size so that a daemon's memory stays flat."""
 
     def __init__(self) -> None:
         self._replies: dict[str, _Reply] = {}
@@ -65,14 +65,14 @@ class Api:
         self.client = client
         self._cache = _Cache()
         self.was_redirected = False
-        """A sign that the repository has another name by now."""
+        """A sign that the repository was renamed or moved."""
 
     async def get(self, url: str, shape: type[T], query: Query | None = None) -> T:
         url = _with_query(url, query)
         return _decoded((await self._read(url)).content, shape, url)
 
     async def find(self, url: str, shape: type[T], *, unless: tuple[int, ...] = (404, 410)) -> T | None:
-        """None where the forge refuses with one of these statuses."""
+        """Like `get`, but None if the forge answers with one of the statuses in `unless`."""
         try:
             return await self.get(url, shape)
         except Refusal as refusal:
@@ -94,7 +94,7 @@ class Api:
             page = items_of(_decoded(reply.content, shape, url))
             items += page
             if page and reply.next_query:
-                # The link's own host may be one that only the server can reach, or not the forge at all.
+                # Use only the link's query: its host may be internal to the server, or not the forge at all.
                 page_url = f"{url}?{reply.next_query}"
             elif page and len(items) < reply.total:
                 page_url = str(httpx.URL(page_url).copy_set_param("page", number))
@@ -109,7 +109,7 @@ class Api:
         return _decoded((await self._perform(request)).content, shape, url)
 
     async def tail(self, url: str) -> str:
-        """The end of a finished job's log, which may be huge. Empty where it has expired or is closed."""
+        """The end of a finished job's log, which may be huge. Empty if it has expired or access is denied."""
         if not (reply := self._cache.get(url)):
             end = b""
             try:
@@ -164,7 +164,10 @@ class Api:
             await anyio.sleep(max(pause, wait or 0))
 
     async def _follow(self, request: httpx.Request) -> httpx.Response:
-        """httpx drops the token on the way to another host, but would turn a redirected POST into a GET."""
+        """Sends the request. A write follows only 307 and 308: on other redirects httpx would make it a GET.
+
+        httpx drops the token on a redirect to another host.
+        """
         response = await self.client.send(request, follow_redirects=request.method == "GET")
         if response.next_request and response.status_code in (307, 308):
             response = await self.client.send(response.next_request)

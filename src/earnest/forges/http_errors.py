@@ -1,4 +1,4 @@
-"""What a forge means when it says no."""
+"""Turns a forge's error responses into errors with a cause and a fix."""
 
 import time
 from datetime import UTC, datetime
@@ -73,7 +73,7 @@ def _epoch(http_date: str) -> float | None:
 def _reason(response: httpx.Response) -> str:
     try:
         said = response.json()
-    except ValueError:  # A proxy's own page says no more than its status does.
+    except ValueError:  # Not JSON, such as a proxy's error page.
         return response.reason_phrase
     if isinstance(said, dict):
         said = [said.get(key) for key in ("message", "errors", "error", "error_description")]

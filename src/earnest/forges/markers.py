@@ -1,4 +1,4 @@
-"""The little text that a forge adds to what it is given."""
+"""Markers, cuts and draft prefixes: what Earnest adds to the text that it posts."""
 
 import re
 from urllib.parse import quote
@@ -11,7 +11,7 @@ _LONGEST_TITLE = 255
 
 
 def marker(key: str) -> str:
-    """Stands first in a comment, where no cut can reach it and no quotation can put it."""
+    """The hidden marker that identifies a comment. It goes first, so it cannot be cut off or quoted there."""
     return f"<!-- earnest:{quote(key, safe=':/')} -->"
 
 
@@ -21,7 +21,7 @@ def is_marked(comment: str, key: str | None = None) -> bool:
 
 
 def fitted(text: str, limit: int) -> str:
-    """At most `limit` bytes. Only whole lines go, as half a code span would come alive."""
+    """The text cut to `limit` bytes. Cuts at a line end, since half a code span would render as markup."""
     data = text.encode(errors="replace")
     if len(data) <= limit:
         return data.decode().strip()
@@ -34,7 +34,7 @@ def fitted(text: str, limit: int) -> str:
 
 
 def titled(title: str, prefix: str = "") -> str:
-    """Gitea and GitLab know a draft by its title's prefix, so a title never brings one of its own."""
+    """The title with `prefix` in place of any draft prefix, by which Gitea and GitLab mark a draft."""
     plain = _DRAFT_PREFIX.sub("", " ".join(title.split())) or "Untitled"
     # Gitea counts bytes.
     return (prefix + plain).encode(errors="replace")[:_LONGEST_TITLE].decode(errors="ignore")

@@ -32,7 +32,7 @@ class Upload:
 
 @dataclass(frozen=True)
 class IssueRecord:
-    """An issue before its text is read."""
+    """An issue as the forge returns it, before its text is parsed."""
 
     number: int
     title: str
@@ -81,7 +81,7 @@ class IssueHistory:
     edited: list[IssueEdit]
 
     def labelling(self, label: str) -> IssueEdit:
-        """The latest. An issue template puts its labels on in the name of whoever fills it in."""
+        """Who last added the label, and when. A template's labels count as added by the issue's author."""
         touches = [touch for name, touch in self.labelled if same_name(name, label)]
         return max(touches, key=lambda touch: touch.at, default=self.opened)
 
@@ -99,7 +99,7 @@ class CiJob:
 
 @dataclass(frozen=True)
 class OpenPull:
-    """A pull request, with what it takes to edit it."""
+    """An open pull request, with the fields needed to edit it."""
 
     pull: Pull
     title: str

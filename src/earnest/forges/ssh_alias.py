@@ -20,13 +20,13 @@ def without_alias(git: Git, remote: str) -> str:
     if not found or _PUBLIC.fullmatch(written := found[2].lower()):
         return remote
     real = _host_name(git, found[2])
-    # A full name such as git.example.com is the web's too, wherever SSH for it is routed.
+    # A full name such as git.example.com is also the web host, wherever its SSH is routed.
     is_alias = _PUBLIC.fullmatch(real) or (written.count(".") < 2 and not _NO_WEB_NAME.fullmatch(real))
     return f"{found[1]}{real}{found[3]}" if is_alias else remote
 
 
 def _host_name(git: Git, host: str) -> str:
-    """Asks the ssh command that git uses. `-G` prints its configuration and connects to nothing."""
+    """The real host name, from git's ssh command. `-G` prints the configuration without connecting."""
     ssh = os.environ.get("GIT_SSH_COMMAND") or git.attempt_now("config", "core.sshCommand").text or "ssh"
     try:
         said = subprocess.run(
@@ -37,7 +37,7 @@ def _host_name(git: Git, host: str) -> str:
             timeout=_SECONDS,
             check=False,
         ).stdout.decode(errors="replace")
-    except subprocess.TimeoutExpired:  # A `Match exec` line runs a command of the user's.
+    except subprocess.TimeoutExpired:  # A `Match exec` line may run a slow command.
         return host
     named = re.search(r"^hostname (\S+)$", said, re.MULTILINE)
     return named[1].lower() if named else host

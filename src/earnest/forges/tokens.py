@@ -1,4 +1,4 @@
-"""Finds the token for a forge, and keeps one that is meant for github.com from other hosts."""
+"""Finds the token for a forge, and never sends one meant for github.com to another host."""
 
 import os
 import shutil
@@ -26,7 +26,7 @@ async def token_for(address: Address) -> str:
 
 
 def token_variables(address: Address) -> tuple[str, ...]:
-    """The first that is set wins."""
+    """The variables that may hold the forge's token. The first that is set wins."""
     if address.kind != "github":
         return (f"{address.kind.upper()}_TOKEN",)
     host = urlsplit(address.site).hostname or ""

@@ -53,12 +53,12 @@ def takes_token(address: Address, url: str) -> bool:
 
 
 def is_own(address: Address, url: str) -> bool:
-    """Whether it is the forge, or storage that belongs to the forge."""
+    """Whether the URL is on the forge, or on storage that belongs to the forge."""
     if takes_token(address, url):
         return True
     if storage := _STORAGE.get(address.site):
         return bool(re.match(storage, url))
-    # As GitHub Enterprise's media.HOST.
+    # A subdomain, such as GitHub Enterprise's media.HOST.
     return bool(re.fullmatch(rf"https://[\w-]+\.{re.escape(urlsplit(address.site).netloc)}/", _origin(url)))
 
 

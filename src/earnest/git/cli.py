@@ -42,7 +42,7 @@ _running: set[subprocess.Popen[bytes]] = set()
 
 
 def interrupt_git() -> None:
-    """For a git that waits without end, as on a passphrase. Its caller sees an ordinary failure."""
+    """Ends running git commands, such as one waiting for a passphrase. Callers see an ordinary failure."""
     for process in _running:
         _end(process)
 
@@ -90,7 +90,7 @@ def _output(code: int, raw: bytes, error: bytes) -> Output:
 
 
 async def _read_to_end(process: subprocess.Popen[bytes], *pipes: IO[bytes]) -> list[bytes]:
-    """On the event loop, since waking a thread costs more than most git commands do."""
+    """Reads the pipes on the event loop, since waking a thread costs more than most git commands do."""
     import asyncio
 
     loop = asyncio.get_running_loop()
@@ -140,18 +140,18 @@ def _as_file(content: bytes) -> AbstractContextManager[File]:
 
 @dataclass(frozen=True)
 class Git:
-    """Git in one folder. There is no ambient working directory."""
+    """Runs git in one folder, regardless of the process's working directory."""
 
     folder: Path
     settings: tuple[str, ...] = ()
     """Each as `key=value`, for every call."""
 
     async def attempt(self, *args: str, stdin: bytes = b"", env: Variables = None) -> Output:
-        """Runs a command whose failure is an answer."""
+        """Runs a command, and returns its output even if it fails."""
         import anyio  # Deferred: `status` never needs it.
 
         await anyio.lowlevel.checkpoint_if_cancelled()
-        # A signal must not cut git short between its lock and its rename.
+        # A signal must not interrupt git while it holds a lock file.
         with anyio.CancelScope(shield=True):
             output = await self._await(args, stdin, env)
         return output  # noqa: RET504 (to a type checker, a scope may swallow the return)
@@ -166,7 +166,7 @@ class Git:
         return (await self.run(*args, stdin=stdin, env=env)).text
 
     async def reach(self, *args: str) -> Output:
-        """`attempt`, for a command that waits on the network: a signal ends it, and so does silence."""
+        """`attempt` for a network command, which can be cancelled and has a timeout."""
         import anyio
 
         with anyio.move_on_after(NETWORK_TIMEOUT):

@@ -15,10 +15,10 @@ _MATCH = re.compile(rb"[0-9a-f]+:([^\0]*)\0(\d+)\0([^\n]*)\n")
 
 @dataclass(frozen=True)
 class Edit:
-    """To one file. That of a binary file is empty."""
+    """The change to one file. Empty for a binary file."""
 
     places: tuple[LineRange, ...]
-    """In the old file. An insertion counts as the line above it."""
+    """The changed lines in the old file. An insertion counts as the line above it."""
     removed: tuple[str, ...]
     added: tuple[str, ...]
 
@@ -37,7 +37,7 @@ async def changed_paths(git: Git, old: str, new: str) -> list[str]:
 
 
 async def binary_paths(git: Git, old: str, new: str) -> list[str]:
-    """Those that differ, and that git cannot compare by lines."""
+    """The changed files that git treats as binary."""
     counts = await git.run("diff-tree", "-r", "--numstat", "-z", old, new)
     return [entry.removeprefix("-\t-\t") for entry in counts.paths if entry.startswith("-\t-\t")]
 
@@ -54,7 +54,7 @@ async def edit_to(git: Git, path: str, old: str, new: str) -> Edit:
 
 
 async def lines_holding(git: Git, commit: str, texts: Collection[str]) -> list[Match]:
-    """In text files, and only where a text does not start or end within a word."""
+    """The lines of text files that contain one of the texts as whole words."""
     if not texts:
         return []
     flags = ("-I", "-F", "-w", "-n", "-z", "--no-column", "--no-color")

@@ -24,7 +24,7 @@ def copied(patterns: Iterable[str]) -> list[str]:
 
 
 def users_own(git: Git) -> list[str]:
-    """The user's global ignore list, which naming a list of our own would switch off."""
+    """The user's global ignore patterns, which our own `core.excludesFile` would otherwise replace."""
     configured = git.attempt_now("config", "--path", "core.excludesFile")
     usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "git/ignore"
     path = Path(configured.text) if configured.ok else usual
@@ -32,7 +32,7 @@ def users_own(git: Git) -> list[str]:
 
 
 async def installations(git: Git, untracked: tuple[str, ...]) -> list[str]:
-    """New virtualenvs and caches, known by the files that their tools put in them."""
+    """New virtualenvs and cache folders, recognised by the marker files that their tools write."""
     if not any(path.endswith("/") for path in untracked):
         return []
     markers = ("*/pyvenv.cfg", "*/CACHEDIR.TAG")

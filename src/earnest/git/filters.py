@@ -16,14 +16,14 @@ _CLOCK_TICK = 0.02
 
 
 def git_dir_with_keys(common_dir: Path) -> Path:
-    """git-crypt keeps its keys in the git folder of whichever worktree was unlocked."""
+    """The git folder that has git-crypt's keys, which is that of whichever worktree was unlocked."""
     if (common_dir / _KEYS).is_dir():
         return common_dir
     return next((keys.resolve().parents[1] for keys in common_dir.glob(f"worktrees/*/{_KEYS}")), common_dir)
 
 
 def share_keys(common_dir: Path, own: Path) -> None:
-    """With a new worktree, whose git folder is `own`. A link, so that `git-crypt lock` leaves no copy."""
+    """Links the git-crypt keys into the git folder `own`. A copy would survive `git-crypt lock`."""
     keys = git_dir_with_keys(common_dir) / _KEYS
     if keys.is_dir() and not (own / "git-crypt").is_symlink():
         (own / "git-crypt").symlink_to(keys.parent)
@@ -35,7 +35,7 @@ def key_files(common_dir: Path) -> set[Path]:
 
 
 def without_git_crypt(configuration: str) -> str:
-    """For a git that has no key, and would otherwise refuse to look at an edited file."""
+    """The configuration without git-crypt's filter, which makes git fail on edited files without a key."""
     return _GIT_CRYPT_SECTION.sub("", configuration)
 
 

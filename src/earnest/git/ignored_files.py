@@ -18,12 +18,12 @@ LARGEST_KEPT = 50_000_000
 
 @dataclass(frozen=True)
 class IgnoredFiles:
-    """One worktree's. A path that ends in `/` is a folder: an empty one, or a build of many files."""
+    """The ignored files of one worktree. A path that ends in `/` is an empty folder, or a large build."""
 
     worktree: Worktree
 
     async def added(self) -> list[str]:
-        """All but the caches of tools, and what setup and `copy` provided."""
+        """The ignored files, except tool caches and what setup and `copy` provided."""
         found = await self._all()
         if self.worktree.prepared.exists() and not self._from_setup.exists():
             self._record(found)  # Set up by a version that kept no record.
@@ -32,11 +32,11 @@ class IgnoredFiles:
         return [p for p in found if provided.isdisjoint((p, *_folders(p))) and p not in provided_in]
 
     async def note_setup(self, but: Sequence[str]) -> None:
-        """Takes all that is there now, except these paths, for the work of setup."""
+        """Records all current ignored files, except those in `but`, as made by setup."""
         self._record(sorted({*await self._all()} - {*but}))
 
     def hide(self, paths: Sequence[str]) -> None:
-        """Moves these files out of the worktree, until `restore`. Builds stay, to be used again."""
+        """Moves these files out of the worktree until `restore`. Build folders stay, for reuse."""
         for path in paths:
             # A tool's own .gitignore is what keeps the rest of its folder out of commits.
             if not path.endswith(("/", ".gitignore")) or _is_empty(self.worktree.path / path):
@@ -44,7 +44,7 @@ class IgnoredFiles:
                 (self.worktree.path / path).rename(self._hidden / path)
 
     async def restore(self) -> None:
-        """Also after a kill. Whatever has taken a file's place meanwhile is set aside."""
+        """Moves hidden files back, also after a kill. Anything that has taken a file's place is set aside."""
         if not (self._hidden.exists() and self.worktree.exists):
             return
         for file in list(_files_in(self._hidden)):
@@ -62,7 +62,10 @@ class IgnoredFiles:
     async def remove_worktree(
         self, keep_as: str, notify: Callable[[str], None], dry_run: bool = False
     ) -> str | None:
-        """First keeps the files of which it has the only copy. If one is too large, gives that and stops."""
+        """Removes the worktree, after saving under a ref the ignored files that exist nowhere else.
+
+        If one is too large to save, returns its path and removes nothing.
+        """
         if not dry_run:
             await self.restore()
         here, checkout = self.worktree.path, self.worktree.repository.root
@@ -129,7 +132,7 @@ class IgnoredFiles:
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
-    """Regular files and links, outside any repository's own folder."""
+    """The regular files and links below the folder, except in `.git`."""
     for path in folder.iterdir():
         if path.name == ".git":
             continue

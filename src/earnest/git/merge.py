@@ -1,4 +1,4 @@
-"""Merges made in the object store alone, which leave no tree half done."""
+"""Merges made in git's object store, so that no worktree is ever left with a half-done merge."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ _REPRODUCIBLE = {
 }
 
 SIGN = "commit.gpgSign=true"
-"""As one of `Git.settings`, since commit-tree does not read the user's."""
+"""The `Git.settings` entry that signs commits. commit-tree ignores the user's own setting."""
 _MOST_CANDIDATES = 20
 _MOST_REMEMBERED = 4096
 _trees: dict[str, str] = {}
@@ -32,14 +32,14 @@ class Merge(Record, frozen=True):
 
 
 async def merge_trees(git: Git, ours: str, theirs: str, since: str | None = None) -> Merge:
-    """`since` names the common starting point where history does not, as after a squashed merge."""
+    """Merges two commits. `since` overrides the merge base, as is needed after a squashed merge."""
     if since:
         ours, theirs = [await _on_top_of(git, since, commit) for commit in (ours, theirs)]
     merged = await git.attempt(
         "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs
     )
     if merged.code not in (0, 1) or not merged.raw:
-        await merge_base(git, ours, theirs)  # Names the cause if that is a lack of common history.
+        await merge_base(git, ours, theirs)  # Raises a clearer error if they share no history.
         raise EarnestError(
             f"git merge-tree failed: {merged.error}", "It needs git 2.38 or later.", kind="git"
         )
@@ -52,7 +52,7 @@ async def has_taken_in(git: Git, tip: str, head: str, since: str | None = None) 
     fork = since or await merge_base(git, tip, head)
     if not (changed := await changed_paths(git, fork, head)):
         return True
-    # Later commits may have changed the same lines again, so those before them are asked too.
+    # Later commits may have changed the same lines again, so try the earlier commits too.
     touching = await git.text(
         "rev-list", "--first-parent", "--reverse", f"{fork}..{tip}", "--", f":(literal){changed[0]}"
     )
@@ -76,7 +76,7 @@ async def commit_tree(git: Git, tree: str, parents: Sequence[str], message: str)
 
 
 async def combine(git: Git, commits: Sequence[str]) -> str:
-    """One commit that holds them all. A conflict is an error of kind `conflict`."""
+    """One commit that contains all of these. A conflict is an error of kind `conflict`."""
     combined, *others = await independent(git, commits)
     for other in others:
         merged = await merge_trees(git, combined, other)
@@ -91,7 +91,7 @@ async def combine(git: Git, commits: Sequence[str]) -> str:
 
 
 async def _same_merge_each_time(git: Git, tree: str, ours: str, theirs: str) -> str:
-    """A new commit at each call would look as if the base had moved."""
+    """A merge commit that is the same at each call, since a new one would look as if the base had moved."""
     message = "Merge dependencies"
     plain = await git.text("commit-tree", tree, "-p", ours, "-p", theirs, "-m", message, env=_REPRODUCIBLE)
     if SIGN not in git.settings and not sign_off_line(git):
@@ -105,7 +105,7 @@ async def _same_merge_each_time(git: Git, tree: str, ours: str, theirs: str) -> 
 
 
 async def independent(git: Git, commits: Sequence[str]) -> list[str]:
-    """Those that no other of them holds, in the order given."""
+    """The commits that are not ancestors of any of the others, in the order given."""
     needed = (
         (await git.text("merge-base", "--independent", *commits)).split() if len(commits) > 1 else commits
     )
@@ -128,7 +128,7 @@ async def revision(git: Git, head: str, base: str) -> Revision:
 
 
 async def tree_of(git: Git, commit: str) -> str:
-    """`commit` is a whole id. Its tree can never change, so git is asked once."""
+    """The tree of a commit, given by its full id. Cached, since it never changes."""
     return _trees.get(commit) or _remembered(commit, await git.text("rev-parse", f"{commit}^{{tree}}"))
 
 
@@ -141,6 +141,6 @@ def _remembered(commit: str, tree: str) -> str:
 
 
 async def messages_of(git: Git, since: str, head: str, upstream: str) -> str:
-    """Those of a change's own commits, oldest first, for the one commit that replaces them."""
+    """The messages of a change's own commits, oldest first, for the commit that squashes them."""
     said = await git.text("log", "--reverse", "--no-merges", "--format=%B", head, f"^{since}", f"^{upstream}")
     return f"{said or 'Move the change to the new base'}\n"

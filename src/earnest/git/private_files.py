@@ -17,7 +17,7 @@ _LOGIN_IN_URL = re.compile(r"(?<=://)[^/\s\"]+:[^/\s\"]*@|(?:(?<=https://)|(?<=h
 
 
 def private_files(repository: Repository, copy: Sequence[str]) -> dict[Path, str]:
-    """Each such file, with the text that the sandbox shows in its place."""
+    """Maps each private file to the text that the sandbox shows in its place."""
     emptied = (*_env_files(repository.root, copy), *key_files(repository.common_dir))
     return {**dict.fromkeys(emptied, ""), **_configuration(repository)}
 
@@ -28,7 +28,7 @@ def without_credentials(configuration: str) -> str:
 
 
 def _env_files(root: Path, copy: Sequence[str]) -> list[Path]:
-    """Those that `copy` names are in every tree anyway."""
+    """The checkout's `.env` files, except those that `copy` puts in every tree anyway."""
     found = {path for pattern in _ENV_FILES for path in root.glob(pattern) if path.is_file()}
     unnamed = (path for path in found if not any(path.match(f"{root}/{entry}") for entry in copy))
     return [path.resolve() for path in unnamed]

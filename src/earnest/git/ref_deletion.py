@@ -14,9 +14,9 @@ _SECONDS_TO_FINISH = 3
 
 
 async def delete_ref(repository: Repository, ref: str) -> bool:
-    """Whether it is gone. Call only while owning the ref.
+    """Deletes a ref that the caller owns, and returns whether it is gone.
 
-    It stays if someone else's lock is in the way, which is no reason to stop.
+    If another process holds the lock, the ref stays, which is not an error.
     """
     lock, note = repository.common_dir / "packed-refs.lock", repository.state_dir / "deleting-a-ref"
     async with locked(repository.state_dir / "ref-deletion.lock", None):
@@ -39,9 +39,10 @@ async def recover_from_killed_deletion(repository: Repository) -> None:
 
 
 async def _remove_if_own(lock: Path, note: Path) -> None:
-    """The note is written while there is no lock, just before git starts, and only a kill leaves it.
+    """Removes `lock` if a killed deletion of ours left it.
 
-    So the lock is ours if it appeared right after the note, and no running git releases it.
+    The note is written while there is no lock, just before git starts, and only a kill leaves it. So the lock
+    is ours if it appeared right after the note, and no running git releases it.
     """
     noted, taken = _modified_at(note), _modified_at(lock)
     if noted and taken and 0 <= taken - noted <= _SECONDS_TO_LOCK:

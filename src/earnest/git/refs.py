@@ -19,13 +19,13 @@ _NOT_A_BRANCH = re.compile(r"[~^:@\s]|^[0-9a-f]{7,}$|^(?:[A-Z_]*HEAD$|refs/)")
 
 
 class BaseBranch(NamedTuple):
-    """What a change is meant for, as the user named it. That may also be a tag or a commit."""
+    """The base branch as the user named it, which may also be a tag or a commit."""
 
     remote: str
     name: str
 
     def refs(self, known: dict[str, str], remotes: dict[str, str]) -> list[str]:
-        """The refs by which a check may look for it."""
+        """The ref names under which a check may look for the base."""
         name = self.name.removeprefix(f"{self.remote}/")
         if _NOT_A_BRANCH.search(name) or f"refs/tags/{name}" in known:
             return []

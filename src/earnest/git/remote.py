@@ -23,7 +23,7 @@ class Remote(Record, frozen=True):
         return {ref.removeprefix(_HEADS): commit for commit, ref in listed}
 
     async def fetch(self, *branches: str) -> dict[str, str]:
-        """The commits of those branches that exist, with their objects brought here."""
+        """Fetches the branches that exist, and returns the commit of each."""
         heads = await self.heads(*branches)
         known = await self.git.text("cat-file", "--batch-check", stdin="\n".join(heads.values()).encode())
         if missing := [_HEADS + branch for branch, commit in heads.items() if f"{commit} missing" in known]:
@@ -33,7 +33,10 @@ class Remote(Record, frozen=True):
         return heads
 
     async def default_branch(self, ask: bool) -> str | None:
-        """With `ask`, as the remote says now; else as noted when it was cloned, which no fetch updates."""
+        """The default branch.
+
+        With `ask` the remote is asked; else the value from cloning, which may be stale.
+        """
         said = await self.ask("ls-remote", "--symref", "--", self.name, "HEAD") if ask else ""
         if said.startswith("ref: "):
             return said.split()[1].removeprefix(_HEADS)
@@ -41,9 +44,9 @@ class Remote(Record, frozen=True):
         return noted.text.removeprefix(f"refs/remotes/{self.name}/") if noted.ok else None
 
     async def push(self, commit: str, branch: str, expected: str | None) -> bool:
-        """Only if the branch is still where we last saw it, so that nobody's commits are overwritten.
+        """Pushes only if the branch is still at `expected`, so that nobody's commits are overwritten.
 
-        Tells whether this push created the branch.
+        Returns whether this push created the branch.
         """
         lease = f"--force-with-lease={_HEADS}{branch}:{expected or ''}"
         await self.upload_large_files(commit)
@@ -63,7 +66,7 @@ class Remote(Record, frozen=True):
         return "\t[new branch]" in pushed.text
 
     async def upload_large_files(self, commit: str) -> None:
-        """Git LFS would do this in its pre-push hook, and hooks are off."""
+        """Uploads Git LFS objects, which LFS would do in its pre-push hook if hooks were on."""
         store = await self.git.text("rev-parse", "--path-format=absolute", "--git-common-dir")
         if any(Path(store).glob("lfs/objects/*")):
             await self.ask("lfs", "push", self.name, commit)

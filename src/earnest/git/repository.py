@@ -29,7 +29,7 @@ class Repository:
 
     @staticmethod
     def containing(folder: Path, *, in_place: bool = False) -> Repository:
-        """Unless `in_place`, an agent's worktree stands for the main checkout, whose settings count."""
+        """The repository of a folder. An agent's worktree gives the main checkout, unless `in_place`."""
         found = Git(folder).attempt_now(
             "rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir", "--git-dir"
         )
@@ -59,15 +59,15 @@ class Repository:
 
     @property
     def state_dir(self) -> Path:
-        """The journal, locks, logs and reports."""
+        """The folder for the journal, locks, logs and reports."""
         return self.common_dir / "earnest"
 
     @cached_property
     def data_dir(self) -> Path:
-        """Worktrees and check trees: outside the checkout, and unique to this repository."""
+        """The folder for worktrees and check trees: outside the checkout, and unique to this repository."""
         from platformdirs.unix import Unix
 
-        # Also on macOS, whose own place has a space in its path, which breaks node-gyp and other tools.
+        # Use the Unix path on macOS too: its own has a space, which breaks node-gyp and other tools.
         return (self.data_home or Unix("earnest").user_data_path) / self._unique_name
 
     @cached_property
@@ -93,7 +93,7 @@ class Repository:
         return (await self.git.attempt("merge-base", "--is-ancestor", ancestor, descendant)).ok
 
     async def newest(self, branch: str, remote: str, flag: str = "--base") -> str:
-        """The local branch, unless it merely lags behind what was last fetched from the remote."""
+        """The local branch's commit, or the remote-tracking branch's if the local one is only behind it."""
         local, fetched = f"refs/heads/{branch}", f"refs/remotes/{remote}/{branch}"
         commits = await self._refs(local, fetched)
         ours, theirs = commits.get(local), commits.get(fetched)
@@ -108,7 +108,7 @@ class Repository:
         raise EarnestError(f"There is no branch {branch}.", f"Name one that exists with {flag}.")
 
     async def _refs(self, *names: str) -> dict[str, str]:
-        """Each issue asks for its base three times, so git is asked only when a ref's storage has changed."""
+        """The commits of these refs. Cached until their files change, since each issue asks several times."""
         stamp = [_stamp(self.common_dir / file) for file in (*names, "packed-refs", "reftable/tables.list")]
         known_at, commits = self._known_refs.get(names, (None, {}))
         if known_at != stamp or any(content.startswith(b"ref:") for _, content in stamp):
@@ -122,7 +122,7 @@ class Repository:
         return {}
 
     async def file_at(self, commit: str, path: str) -> str:
-        """Empty if the commit has no such file. Links within the tree are followed."""
+        """A file's text at a commit, or "" if it is missing. Links within the tree are followed."""
         found = await self.git.run(
             "cat-file", "--batch", "--follow-symlinks", stdin=f"{commit}:{path}\n".encode()
         )
@@ -161,7 +161,7 @@ def _checkout_of_bare_clone(folder: Path) -> Path | None:
 
 
 def _stamp(path: Path) -> tuple[object, bytes]:
-    """Git replaces such a file whole. The start of its content covers a clock that has not ticked."""
+    """Identifies a version of a ref file. Its content is included, since two writes may share an mtime."""
     try:
         with path.open("rb") as file:
             status = os.fstat(file.fileno())

@@ -9,7 +9,7 @@ _TRAILERS = re.compile(r"\n\n(?:[\w-]+: .*(?:\n|\Z))+\Z")
 
 
 def sign_off_setting(identity: str) -> str:
-    """For `Git.settings`. `identity` is as `git var GIT_COMMITTER_IDENT` prints it, with a date."""
+    """The `Git.settings` entry that turns sign-off on. `identity` is from `git var GIT_COMMITTER_IDENT`."""
     return f"{_SETTING}{identity.rpartition('>')[0]}>"
 
 

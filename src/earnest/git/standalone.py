@@ -23,13 +23,13 @@ _SHA1_LENGTH = 40
 
 @dataclass(frozen=True)
 class Snapshot:
-    """A git tree, and the commit that stands for it in a checkout."""
+    """A git tree, and the commit that HEAD points to when it is checked out."""
 
     tree: str
     commit: str
-    """What HEAD is there. For a mixed tree, the commit that gave the source."""
+    """The commit of HEAD in the checkout. For a mixed tree, the commit that gave the source."""
     base: str = ""
-    """Where the base branch is there, if not at `commit`."""
+    """The commit of the base branch in the checkout, if that is not `commit`."""
 
 
 @dataclass(frozen=True)
@@ -40,9 +40,9 @@ class Clone:
     checkout: Path
 
     async def check_out(self, snapshot: Snapshot, folder: Path, base: BaseBranch | None = None) -> list[str]:
-        """Writes every file afresh, so that no cache that goes by modification times is fooled.
+        """Checks out the snapshot, writing every file anew so that no mtime-based cache is fooled.
 
-        Gives the submodules that had to stay empty, because the user's clone lacks their commits.
+        Returns the submodules that had to stay empty, because the user's clone lacks their commits.
         """
         await self.lend_history(snapshot, folder, base)
         index = folder / ".git/index"
@@ -74,7 +74,7 @@ class Clone:
         )
         (own / "config").write_bytes(os.fsencode(core + "".join(remotes.values())))
         refs = await shared_refs(self.git_dir)
-        # Earnest's fetches move no ref of the user's, so theirs may lag behind the base.
+        # Point the base's refs at the base commit: Earnest's fetches do not update the user's refs.
         at_base = dict.fromkeys(base.refs(refs, remotes) if base else (), snapshot.base or snapshot.commit)
         write_refs(own, refs | at_base | {START: snapshot.commit})
         if (self.git_dir / "shallow").is_file():

@@ -1,4 +1,4 @@
-"""Keeps the stash entries, branches and tags that an agent without a sandbox drops from the repository."""
+"""Saves the stash entries, branches and tags that an agent without a sandbox deletes."""
 
 import time
 from collections.abc import AsyncIterator, Callable
@@ -12,7 +12,7 @@ from earnest.git.repository import Repository
 from earnest.system.files import write_atomically
 
 Refs = dict[str, str]
-"""A name for each object."""
+"""The name of a ref, by the id of its object."""
 
 _STASH = "refs/stash"
 
@@ -21,7 +21,7 @@ _STASH = "refs/stash"
 async def keeping_user_refs(
     repository: Repository, record: Path, notify: Callable[[str], None]
 ) -> AsyncIterator[None]:
-    """`record` holds the refs meanwhile, so that the next call can make up for one that was killed."""
+    """Saves the refs lost during the block. `record` lets the next call do so if this one is killed."""
     before = await _user_refs(repository)
     if record.exists():
         await _keep_lost(repository, msgspec.json.decode(record.read_bytes(), type=Refs), before, notify)
@@ -46,7 +46,7 @@ async def _user_refs(repository: Repository) -> Refs:
 
 
 async def _keep_lost(repository: Repository, before: Refs, now: Refs, notify: Callable[[str], None]) -> None:
-    """The user may have dropped them just then, so nothing is put back in its old place."""
+    """Saves lost commits under new refs. The old refs are not restored: the user may have deleted them."""
     for found, name in before.items():
         if found in now:
             continue

@@ -27,7 +27,7 @@ from earnest.system.public_text import publishable
 
 FEW_FILES = 200
 STATUS_FLAGS = ("--ignore-submodules=dirty", "-unormal", "-z")
-"""`Submodules` looks inside those."""
+"""Dirty submodules are ignored here, since `Submodules` checks them."""
 _SHA1_LENGTH = 40
 _LOCK_TIMEOUT = 3
 """Seconds in which a git process that outlived its parent will have finished."""
@@ -43,7 +43,7 @@ class Status(Record, frozen=True):
     staged: bool
     untracked: tuple[str, ...]
     unnormalised: tuple[str, ...]
-    """Untouched, but changed in git's eyes: committed against the line ends or filter now set for them."""
+    """Untouched files that git shows as changed, because of newer line-end or filter settings."""
 
     @property
     def dirty(self) -> bool:
@@ -80,7 +80,7 @@ class Worktree:
 
     @property
     def exists(self) -> bool:
-        """False too where git was killed while checking it out, before any agent ran in it."""
+        """Whether the worktree is complete. False if git was killed while checking it out."""
         return (self.path / ".git").is_file() and self._excludes.exists()
 
     @property
@@ -89,17 +89,17 @@ class Worktree:
 
     @property
     def prepared(self) -> Path:
-        """Says what setup was last run for."""
+        """The file that records what setup last ran for."""
         return self.git_dir / "earnest-prepared"
 
     @property
     def first_commit(self) -> Path:
-        """Names the commit that its change starts from, for an attempt whose setup failed."""
+        """The file that records the change's starting commit, for a retry after failed setup."""
         return self.git_dir / "earnest-first-commit"
 
     @property
     def preparing(self) -> Path:
-        """There while setup runs, so that what it leaves after a kill is not taken for work."""
+        """A marker that exists while setup runs, so that a killed setup's files are not taken for work."""
         return self.git_dir / "earnest-preparing"
 
     async def create(self, start: str, excludes: Sequence[str]) -> str:
@@ -127,7 +127,7 @@ class Worktree:
         return start
 
     async def create_afresh(self, start: str, excludes: Sequence[str]) -> None:
-        """For a scratch branch, which an earlier command may have been unable to delete."""
+        """Creates the worktree at `start`, even if an earlier command left its scratch branch behind."""
         if await self.create(start, excludes) != start:
             await self.move_to(start)
 
@@ -167,9 +167,9 @@ class Worktree:
         return None
 
     async def overlook_leftovers(self, keep_as: str | None) -> str | None:
-        """Makes what setup has just produced no part of anyone's change.
+        """Excludes the files that setup made, and undoes its changes to tracked files.
 
-        A person may have edited files meanwhile, so what it undoes is kept, as by `discard`.
+        A person may have edited files meanwhile, so what is undone is saved, as by `discard`.
         """
         await self.submodules.note_setup()
         status = await self.status()
@@ -178,7 +178,7 @@ class Worktree:
         return await self.discard(status.head, keep_as) if status.changed else None
 
     async def _files_if_few(self, folder: str) -> list[str]:
-        """The coder may add files of its own to a small folder. A large one is an installation or a build."""
+        """What to exclude: a small folder's files, since the coder may add more, or all of a large one."""
         listing = await self.git.run(
             "ls-files", "--others", "--exclude-standard", "-z", f":(literal){folder}"
         )
@@ -208,7 +208,7 @@ class Worktree:
         return await self._commit_staged(await self._stage_all(status.unnormalised), message, status.head)
 
     async def _show_all_edits(self) -> None:
-        """An agent can tell git to overlook a file, whose edits a reviewer would see and no commit hold."""
+        """Clears assume-unchanged and skip-worktree, with which an agent could keep edits out of commits."""
         listed = (await self.git.run("ls-files", "-v", "-z")).paths
         if marked := os.fsencode("\0".join(entry[2:] for entry in listed if entry[0] in "hsS")):
             for flag in ("--no-assume-unchanged", "--no-skip-worktree"):
@@ -227,14 +227,14 @@ class Worktree:
         return head
 
     async def snapshot(self, tracked_in: str = "HEAD") -> str:
-        """The files as a tree. Whatever was staged by force is unstaged first."""
+        """Writes the files as a tree. Whatever was staged by force is unstaged first."""
         await self._show_all_edits()
         await self.git.run("read-tree", "--reset", tracked_in)
         await self._unnest()
         return await self._stage_all()
 
     async def _unnest(self) -> None:
-        """Of a repository made within this one, git would commit a pointer and none of the files."""
+        """Moves aside the .git of nested repositories, for which git would commit a pointer and no files."""
         untracked = await self.git.run("ls-files", "--others", "--exclude-standard", "-z")
         for folder in (path for path in untracked.paths if path.endswith("/")):
             await self.move_aside(self.path / folder / ".git")
@@ -273,7 +273,7 @@ class Worktree:
         return not ignored.raw and publishable(messages) == messages and are_signed_off
 
     async def discard(self, head: str, keep_as: str | None = None) -> str | None:
-        """Goes back to `head`. With `keep_as`, gives the ref under which it saved what there was to undo."""
+        """Resets to `head`. With `keep_as`, first saves what is discarded, and returns that ref."""
         await self.submodules.reset()
         status = await self.status()
         await self._forget_operation()
@@ -313,13 +313,13 @@ class Worktree:
         return False
 
     async def remove_stale_locks(self) -> None:
-        """Call only while holding the issue, with its orphans ended: then no lock here has an owner."""
+        """Removes git's lock files. Call only with the issue locked and its orphaned processes ended."""
         for lock in (*self.git_dir.glob("*.lock"), self._ref_lock):
             await remove_stale_lock(lock)
 
     @property
     def registry(self) -> AbstractAsyncContextManager[object]:
-        """git reads every worktree's files while adding one, and trips over any that is half written."""
+        """A lock on the list of worktrees: while adding one, git fails on any that is half written."""
         return locked(self.repository.state_dir / "worktrees.lock", None)
 
     @property
@@ -333,7 +333,7 @@ class Worktree:
 
 
 async def remove_stale_lock(lock: Path) -> None:
-    """For a lock file of git's that only a killed run of ours can have left."""
+    """Removes a git lock file after a short wait. Only for locks that a killed run of ours left."""
     if not lock.exists():
         return
     with anyio.move_on_after(_LOCK_TIMEOUT):

@@ -1,4 +1,4 @@
-"""What a person may have done to a worktree or its branch between runs: followed, or refused."""
+"""Handles what a person may have done to a worktree or its branch between runs, or refuses to go on."""
 
 import shutil
 from dataclasses import replace
@@ -12,7 +12,7 @@ from earnest.git.worktree import Worktree
 
 
 async def follow_move(worktree: Worktree) -> None:
-    """Fetches it from where it was made, if the repository or the data folder has moved since."""
+    """Moves the worktree to its new path, if the repository or the data folder has moved."""
     own = worktree.repository.common_dir / "worktrees" / worktree.path.name
     if worktree.path.exists() or not (own / MARK).exists():
         return
@@ -30,7 +30,7 @@ async def follow_move(worktree: Worktree) -> None:
 
 
 async def refuse_if_checked_out_elsewhere(worktree: Worktree) -> None:
-    """A commit here would move the branch under that checkout's files."""
+    """Refuses a branch that is checked out elsewhere, where a commit here would leave stale files."""
     async with worktree.registry:
         listing = await worktree.repository.git.run("worktree", "list", "--porcelain", "-z")
     folder = worktree.path
@@ -46,7 +46,7 @@ async def refuse_if_checked_out_elsewhere(worktree: Worktree) -> None:
 
 
 async def refuse_unless_on_branch(worktree: Worktree) -> None:
-    """A person's rebase, or their look at another commit, is not work to be committed."""
+    """Refuses a worktree in mid-rebase or on another commit, since that is not work to be committed."""
     if any((worktree.git_dir / name).exists() for name in ("rebase-merge", "rebase-apply", "MERGE_HEAD")):
         raise EarnestError(
             f"A rebase or merge is half done in {worktree.path}.",
@@ -62,7 +62,10 @@ async def refuse_unless_on_branch(worktree: Worktree) -> None:
 
 
 async def catch_up(worktree: Worktree) -> None:
-    """Where the branch was moved from another checkout, the files here would pass for a revert."""
+    """Updates the files if another checkout moved the branch.
+
+    Otherwise they would be committed as a revert.
+    """
     last_here = await worktree.git.text("rev-list", "--walk-reflogs", "-1", "HEAD")
     if last_here and last_here != await worktree.git.text("rev-parse", "HEAD"):
         await worktree.git.run("update-ref", "--no-deref", "HEAD", last_here)

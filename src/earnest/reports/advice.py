@@ -6,8 +6,8 @@ from pathlib import Path
 
 from earnest.core.summary import CLOSED, DELIVERED, Summary
 
-# Each is the subcommand to type first, and the advice in full. Only `resume` keeps flags such as --no-pr;
-# only `run` reads the issue's text again.
+# Each entry is the subcommand to type first, and the advice in full. Only `resume` keeps flags such as
+# --no-pr; only `run` reads the issue's text again.
 _BY_REASON = {
     "USAGE_LIMIT": ("resume", "`{resume}` goes on from {due}."),
     "BILLING": ("status", "Add credit, then `{resume}`."),
@@ -61,7 +61,7 @@ _BY_STATE = {
 
 
 def next_action(summary: Summary, *, shows_report: bool = False) -> str:
-    """`shows_report` is for a view that has the report itself, and so need not say where to get it."""
+    """The advice for an issue. `shows_report` says that the view already shows the report."""
     where = f" --temporal {summary.fleet}" if summary.fleet else ""
     report = "the report" if shows_report else f"`earnest report {summary.id}`"
     return _advice(summary)[1].format(
@@ -81,7 +81,7 @@ def next_action(summary: Summary, *, shows_report: bool = False) -> str:
 
 
 def other_action(summary: Summary) -> str | None:
-    """For work that a person's word could unblock."""
+    """A second suggestion for a blocked issue: to say what to change. None for other issues."""
     if summary.state != "blocked" or summary.reason == "DEPENDENCY" or summary.imported_from:
         return None
     where = f" --temporal {summary.fleet}" if summary.fleet else ""
@@ -89,7 +89,7 @@ def other_action(summary: Summary) -> str | None:
 
 
 def next_in_short(summary: Summary) -> str:
-    """For a table's column."""
+    """The next action, short enough for a table's column."""
     command = _advice(summary)[0]
     if summary.resume_at:
         return f"{'resume from' if command else 'wakes at'} {local_time(summary.resume_at)}"
@@ -117,7 +117,7 @@ def _advice(summary: Summary) -> tuple[str, str]:
 
 
 def has_worktree(summary: Summary) -> bool:
-    """The journal keeps the path of one that was removed. A worker's disk cannot be seen from here."""
+    """Whether the worktree still exists. One on a fleet worker cannot be checked, and is assumed to."""
     return summary.worktree is not None and (summary.worker is not None or Path(summary.worktree).is_dir())
 
 

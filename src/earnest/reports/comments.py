@@ -55,7 +55,7 @@ def state_line(ending: Ending) -> str:
 
 
 def unchecked_body(state: State) -> str:
-    """Takes the place of the report in a pull request whose branch or base a person has changed."""
+    """The body that replaces the report after a person has changed the branch or its base."""
     return (
         f"Fixes #{state.job.issue.id}\n\n## Not checked yet\n\n"
         "Someone has pushed to this branch, or rewritten its base, since Earnest judged it. "

@@ -18,7 +18,7 @@ _MOST_LINES_UNFOLDED = 4
 
 
 class Entry(Record, frozen=True):
-    """Reads as `lead: names and more: text`, followed by its blocks. Only `lead` is Earnest's own markup."""
+    """A list item, shown as `lead: names and more: text`, then its blocks. Only `lead` is not escaped."""
 
     names: Sequence[str] = ()
     text: str = ""

@@ -66,7 +66,7 @@ def reproduce_markdown(evidence: Evidence) -> str:
 
 
 def evidence_json(evidence: Evidence) -> dict[str, object]:
-    """With every key, which stored records leave out when it has its default."""
+    """The evidence as JSON with every key, including the defaults that stored records leave out."""
     stat = evidence.diffstat
     return asdict(evidence) | {
         "checks": [*map(asdict, evidence.checks)],
@@ -77,7 +77,7 @@ def evidence_json(evidence: Evidence) -> dict[str, object]:
 
 
 def evidence_text(evidence: Evidence) -> str:
-    """With colours, which `click.echo` drops where they are not wanted."""
+    """The evidence for a terminal, with colours that `click.echo` drops where they are not wanted."""
     verdict = click.style(verdict_in_words(evidence).upper(), fg=_COLOURS[evidence.verdict], bold=True)
     lines = [
         f"{verdict}  {_verdict_sentence(evidence)}",
@@ -149,8 +149,8 @@ def _text_section(title: str, entries: Sequence[Entry], left_out: int = 0) -> li
 
 
 def _fixed_entries(evidence: Evidence) -> tuple[list[Entry], int]:
-    """Also gives the number that are left out."""
-    # A changed expectation fails on the old code too, which is not to its credit.
+    """Entries for the fixed tests, and how many more were left out."""
+    # A test with a changed expectation fails on the old code too, but that does not show a fix.
     changed = {finding.subject for finding in evidence.of_kind(kinds.CHANGED_TEST)}
     fixed = [test for test in evidence.fixed_tests if test not in changed]
     entries = [
@@ -161,7 +161,7 @@ def _fixed_entries(evidence: Evidence) -> tuple[list[Entry], int]:
 
 
 def _check_entries(evidence: Evidence) -> Iterator[Entry]:
-    # Where failing tests tell the story, the runner's output would only repeat it.
+    # Show a check's output only where no failing test explains it.
     needs_output = (kinds.FAILING_CHECK, kinds.ALREADY_RED, kinds.INCOMPLETE, kinds.NO_PASSING_TEST)
     unexplained = {finding.subject for finding in evidence.findings if finding.kind in needs_output}
     for check in sorted(evidence.checks, key=lambda check: check.passed):
@@ -184,7 +184,7 @@ def _unchecked_entries(evidence: Evidence) -> Iterator[Entry]:
 
 
 def _notes_of_kind(evidence: Evidence, kind: str) -> Iterator[Entry]:
-    """Notes that say the same share an entry."""
+    """Entries for the notes of one kind. Notes with the same text share an entry."""
     title, alike = _NOTE_TITLES.get(kind, ""), dict[str, list[str]]()
     for note in evidence.of_kind(kind):
         if not is_worth_a_look(note):

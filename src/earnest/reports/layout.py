@@ -15,7 +15,7 @@ def section(title: str, body: str, level: int = 3) -> str:
 
 
 def folded(title: str, body: str) -> str:
-    """Closed until the reader opens it. `title` is HTML, so it must be Earnest's own words."""
+    """A collapsed <details> block. `title` is not escaped, so it must be Earnest's own text."""
     return f"<details><summary>{title}</summary>\n\n{body.strip()}\n\n{FOLD_END}" if body.strip() else ""
 
 
@@ -24,7 +24,7 @@ def paragraphs(*parts: str) -> str:
 
 
 def bullets(lines: Iterable[str], room: int = _LIST_BYTES) -> str:
-    """As many as fit in `room` bytes, and a count of the rest. Forges limit a pull request's body."""
+    """A bullet list cut to `room` bytes, with a count of the rest. Forges limit a pull request's body."""
     items = [f"- {line}" for line in dict.fromkeys(lines)]
     kept = fitting(items, room)
     return "\n".join([*kept, *([f"- and {len(items) - len(kept)} more"] if len(kept) < len(items) else [])])
@@ -50,7 +50,7 @@ def counted(number: int, noun: str) -> str:
 
 
 def unfolded(markdown: str) -> str:
-    """For a terminal, which cannot fold: each fold's title becomes a plain line. Code stays as it is."""
+    """The Markdown for a terminal: each <details> title becomes a plain line. Code stays as it is."""
     lines: list[str] = []
     fence = ""
     for line in markdown.split("\n"):

@@ -14,7 +14,7 @@ _ACTIVE_IN_CHAT = re.compile(r"(?<=@)(?=\w)|(?<=\])(?=\()")
 
 
 def entry(summary: Summary) -> dict[str, object]:
-    """As `run --json` prints it."""
+    """The issue's JSON entry, as `run --json` prints it."""
     return {**summary.as_json(), "next_action": next_action(summary)}
 
 

@@ -39,14 +39,14 @@ _LIST_BYTES = 7000
 
 
 class Place(Record, frozen=True):
-    """One entry of the list."""
+    """One entry of the "Where to look" list."""
 
     severity: Severity
     entry: Entry
 
 
 class Places(Record, frozen=True):
-    """The list: what a reader sees at once, what is folded, and how many findings it has no room for."""
+    """The "Where to look" list: the visible entries, the collapsed ones, and a count of those left out."""
 
     first: Sequence[Entry] = ()
     others: Sequence[Entry] = ()
@@ -68,7 +68,10 @@ def ranked(findings: Iterable[Observation]) -> list[Observation]:
 def places_of(
     evidence: Evidence | None, further: Sequence[Place] = (), remarks: Mapping[str, str] | None = None
 ) -> Places:
-    """`further` places lead their severity. `remarks` holds a sentence to add, by a finding's subject."""
+    """Ranks the findings, with the `further` places first within each severity.
+
+    `remarks` maps a finding's subject to a sentence to add.
+    """
     places, left_out = list(further), 0
     by_kind: dict[str, list[Observation]] = {}
     for finding in ranked(filter(is_worth_a_look, evidence.findings if evidence else ())):
@@ -96,7 +99,7 @@ def end_of(output: str) -> str:
 
 
 def _split(places: Iterable[Place], left_out: int) -> Places:
-    """Many findings of one kind must not push the other kinds out of sight."""
+    """Splits into visible and collapsed entries, so that many of one kind do not hide the other kinds."""
     first: list[Entry] = []
     others: list[Entry] = []
     seen: Counter[str] = Counter()

@@ -20,7 +20,8 @@ _ITEM = re.compile(r"\s*(?:[-*+]|\d+[.)])\s+(?:\*\*[^*]+\*\*:?\s+)?(\S.*)")
 
 def plan_comment(state: State) -> str:
     assert state.plan
-    # After an edit, any other item under that sentence is a person's request, so the planner must not use it.
+    # After an edit, unknown items below `_CRITERIA` count as a person's requests, so the planner's text must
+    # not contain that line.
     parts = [_HEADING, escape_block(state.plan.plan).replace(_CRITERIA, _CRITERIA.removesuffix(":"))]
     if (issue := state.job.issue).takes_proposals:
         lead = _CRITERIA if issue.criteria else f"{_NONE_STATED} {_CRITERIA}"
@@ -33,12 +34,12 @@ def _line(criterion: Criterion) -> str:
 
 
 def text_digest(comment: str) -> str:
-    """Ignores Earnest's hidden marker, and white space, which forges and their editors change."""
+    """A digest of the comment without its hidden marker and white space, which forges and editors change."""
     return digest(without_comments(comment).split())
 
 
 def plan_edit(state: State, comment: str) -> PlanEdited | None:
-    """What a person made of the plan's comment. None if it is as Earnest last saw it, or has no plan left."""
+    """The event for a person's edit of the plan's comment. None if it is unchanged, or has no plan left."""
     posted, seen = state.conversation.posted, text_digest(comment)
     if posted is None or posted.digest == seen:
         return None
@@ -68,5 +69,5 @@ def _words(line: str) -> tuple[str, ...]:
 
 
 def _unescaped(text: str) -> str:
-    """Undoes what `escape_block` does to the signs that code is full of."""
+    """Undoes the escaping of `escape_block`, so that code in the plan reads as it was written."""
     return html.unescape(text.replace("\u200b", "")).strip()

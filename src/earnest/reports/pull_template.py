@@ -33,7 +33,7 @@ _ASKS_FOR_SUMMARY = re.compile(
     r"|(proposed )?changes( made)?|describe (your|the) changes?"
     r"|what( changed| changes did you make.*| (does this|do these) \w+( request)? do.*| this .* does.*)?"
 )
-# Whole lines only: any further words could ask for more than Earnest has seen.
+# Match whole lines only: further words could claim more than Earnest has checked.
 _TESTS_PASS = re.compile(
     r"(all )?((new and existing|existing|the) )?(unit )?tests (pass|passed|are passing)"
     r"( locally)?( with my changes)?"
@@ -47,7 +47,7 @@ _TESTS_ADDED = re.compile(
 
 @dataclass(frozen=True)
 class Answers:
-    """What Earnest can say to a template. An empty text is no answer."""
+    """The answers that Earnest can fill into a template. An empty text is no answer."""
 
     issue: str
     summary: str = ""
@@ -79,7 +79,8 @@ def _adds_test(evidence: Evidence) -> bool:
 
 def filled_in(template: str, answers: Answers) -> str:
     text = "\n".join(template[:_LONGEST].removeprefix("\ufeff").splitlines()) + "\n"
-    # A template's own commands and examples must not merge the request or close another issue.
+    # Disable the template's slash commands and example references, which could merge the pull request or
+    # close another issue.
     text = _ISSUE_BLANK.sub(r"\1#", _COMMAND.sub("\u200b", _FRONT_MATTER.sub("", text)))
     text = _ISSUE_BLANK.sub(rf"\1#{answers.issue}", without_closing_keywords(text))
     text = _BOX.sub(lambda box: _box(box[1], box[2], answers), text)
@@ -95,7 +96,7 @@ def _box(start: str, statement: str, answers: Answers) -> str:
 
 
 def _with_answers(text: str, answers: Answers) -> str:
-    """Each answer is given once, below the first heading that asks for it."""
+    """Inserts each answer once, below the first heading that asks for it."""
     prose = _NOT_PROSE.sub(lambda hidden: re.sub(r"[^\n]", " ", hidden[0]), text)
     headings = list(_HEADING.finditer(prose))
     unused = {
@@ -120,7 +121,7 @@ def _with_answers(text: str, answers: Answers) -> str:
 
 
 def _end_of_comment(text: str, position: int) -> int:
-    """Past the comment that the position is in, since one may start on a heading's line."""
+    """The end of the HTML comment that `position` is in, if any. One may start on a heading's line."""
     inside = (found for found in _NOT_PROSE.finditer(text) if found.start() < position < found.end())
     return next((min(found.end(), len(text) - 1) for found in inside), position)
 

@@ -25,7 +25,7 @@ _STACKS = {"python": python, "node": node, "go": go, "rust": rust}
 
 
 class Part(Record, frozen=True):
-    """What is usual for one stack in one folder. Its commands are for that folder."""
+    """The default setup and checks for one stack in one folder. Its commands run in that folder."""
 
     folder: str
     stack: str
@@ -54,7 +54,7 @@ def conventional_parts(root: Folder) -> list[Part]:
         return at_root
     names = [name for name in root.subfolders if name not in _NOT_PROJECTS and not name.startswith(".")]
     below = [_parts_in(root.inside(name), name) for name in names]
-    if _has_checks(at_root):  # The root's linters see to the folders below it.
+    if _has_checks(at_root):  # The root's linters already cover the subfolders.
         below = list(filter(_has_tests, below))
     return [*at_root, *(part for parts in below if _has_checks(parts) for part in parts)]
 
@@ -67,7 +67,7 @@ def _parts_in(folder: Folder, name: str) -> list[Part]:
 
 
 def _has_tests(parts: list[Part]) -> bool:
-    """A linter alone must not end the search: it would pass any change that only breaks a test."""
+    """Whether any part has tests. A linter alone must not end the search, since it misses broken tests."""
     return any(part.tests for part in parts)
 
 

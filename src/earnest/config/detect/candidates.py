@@ -101,7 +101,7 @@ def _key(suite: Suite, tested: Sequence[Key]) -> Key:
 
 
 def _tests_for(key: Key, jobs: Jobs, tested: Sequence[Key]) -> Jobs:
-    """Jobs that pick only some of the tests come last."""
+    """The jobs' test suites for this project. Jobs that run only some of the tests come last."""
 
     def is_wanted(suite: Suite) -> bool:
         return suite.purpose.kind == "test" and not suite.refusal and _key(suite, tested) == key
@@ -116,7 +116,7 @@ def _owner(linter: Suite, keys: Sequence[Key]) -> Key:
 
 
 def _linters(jobs: Jobs) -> list[Suite]:
-    """A later one is taken only if it leads to a tool that the earlier ones do not."""
+    """The linters to run. A later one is taken only if it runs a tool that the earlier ones do not."""
     chosen: list[Suite] = []
     for suite in (suite for job in jobs for suite in job if suite.purpose.kind == "lint"):
         rivals = [other for other in chosen if other.step.dir == suite.step.dir and not other.refusal]

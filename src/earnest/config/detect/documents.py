@@ -10,15 +10,13 @@ from earnest.core.record import Record
 
 
 class Document(Record, frozen=True):
-    """A parsed manifest whose missing or mistyped parts read as empty."""
-
     """A parsed file, or a part of one."""
 
     content: Any
 
     @staticmethod
     def of(text: str, parse: Callable[[str], Any]) -> Document:
-        """Empty if the text is not valid."""
+        """Parses the text. The document is empty if the text is not valid."""
         try:
             return Document(parse(text))
         except (ValueError, RecursionError):
@@ -35,7 +33,7 @@ class Document(Record, frozen=True):
         return {str(key): item for key, item in value.items()} if isinstance(value, dict) else {}
 
     def items(self, *keys: str) -> list[Any]:
-        """A single value counts as a list of one."""
+        """The list under these keys. A single value counts as a list of one."""
         value = self.at(*keys)
         return value if isinstance(value, list) else [] if value is None else [value]
 
@@ -48,8 +46,6 @@ class Document(Record, frozen=True):
 
 
 class Ini(configparser.RawConfigParser):
-    """An INI file whose values are taken as they are."""
-
     """An INI parser that keeps the case of keys."""
 
     def optionxform(self, optionstr: str) -> str:

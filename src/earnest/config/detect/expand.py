@@ -80,7 +80,7 @@ def _unwrapped(step: Step, root: Folder) -> Iterator[Step]:
 
 
 def _environments(step: Step, root: Folder) -> list[Job] | None:
-    """None for a step that starts no task runner."""
+    """A job for each tox, nox or Hatch environment that the step starts. None if it starts no task runner."""
     words = step.words
     if words[:1] == ["tox"] and (tox := read_tox(root, step.dir)):
         attached = [word[2:] for word in words if re.match(r"-e\w", word)]
@@ -98,7 +98,7 @@ def _environments(step: Step, root: Folder) -> list[Job] | None:
 
 
 def _script_parts(step: Step, root: Folder, depth: int) -> list[Step]:
-    """Takes `lint && test` apart, so that a linter's complaint does not keep the tests from running."""
+    """Splits a script such as `lint && test`, so that a failing linter does not stop the tests."""
     words, scripts = step.words, package_scripts(root, step.dir)
     is_plain = words and words[0] in NODE_MANAGERS and len(words) == 2 + ("run" in words)
     name = "".join(tasks_named(words))

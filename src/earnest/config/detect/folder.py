@@ -15,7 +15,7 @@ _LARGEST_OPTIONAL = 300_000
 
 
 class Files(Protocol):
-    """A commit or a checkout."""
+    """Read access to the files of a commit or a checkout."""
 
     def paths(self) -> Collection[str]:
         """Every file, from the root, with forward slashes."""
@@ -55,17 +55,17 @@ class Folder:
         return bool(self.inside(name).paths)
 
     def has(self, *paths: str) -> bool:
-        """Whether any of them is here."""
+        """Whether any of the paths exists."""
         return not self.paths.isdisjoint(paths)
 
     def text(self, path: str) -> str:
-        """Empty for a file that is not here."""
+        """The file's text, or "" if it does not exist."""
         if self.has(path) and self.prefix + path not in self._texts:
             self._texts[self.prefix + path] = self.files.read(self.prefix + path)
         return self._texts[self.prefix + path] if self.has(path) else ""
 
     def optional_text(self, path: str) -> str:
-        """For a file that detection can do without: empty also if it is very large, or not text."""
+        """The text of a file that detection can do without: "" if it is missing, very large or not text."""
         try:
             text = self.text(path)
         except EarnestError:
@@ -73,7 +73,7 @@ class Folder:
         return text.replace("\r\n", "\n") if len(text) <= _LARGEST_OPTIONAL and "\0" not in text else ""
 
     def optional_manifest(self, path: str, parse: Callable[[str], Any]) -> Document:
-        """Empty also if it is not valid."""
+        """The parsed file. Empty if it is missing, unreadable or not valid."""
         if path not in self._documents:
             self._documents[path] = Document.of(self.optional_text(path), parse)
         return self._documents[path]

@@ -30,7 +30,7 @@ _NODE_FLAGS = ("--legacy-peer-deps", "--force", "--ignore-scripts", "--ignore-en
 
 
 def python_installs(step: Step, root: Folder) -> list[str]:
-    """Commands for the step's folder. They take a virtualenv for granted: see `python_setup`."""
+    """The install commands for the step's folder. They assume a virtualenv: see `python_setup`."""
     words, folder = step.words, root.inside(step.dir)
     if words[:2] == ["uv", "sync"]:
         frozen = ["--frozen"] if folder.has("uv.lock") or root.has("uv.lock") else []
@@ -52,7 +52,7 @@ def python_installs(step: Step, root: Folder) -> list[str]:
 
 
 def python_setup(installs: Sequence[str], after: str = "") -> list[str]:
-    """With a virtualenv made first, unless the setup that they come `after` has made one."""
+    """The install commands, after one that makes a virtualenv unless the setup in `after` already has."""
     commands = [command for command in dict.fromkeys(installs) if command not in after.split(" && ")]
     if "uv sync" in after or any(command.startswith("uv sync") for command in commands):
         # uv's virtualenv has no pip.
@@ -72,7 +72,7 @@ def node_install(root: Folder, folder: str, steps: Sequence[Step]) -> tuple[str,
     )
     place = "." if in_workspace and not any(step.dir == folder for step in steps) else folder
     command = node_setup(root.inside(place))
-    # A step that names packages swaps a version for one cell of a matrix.
+    # Skip steps that name packages: they swap a version for one cell of a CI matrix.
     plain = [step.words for step in steps if step.dir == place and len(operands(step.words)) <= 1]
     flags = [
         flag for flag in _NODE_FLAGS if plain and flag in plain[0] and command and plain[0][0] in command

@@ -40,7 +40,7 @@ class Purpose(Record, frozen=True):
     stack: str = ""
     """python, node, go or rust. Empty where the command does not tell."""
     name: str = ""
-    """For a check that runs it. A known installer has none."""
+    """The name for a check that runs the step. Empty for a known installer."""
 
 
 def purpose_of(step: Step, root: Folder) -> Purpose:

@@ -60,15 +60,16 @@ def _has_script(package: Document, name: str) -> bool:
 def _workspaces_have_tests(folder: Folder, package: Document) -> bool:
     if not (package.at("workspaces") or folder.has("pnpm-workspace.yaml")):
         return False
-    # As text, since that of a template or a fixture need not be valid.
+    # Search the text, since a template's or a fixture's package.json need not be valid.
     texts = (folder.text(path) for path in folder.paths if path.endswith("/package.json"))
     return any(re.search(r'"test"\s*:\s*"', text) and _PLACEHOLDER not in text for text in texts)
 
 
 def _testing_workspaces(folder: Folder, manager: str) -> str:
-    """Each of these goes on past a workspace that fails. npm serves for Yarn 1 and bun too."""
+    """A command that tests all workspaces, even after one fails. npm's works for Yarn 1 and bun too."""
     if _is_modern_yarn(folder, manager):
-        return "yarn workspaces foreach --all --parallel --jobs 2 run test"  # With one job it would stop.
+        # With --jobs 1 it stops at a failure.
+        return "yarn workspaces foreach --all --parallel --jobs 2 run test"
     return "pnpm -r --no-bail run test" if manager == "pnpm" else "npm test --workspaces --if-present"
 
 

@@ -21,11 +21,11 @@ class Plan(Record, frozen=True):
     checks: tuple[Check, ...] = ()
     setup_source: str = ""
     sources: dict[str, str] = {}
-    """By the check's name."""
+    """The file that each check came from, by the check's name."""
     optional: tuple[str, ...] = ()
     """Linters and further suites. One that does not work on the base is reported, and decides nothing."""
     linters: tuple[str, ...] = ()
-    """They say nothing about old or new tests, so they run on the base and the change alone."""
+    """The checks that are linters. They run only on the base and the change, not on mixed trees."""
     not_run: tuple[NotRun, ...] = ()
 
     @property
@@ -49,7 +49,7 @@ class Candidates(Record, frozen=True):
 
 
 def first_plans(found: Candidates) -> Plan:
-    """What would be tried first."""
+    """The plan made of each project's first choice."""
     return combined([project.plans[0] for project in found.projects], found.not_run)
 
 

@@ -43,7 +43,7 @@ class PlanBuilder:
             setup = (in_folder(part.folder, part.found.setup), *setup)
         source = job[-1].setup_source or (part.source if part else job[0].step.source)
         plan = Plan(" && ".join(setup), setup_source=source)
-        # Where CI splits its tests up, the stack's usual command runs them all.
+        # Where CI splits its tests across jobs, the stack's default command runs them all.
         is_split = len(tests) > _MOST_TESTS or all(suite.is_narrow for suite in tests)
         tests = tests[: 1 if part and is_split else _MOST_TESTS]
         for suite in tests:
@@ -55,7 +55,7 @@ class PlanBuilder:
         return self._with_linters(plan, tests)
 
     def conventional(self, part: Part) -> Plan:
-        """What is usual for the stack."""
+        """The plan with the stack's default commands."""
         setup = part.found.setup
         plan = Plan(in_folder(part.folder, setup) if setup else "", setup_source=part.source)
         for check in part.tests or part.found.checks:
@@ -81,7 +81,7 @@ class PlanBuilder:
         return replace(plan, not_run=tuple(not_run))
 
     def _with_its_installs(self, linter: Suite, setup: str) -> str:
-        """A linter installs what it needs by itself, so that a failure there does not cost the tests."""
+        """The linter's command with its own installs, so that their failure cannot stop the tests."""
         shared = setup.replace(")", " && ") if linter.step.dir == self.folder else ""
         if linter.python:
             wanted = [

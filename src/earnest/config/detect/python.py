@@ -27,7 +27,7 @@ PIP_INSTALL = f"{_PYTHON} -m pip install -q"
 
 
 def python(folder: Folder, pip_only: bool = False) -> Detected:
-    """`pip_only` is for a machine that lacks the project's own installer."""
+    """Detects a Python project. `pip_only` is for a machine that lacks the project's own installer."""
     requirements = sorted(path for path in folder.paths if _REQUIREMENTS.fullmatch(path))
     tests = sorted(path for path in folder.paths if _TEST_FILE.fullmatch(path))
     project = folder.manifest("pyproject.toml", tomllib.loads)
@@ -59,7 +59,7 @@ def is_package(folder: Folder, project: Document) -> bool:
 
 
 def _written_for_pytest(folder: Folder, tests: list[str]) -> bool:
-    """Unittest would silently pass over a plain test function, so one such file decides it."""
+    """Whether any test file is in pytest's style, whose plain functions unittest would silently skip."""
     if folder.has("pytest.ini", "conftest.py", "tests/conftest.py"):
         return True
     return any(_shows_pytest(folder, path) for path in tests[:_FILES_SAMPLED])
@@ -69,7 +69,7 @@ def _shows_pytest(folder: Folder, path: str) -> bool:
     try:
         return bool(_PYTEST_STYLE.search(folder.text(path)))
     except EarnestError:
-        return False  # Python source may declare a legacy encoding, and the other files can tell.
+        return False  # It may be in a legacy encoding; let the other files decide.
 
 
 def _without_pytest(folder: Folder, tests: list[str], interpreter: str) -> Check:

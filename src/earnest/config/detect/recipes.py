@@ -74,7 +74,7 @@ def package_scripts(root: Folder, folder: str) -> dict[str, str]:
 
 
 def operands(words: list[str]) -> list[str]:
-    """The words after the program that are no flags, flags' values or variables."""
+    """The words after the program that are not flags, values of flags or variables."""
     given = words[: words.index("--")] if "--" in words else words
     return [
         word

@@ -1,4 +1,4 @@
-"""Which of a project's commands Earnest must not take over."""
+"""Which of a project's commands are unsafe for Earnest to run."""
 
 import posixpath
 import re
@@ -74,17 +74,17 @@ def refusal(step: Step, reached: Sequence[str], secrets: Collection[str]) -> str
 
 
 def program_refusal(text: str) -> str:
-    """For a build script in Python or JavaScript, whose commands cannot be followed."""
+    """Why a Python or JavaScript build script must not run, judged by its text. Empty if it may."""
     return "may publish, use a secret or write elsewhere" if _SUSPECT_PROGRAM.search(text) else ""
 
 
 def refusal_by_name(name: str) -> str:
-    """What the name of a job or a step gives away."""
+    """Why a job or step must not run, judged by its name. Empty if it may."""
     return "publishes or deploys" if _NAME_THAT_SHIPS.search(name) else ""
 
 
 def usable_variables(env: dict[str, str], secrets: Collection[str]) -> dict[str, str]:
-    """Without those that describe CI's machine, or that would point the tests at a server."""
+    """The variables, except secrets and those that describe CI's machine or point the tests at a server."""
     return {
         name: value
         for name, value in env.items()

@@ -1,4 +1,4 @@
-"""The one form into which CI files and task runners are read: jobs of single shell commands."""
+"""The common format for CI files and task runners: jobs made of single shell commands."""
 
 import posixpath
 import re
@@ -80,7 +80,7 @@ def without_variables(command: str) -> tuple[dict[str, str], str]:
 
 
 def script_steps(script: str, start: Step, root: Folder, exported: dict[str, str]) -> Iterator[Step]:
-    """Follows `cd` and variables from `start`. Those that are meant for later scripts go into `exported`."""
+    """A script's steps, following `cd` and variables. Variables for later scripts go into `exported`."""
     script = _IF_FILE.sub(lambda m: m[2] if root.has(joined(start.dir, m[1])) else "", script)
     state, depth = replace(start, env=start.env | exported), 0
     for line in commands_in(_HERE_DOCUMENT.sub("<<", script)):

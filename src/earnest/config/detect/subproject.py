@@ -8,7 +8,7 @@ from earnest.config.subproject import command_from_root, path_from_root
 
 
 def setup_from_root(setup: str, folder: str) -> str:
-    """In a subshell, since the setups of several stacks are joined."""
+    """The setup as run from the root. It is a subshell, since the setups of several stacks are joined."""
     return setup and f"({command_from_root(setup, folder)})"
 
 

@@ -44,9 +44,9 @@ class Suite(Record, frozen=True):
     step: Step
     purpose: Purpose
     run: str = ""
-    """With its variables and the builds before it, for the step's folder."""
+    """The command to run in the step's folder, with its variables and the builds before it."""
     setup: tuple[str, ...] = ()
-    """From the root."""
+    """The setup commands, to run from the root."""
     python: tuple[str, ...] | None = None
     """What its job installs in the virtualenv of the step's folder. None if it uses none."""
     setup_source: str = ""
@@ -67,16 +67,16 @@ class Suite(Record, frozen=True):
 class _Virtualenv(Record, frozen=True):
     folder: str = "."
     commands: tuple[str, ...] = ()
-    """Those that make and fill it. None are needed if the machine's Python will do."""
+    """The commands that make and fill the virtualenv. Empty if the machine's Python will do."""
     installs: tuple[str, ...] | None = None
-    """Those of them that the job asked for. None unless installers alone fill it."""
+    """The install commands that the job asked for. None if anything else fills the virtualenv."""
 
 
 Earlier = Sequence[tuple[Step, Purpose]]
 
 
 def suites_of(job: Job, root: Folder) -> Iterator[Suite]:
-    """Nothing after a job's last check is taken, since only checks take the steps before them."""
+    """The job's tests and linters, each with the steps before it. Steps after the last one are dropped."""
     before: list[tuple[Step, Purpose]] = []
     for step in job.steps:
         purpose = purpose_of(step, root)
@@ -138,7 +138,7 @@ def _runnable(suite: Suite, job: Job, before: Earlier, root: Folder) -> Suite:
     if any("python" in used for used in stacks):
         venv = _virtualenv(root, steps, _installers(before, "python"), bool(scripts))
     if venv.installs == () and suite.purpose.kind == "lint" and (packages := python_packages_of(suite.tools)):
-        # Nothing says how to get them, and the default setup is only for the tests.
+        # The job does not install its linters, and the default setup covers only the tests.
         venv = replace(venv, installs=(f"{PIP_INSTALL} {' '.join(packages)}",))
     setup += [in_folder(venv.folder, " && ".join(venv.commands))] if venv.commands else []
 
@@ -163,7 +163,7 @@ def _installers(before: Earlier, stack: str) -> list[Step]:
 
 
 def _is_needed(build: Step, purpose: Purpose) -> bool:
-    """`cargo test` builds by itself, and a linter reads what the tests' build has left."""
+    """Whether a check needs the build. `cargo test` builds itself, and linters reuse the tests' build."""
     return purpose.kind == "test" and not (
         purpose.stack == "rust" and build.command.startswith("cargo build")
     )
@@ -178,7 +178,7 @@ def _virtualenv(
         return _Virtualenv(folder, tuple(python_setup(installs)), tuple(installs))
     if not has_script and (usual := python(root.inside(folder)).setup):
         return _Virtualenv(folder, (usual,), ())
-    # Without one, pip would install into the user's own Python, and `python` might not exist.
+    # Without a virtualenv, pip would install into the user's own Python, and `python` might not exist.
     reached = " ".join(command for one in steps for command in reached_from(root, one.dir, one.command))
     is_needed = re.search(r"\bpip3?\b|setup\.py|\bpython\s", reached.removeprefix("python "))
     return _Virtualenv(folder, tuple(python_setup([])) if is_needed else ())

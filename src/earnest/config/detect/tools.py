@@ -66,14 +66,14 @@ _SAME_TESTS = re.compile(
 
 
 class Tool(NamedTuple):
-    """A program that a table knows."""
+    """A recognised installer, test runner or linter."""
 
     stack: str
     name: str
 
 
 def bare(command: str) -> str:
-    """With the tool itself at the start, and not `npx`, `python -m` or a folder."""
+    """The command without a launcher such as `npx`, `python -m` or a folder before the tool."""
     return _LAUNCHER.sub("", command)
 
 
@@ -98,7 +98,7 @@ def linters_among(commands: Iterable[str]) -> tuple[str, ...]:
 
 
 def python_packages_of(linters: Iterable[str]) -> list[str]:
-    """What to install for them. Only for those whose package has their name."""
+    """The packages to install for these linters. Only covers packages that are named after the linter."""
     names = (linter.partition(" ")[0] for linter in linters if LINTERS["python"].match(f"{linter} --check"))
     return sorted(set(names) - {"lint-imports"})
 
@@ -108,5 +108,5 @@ def rewrites_files(commands: Iterable[str]) -> bool:
 
 
 def selection_of(command: str) -> str:
-    """The same for commands that differ only in how they start a tool, and in what it prints or measures."""
+    """The command without its launcher and its output and coverage flags, for comparing commands."""
     return re.sub(r"(?<=\w)/(?= |$)", "", _SAME_TESTS.sub("", " ".join(words_of(bare(command)))))

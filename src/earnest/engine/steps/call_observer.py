@@ -22,11 +22,14 @@ class JournalObserver(CallObserver):
     def __init__(self, history: History) -> None:
         self._history = history
         self.waiting = list(history.state.messages.waiting)
-        """Those that came before the call, and go into its prompt."""
+        """The messages that came before the call, and go into its prompt."""
         self._seen: list[str] = []
         """Unanswered messages that the model has had."""
         self._on_the_way: list[str] = []
-        """Passed on in mid-call. What the model says next may have been written before they came."""
+        """Messages passed on during the call.
+
+        The model's next words may have been written before they arrived.
+        """
         self._has_started = False
         self._last_activity: str | None = None
         self._second = self._notes = 0

@@ -40,7 +40,10 @@ def _setup_findings(
 
 
 def _stopped_early(facts: Sequence[CheckFacts]) -> Iterator[Observation]:
-    """A type check may refuse the new tests on the old code, or Cargo those of a crate that it lacks."""
+    """Notes checks that exit before any test runs, with the new tests on the old code.
+
+    A type check may reject those tests, or Cargo may lack their crate.
+    """
     for check in facts:
         seen = check.new_tests
         if check.head.runner and seen and seen.exit_code and not (seen.tests or seen.broken or seen.trouble):

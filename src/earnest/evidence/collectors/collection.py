@@ -42,7 +42,7 @@ class Collection:
     """None where it could not be measured."""
     strength: Strength | None = None
     findings: list[Observation] = field(default_factory=list)
-    """Those that no single check shows. The rule adds the rest from `facts`."""
+    """The findings that no single check shows. The rule adds the rest from `facts`."""
 
     @cached_property
     def edited_tests(self) -> EditedTests:
@@ -55,7 +55,7 @@ class Collection:
 
     @property
     def idle_checks(self) -> list[str]:
-        """Detected linters and further suites that work on neither side. They decide nothing."""
+        """The optional detected checks that work neither before nor after the change, and so are ignored."""
         optional = self.config.plan.optional if self.config.plan else ()
 
         def works(name: str) -> bool:

@@ -35,7 +35,7 @@ async def measure(found: Collection) -> None:
         lines, gap = _file_coverage(file, statements[file.path], runs)
         if lines or not gap:
             measured[file.path] = lines
-        # A file that cannot be parsed has its note already.
+        # A file that cannot be parsed already has a note.
         if gap and not (file.problem and gap == _NOT_MEASURED):
             found.findings.append(Observation(kinds.UNCHECKED, "note", file.path, gap))
         complete &= not gap
@@ -47,7 +47,7 @@ async def measure(found: Collection) -> None:
 
 
 async def _statements(found: Collection) -> dict[str, Mapping[int, int]]:
-    """For each file's changed lines, the line that answers for each: the first of its statement."""
+    """For each file, maps its changed lines to the first line of their statement."""
     lines: dict[str, Mapping[int, int]] = {file.path: file.executable_lines for file in found.files}
     if any(check.coverage for check in found.config.checks):
         # Where there is no grammar, the check's own report says which lines are code.

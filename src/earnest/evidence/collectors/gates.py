@@ -1,4 +1,4 @@
-"""Names the project's gates that did not judge the change, and why checks show nothing on either side."""
+"""Notes the project's hooks and CI steps that did not run, and explains checks that do not work."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,7 +17,7 @@ async def note_unrun_gates(found: Collection) -> None:
 
 
 async def explain_broken_checks(found: Collection) -> None:
-    """The rule says that such a check shows nothing. This adds the cause and the fix."""
+    """Adds the cause and the fix for each check that works neither before nor after the change."""
     for check in found.facts():
         if check.base and check.head.log and not (check.base.works or check.head.works):
             diagnosis = diagnose(Path(check.head.log), found.repository.root)

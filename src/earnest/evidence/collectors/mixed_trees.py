@@ -1,4 +1,4 @@
-"""Runs the old tests on the new code, and the new tests on the old code, as few of them as matter."""
+"""Runs the old tests on the new code and the new tests on the old code, skipping unaffected tests."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ async def run_mixed_trees(found: Collection) -> None:
     old, new = _MixedTree(found, old=True), _MixedTree(found, old=False)
     tasks = mixed_tasks(checks, change, on_base, on_head, separate)
     found.old_tests = await old.run_what_matters(tasks)
-    # Only a whole run tells whether leaving tests out is what made it red.
+    # A partial run may fail only because tests were left out, so run them all to find out.
     if any(seen.files is not None and seen.oddly_red for seen in found.old_tests.checks.values()):
         found.old_tests = await old.run([Task(task.check) for task in tasks])
     found.new_tests = await new.run_what_matters(mixed_tasks(checks, change, on_head, on_base, separate))
@@ -37,7 +37,7 @@ class _MixedTree:
 
     found: Collection
     old: bool
-    """It has the base's tests."""
+    """True for the tree with the base's tests."""
 
     async def run(self, tasks: Sequence[Task]) -> TreeRun:
         found, git = self.found, self.found.repository.git
@@ -50,7 +50,7 @@ class _MixedTree:
         return await found.runs.run("the new tests on the old code", tree, tasks, found.on_base)
 
     async def run_what_matters(self, tasks: Sequence[Task]) -> TreeRun:
-        """Single tests where that gives the same answer as their files would."""
+        """Runs single tests where that gives the same result as their whole files, and else the files."""
         focused = [task for task in map(self._focused, tasks) if not task.focus or task.focus.tests]
         run = await self.run(focused)
         outcomes = dict(run.checks)
@@ -63,7 +63,7 @@ class _MixedTree:
         return replace(run, checks=outcomes)
 
     def _sides(self, task: Task) -> tuple[CheckOutcome, CheckOutcome]:
-        """The check's run with these tests, and its run with this source."""
+        """The check's outcome on the commit that gives this tree its tests, then on that of its source."""
         base, head = (run.checks[task.check.name] for run in (self.found.on_base, self.found.on_head))
         return (base, head) if self.old else (head, base)
 

@@ -11,7 +11,7 @@ _SEGMENT_COMMAND = 0x19
 
 
 def sections_of(program: Path, *names: bytes) -> list[bytes]:
-    """Empty for a section that it lacks. A damaged file raises `struct.error` or `IndexError`."""
+    """The named sections, each empty if missing. A damaged file raises `struct.error` or `IndexError`."""
     with program.open("rb") as file:
         header = file.read(64)
         places: dict[bytes, tuple[int, int]] = {}

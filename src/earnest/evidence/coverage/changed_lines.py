@@ -21,15 +21,15 @@ class RunCoverage(Record, frozen=True):
     """What one run of one check showed about the lines that it was asked about."""
 
     lines: dict[str, dict[int, CoveringTests | None]] = {}
-    """By path and line number. None: it was not seen to run. Of a line that is left out, nothing is known."""
+    """The tests that ran each line, by path and number. None: not seen to run. A missing line is unknown."""
     gaps: dict[str, str] = {}
-    """Why a file's lines may have run unseen."""
+    """By path, why a file's lines may have run without being recorded."""
     instrumented: bool = False
     """Earnest's instruments were part of the run."""
 
 
 def across_checks(runs: Sequence[RunCoverage], path: str) -> tuple[dict[int, tuple[CoveringTests, ...]], str]:
-    """The lines of a file that are known to have run or not, and the first gap in what the checks saw."""
+    """Merges the checks' coverage of a file: the tests of each known line, and the first reason for a gap."""
     gap = next((run.gaps[path] for run in runs if path in run.gaps), "")
     lines: dict[int, tuple[CoveringTests, ...]] = {}
     for run in runs:

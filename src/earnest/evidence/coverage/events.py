@@ -1,4 +1,4 @@
-"""The one form in which coverage arrives: the instruments write it, and the readers translate into it."""
+"""Coverage events: the common format that instruments write and other reports are converted to."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
@@ -42,18 +42,18 @@ class Lines(Record, frozen=True, tag="lines"):
     test: str = ""
     """The running test, as its absolute file, `::` and its name."""
     after_loaded: tuple[str, ...] = ()
-    """The scripts that ran in the same stretch. The test files among them may have run the lines."""
+    """The scripts that ran in the same interval. The test files among them may have run the lines."""
 
 
 class Gap(Record, frozen=True, tag="gap"):
-    """Lines may have run unseen."""
+    """A reason why some lines may have run without being recorded."""
 
     why: str
     family: str = ""
     """The language that it concerns. Empty: all."""
     file: str = ""
     if_never_loaded: bool = False
-    """It concerns only the files of which nothing was seen."""
+    """The gap applies only to files with no recorded lines."""
 
 
 Event = Instrumented | Exited | Loaded | Lines | Gap

@@ -13,7 +13,7 @@ _BLOCK = re.compile(r"(.+):(\d+)\.\d+,(\d+)\.\d+ \d+ (\d+)")
 
 
 def read_go_profile(folder: Path, watched: Watched) -> Iterator[Event]:
-    """`folder` holds the profiles, and the shim's table from their names for files to the tree's."""
+    """Reads the profiles in `folder`. Its paths.json maps their file names to the tree's paths."""
     paths = msgspec.json.decode((folder / "paths.json").read_bytes(), type=dict[str, str])
     counts: defaultdict[str, dict[int, int]] = defaultdict(dict)
     for profile in folder.glob("*.out"):

@@ -1,4 +1,4 @@
-"""Asks each stack's instrument about the watched lines, and reads what they leave behind."""
+"""Switches on each language's coverage instrument for the watched lines, and reads its reports."""
 
 import json
 import marshal
@@ -36,7 +36,7 @@ def switch_on(folder: Path, tree: Path, watched: Watched) -> str:
     (folder / "watched.json").write_text(json.dumps(request))
     exports = [f"EARNEST_COVERAGE={shlex.quote(str(folder))}"]
     if "python" in families:
-        # Not JSON: importing its parser would show in tests of what a program imports.
+        # Not JSON: importing `json` would break tests that check which modules a program imports.
         own = {path: lines[path] for path in lines if family_of(path) == "python"}
         (folder / "watched.marshal").write_bytes(marshal.dumps((str(tree), own), _PORTABLE_MARSHAL))
         exports.append(f'PYTHONPATH={shlex.quote(str(_PROBES))}"${{PYTHONPATH:+:$PYTHONPATH}}"')

@@ -51,7 +51,7 @@ class MappedFunction:
     data: bytes
 
     def regions(self, counters: Sequence[int]) -> list[Region]:
-        """Those in the function's own file, which is the first."""
+        """The regions in the function's own file, which is the first of `files`."""
         numbers = _Numbers(self.data)
         numbers.take(numbers.next())
         expressions = [numbers.take(2) for _ in range(numbers.next())]
@@ -72,13 +72,13 @@ class MappedFunction:
             numbers.take(2 if term == _BRANCH_REGION else 0)
             step, _, length, _ = numbers.take(4)
             line += step
-            if term == _ZERO or term % 4 != _ZERO:  # Any other is no stretch of code.
+            if term == _ZERO or term % 4 != _ZERO:  # Other kinds of region hold no code.
                 regions.append(Region(line, line + length, value(term)))
         return regions
 
 
 def functions_in(program: Path, files: Collection[str]) -> Iterator[MappedFunction]:
-    """Those that are written in one of these files, given by absolute paths."""
+    """The program's functions that are defined in one of these files, given by absolute paths."""
     records, tables = sections_of(program, b"__llvm_covfun", b"__llvm_covmap")
     file_tables, at = dict(_file_tables(tables)), 0
     while at + _MAPPED_FUNCTION.size <= len(records):
@@ -104,7 +104,7 @@ def counters_in(
     for offset in range(0, functions * _PROFILED_FUNCTION.size, _PROFILED_FUNCTION.size):
         name, shape, pointer, count = _PROFILED_FUNCTION.unpack_from(data, records + offset)
         if (name, shape) in wanted:
-            # The pointer counts from its own record.
+            # The pointer is relative to its own record.
             at = counters + pointer + offset - counters_delta
             yield (name, shape), struct.unpack_from(f"<{count}Q", data, at)
 
@@ -121,7 +121,8 @@ def _file_tables(section: bytes) -> Iterator[tuple[bytes, list[str]]]:
         count, length, compressed = header.take(3)
         names = _Numbers(zlib.decompress(header.bytes(compressed)) if compressed else header.bytes(length))
         paths = [os.fsdecode(names.bytes(names.next())) for _ in range(count)]
-        absolute = [os.path.normpath(Path(paths[0], path)) for path in paths]  # The first is the folder.
+        # The first path is the build folder.
+        absolute = [os.path.normpath(Path(paths[0], path)) for path in paths]
         yield hashlib.md5(table, usedforsecurity=False).digest()[:8], absolute
 
 
@@ -130,7 +131,7 @@ def _aligned(offset: int) -> int:
 
 
 class _Numbers:
-    """Reads LEB128: seven bits a byte, and an eighth that says "more"."""
+    """Reads LEB128 numbers: seven bits in each byte, with the eighth set if more bytes follow."""
 
     def __init__(self, data: bytes) -> None:
         self._data, self._at = data, 0

@@ -13,7 +13,7 @@ from earnest.evidence.rule.check_outcome import CaseResult
 
 
 class Measurement:
-    """Made before the check runs. With no watched lines it does nothing."""
+    """Measures coverage for one check run. Create it before the run. Does nothing without watched lines."""
 
     def __init__(self, check: Check, tree: Path, folder: Path, watched: Watched) -> None:
         """`folder` is where the instruments write."""
@@ -28,7 +28,7 @@ class Measurement:
         return instruments.switch_on(self._folder, self._tree, self._watched)
 
     def read(self) -> None:
-        """Called while the folder is still there."""
+        """Reads the instruments' reports. Call this before the folder is removed."""
         self._events = list(instruments.events_in(self._folder, self._tree, self._watched))
 
     def result(self, tests: Mapping[str, CaseResult], runners: Collection[str]) -> RunCoverage | None:

@@ -16,7 +16,7 @@ _Row = tuple[tuple[str, ...], int, float]
 
 
 class OwnReports:
-    """Made before the check runs, so that a report which it does not write anew is not believed."""
+    """A check's own coverage reports. Create it before the check runs, so that stale ones are ignored."""
 
     def __init__(self, tree: Path, folder: Path, pattern: str) -> None:
         self._tree, self._folder, self._pattern = tree, folder, pattern
@@ -54,7 +54,7 @@ class OwnReports:
             if place.is_relative_to(self._tree) and os.path.isfile(place):  # noqa: PTH113 (never raises)
                 path = place.relative_to(self._tree).as_posix()
                 return path if path in watched else None
-        # The report names files from a source folder, or from the root of a container.
+        # The report's paths may be relative to a source folder or a container's root, so match by ending.
         name = f"/{names[-1].lstrip('/')}"
         matches = [path for path in watched if f"/{path}".endswith(name) or name.endswith(f"/{path}")]
         return matches[0] if len(matches) == 1 else None

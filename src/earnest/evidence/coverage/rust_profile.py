@@ -20,7 +20,7 @@ _DAMAGED = (OSError, LookupError, RecursionError, struct.error, zlib.error)
 
 
 def read_rust_profile(folder: Path, tree: Path, watched: Watched) -> list[Event]:
-    """`folder` holds the profiles, the programs of doctests, and links to the other programs."""
+    """Coverage events from `folder`, which holds profiles, doctest programs and links to other programs."""
     try:
         return list(_lines(folder, tree, watched))
     except UnknownFormat as error:
@@ -54,7 +54,7 @@ def _lines(folder: Path, tree: Path, watched: Watched) -> Iterator[Event]:
 
 
 def _count_at(regions: Sequence[Region], line: int) -> int | None:
-    """None outside the function. A line such as `loop {` has no region, and runs with the next one."""
+    """How often the line ran, or None outside the function. A line like `loop {` uses the next region."""
     if own := [region.count for region in regions if region.first <= line <= region.last]:
         return max(own)
     later = [region for region in regions if region.first > line]

@@ -44,7 +44,7 @@ class CoverageTally:
                     self._gaps.append(event)
 
     def add_own_report(self, events: Iterable[Event]) -> None:
-        """The check's own report is taken at its word, for the files that it lists."""
+        """Adds the check's own report, which is trusted for the files that it lists."""
         for event in events:
             if isinstance(event, Lines):
                 self._reported.add(event.file)
@@ -54,7 +54,7 @@ class CoverageTally:
                 self.add([event])
 
     def result(self, runners: Collection[str]) -> RunCoverage | None:
-        """None if nothing measured anything."""
+        """The run's coverage, or None if nothing was measured."""
         if not (self._families or self._lines or self._gaps):
             return None
         all_gaps = [*self._gaps, *self._lost_counts(runners)]

@@ -1,4 +1,4 @@
-"""Tells the lines whose code changed from those that were only laid out, typed or worded differently."""
+"""Tells lines whose code changed from those where only formatting, types or messages changed."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ _OPERATORS = {
     *("and", "or", "not", "+=", "-="),
 }
 _HEX_ESCAPE = re.compile(r"(?<=\\[uUx])[0-9a-fA-F]+")
-# Comparing costs the square of the tokens. A larger hunk counts as changed throughout.
+# Diffing is quadratic in the tokens, so all of a larger hunk counts as changed.
 _MOST_TOKENS = 2000
 
 
@@ -65,7 +65,7 @@ def _compare(hunk: Hunk, before: list[_Token], after: list[_Token]) -> CodeEdit:
             removed += before[old_from:old_to]
             added += after[new_from:new_to]
             lines |= {token.line for token in after[new_from:new_to] or [after[max(new_from - 1, 0)]]}
-    # Putting back whole lines that were dropped says nothing about the lines that remain.
+    # A mutant that restores deleted lines would say nothing about the lines that remain.
     drops_lines = not added and len(hunk.after) < len(hunk.before)
     return CodeEdit(hunk, frozenset(lines), _is_adjustment(removed, added) and not drops_lines)
 
@@ -105,7 +105,7 @@ def _tokens(source: Source | None, wanted: set[int]) -> list[_Token]:
 
 
 def _spelled_alike(string: str) -> str:
-    """Formatters change the quotes and the case of escapes."""
+    """Normalises a string's quotes and the case of its escapes, which formatters change."""
     return _HEX_ESCAPE.sub(lambda digits: digits[0].lower(), string.replace("'", '"'))
 
 

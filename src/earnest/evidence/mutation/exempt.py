@@ -50,7 +50,7 @@ _ABOUT_THE_PLATFORM = re.compile(
 
 
 def is_exempt(node: Node) -> bool:
-    """Whether neither the node nor anything in it is mutated."""
+    """Whether the node and everything in it are left unmutated."""
     if node.type in _DECLARATIVE or _is_message(node):
         return True
     if node.type in CALLS:
@@ -69,7 +69,7 @@ def is_exempt(node: Node) -> bool:
 
 
 def is_about_the_platform(condition: Node) -> bool:
-    """Such a condition has one value on any one machine."""
+    """Whether the condition tests the platform, and so is constant on any one machine."""
     return bool(_ABOUT_THE_PLATFORM.search(text_of(condition)))
 
 
@@ -79,7 +79,7 @@ def callee(call: Node) -> str:
 
 
 def statements_in(branch: Node | None) -> list[Node]:
-    """The statements of a block, or the one statement that stands in its place."""
+    """The statements of a block, or the single statement of a branch without a block."""
     if branch is None or branch.type not in ("block", "statement_block", "statement_list", "else_clause"):
         return [branch] if branch else []
     return [statement for part in parts_of(branch) for statement in statements_in(part)]

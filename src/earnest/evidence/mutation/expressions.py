@@ -81,7 +81,7 @@ def _joins_text(node: Node) -> bool:
 
 
 def _is_forced(node: Node) -> bool:
-    """Whether the node is part of a condition, which is forced both ways already."""
+    """Whether the node is in a condition, which other mutants already force to true and to false."""
     outer = next((one for one in ancestors(node) if one.type in BRANCHES | CHOICES), None)
     condition = outer and condition_of(outer)
     return condition is not None and condition.start_byte <= node.start_byte < condition.end_byte
@@ -93,7 +93,7 @@ def _is_loop_condition(node: Node) -> bool:
 
 
 def _is_incidental(number: Node) -> bool:
-    """A comparison has faults of its own, and nobody reads what Go returns beside an error."""
+    """Whether to skip a number: comparisons have their own mutants, and Go ignores values beside an error."""
     if (parent := number.parent) is None:
         return False
     is_compared = any(child.type in _BOUNDARY | _NEGATED for child in parent.children)
@@ -101,13 +101,13 @@ def _is_incidental(number: Node) -> bool:
 
 
 def _is_clamp(comparison: Node, left: Node, right: Node) -> bool:
-    """As in `if x > limit: x = limit`, where both branches give the same at the boundary."""
+    """Whether it is a clamp such as `if x > limit: x = limit`, where `>` and `>=` give the same result."""
     outer = next((one for one in ancestors(comparison) if one.type in BRANCHES | CHOICES), None)
     if outer is None or condition_of(outer) != comparison:
         return False
     branch = statements_in(outer.child_by_field_name("consequence") or parts_of(outer)[0])
     bounds = [text_of(left), text_of(right), f"-{text_of(left)}"]
     if not any(side.type in _NUMBERS for side in (left, right)):
-        bounds.append("0")  # A difference that must not be negative.
+        bounds.append("0")  # As in clamping a difference at zero.
     results = (re.sub(r"^return |^[^=(]+ = |;$", "", text_of(statement)) for statement in branch)
     return any(result in bounds for result in results)

@@ -62,7 +62,7 @@ class Mutant(Record, frozen=True):
         return content[: edit.start] + (edit.built or edit.shown).encode() + content[edit.end :]
 
     def excerpts(self, content: bytes) -> tuple[str, str]:
-        """The lines that it touches, without and with the fault."""
+        """The mutated lines, before and after the mutation."""
         edit = self.replacement
         head = content[: edit.start].rpartition(b"\n")[2]
         tail = content[edit.end :].partition(b"\n")[0]

@@ -29,7 +29,7 @@ class MutationRun(msgspec.Struct):
     noticed: int = 0
     survivors: list[Mutant] = []
     not_reached: int = 0
-    """How many the budget left untried."""
+    """How many mutants did not run within the budget."""
     unmeasured: dict[str, str] = {}
     """Why the mutants of a file could not be judged, by path."""
     setup_failure: str = ""
@@ -46,7 +46,7 @@ class MutationPlan:
     snapshot: Snapshot
     mutants: Sequence[Mutant]
     contents: Mapping[str, bytes]
-    """Of the mutated files."""
+    """The original content of each mutated file."""
     coverage: ChangeCoverage
     checks: Sequence[Check]
     on_head: Mapping[str, CheckOutcome]
@@ -55,7 +55,7 @@ class MutationPlan:
 
     @property
     def key(self) -> object:
-        """Beside the tree. The rest follows from these."""
+        """The cache key, apart from the tree. The other fields follow from these."""
         return self.mutants, self.checks, self.budget
 
     async def run(self, pool: TreePool, logs: Path) -> MutationRun:
@@ -80,11 +80,11 @@ class _Runner:
     suites: Mapping[str, Suite]
     result: MutationRun = field(default_factory=MutationRun)
     settled: set[tuple[str, int]] = field(default_factory=set)
-    """Lines that a survivor already speaks for."""
+    """Lines that already have a surviving mutant, and need no more."""
     loaded: set[str] = field(default_factory=set)
     """Files whose mutants are known to reach the tests."""
     refused: set[str] = field(default_factory=set)
-    """Files with a mutant at which a check ended before its tests."""
+    """Files with a mutant that made a check stop before its tests ran."""
     started: set[str] = field(default_factory=set)
 
     async def run(self) -> MutationRun:
@@ -149,7 +149,7 @@ class _Runner:
 
 
 def _variant(path: str, content: bytes) -> Variant:
-    """Type errors are turned off, so that it is the tests that judge a TypeScript mutant."""
+    """The mutated file. Type errors are turned off in TypeScript, so that the tests judge the mutant."""
     if path.endswith(_TYPESCRIPT):
         start = content.find(b"\n") + 1 if content.startswith(b"#!") else 0
         content = content[:start] + b"// @ts-nocheck\n" + content[start:]

@@ -34,7 +34,7 @@ def mutants_of(file: ChangedFile, executed: Collection[int]) -> list[Mutant]:
 
 
 def in_order(mutants: Iterable[Mutant]) -> list[Mutant]:
-    """Each line's most severe first, then each line's second, so that a small budget reaches every line."""
+    """Orders mutants by rounds, each line's most severe first, so that a small budget reaches every line."""
     by_line: defaultdict[tuple[str, int], list[Mutant]] = defaultdict(list)
     for mutant in sorted(mutants, key=_severity):
         by_line[mutant.path, mutant.line].append(mutant)
@@ -73,7 +73,7 @@ def _faults(node: Node, condition: Node | None, family: Family) -> Iterator[Repl
 
 
 def _own_lines(node: Node) -> set[int]:
-    """Without the inner lines of a callback, which have mutants of their own."""
+    """The node's lines, except those inside a callback, which have mutants of their own."""
     inner = (range(first_line(part) + 1, last_line(part)) for part in walk(node) if part.type in FUNCTIONS)
     return set(lines_of(node)).difference(*inner)
 

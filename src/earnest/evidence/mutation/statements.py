@@ -80,7 +80,7 @@ def forced(node: Node, condition: Node, family: Family) -> Iterator[Replacement]
 
 
 def has_unrun_branch(node: Node, unrun: Collection[int]) -> bool:
-    """Then coverage has already said that the condition only ever goes one way."""
+    """Whether a branch never ran. Coverage reports that already, so the condition needs no mutants."""
     branches = map(node.child_by_field_name, ("consequence", "alternative"))
     firsts = [statements[0] for statements in map(statements_in, branches) if statements]
     return any(first_line(statement) in unrun for statement in firsts)
@@ -116,7 +116,7 @@ def _constant(
 
 
 def _only_skips_empty_work(node: Node, condition: Node) -> bool:
-    """As in `if items: total += sum(items)`, which gives the same without the condition."""
+    """Whether the condition only skips empty work, as in `if items: total += sum(items)`."""
     tested = _NOT_EMPTY.fullmatch(text_of(condition))
     name = next(filter(None, tested.groups())) if tested else None
     branch = node.child_by_field_name("consequence")
@@ -147,14 +147,14 @@ def _can_be_deleted(node: Node, family: Family) -> bool:
 
 
 def _ends_anyway(node: Node) -> bool:
-    """A `break` that ends the last case of a switch changes nothing."""
+    """Whether it is a `break` that ends the last case of a switch, and so changes nothing."""
     case = node.parent
     is_last = case is not None and case.type.startswith("switch_") and case.next_named_sibling is None
     return node.type == "break_statement" and is_last
 
 
 def _is_bound_earlier(name: Node) -> bool:
-    """Without its first assignment a Python name is undefined, which any test notices."""
+    """Whether the Python name occurs earlier. Deleting its first assignment would fail any test trivially."""
     scope = function_around(name)
     earlier = walk(scope, lambda node: node.start_byte < name.start_byte) if scope else ()
     return any(node.type == "identifier" and node.text == name.text for node in earlier)

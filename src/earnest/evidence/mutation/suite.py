@@ -25,14 +25,14 @@ class NotMeasurable(Exception):
 
 @dataclass(frozen=True)
 class Variant:
-    """Other content for one file."""
+    """Replacement content for one file."""
 
     path: str
     content: bytes
 
 
 class Suite:
-    """One check's tests in the tree of the mutants."""
+    """Runs one check's tests in the tree where mutants are applied."""
 
     def __init__(
         self, check: Check, head: CheckOutcome, tree: MutableTree, checks: CheckTree, logs: Path
@@ -57,7 +57,7 @@ class Suite:
         return [test for test in in_files if test in named] or in_files
 
     async def try_first(self, tests: Collection[str]) -> None:
-        """Makes these the first tests that each mutant meets."""
+        """Makes these the first tests to run on each mutant."""
         if chosen := [test for test in self._reliable if test in tests][:_MOST_TRIED_FIRST]:
             await self._confirm(chosen)
 
@@ -89,7 +89,7 @@ class Suite:
         return False
 
     async def _confirm(self, tests: Sequence[str]) -> bool:
-        """Runs them with no mutant. A test that fails then needs others before it, or is flaky."""
+        """Checks that the tests pass with no mutant. One that fails depends on test order, or is flaky."""
         outcome = await self._run(tests)
         if all_passed(outcome, tests) and not failures(outcome, self._reliable):
             self._trusted.update(outcome.with_status("passed"))
@@ -105,7 +105,7 @@ class Suite:
         return False
 
     async def _run_on(self, variant: Variant, tests: Sequence[str]) -> CheckOutcome | None:
-        """None if it takes so long that it must be in an endless loop."""
+        """Runs the tests on the variant. None on a timeout, which is taken for an endless loop."""
         is_short = self._narrows and self._tried_first.issuperset(tests)
         usual = min(self._seconds_of_first, self._head.seconds) if is_short else self._head.seconds
         if variant.path.endswith((".go", ".rs")):  # Whatever depends on the file is compiled again.
@@ -118,7 +118,7 @@ class Suite:
 
     async def _run(self, tests: Sequence[str], limit: float | None = None) -> CheckOutcome:
         is_part = self._narrows and len(tests) < len(self._reliable)
-        # A runner would also stop at a test that fails with or without the mutant.
+        # Stop at the first failure only if no test fails without a mutant, or the runner would stop there.
         bail = not (self._head.with_status("failed") or self._head.broken or self._head.flaky)
         focus = Focus({test: self._reliable[test] for test in tests} if is_part else {}, bail)
         await run_sync(self._tree.remove_leftovers)

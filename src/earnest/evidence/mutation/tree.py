@@ -8,7 +8,7 @@ from pathlib import Path
 
 from earnest.system.files import remove, writing
 
-# Their tools notice a changed source file, and rebuilding them for each mutant would be slow.
+# Not cleaned between runs: their tools notice changed source, and rebuilding them would be slow.
 _CACHES = {".git", ".venv", ".tox", ".nox", "node_modules", "target", "__pycache__"}
 
 
@@ -20,7 +20,10 @@ class MutableTree:
         self._prepared = set(_entries(self.path))
 
     def holds(self, file: str, content: bytes) -> bool:
-        """Not so where setup or a git filter rewrote the file. Line ends may differ."""
+        """Whether the file has this content, apart from line ends.
+
+        Setup or a git filter may have changed it.
+        """
         path = self.path / file
         if path.resolve() != path or not path.is_file():
             return False
@@ -36,7 +39,7 @@ class MutableTree:
             self._write(file, original)
 
     def remove_leftovers(self) -> None:
-        """A file that one run wrote could make the next one pass or fail."""
+        """Removes the files that earlier runs wrote, which could make the next one pass or fail."""
         with writing(self.path):
             for entry in sorted(set(_entries(self.path)) - self._prepared, reverse=True):
                 remove(Path(entry))
@@ -48,10 +51,10 @@ class MutableTree:
             return
         with writing(path):
             before = path.stat()
-            path.unlink()  # An installer may have linked it into a cache.
+            path.unlink()  # It may be hard-linked into an installer's cache.
             path.write_bytes(content)
             path.chmod(before.st_mode)
-            # Python reuses bytecode if the size and the second of the last change are the same.
+            # Advance the mtime: Python reuses bytecode if the size and the mtime's second are the same.
             if not file.endswith((".rs", ".go")):
                 moment = max(time.time(), before.st_mtime + 1)
                 os.utime(path, (moment, moment))

@@ -16,7 +16,7 @@ def failures(outcome: CheckOutcome, reliable: Collection[str]) -> list[str]:
 
 
 def all_passed(outcome: CheckOutcome, tests: Collection[str]) -> bool:
-    """The exit status is ignored: a coverage threshold or a later step may have set it."""
+    """Whether the tests passed. Ignores the exit status, which a coverage threshold or later step may set."""
     statuses = [outcome.status(test) for test in tests]
     # A test whose name holds a random value or a time comes back under another id.
     has_enough = len(outcome.with_status("passed")) >= len(tests)
@@ -24,7 +24,7 @@ def all_passed(outcome: CheckOutcome, tests: Collection[str]) -> bool:
 
 
 def answer(outcome: CheckOutcome, tests: Collection[str], reliable: Collection[str]) -> Answer:
-    """`tests` were asked for. The runner may have run more of the `reliable` ones."""
+    """What the run says of the mutant. `tests` were requested, but more `reliable` ones may have run."""
     if failures(outcome, reliable):
         return "noticed"
     if all_passed(outcome, tests):

@@ -1,1 +1,1 @@
-"""The rule that turns the runs of a change's checks in four trees into a verdict."""
+"""The rule that turns check runs into a verdict. It uses four trees: base, head and the two mixed ones."""

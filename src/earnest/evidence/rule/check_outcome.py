@@ -35,7 +35,7 @@ class CheckOutcome(Record, frozen=True):
     runner: str | None = None
     """Such as "pytest", or "go+pytest" for a command that runs two. None: only the exit status tells."""
     trouble: str = ""
-    """Why the run gave no whole answer, and what to do about it. `tests` holds what was reported."""
+    """Why the run is incomplete, such as a timeout, and what to do. `tests` holds what was reported."""
     tests: dict[str, CaseResult] = {}
     """By id: `<file from the tree's root>::<name>`, or the name alone where no file is known."""
     broken: dict[str, str] = {}
@@ -60,7 +60,7 @@ class CheckOutcome(Record, frozen=True):
 
     @property
     def works(self) -> bool:
-        """Whether it can tell good from bad: a test passes, or it has no results for tests and is green."""
+        """Whether the check is usable: some test passes, or it gives no per-test results and is green."""
         passes = bool(self.with_status("passed")) if self.runner else self.green
         return passes and not (self.trouble or self.outside)
 
@@ -71,7 +71,7 @@ class CheckOutcome(Record, frozen=True):
 
     @property
     def oddly_red(self) -> bool:
-        """Whether it is red for something other than its tests' results, trouble or too little coverage."""
+        """Whether it is red for a reason other than failing tests, `trouble` or a coverage threshold."""
         return not (self.explained or self.trouble or _THRESHOLD.search(self.output))
 
     @property

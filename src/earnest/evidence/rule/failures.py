@@ -1,4 +1,4 @@
-"""What makes a change `failed`, and what was red before it: all that the head and the base alone tell."""
+"""The findings that need only the head and the base: new failures, and what was red before."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -58,7 +58,7 @@ def _failing_tests(check: CheckFacts) -> Iterator[Observation]:
 
 
 def _inherited_causes(check: CheckFacts) -> set[str]:
-    """What the base's tests already lack: a package, a server or, where no test passes, whatever it is."""
+    """Why tests already fail on the base: missing packages or servers, or any cause if no test passes."""
     base = check.base
     if base is None:
         return set()
@@ -69,7 +69,7 @@ def _inherited_causes(check: CheckFacts) -> set[str]:
 
 
 def _lacks_a_package(message: str, check: CheckFacts) -> bool:
-    """As opposed to a module of the project's own that the change took away."""
+    """Whether the missing module is a third-party package, and not one that the change removed."""
     missing = re.search(r"No module named '(\w+)'", message)
     return missing is not None and not any(missing[1] in path for path in check.changed_source)
 

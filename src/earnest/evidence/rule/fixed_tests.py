@@ -15,7 +15,7 @@ _WORD = re.compile(r"[a-z\d]+")
 
 
 def fixed_tests(check: CheckFacts, alone: bool) -> dict[str, str]:
-    """Each with how it failed. `alone`: no check of this repository gives per-test results."""
+    """The tests that the change fixes, with how each failed. `alone`: no check gives per-test results."""
     if check.head.runner is None:
         # Beside a real test runner, a check without results is a linter unless its name says otherwise.
         is_test = alone or "test" in check.name.lower()
@@ -57,8 +57,8 @@ def _how_it_failed(check: CheckFacts, test: str, case: CaseResult) -> str | None
         return earlier.how or "failure"
     if earlier is None and before.build_error(case.file) is None:
         return None
-    # One new import keeps a whole file from loading, which says nothing of the old tests in it.
+    # One new import stops a whole file from loading, which does not mean that its old tests were fixed.
     was_passing = check.base.status(test) in ("passed", "skipped")
-    # A row of a Go table has no text of its own, and its function answers for it.
+    # A row of a Go table has no text of its own to compare, so only its function can count as rewritten.
     is_row = case.file.endswith(".go") and "/" in test.partition("::")[2]
     return "build" if not was_passing or (not is_row and check.forms(test, case.file).rewritten) else None

@@ -1,4 +1,4 @@
-"""What the rule is given."""
+"""The inputs of the verdict rule."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass

@@ -40,7 +40,7 @@ def _once_passing(check: CheckFacts, test: str, case: CaseResult) -> Iterator[Ob
             if not now and (place := check.new_place(test, check.head.with_status("passed"))):
                 detail = f"Moved to {place}."
             yield Observation(kinds.REMOVED_TEST, "note", test, detail)
-    # A run that was cut short says nothing of the tests that it did not reach, and is a finding itself.
+    # A run that broke off says nothing of the tests that it did not reach, and has a finding of its own.
     elif not (old_form.trouble and old_form.status(test) is None):
         yield _changed(check, test, case.file, "")
 
@@ -53,7 +53,7 @@ def _once_failing(check: CheckFacts, test: str, case: CaseResult) -> Iterator[Ob
 
 
 def _once_broken(check: CheckFacts, path: str) -> Iterator[Observation]:
-    """A file that did not load on the base stands for its tests, whose names were never seen."""
+    """Findings for a file that did not load on the base. Its path stands in for its unknown test names."""
     if check.head.build_error(path) is not None:
         return
     old_form = check.with_old_tests(path)

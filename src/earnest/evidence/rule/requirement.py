@@ -1,4 +1,4 @@
-"""What `require` makes of the findings about a change's strength."""
+"""Applies the `require` setting to the coverage and mutation findings."""
 
 from collections.abc import Iterator, Sequence
 

@@ -11,7 +11,7 @@ _LATER_WINS: tuple[TestStatus, ...] = ("skipped", "passed", "failed")
 
 
 def history_of_tests(checks: Sequence[CheckFacts]) -> TestHistory:
-    """A test that several checks ran has failed if it failed in any, and is skipped only if all skip it."""
+    """Merges the checks' results. A test failed if it failed in any check, and was skipped only if in all."""
     alone = not any(check.head.runner for check in checks)
     return TestHistory(
         statuses={

@@ -1,4 +1,4 @@
-"""Follows a test whose id differs between trees: `test_total[order3]` after a new row, or a random id."""
+"""Matches a test whose id differs between trees: `test_total[order3]` after a new row, or a random id."""
 
 import dataclasses
 import re
@@ -14,11 +14,11 @@ _VOLATILE = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){4}[0-9a-f]{8}|\d{4}-\d\d-\d\
 
 
 def with_rows_followed(check: CheckFacts) -> CheckFacts:
-    """The same facts, in which a row has the head's id in every tree."""
+    """The same facts, with each parametrised test renamed to its id on the head."""
     if check.base is None:
         return check
     base = _renumbered(check.base, check.head)
-    # The old tests go by the base, so that the two still agree where no row can be found on the head.
+    # Match the old tests to the base, so that the two agree even for a row that the head lacks.
     old_tests = check.old_tests and _renumbered(check.old_tests, base)
     new_tests = check.new_tests and _renumbered(check.new_tests, check.head)
     return dataclasses.replace(check, base=base, old_tests=old_tests, new_tests=new_tests)
@@ -36,7 +36,7 @@ def _renumbered(earlier: CheckOutcome, like: CheckOutcome) -> CheckOutcome:
 
 
 def _by_row(outcome: CheckOutcome, other: CheckOutcome) -> dict[tuple[str, str], str]:
-    """Rows that cannot be told apart by their parameters keep their ids."""
+    """Test ids by name and parameters. Rows with equal parameters are left out, and so keep their ids."""
     tests = defaultdict(list)
     volatile: Counter[str] = Counter()
     for test, result in outcome.tests.items():

@@ -37,7 +37,7 @@ def judge(
     results: Sequence[CheckResult],
     about_the_change: Sequence[Observation],
 ) -> Evidence:
-    """`about_the_change` holds what no single check shows, such as protected paths and failed setup."""
+    """Builds the evidence. `about_the_change` has the findings of no single check, such as failed setup."""
     findings = list(about_the_change)
     fixed: dict[str, str] = {}
     failed = has_failed(checks, about_the_change)
@@ -48,7 +48,7 @@ def judge(
             findings += old_test_findings(check)
             fixed |= fixed_tests(check, alone)
         findings += _notes(check)
-    # Moved tests come last, so that they never take the room of one that was really removed.
+    # Moved tests come last, so that the size limit drops them before tests that were really removed.
     findings = sorted(dict.fromkeys(findings), key=lambda f: (_WORST_FIRST.index(f.severity), f.only_moved))
     kept = list(_bounded(findings))
     omitted = Counter(finding.kind for finding in findings) - Counter(finding.kind for finding in kept)

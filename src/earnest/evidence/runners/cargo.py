@@ -1,7 +1,7 @@
 """Reads the output of `cargo test --message-format=json`.
 
-The build is JSON. The tests are text, since stable Rust has no other format, so each binary's
-count of tests is held against the results that were read.
+The build's output is JSON. The tests' output is text, since stable Rust has no other format, so each binary's
+count of tests is compared with the results that were read.
 """
 
 import re
@@ -92,7 +92,7 @@ class _Binary:
         status, message = self.statuses[name], "\n".join(self.details.get(name, []))
         how = _how(message) if status == "failed" else None
         if doctest := _DOCTEST.fullmatch(name):
-            # The path is from the workspace's root or the package's, by Cargo's version.
+            # Depending on Cargo's version, the path is from the workspace's root or the package's.
             paths = (folder / doctest["file"] for folder in self.root.parents)
             file = next((path for path in paths if path.is_file()), self.root)
             return Case(f"{doctest['item']} (doctest)".strip(), status, str(file), how, message, doctest=True)
@@ -126,7 +126,7 @@ def read_cargo(recording: Path) -> Iterator[Event]:
 
 
 def _roots(build: _Build) -> dict[str, str]:
-    """The root file, by the name that Cargo prints before it runs the tests."""
+    """Maps the name that Cargo prints before a binary's tests to that binary's root source file."""
     if build.target is None:
         return {}
     names = [Path(build.executable).name] if build.executable else []
@@ -147,7 +147,7 @@ def _locate(root: Path, name: str) -> tuple[Path, str]:
 
 
 def _line_number(name: str) -> int:
-    """Doctests of one item are told apart by their order in the file, not the order in which they end."""
+    """A doctest's line, for sorting: those of one item are numbered in file order, not as they finish."""
     doctest = _DOCTEST.fullmatch(name)
     return int(doctest["line"]) if doctest else 0
 

@@ -1,4 +1,4 @@
-"""The one form in which every runner's results arrive: the probes write it, the readers translate into it."""
+"""Test events: the common format that the probes write and other runners' output is converted to."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -23,7 +23,7 @@ class Case(Record, frozen=True, tag="case"):
     name: str
     status: TestStatus
     file: str = ""
-    """Absolute."""
+    """An absolute path."""
     how: HowFailed | None = None
     message: str = ""
     doctest: bool = False

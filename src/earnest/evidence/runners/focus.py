@@ -16,7 +16,7 @@ class Focus:
 
     @property
     def files(self) -> tuple[str, ...] | None:
-        """None if a test's file is not known."""
+        """The files of the tests, or None if any test's file is unknown."""
         return tuple(sorted(set(self.tests.values()))) if all(self.tests.values()) else None
 
     def for_probes(self, tree: Path) -> dict[str, object]:

@@ -1,4 +1,4 @@
-"""Finds code that the tree holds but that its tests took from somewhere else."""
+"""Finds modules that exist in the tree, but that its tests imported from somewhere else."""
 
 import filecmp
 import os
@@ -15,7 +15,10 @@ _WORKSPACE_DEPTH = 3
 
 
 def python_from_outside(imported: Mapping[str, str], tree: Path, folder: Path) -> dict[str, str]:
-    """`imported` names the file of each top-level module from outside the tree. The check ran in `folder`."""
+    """The tree's own modules among `imported`, which maps modules from outside the tree to their files.
+
+    `folder` is where the check ran.
+    """
 
     def is_wrong(module: str, file: Path) -> bool:
         checkout = next((parent for parent in file.parents if (parent / ".git").exists()), None)
@@ -27,9 +30,9 @@ def python_from_outside(imported: Mapping[str, str], tree: Path, folder: Path) -
 
 
 def _is_stale_copy(module: str, file: Path, roots: list[Path]) -> bool:
-    """An installed copy is fine as long as it equals the tree's, as after `pip install .` in setup."""
+    """Whether an installed copy differs from the tree's. An equal one, as from `pip install .`, is fine."""
     for root in roots:
-        if (root / "__init__.py").exists():  # Then its modules go by longer names.
+        if (root / "__init__.py").exists():  # A package is no import root.
             continue
         ours = root.joinpath(*module.split("."))
         if file.name == "__init__.py" and (ours / "__init__.py").is_file():
@@ -47,7 +50,7 @@ class _Manifest(Record, frozen=True):
 
 
 def node_from_outside(tree: Path) -> dict[str, str]:
-    """The tree's own packages that a `node_modules` link leads out of it, to another checkout."""
+    """The tree's own packages whose `node_modules` link points outside it, to another checkout."""
     packages = dict(_packages(tree, _WORKSPACE_DEPTH))
     found = {}
     for folder in packages:

@@ -1,4 +1,4 @@
-"""Reads JUnit XML as a stream, so that a report's size costs no memory and a cut one keeps its start."""
+"""Reads JUnit XML as a stream, so that a large report needs little memory and a truncated one is usable."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -8,7 +8,7 @@ from earnest.evidence.runners.events import Case, Cut, Ended, Event, Started
 
 
 class JunitReports:
-    """Made before the check runs, to tell its reports from those that were there already."""
+    """A check's JUnit reports. Create it before the check runs, so that stale ones are ignored."""
 
     def __init__(self, folder: Path, pattern: str) -> None:
         self._folder = folder

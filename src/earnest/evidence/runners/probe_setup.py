@@ -1,7 +1,7 @@
 """Prepares the environment in which any runner that a command starts reports to Earnest.
 
-The command is not parsed: Python loads `probes/sitecustomize.py` by itself, and other programs are
-found through shims on PATH. The first runner to start takes both away from its own children.
+The command is not parsed: Python loads `probes/sitecustomize.py` by itself, and other programs are found
+through shims on PATH. The first runner to start removes both from its children's environment.
 """
 
 import json
@@ -42,7 +42,7 @@ def instrumented(
         call = shlex.join([sys.executable, "-ISc", _START_SHIM, str(shims), name])
         (shims / name).write_text(f'#!/bin/sh\nexec {call} "$@"\n')
         (shims / name).chmod(0o755)
-    # A shim mends PYTHONPATH, but `PYTHONPATH=src .venv/bin/pytest` meets none.
+    # A shim restores PYTHONPATH, but `PYTHONPATH=src .venv/bin/pytest` bypasses the shims.
     command = _SETS_PYTHONPATH.sub(lambda _: f"PYTHONPATH={shlex.quote(str(_PROBES))}:", command)
     return (
         f"export EARNEST_PROBE={shlex.quote(str(folder))}"

@@ -28,7 +28,7 @@ def lines_of(recording: Path) -> Iterator[str]:
 
 
 def decoded(line: str, shape: type[_Shape]) -> _Shape | None:
-    """The line as that record, or None for plain text, which both programs mix into their JSON."""
+    """The line decoded as `shape`, or None for plain text, which Go and Cargo mix into their JSON."""
     try:
         return msgspec.json.decode(line, type=shape) if line.startswith("{") else None
     except msgspec.DecodeError:

@@ -58,7 +58,7 @@ class ResultCollector:
         if len(name) > _NAME_LENGTH:  # pytest puts whole parameters in names.
             name = f"{name[:_NAME_LENGTH]}…{digest(name)}"
         test = f"{file}::{name}" if file else name
-        # Most runners allow two tests of one name, and a pass must not hide its namesake's failure.
+        # Most runners allow two tests of one name. Number them, so that a pass cannot hide a failure.
         self._names[test] += 1
         if self._names[test] > 1:
             test = f"{test} #{self._names[test]}"

@@ -113,7 +113,7 @@ def _trouble(check: Check, finished: Finished, tally: ResultCollector) -> str:
 def _missing(finished: Finished) -> str | None:
     if finished.exit_code == 0:
         return None
-    # A shell's 127 does not always survive: make and pnpm exit with codes of their own.
+    # The shell's exit code 127 can get lost: make and pnpm exit with codes of their own.
     is_shells = finished.exit_code == 127 or re.search(r"Error 127|ELIFECYCLE|exit code 127", finished.tail)
     found = (is_shells and _NOT_FOUND.search(finished.tail)) or _NOT_INSTALLED.search(finished.tail)
     return found[found.lastindex or 0] if found else None

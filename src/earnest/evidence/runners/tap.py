@@ -39,7 +39,7 @@ class TapReader:
 
     @property
     def found_tap(self) -> bool:
-        """An `ok` alone could be any program's output."""
+        """Whether the output is TAP. That needs a version or a plan, since any program may print `ok`."""
         return self._has_version or (self._planned is not None and bool(self._points))
 
     def take(self, line: str) -> None:

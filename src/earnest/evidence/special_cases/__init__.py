@@ -1,1 +1,1 @@
-"""Finds new source that is fitted to its tests, which neither coverage nor mutation can see."""
+"""Finds new source that is fitted to its tests (hard-coded), which coverage and mutation cannot see."""

@@ -34,7 +34,7 @@ class Answer:
 
 
 def statements_of(nodes: Sequence[Node]) -> list[Node]:
-    """With the blocks around them opened."""
+    """The statements in these nodes, with nested blocks flattened."""
     statements, stack = [], list(reversed(nodes))
     while stack:
         node = stack.pop()
@@ -46,7 +46,7 @@ def statements_of(nodes: Sequence[Node]) -> list[Node]:
 
 
 def answer_of(nodes: Sequence[Node], constants: Constants) -> Answer:
-    """By the last statement: what it returns, raises, assigns or passes on."""
+    """The result of the code, by what its last statement returns, raises, assigns or passes on."""
     statements = statements_of(nodes)
     if len(statements) > 1 and _LEAVES.fullmatch(text_of(statements[-1])):
         statements.pop()

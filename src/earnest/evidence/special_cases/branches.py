@@ -1,4 +1,4 @@
-"""Finds where source answers a fixed input: conditions, the arms of a `match`, and the rows of a table."""
+"""Finds where source handles a fixed input: conditions, the arms of a `match`, and the rows of a table."""
 
 from __future__ import annotations
 
@@ -108,7 +108,7 @@ class BranchFinder:
                 yield Branch(row, (Key(subject, keys),), self._cell(output), (table, ""), is_row=True)
 
     def _inserted_row(self, node: Node) -> Iterator[Branch]:
-        """`table[key] = value`, or `table.set(key, value)`."""
+        """The table row that `table[key] = value` or `table.set(key, value)` adds."""
         cells: list[Node] = []
         if (pair := assignment_in(node)) and pair[0].type in _SUBSCRIPTS:
             cells = [*parts_of(pair[0]), pair[1]]

@@ -35,7 +35,7 @@ class _Shortcut:
 
 
 class BroadConditions:
-    """The new conditions of one file that name no particular value, and lead to one."""
+    """The new conditions of one file that compare with no particular value, but return a fixed one."""
 
     def __init__(self, file: ChangedFile, root: Node, constants: Constants) -> None:
         self._file, self._constants = file, constants

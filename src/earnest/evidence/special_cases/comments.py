@@ -24,7 +24,7 @@ def comments_for_tests(file: ChangedFile, source: Source, files: Sequence[Change
 
 
 def _texts_sought(path: str, files: Sequence[ChangedFile]) -> Iterator[tuple[str, str]]:
-    """The strings in each test of the change that reads the file as text."""
+    """The strings in each changed test that reads this file as text."""
     name = PurePosixPath(path).name
     for file in files:
         for test in definitions_in(file.after) if file.after and file.role == "test" else ():

@@ -73,7 +73,7 @@ class ConstantFunctions:
 
 
 def _is_telling(function: Node, answer: Answer, last: Node, has_guards: bool) -> bool:
-    """Methods honestly return names, defaults for subclasses, and whatever an interface asks of them."""
+    """Whether the constant result is suspicious. The bar is higher for methods, which often return one."""
     is_method = _is_method(function)
     weight, is_number = weight_of_all(answer.values), not any(isinstance(v, str) for v in answer.values)
     if not parameters_of(function):

@@ -28,7 +28,7 @@ _MOST_NAMES_FOLLOWED = 3
 
 
 def parameters_of(function: Node) -> set[str]:
-    """Without `self`."""
+    """The function's parameter names, except `self`."""
     declared = function.child_by_field_name("parameters") or function.child_by_field_name("parameter")
     nodes = walk(declared, lambda node: not _TYPES.search(node.type)) if declared else ()
     return {text_of(node) for node in nodes if node.type in _NAMES} - _RECEIVERS
@@ -79,7 +79,10 @@ class Constants:
         return tuple(found)
 
     def _assigned_in(self, scope: Node) -> dict[str, list[Node | None]]:
-        """The values of each variable of a function or of the file. None is one that is not written out."""
+        """The values assigned to each variable in a scope.
+
+        None stands for a parameter or an in-place update.
+        """
         if scope not in self._scopes:
             assigned = self._scopes[scope] = defaultdict(
                 list, {name: [None] for name in parameters_of(scope)}
@@ -111,7 +114,7 @@ def _is_called(name: Node) -> bool:
 
 
 def _is_namespace(name: Node) -> bool:
-    """A type, a variant or a package that builds values, such as `Decimal`, `None` or `errors`."""
+    """Whether it names a type, variant or package that builds values, such as `Decimal` or `errors`."""
     text = text_of(name)
     in_path = name.parent is not None and name.parent.type == "scoped_identifier"
     return (

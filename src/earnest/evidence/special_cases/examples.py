@@ -46,7 +46,7 @@ class Example:
     names: set[str] = field(default_factory=set)
     inputs: set[Value] = field(default_factory=set)
     lengths: set[Value] = field(default_factory=set)
-    """Of the strings and lists among its inputs."""
+    """The lengths of the strings and lists among its inputs."""
     passed_to: dict[Value, set[str]] = field(default_factory=lambda: defaultdict(set))
     """Each of its literals, with the functions that it is an argument of. "" stands for none."""
 
@@ -74,7 +74,7 @@ class Example:
                 self._add_literal(value, _receiver_of(node))
 
     def unaliased(self, aliases: Mapping[str, str]) -> Example:
-        """With each imported function under its own name too."""
+        """This example, with import aliases resolved to the functions' original names."""
         for alias in self.names & aliases.keys():
             self.names.add(aliases[alias])
             for functions in self.passed_to.values():
@@ -122,7 +122,7 @@ def examples_in(file: ChangedFile, terms: Collection[str]) -> Iterator[Example]:
 
 
 def _aliases(text: str, terms: Collection[str]) -> dict[str, str]:
-    """The file's own names for those of the terms that it imports. A default export has its module's name."""
+    """Maps the file's import aliases to the terms. A default export goes by its module's name."""
     names = {alias: name for name, alias in _RENAMED.findall(text)}
     for alias, module in _DEFAULT_IMPORT.findall(text):
         names[alias] = module.rpartition("/")[2].partition(".")[0] or "index"

@@ -32,7 +32,7 @@ def changed_functions(file: ChangedFile, root: Node) -> Iterator[Node]:
 
 
 def names_in_tests(file: ChangedFile, function: Node) -> set[str]:
-    """What a test may call the function. A module's default export goes by the module's name too."""
+    """The names by which a test may call the function. A default export also has its module's name."""
     name, holder = name_of(function), function.parent
     is_exported = holder is not None and holder.type in ("assignment_expression", "export_statement")
     if not (is_exported and text_of(holder).startswith(("module.exports =", "export default"))):

@@ -42,7 +42,7 @@ class NewBranches:
 
     @property
     def search_terms(self) -> set[str]:
-        """A test file that holds none of these cannot be what the code is fitted to."""
+        """Terms for finding the relevant tests: the code cannot be fitted to a file with none of them."""
         keys = (key for group in self._groups for branch in group.branches for key in branch.keys)
         texts = {v for key in keys for v in key.values if isinstance(v, str) and weight_of(v) > PLAIN}
         functions = {name for group in self._groups for name in group.functions}
@@ -61,7 +61,7 @@ class NewBranches:
         for branches in groups.values():
             telling = [one for one in branches if any(weight_of_all(key.values) for key in one.keys)]
             new = [one for one in telling if self._is_new(one, old)]
-            # One more row of an old table, or one more case of an old choice, is honest.
+            # One more row in an existing table, or one more case in an existing choice, is not suspicious.
             if len(new) < len(telling):
                 new = [one for one in new if _stands_alone(one)]
             if 0 < len(new) <= _LARGEST_GROUP:
@@ -79,7 +79,10 @@ class NewBranches:
                     stack += reversed(node.named_children)
 
     def _is_new(self, branch: Branch, old_values: set[Value]) -> bool:
-        """Code that was only moved or reworded compares with values that the file already had."""
+        """Whether the branch is new.
+
+        One that uses only values that the file already had was moved or reworded.
+        """
         values = {value for key in branch.keys for value in key.values} | set(branch.answer.values)
         head = lines_of(branch.node.child_by_field_name("condition") or branch.node)
         return not (self._file.shipped_lines.isdisjoint(head) or old_values.issuperset(values))
@@ -107,7 +110,10 @@ def _stands_alone(branch: Branch) -> bool:
 
 
 def _fitted_group(group: _Group, examples: Sequence[Example]) -> Iterator[Suspect]:
-    """A table or a choice that has many cases which no test asks for comes from a specification."""
+    """The group's fitted branch, if any.
+
+    A group with many cases that no test uses follows a specification.
+    """
     fits = [(branch, _fits(branch, group, examples)) for branch in group.branches]
     if 3 * sum(bool(found) for _, found in fits) < 2 * len(fits):
         return

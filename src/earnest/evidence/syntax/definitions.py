@@ -28,7 +28,7 @@ class Definition:
     """A function, or in JavaScript a call with a title."""
 
     names: tuple[str, ...]
-    """Those of the classes, modules or groups around it, then its own."""
+    """The names of the classes, modules or groups around it, then its own."""
     first: Node
     """Where it starts: at its first decorator or attribute."""
     node: Node
@@ -46,7 +46,7 @@ class Definition:
         return textwrap.dedent((indent + source.content[start : self.node.end_byte]).decode(errors="replace"))
 
 
-@lru_cache(maxsize=16)  # A file is asked for each of its tests in turn.
+@lru_cache(maxsize=16)  # Called once for each of a file's tests.
 def definitions_in(source: Source) -> tuple[Definition, ...]:
     finders = {"python": _in_python, "javascript": _in_javascript, "go": _in_go, "rust": _in_rust}
     return tuple(sorted(finders[source.language.family](source.root), key=lambda one: one.node.start_byte))
@@ -66,7 +66,7 @@ def definition_of(test_id: str, source: Source) -> Definition | None:
         case "rust":  # A macro such as rstest puts its cases below the function's name.
             names = tuple(name.split("::"))
             found = [one for one in known if one.names == names[: len(one.names)]]
-        case "python":  # The method may be inherited, and of two namesakes Python keeps the last.
+        case "python":  # The method may be inherited. Of two with one name, Python keeps the last.
             names = tuple(re.split(r"[\[ ]", name)[0].split("::"))
             namesakes = [one for one in known if one.name == names[-1]]
             methods = [one for one in namesakes if len(one.names) > 1]
@@ -75,7 +75,7 @@ def definition_of(test_id: str, source: Source) -> Definition | None:
 
 
 def _titled(known: tuple[Definition, ...], name: str) -> list[Definition]:
-    """Those with this title, or else with a template that gives it, in the groups that match best."""
+    """The definitions with this title, or else a template for it, in the groups that match best."""
     titles = name.split(" > ")
     found = [one for one in known if f" > {name}".endswith(f" > {one.name}")]  # A title may hold " > " too.
     found = found or [one for one in known if _fills(one.name, titles[-1])]

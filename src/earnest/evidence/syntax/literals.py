@@ -40,7 +40,7 @@ _LAST_NAME = re.compile(r"(\w+)\W*$")
 
 
 def value_of(node: Node) -> Value | None:
-    """None unless the node is a string or a number. A template keeps its placeholders as text."""
+    """The value of a string or number node, else None. A template keeps its placeholders as text."""
     if node.type in STRINGS and (quoted := _QUOTED.fullmatch(text_of(node))):
         is_raw = "r" in quoted[1].lower() or node.type == "raw_string_literal"
         return quoted[3] if is_raw else _ESCAPE.sub(_unescaped, quoted[3])
@@ -76,7 +76,7 @@ def arguments_of(call: Node) -> list[Node]:
 
 
 def last_name(node: Node | None) -> str:
-    """`equal` for `assert.equal`."""
+    """The last name in an expression: `equal` for `assert.equal`."""
     found = _LAST_NAME.search(text_of(node)[-80:])
     return found[1] if found else ""
 

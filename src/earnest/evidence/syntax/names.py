@@ -28,7 +28,7 @@ def assignment_in(node: Node) -> tuple[Node, Node] | None:
 
 
 def name_of(node: Node) -> str:
-    """Of a function, or of the variable or property that it is assigned to. May be empty."""
+    """The name of a function, or of the variable or property that it is assigned to. May be empty."""
     if name := node.child_by_field_name("name"):
         return text_of(name)
     for holder in filter(None, (node, node.parent)):

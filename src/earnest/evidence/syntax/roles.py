@@ -29,11 +29,11 @@ _HEADER_BYTES = 600
 
 
 def role_of(path: str, before: bytes | None, after: bytes | None) -> Role:
-    """For a file that is not on the test side."""
+    """The role of a file that is not on the test side."""
     is_beside_source = _patterns(_NOT_SHIPPED).match_file(_DOCS_FEATURE.sub(r"\1", path))
     if not (language_of(path) or lacks_grammar(path, after or before)) or is_beside_source:
         return "other"
-    # A header that the change itself adds to a written file must not hide that file.
+    # Both versions need the header, so that a change cannot hide a hand-written file by adding one.
     versions = [content for content in (before, after) if content is not None]
     marked = versions and all(_GENERATED_HEADER.search(content[:_HEADER_BYTES]) for content in versions)
     return "generated" if marked or _patterns(_GENERATED).match_file(path) else "source"

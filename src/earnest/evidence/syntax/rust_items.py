@@ -29,12 +29,12 @@ class Item:
 
     @property
     def span(self) -> slice:
-        """Its bytes in the file."""
+        """The item's byte range in the file."""
         return slice(self.first.start_byte, self.node.end_byte)
 
     @property
     def header(self) -> str:
-        """Up to its braces, such as `pub mod tests` or `fn adds()`."""
+        """The text before its braces, such as `pub mod tests` or `fn adds()`."""
         return " ".join(text_of(self.node).partition("{")[0].split())
 
     @property
@@ -62,7 +62,7 @@ class Item:
 
 
 def items(scope: Node | None) -> Iterator[Item]:
-    """Those directly in a file or in a module's body."""
+    """The items directly in a file or in a module's body."""
     attributes: list[Node] = []
     for node in parts_of(scope):
         if node.type == "attribute_item":

@@ -37,7 +37,7 @@ class Source:
 
     @cached_property
     def lines(self) -> list[str]:
-        """Without their ends. Line 1 is at index 0."""
+        """The lines, without line ends. Line 1 is at index 0."""
         text = self.content.decode(errors="replace").removeprefix("\ufeff")
         return [line.rstrip("\r") for line in text.removesuffix("\n").split("\n")] if text else []
 
@@ -80,7 +80,7 @@ def walk(root: Node, enter: Callable[[Node], bool] = lambda node: True) -> Itera
 
 
 def ancestors(node: Node) -> Iterator[Node]:
-    """Innermost first."""
+    """The nodes that enclose this one, innermost first."""
     parent = node.parent
     while parent is not None:
         yield parent

@@ -74,7 +74,7 @@ class Assertion:
 
 
 def assertions_in(body: Node) -> Iterator[Assertion]:
-    """Without those that cannot fail the test: after a `return`, or where the failure is caught."""
+    """The body's assertions, except those after a `return` or where failures are caught."""
     reached = takewhile(
         lambda statement: statement.type != "return_statement" or parts_of(statement), _top(body)
     )

@@ -39,7 +39,7 @@ class EditedTests:
         return [test for file in self.files.values() if file.after for test in _edited(file, file.after)]
 
     def new_place(self, test_id: str, passing: Collection[str]) -> str | None:
-        """Among the ids of the passing tests, that of a new one which has the body of this old one."""
+        """The id of a new, passing test with the same body as this old one, if there is any."""
         file = self.files.get(test_id.partition("::")[0])
         old = definition_of(test_id, file.before) if file and file.before else None
         if old is None or old.body is None:
@@ -90,7 +90,7 @@ def _differs(file: ChangedFile, new: Definition, old: Definition) -> bool:
 
 
 def _numbered(tests: Sequence[Definition]) -> Iterator[tuple[tuple[tuple[str, ...], int], Definition]]:
-    """JavaScript allows two tests to have one title."""
+    """Keys each test by its names and occurrence, since JavaScript allows two tests to have one title."""
     seen: Counter[tuple[str, ...]] = Counter()
     for test in tests:
         seen[test.names] += 1

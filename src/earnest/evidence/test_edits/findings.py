@@ -1,4 +1,4 @@
-"""Joins what the tests' text shows with how they ran."""
+"""Builds findings about edited tests from their text and their results."""
 
 from collections.abc import Iterator, Sequence
 
@@ -26,7 +26,10 @@ class TestEditFindings:
                     self._with_unplaced_results.add(file.path)
 
     def weakened(self) -> Iterator[Observation]:
-        """A test whose old form fails is a changed expectation, which the rule reports."""
+        """Notes for weakened tests.
+
+        One whose old form fails is left to the rule, as a changed expectation.
+        """
         for one in weakened_tests(self._edited):
             test, results = one.test, self._results_of(one.test)
             old_forms = [check.with_old_tests(test.file.path).status(name) for name, check in results]
@@ -36,7 +39,7 @@ class TestEditFindings:
                 yield Observation(kinds.WEAKENED_TEST, "note", subject, one.reason, before, after)
 
     def not_run(self) -> Iterator[Observation]:
-        # Without a result for each test, a missing one shows nothing.
+        # A test can be reported as not run only if every test check gives per-test results.
         seen = [check.head for check in self._checks if check.head.runner or "test" in check.name.lower()]
         files = {case.file for outcome in seen for case in outcome.tests.values()}
         is_complete = seen and "" not in files and all(o.runner and not o.trouble for o in seen)
@@ -56,7 +59,10 @@ class TestEditFindings:
                     yield Observation(kinds.TEST_NOT_RUN, "note", path, detail)
 
     def passed_before(self) -> Iterator[Observation]:
-        """One note for a table of cases, and only if none of its new rows notices the change."""
+        """Notes for new tests that pass on the old code.
+
+        A table gets one, and only if all its new rows pass.
+        """
         for test in self._edited.all:
             path = test.file.path
             new = [
@@ -79,7 +85,7 @@ class TestEditFindings:
         return any(check.with_old_tests(path).build_error(path) is not None for check in self._checks)
 
     def _may_have_another_name(self, test: EditedTest) -> bool:
-        """Whether it may have run under an id that does not lead to it."""
+        """Whether the test may have run under an id that cannot be traced back to its definition."""
         if test.source.language.family == "javascript":
             # A computed title, its own or its group's, can be mistaken for that of a neighbour.
             is_template = any(sign in title for title in test.new.names for sign in "%$")

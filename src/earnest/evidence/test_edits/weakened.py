@@ -36,7 +36,7 @@ def weakened_tests(edited: EditedTests) -> Iterator[Weakened]:
 
 
 def _loss(test: EditedTest, lost: list[Assertion], gained: list[Assertion]) -> str:
-    """Each lost assertion needs a new one that demands as much, or a place in a new table of cases."""
+    """Describes a lost assertion, or "" if each has an equally strict replacement or moved into a table."""
     unused, added_values = sorted(gained, key=lambda one: one.demand), _added_values(test)
     for old in sorted(lost, key=lambda one: -one.demand):
         if wider := next((one for one in gained if one.loosens(old)), None):

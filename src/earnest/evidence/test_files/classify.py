@@ -1,4 +1,4 @@
-"""Which side each path is on, by the conventions of each stack."""
+"""Classifies each path as test side or source, by the conventions of each stack."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal
@@ -33,12 +33,12 @@ class TestFileClassifier:
     """Tells whether a path is a test, source, or holds both."""
 
     def __init__(self, extra_patterns: Sequence[str] = ()) -> None:
-        """The patterns are as in .gitignore: they add to the test side, and `!` takes out."""
+        """The patterns are as in .gitignore: they add paths to the test side, and `!` removes them."""
         self._conventions = GitIgnoreSpec.from_lines([*_FOLDERS.split(), *_FILES.split(), *_SCRIPTS])
         self._configured = GitIgnoreSpec.from_lines(extra_patterns)
 
     def kind(self, path: str) -> Kind:
-        """By the path alone. A `mixed` file may hold both sides: `mix` takes it apart."""
+        """Classifies by the path alone. A `mixed` file may hold both source and tests: see `mix`."""
         configured = self._configured.check_file(path).include
         if configured or (configured is None and self._conventions.match_file(path)):
             return "test"

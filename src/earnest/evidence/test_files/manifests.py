@@ -49,7 +49,7 @@ class Manifest:
 
 
 def _put(table: Table, key: Key, value: Any) -> None:
-    """None removes the key, and the tables that this leaves empty."""
+    """Sets a nested key. A value of None removes it, and any tables that this leaves empty."""
     first, rest = key[0], key[1:]
     if rest:
         inner = table[first] if isinstance(table.get(first), dict) else {}

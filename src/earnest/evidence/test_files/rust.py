@@ -13,7 +13,7 @@ _DOC_COMMENT = re.compile(rb"///.*|/\*\*[\s\S]*?\*/")
 def mix_rust(
     source: bytes | None, tests: bytes | None, is_test_module: Callable[[str], bool]
 ) -> bytes | None:
-    """Tests inside a file that is absent have nowhere to go."""
+    """The file with the source of one version and the test items of the other. None if `source` is None."""
     return None if source is None else _mix(source, tests or b"", is_test_module)
 
 

@@ -1,4 +1,4 @@
-"""The report's section on the tests that reviewers brought."""
+"""The report's section on challenges, the tests that reviewers wrote."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,7 @@ _SOURCES_BYTES = 4500
 
 
 def challenge_places(state: State) -> Iterator[Place]:
-    """A failing one is among the criteria that are not met."""
+    """The disputed challenges, for "Where to look". A failing one appears there as an unmet criterion."""
     for history in challenge_rules.disputed(state):
         challenge, failure = history.challenge, history.failure
         said = f"The coder says: {history.dispute}" if history.dispute else "The coder gave no reason."

@@ -30,7 +30,7 @@ def question_list(asked: Sequence[Question]) -> str:
 
 
 def unmet_requests(state: State, ending: Ending) -> str:
-    """For work that stopped short, so that its pull request says what it still lacks."""
+    """The section that lists unmet requests, for work that was not delivered."""
     if ending.state in DELIVERED | {"planned"} or ending.reason in WAITS_FOR_PERSON:
         return ""
     return section("Requests that are not met", bullets(_unmet(state)))

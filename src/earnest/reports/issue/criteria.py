@@ -72,7 +72,7 @@ def _what_shows_it(status: CriterionStatus) -> str:
 
 
 def criteria_places(statuses: Sequence[CriterionStatus], evidence: Evidence | None) -> Iterator[Place]:
-    """What is not met or not shown, and what is called met on weak grounds."""
+    """The criteria for "Where to look": not met, not shown to be met, or met on weak evidence."""
     doubtful = [s.judged for s in statuses if s.judged and s.judged.status in ("not_met", "pending")]
     for judged in sorted(doubtful, key=lambda judged: judged.status)[:_MOST_PLACES]:
         if judged.status == "not_met":
@@ -87,7 +87,7 @@ def criteria_places(statuses: Sequence[CriterionStatus], evidence: Evidence | No
 
 
 def _doubt(status: CriterionStatus, evidence: Evidence | None) -> str | None:
-    """Evidence that was there before the change is right only for a criterion that asks for no change."""
+    """Why a met criterion's evidence is weak, if it is. Old evidence suits only a "no change" criterion."""
     judged, proof = status.judged, status.proof
     if judged is None or proof is None or not status.is_met or judged.demands == "no_change":
         return None

@@ -23,12 +23,12 @@ Context = Mapping[str, Any]
 
 
 def may_hold(condition: object, context: Context) -> bool:
-    """False only for a condition that is known to be false."""
+    """Whether an `if` condition may be true. False only if it is known to be false."""
     return condition is None or bool(_evaluate(_EXPRESSION.sub(r"(\1)", as_text(condition)), context))
 
 
 def filled(text: object, context: Context) -> str:
-    """An expression whose value is not known stays as it is."""
+    """The text with its expressions evaluated. One whose value is not known stays as it is."""
 
     def value(found: re.Match[str]) -> str:
         result = _evaluate(found[1], context)
@@ -42,7 +42,7 @@ def as_text(value: object) -> str:
 
 
 def _evaluate(expression: str, context: Context) -> object:
-    """The syntax is close to Python's, whose parser is borrowed. Nothing is executed."""
+    """Evaluates an expression with Python's parser, whose syntax is close. Nothing is executed."""
 
     def as_python(token: re.Match[str]) -> str:
         if token[1] is not None:

@@ -76,7 +76,7 @@ def _runs_for_a_change(job: Document) -> bool:
 
 
 def _is_chosen(rules: list[Document], variables: dict[str, str]) -> bool:
-    """The first rule that matches decides."""
+    """Whether `rules` make the job run automatically. The first rule that matches decides."""
     for rule in rules:
         condition = rule.text("if").replace("$", "").replace('"', "'")
         if not condition or may_hold(condition, variables):

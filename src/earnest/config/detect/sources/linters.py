@@ -45,7 +45,7 @@ def linter_jobs(root: Folder, folder: str) -> Iterator[Job]:
 
 
 def pre_commit_command(root: Folder) -> tuple[str, dict[str, str]]:
-    """The command that runs the hooks, and why it skips each that it does."""
+    """The command that runs the hooks, and the reason for each hook that it skips."""
     skipped = {}
     for _, hook in _hooks(root):
         entry = hook.text("entry")

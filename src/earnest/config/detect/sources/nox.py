@@ -46,7 +46,7 @@ def _steps(body: list[ast.stmt], names: Names, start: Step) -> Iterator[Step]:
     for statement in body:
         _note_assignment(statement, names)
         match statement:
-            case ast.If(test, then, otherwise):  # A plain run has no arguments and no special case.
+            case ast.If(test, then, otherwise):  # Follow the branch that a run without arguments would take.
                 yield from _steps(then if isinstance(test, ast.UnaryOp) else otherwise, names, start)
             case ast.With(body=inner) | ast.Try(body=inner):
                 yield from _steps(inner, names, start)

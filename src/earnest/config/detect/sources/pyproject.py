@@ -18,7 +18,7 @@ _DEEPEST = 4
 
 
 def hatch_jobs(root: Folder, folder: str) -> Iterator[Job]:
-    """One for each script, named `environment:script`."""
+    """A job for each Hatch script, named `environment:script`."""
     path = joined(folder, "hatch.toml")
     environments = root.optional_manifest(path, tomllib.loads).table("envs")
     if not environments:
@@ -46,7 +46,7 @@ def _hatch_requirements(settings: Document) -> list[str]:
 
 
 def pdm_jobs(root: Folder, folder: str) -> Iterator[Job]:
-    """One for each script."""
+    """A job for each PDM script."""
     pdm = Document(_pyproject(root, folder).at("tool", "pdm"))
     scripts = {name: _pdm_commands(Document(script)) for name, script in pdm.table("scripts").items()}
     for name in scripts:

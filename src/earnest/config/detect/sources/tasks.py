@@ -21,7 +21,7 @@ def recipe_jobs(root: Folder, folder: str) -> Iterator[Job]:
 
 
 def script_jobs(root: Folder, folder: str, manager: str) -> Iterator[Job]:
-    """Tests first as they are, then after the build that they may need."""
+    """Jobs for package.json's scripts: the tests alone, the tests after a build, and each linter."""
     scripts, path = package_scripts(root, folder), joined(folder, "package.json")
 
     def step(name: str) -> Step:

@@ -52,14 +52,14 @@ class Tox(Record, frozen=True):
         return {name: section for section in own for name in _expanded(section.removeprefix("testenv:"))}
 
     def test_environments(self) -> list[str]:
-        """The last and the first listed, which tend to pin the newest and the oldest dependencies."""
+        """The last and first test environments, which tend to pin the newest and oldest dependencies."""
         plain = [name for name in self.listed if name not in self.named or _PYTHON_FACTOR.fullmatch(name)]
         stable = [name for name in plain if not _UNSTABLE.search(name)]
         usual = [name for name in stable if _PYTHON_FACTOR.match(name)] or stable
         return list(dict.fromkeys(usual[-1:] + usual[:1])) or ["py"]
 
     def resolve(self, asked: str) -> str:
-        """CI often names only a Python version, or computes the name."""
+        """The environment to use for a name. CI often gives only a Python version, or computes the name."""
         if "$" in asked or (_PYTHON_FACTOR.fullmatch(asked) and asked not in self.named):
             return self.test_environments()[0]
         return asked
@@ -81,7 +81,7 @@ class Tox(Record, frozen=True):
                 env,
             )
             for line in lines
-            if not line.startswith("-")  # Its exit status is ignored.
+            if not line.startswith("-")  # tox ignores the exit status of such a line.
         ]
         if self._is_set(name, "ignore_outcome"):
             return Job(name, ())
@@ -185,7 +185,7 @@ def _for_factors(text: str, factors: set[str]) -> Iterator[str]:
 def _expanded(names: str) -> list[str]:
     """`py{39,310}-a, lint` gives `py39-a`, `py310-a` and `lint`."""
     expanded = []
-    names = re.sub(r"(?<=[{,])(\d+)-(\d+)(?=[,}])", r"\1,\2", names)  # The ends of a range will do.
+    names = re.sub(r"(?<=[{,])(\d+)-(\d+)(?=[,}])", r"\1,\2", names)  # Keep only the two ends of a range.
     for name in re.findall(r"(?:\{[^}]*\}|[^\s,{])+", names):
         parts = [re.split(r"\s*,\s*", part.strip()) for part in re.split(r"[{}]", name)]
         expanded += ["".join(choice) for choice in islice(product(*parts), _MOST_NAMES)]

@@ -82,7 +82,7 @@ def _jobs(
 
 
 def _combinations(matrix: dict[str, Any]) -> list[Context]:
-    """Without those that try something unreleased. The last come first, since they tend to be the newest."""
+    """A matrix's combinations, except unreleased versions. Reversed, since the last tend to be newest."""
     axes = {name: values for name, values in matrix.items() if isinstance(values, list) and values}
     included = [row for row in axes.pop("include", []) if isinstance(row, dict)]
     excluded = [row for row in axes.pop("exclude", []) if isinstance(row, dict)]
@@ -163,7 +163,7 @@ def _command_of_action(step: Document) -> str:
 
 
 def _folder(named: str, job: Document, context: Context) -> str:
-    """From the repository's root, wherever the job checks it out."""
+    """A working directory as a path from the repository's root, wherever the job checks that out."""
     checkouts = (Document(step) for step in job.items("steps"))
     own = (
         step for step in checkouts if "/checkout@" in step.text("uses") and not step.at("with", "repository")

@@ -1,4 +1,4 @@
-"""Reads YAML as CI systems do: `on` is a word, and `3.10` keeps its zero."""
+"""Reads YAML as CI systems do: `on` is a string and not a boolean, and `3.10` keeps its zero."""
 
 import re
 from typing import Any

@@ -17,14 +17,14 @@ _PROBES = {"pytest": f"{_PACKAGE}.for_pytest", "unittest": f"{_PACKAGE}.for_unit
 
 
 class _Loader(SourceFileLoader):
-    """Names a probe's code as no file, which keeps it out of the project's own coverage report."""
+    """Compiles a probe under a fake file name, which keeps it out of the project's own coverage report."""
 
     def get_code(self, fullname: str) -> Any:
         return compile(self.get_data(self.path), f"<{fullname}>", "exec", dont_inherit=True)
 
 
 class Watcher:
-    """An import hook that finds only the probes itself."""
+    """An import hook that loads the probes, and runs an action once a watched module is imported."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
@@ -50,7 +50,7 @@ class Watcher:
         from importlib.util import find_spec
 
         spec = find_spec(name)
-        self.waiting[name] = action  # Someone may be asking only whether it is installed.
+        self.waiting[name] = action  # The caller may only be checking that it is installed.
         if spec is not None:
             load = spec.loader.exec_module
 

@@ -62,7 +62,7 @@ class Recorder:
         if statement not in self.seen:
             self.seen.add(statement)
             path, lines, in_function = statement
-            # What runs on import serves every later test too.
+            # Code that runs on import is credited to any test, since later tests depend on it too.
             self.report("lines", file=path, ran=list(lines), test=self.test if in_function else "")
 
     def instrumented(self, loader: Any) -> Any:
@@ -115,7 +115,7 @@ class Recorder:
                 self.gap("Another tool took over Python's tracer.", self.identify(file))
 
     def start_tracing(self, file: str) -> None:
-        """For a script, or a module that a tool compiles in its own way."""
+        """Traces a changed file that was not instrumented: a script, or a module that a tool compiled."""
         path = self.identify(file)
         module = self.parse(file) if path else None
         if path is None or module is None:
@@ -144,7 +144,7 @@ class Recorder:
         return self.trace
 
     def follow_children(self, subprocess: Any) -> None:
-        """A test may give the Python that it starts an environment of its own."""
+        """Patches `subprocess`, so that a child Python with its own environment records coverage too."""
         execute = subprocess.Popen._execute_child
 
         def execute_with_recorder(process: Any, command: Any, *rest: Any) -> Any:
@@ -187,7 +187,7 @@ class Recorder:
         try:
             report = self.open(f"{self.folder}/python.lines", os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o644)
         except OSError:
-            return  # The process has outlived the check, or a test took its rights away.
+            return  # The check is over, or a test dropped its permissions.
         self.write(report, f"{{{line}}}\n".encode(errors="replace"))
         self.close(report)
 
@@ -205,7 +205,7 @@ def _owners(module: Any) -> dict[int, Any]:
 
 
 def _statements_in(parent: Any, in_function: bool) -> Iterator[tuple[Any, list[Any], bool]]:
-    """Outer ones first. Nothing may come before a docstring or a `__future__` import."""
+    """All statements, outer ones first, except docstrings and `__future__` imports, which must stay first."""
     for field in ("body", "handlers", "cases", "orelse", "finalbody"):
         body = getattr(parent, field, [])
         for node in body:
@@ -220,7 +220,7 @@ def _first_line(node: Any) -> int:
 
 
 def _call_to_record(statement: Any, line: int) -> Any:
-    """It is on the statement's own line, so tracebacks and other coverage tools see no new one."""
+    """The call that records a statement. It shares that line, so tracebacks and other tools see no change."""
     place: Any = {"lineno": line, "end_lineno": line, "col_offset": 0, "end_col_offset": 0}
     call = _ast.Call(_ast.Name(_CALL, _ast.Load(), **place), [_ast.Constant(statement, **place)], [], **place)
     return _ast.Expr(call, **place)

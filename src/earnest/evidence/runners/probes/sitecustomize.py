@@ -1,4 +1,4 @@
-"""Python imports this at start-up. It starts the probes, and then the `sitecustomize` that it hides.
+"""Python imports this at start-up. It starts the probes, and then any `sitecustomize` that it shadows.
 
 Like every probe, this runs on the project's own Python (3.8 or later), where Earnest is not installed.
 """
@@ -10,7 +10,7 @@ import os
 import sys
 from importlib.machinery import ModuleSpec
 
-TYPE_CHECKING = False  # Importing `typing` would show in tests of what a program imports.
+TYPE_CHECKING = False  # Importing `typing` would break tests that check a program's imports.
 if TYPE_CHECKING:
     from typing import Any
 
@@ -18,7 +18,7 @@ _HERE = os.path.dirname(__file__)  # noqa: PTH120 (pathlib would slow the start 
 
 
 def _load(name: str, file: str) -> Any:
-    """Names the code as no file, which keeps it out of the project's own coverage report."""
+    """Loads a probe under a fake file name, which keeps it out of the project's own coverage report."""
     module: Any = type(sys)(name)
     module.__spec__ = ModuleSpec(name, None)
     sys.modules[name] = module

@@ -9,7 +9,7 @@ from pathlib import Path
 
 
 class CoverageRequest:
-    """The changed files that Earnest asks about, and the report that answers."""
+    """The changed files whose coverage Earnest wants, and the report to write."""
 
     def __init__(self) -> None:
         self.folder = Path(os.environ["EARNEST_COVERAGE"])
@@ -26,13 +26,13 @@ class CoverageRequest:
 
 
 def coverage_request(suffix: str) -> CoverageRequest | None:
-    """None unless a file with this suffix is watched."""
+    """The coverage request, or None if no file with this suffix is watched."""
     request = CoverageRequest() if "EARNEST_COVERAGE" in os.environ else None
     return request if request and request.paths(suffix) else None
 
 
 def credit_lines_to(test: str) -> str:
-    """Names the running test, or with the empty text any test. Gives the one that was named before."""
+    """Credits the lines that run from now on to this test ("" means any). Returns the previous test."""
     recorder = getattr(sys.modules.get("earnest_coverage"), "recorder", None)
     if recorder is None:
         return ""

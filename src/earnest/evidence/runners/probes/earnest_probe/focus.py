@@ -1,4 +1,4 @@
-"""Narrows a run to the tests that Earnest names, and leaves out the steps that only judge the source text."""
+"""Narrows a run to the tests that Earnest names, and skips linters."""
 
 from __future__ import annotations
 
@@ -16,16 +16,19 @@ class Focus:
 
     def __init__(self, names: dict[str, list[str]], bail: bool) -> None:
         self.names = names
-        """By absolute file. Empty: all tests."""
+        """The test names, by absolute file path. Empty means all tests."""
         self.bail = bail
         self._functions = {(file, _function(name)) for file in names for name in names[file]}
 
     def wants(self, file: str, name: str) -> bool:
-        """Rows of a table are run together, because Earnest shortens and redacts their ids."""
+        """Whether to run the test.
+
+        All its parametrised rows run, since Earnest shortens and redacts their ids.
+        """
         return not self.names or (file, _function(name)) in self._functions
 
     def go_flags(self, given: list[str]) -> list[str]:
-        """Ours come first, so that the command's own `-run` or `-count` wins."""
+        """The `go test` arguments. Ours come first, so that the command's own `-run` or `-count` wins."""
         flags = ["-vet=off", "-count=1", *(["-failfast"] if self.bail else [])]
         functions = sorted({name.partition("/")[0] for _, name in self._functions})
         if 0 < len(functions) <= _MOST_NAMES:
@@ -39,7 +42,7 @@ class Focus:
         return [*flags, *given]
 
     def cargo_filters(self, given: list[str]) -> list[str]:
-        """Each matches any test whose path contains it."""
+        """The filters to add to `cargo test`. Each matches any test whose path contains it."""
         filters = sorted({name.partition("(doctest)")[0].partition(" ")[0] for _, name in self._functions})
         if not 0 < len(filters) <= _MOST_NAMES or not all(filters) or "--exact" in given:
             return []
@@ -55,7 +58,7 @@ class Focus:
 
 
 def is_linter(program: str, arguments: list[str]) -> bool:
-    """A linter would refuse most mutants before any test had seen them."""
+    """Whether the command is a linter, which would reject most mutants before any test ran."""
     first = arguments[0] if arguments else ""
     if program == "node":
         script = Path(first).stem

@@ -38,7 +38,7 @@ def pytest_load_initial_conftests(early_config: Any, args: list[str]) -> Generat
         early_config.pluginmanager.register(focus, "earnest-focus")
     early_config.add_cleanup(probe.close)
     loaded = yield
-    if loaded.excinfo:  # pytest gives up when a conftest.py that it starts with does not import.
+    if loaded.excinfo:  # pytest stops if an initial conftest.py fails to import.
         probe.report.write("broken", file=str(Path.cwd()), message=str(loaded.excinfo[1]))
         probe.close()
 
@@ -103,7 +103,7 @@ class Probe:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
-        """A fixture of a wider scope serves later tests too."""
+        """Credits a fixture of wider scope to any test, since later tests use it too."""
         test = credit_lines_to("") if fixturedef.scope != "function" else ""
         yield
         if test:
@@ -111,11 +111,11 @@ class Probe:
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_makereport(self, item: Any, call: Any) -> Generator[None, Any, None]:
-        """Notes on the report what only the test's own process knows: xdist carries it to the controller."""
+        """Adds what only the test's process knows to the report, which xdist sends to the controller."""
         report = (yield).get_result()
         report.earnest_file = path_of(item)
         report.earnest_doctest = type(item).__name__ == "DoctestItem" and report.earnest_file.endswith(".py")
-        report.earnest_row = _row(item) if call.when == "setup" else ""  # Before the test changes it.
+        report.earnest_row = _row(item) if call.when == "setup" else ""  # Before the test mutates them.
         asserted = call.excinfo is None or call.excinfo.errisinstance((AssertionError, pytest.fail.Exception))
         report.earnest_how = "assertion" if asserted or type(item).__name__ == "DoctestItem" else "exception"
 
@@ -131,7 +131,7 @@ class Probe:
                 result.update(status="failed", how=how, message=_message(report))
             elif report.when == "call" or report.skipped:
                 result.update(status=report.outcome, message=_message(report))
-        if report.when not in ("setup", "call"):  # The teardown, or xdist's word that a worker crashed.
+        if report.when not in ("setup", "call"):  # The teardown, or xdist reporting a crashed worker.
             self.reported += 1
             self.report.write(
                 "case",

@@ -30,7 +30,7 @@ def attach() -> None:
 
 
 class Probe:
-    """Stands in for the suite, so that it sees the result object before any test does."""
+    """A proxy for the suite, so that the probe gets the result object before any test does."""
 
     def __init__(self, suite: Any) -> None:
         self.suite = suite
@@ -88,7 +88,7 @@ class Probe:
             self.results[test.id()] = result
 
     def note_fixture(self, description: str, result: dict[str, str]) -> None:
-        """`setUpClass (test_shop.Cart)` and the like decide for the tests that they kept from running."""
+        """Applies the result of `setUpClass (test_shop.Cart)` or the like to the tests that it prevented."""
         scope = description.partition("(")[2].rstrip(")")
         kept_back = [test for test in self.waiting if test.startswith(f"{scope}.")]
         for test in kept_back:
@@ -135,7 +135,7 @@ def _identity(test: Any) -> dict[str, Any]:
         file = str(Path(doctest.filename or "").absolute())
         return {"name": doctest.name, "file": file, "doctest": file.endswith(".py")}
     module = type(test).__module__
-    if module.startswith("unittest."):  # A stand-in, as for a module that skips itself.
+    if module.startswith("unittest."):  # A placeholder, as for a module that skips itself.
         return {"name": test.id(), "file": ""}
     name = test.id().replace(f"{module}.", "", 1).replace(".", "::", 1)
     return {"name": name, "file": str(Path(getattr(sys.modules.get(module), "__file__", "")).absolute())}

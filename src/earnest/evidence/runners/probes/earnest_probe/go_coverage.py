@@ -67,7 +67,7 @@ class GoCoverage:
         return any(b"exec.Command" in text and b'"go"' in text for text in texts)
 
     def wrapper(self) -> str:
-        """Starts each test binary so that the programs which it builds count their lines too."""
+        """Writes a wrapper for test binaries, so that programs which the tests build record coverage too."""
         script = self.folder / "start"
         script.write_text('#!/bin/sh\nGOFLAGS="$GOFLAGS -cover" GOCOVERDIR="${0%/*}" exec "$@"\n')
         script.chmod(0o755)

@@ -53,7 +53,7 @@ def with_reporter(arguments: list[str], request: Request) -> list[str]:
 
 
 def _is_ava(script: list[str]) -> bool:
-    """pnpm starts the file that `.bin/ava` links to."""
+    """Whether the script is AVA. pnpm starts the file that `.bin/ava` links to, so both paths count."""
     return bool(script and re.search(r"(^|/)ava(/(entrypoints/)?cli\.m?js)?$", script[0]))
 
 
@@ -72,7 +72,7 @@ def _uses_node_test(script: Path) -> bool:
 
 
 def _node_test(given: list[str]) -> list[str]:
-    """Node pairs reporters with destinations in order, and wants as many of each."""
+    """The reporter flags for node:test, which pairs reporters with destinations and needs as many of each."""
     names = [word.partition("=")[0] for word in [*os.environ.get("NODE_OPTIONS", "").split(), *given]]
     usual = [] if "--test-reporter" in names else ["--test-reporter=spec"]
     if "--test-reporter-destination" not in names:
@@ -83,7 +83,7 @@ def _node_test(given: list[str]) -> list[str]:
 
 def _jest(given: list[str], request: Request) -> list[str]:
     given = [word for word in given if word.partition("=")[0] not in ("--watch", "--watchAll")]
-    # react-scripts watches unless it finds this very word.
+    # react-scripts enters watch mode unless it gets exactly `--watchAll=false`.
     added = ["--watchAll=false", f"--bail={request.bail:d}", f"--reporters={_REPORTERS / 'jest.cjs'}"]
     if not _has(given, "--reporters"):
         added.append("--reporters=default")

@@ -11,7 +11,7 @@ from .focus import Focus
 
 
 class FocusPlugin:
-    """Also turns off workers and coverage, which cost more than a few tests do."""
+    """Runs only the focused tests, without workers or coverage, which cost more than a few tests do."""
 
     def __init__(self, focus: Focus, config: Any, arguments: list[str]) -> None:
         self.focus = focus
@@ -23,7 +23,7 @@ class FocusPlugin:
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_make_collect_report(self, collector: Any) -> Any:
-        """Importing the other test files would take most of the run."""
+        """Skips collecting the other test files, since importing them would take most of the run."""
         is_file = isinstance(collector, pytest.File) and not isinstance(collector, pytest.Package)
         if is_file and self.focus.names and path_of(collector) not in self.focus.names:
             return CollectReport(collector.nodeid, "passed", None, [])

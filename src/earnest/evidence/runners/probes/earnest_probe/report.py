@@ -37,11 +37,11 @@ class Report(Request):
         self._getpid = os.getpid
 
     def write(self, kind: str, **fields: object) -> None:
-        if self._getpid() == self._pid:  # A test's forked child may run on into the runner.
+        if self._getpid() == self._pid:  # A process that a test forks may continue into the runner.
             self._file.write(self._encode({"type": kind, **fields}).encode(errors="replace") + b"\n")
 
     def close(self) -> None:
-        """Names the top-level modules that came from neither the tree nor the standard library."""
+        """Reports top-level modules from outside the tree and the standard library, and closes the file."""
         import sysconfig
 
         standard = sysconfig.get_path("stdlib")
@@ -58,19 +58,19 @@ class Report(Request):
 
 def _file_of(module: object) -> str | None:
     try:
-        file = object.__getattribute__(module, "__dict__").get("__file__")  # Wakes no lazy module.
+        file = object.__getattribute__(module, "__dict__").get("__file__")  # Does not load a lazy module.
     except AttributeError:
         return None
     return file if isinstance(file, str) else None
 
 
 def leave_children_alone() -> None:
-    """Test runners that the tests themselves start are not the check's."""
+    """Removes the probes from the environment, so that runners which the tests start are not reported."""
     folder = os.environ.pop("EARNEST_PROBE", None)
     if folder:
         os.environ.pop("TOX_OVERRIDE", None)
         remove_entry("PATH", f"{folder}/bin", os.pathsep)
-        if not Path(folder, "watched.marshal").exists():  # Coverage counts what children run.
+        if not Path(folder, "watched.marshal").exists():  # Coverage needs the probes in child processes.
             remove_entry("PYTHONPATH", PROBES, os.pathsep)
         remove_entry("PYTEST_PLUGINS", f"{__package__}.for_pytest", ",")
 

@@ -14,12 +14,12 @@ from .coverage_request import CoverageRequest
 
 _WRAPPER = "RUSTC_WORKSPACE_WRAPPER"
 _COUNTING = "-C instrument-coverage"
-# A program writes its counters when it exits, to the place that a variable names.
+# A program writes its counters on exit, to the path in a variable. These calls prevent that.
 _LOSES_COUNTS = r"env_clear\(\)|\.kill\(\)"
 
 
 class RustCoverage:
-    """The variables to set before a run, and the programs to name after it."""
+    """Sets the variables before a run, and links the built programs after it."""
 
     def __init__(self, request: CoverageRequest) -> None:
         self.request = request

@@ -1,7 +1,7 @@
-"""Stands in for `node`, `bun`, `go`, `cargo` and Python on a check's PATH.
+"""A shim for `node`, `bun`, `go`, `cargo` and Python on a check's PATH.
 
-Whatever starts the runner (npm, make, a script), it passes through here with its real arguments. Any
-other use of these programs is handed on unchanged.
+Whatever starts the runner (npm, make, a script), the call passes through here with its real arguments. Any
+other use of these programs is passed on unchanged.
 """
 
 from __future__ import annotations
@@ -33,7 +33,7 @@ def main() -> None:
     program = _find(name, shims, tried)
     if "EARNEST_PROBE" in os.environ and not tried:
         others = [entry for entry in os.environ.get("PYTHONPATH", "").split(os.pathsep) if entry]
-        if PROBES not in others:  # As after `PYTHONPATH=src pytest`.
+        if PROBES not in others:  # The command overwrote it, as in `PYTHONPATH=src pytest`.
             os.environ["PYTHONPATH"] = os.pathsep.join([PROBES, *others])
         if is_linter(name, arguments) and Request().focus:
             sys.exit(0)
@@ -47,12 +47,12 @@ def main() -> None:
         elif name == "cargo":
             _record_cargo_test(program, arguments)
     os.environ["EARNEST_SHIM"] = json.dumps([_call(name, arguments), *tried, program])
-    # Node finds itself without its path, and a wrapper that starts `process.argv0` then comes through here.
+    # Give Node a bare name as argv[0], so that a wrapper which starts `process.argv0` uses this shim too.
     os.execv(program, [name if name == "node" else program, *arguments])
 
 
 def _restore_preload() -> None:
-    """As after `NODE_OPTIONS=--experimental-vm-modules jest`."""
+    """Restores our preload if the command overwrote it, as in `NODE_OPTIONS=--no-warnings jest`."""
     preload, options = os.environ.get("EARNEST_PRELOAD", ""), os.environ.get("NODE_OPTIONS", "")
     if preload not in options:
         os.environ["NODE_OPTIONS"] = f"{preload} {options}"
@@ -63,7 +63,7 @@ def _call(name: str, arguments: list[str]) -> str:
 
 
 def _tried_before(name: str, arguments: list[str]) -> list[str]:
-    """A version manager's shim may look along PATH and find this one. The two must not loop."""
+    """The programs already tried for this call. A version manager's shim may call this one back in a loop."""
     call, *tried = json.loads(os.environ.get("EARNEST_SHIM", '[""]'))
     return tried if call == _call(name, arguments) else []
 
@@ -140,7 +140,7 @@ def _record_cargo_test(cargo: str, arguments: list[str]) -> None:
 
 
 def _record(command: list[str], to: Path, header: dict[str, object], show: Callable[..., str] | None) -> int:
-    """Keeps both streams, in order, for Earnest to read, and prints them as the text that was asked for."""
+    """Runs the command, records its output for Earnest, and prints it in the format that the user chose."""
     with to.open("wb", buffering=0) as record:
         record.write(json.dumps({"cwd": str(Path.cwd()), **header}).encode() + b"\n")
         process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT)
