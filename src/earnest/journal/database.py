@@ -27,7 +27,14 @@ def _events_and_summaries(db: sqlite3.Connection) -> None:
     db.execute("CREATE INDEX summaries_by_state ON summaries (state)")
 
 
-MIGRATIONS: tuple[Callable[[sqlite3.Connection], None], ...] = (_events_and_summaries,)
+def _requests_and_challenges(db: sqlite3.Connection) -> None:
+    """No table changes. The version keeps out an older Earnest, which would ignore a person's requests."""
+
+
+MIGRATIONS: tuple[Callable[[sqlite3.Connection], None], ...] = (
+    _events_and_summaries,
+    _requests_and_challenges,
+)
 """The schema's version is how many of these have run. Add to the end, and never change one."""
 
 
