@@ -117,7 +117,7 @@ class DiffStat(Record, frozen=True):
     """The size of a change."""
 
     files: tuple[FileStat, ...]
-    """Source before tests, the largest first, and at most 100."""
+    """Source, tests and then data, the largest of each first, and at most 100."""
     count: int
     added: int
     removed: int

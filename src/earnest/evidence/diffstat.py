@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from earnest.core.evidence import DiffStat, FileStat
 from earnest.evidence.change import Change
+from earnest.git.bounded_diff import changed_source
 from earnest.git.cli import Git
 from earnest.system.redaction import redact
 
@@ -13,7 +14,13 @@ _MOST_FILES = 100
 async def diffstat(git: Git, change: Change) -> DiffStat:
     counted = await file_stats(git, change.base.tree, change.head.tree)
     tests = {path for path, edit in change.test_side.items() if edit.only_tests}
-    files = sorted(counted, key=lambda f: (f.path in tests, -f.added - f.removed))
+    source = await changed_source(git, change.base.tree, change.head.tree)
+
+    def rank(file: FileStat) -> tuple[bool, bool, int]:
+        path = file.path.rpartition(" → ")[2]
+        return file.binary or path not in source, path in tests, -file.added - file.removed
+
+    files = sorted(counted, key=rank)
     added, removed = sum(file.added for file in files), sum(file.removed for file in files)
     return DiffStat(tuple(files[:_MOST_FILES]), len(files), added, removed)
 

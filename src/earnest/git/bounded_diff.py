@@ -4,7 +4,7 @@ import os
 import posixpath
 import tempfile
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -72,6 +72,23 @@ async def bounded_diff(git: Git, base: str, head: str, limit: int = REVIEWED_BYT
     )
 
 
+async def changed_source(git: Git, base: str, head: str) -> set[str]:
+    """The changed files whose text a diff shows first: no data, bulk or generated file."""
+    git = replace(git, settings=(*git.settings, *_SETTINGS))
+    diff = ("diff-tree", "-r", "-z", "--find-renames", "--name-only")
+    new = (await git.run(*diff, "--diff-filter=A", base, head)).paths
+    listing = await git.run(*diff, base, head)
+    fields = (await git.run("check-attr", "-z", "--stdin", "diff", stdin=listing.raw)).paths
+    generated = {path for path, shown in zip(fields[::3], fields[2::3], strict=True) if shown == "unset"}
+    return _without_data_and_bulk(listing.paths, new) - generated
+
+
+def _without_data_and_bulk(paths: Iterable[str], new: Collection[str]) -> set[str]:
+    added_to = Counter(folder for path in new for folder in _folders(path))
+    bulk = {path for path in new if any(added_to[folder] > _FILES_IN_BULK for folder in _folders(path))}
+    return {path for path in paths if posixpath.splitext(path)[1].lower() not in _DATA_SUFFIXES} - bulk
+
+
 def _patches(whole: IO[bytes], paths: Sequence[str]) -> Iterator[_Patch]:
     """Git prints the files in the order of `paths`. One whose type changed has the same header twice."""
     names, patch, header, position, starts_line = iter(paths), None, b"", 0, True
@@ -92,13 +109,8 @@ def _patches(whole: IO[bytes], paths: Sequence[str]) -> Iterator[_Patch]:
 
 def _shares(patches: Sequence[_Patch], room: int) -> Iterator[tuple[_Patch, int]]:
     """The bytes that each file gets: source before data and bulk, and in each group small before large."""
-    added_to = Counter(folder for patch in patches if patch.is_new for folder in _folders(patch.path))
-
-    def is_source(patch: _Patch) -> bool:
-        in_bulk = patch.is_new and any(added_to[folder] > _FILES_IN_BULK for folder in _folders(patch.path))
-        return not in_bulk and posixpath.splitext(patch.path)[1].lower() not in _DATA_SUFFIXES
-
-    source, others = [p for p in patches if is_source(p)], [p for p in patches if not is_source(p)]
+    paths = _without_data_and_bulk((p.path for p in patches), {p.path for p in patches if p.is_new})
+    source, others = [p for p in patches if p.path in paths], [p for p in patches if p.path not in paths]
     for group, longest_part in ((source, room), (others, _SAMPLE_BYTES)):
         shares, cut = {}, []
         for patch in sorted(group, key=lambda patch: patch.size):
