@@ -6,7 +6,10 @@ from typing import get_args
 import click
 import pytest
 
+from earnest.core import events as ev
+from earnest.core.agent_results import Finding, Judged, Review
 from earnest.core.summary import ACTIVE, EndState, Summary
+from earnest.core.usage import Usage
 from earnest.reports.advice import local_time, next_action, next_in_short
 from earnest.views.summaries import summaries_text
 from tests.support.stories import HOSTILE, HOSTILE_AS_SHOWN, Story, journal_of
@@ -44,6 +47,32 @@ def test_many_issues_are_a_table_with_the_cause_and_the_next_action():
 )
 def test_the_way_on_keeps_the_issues_flags_and_works_whether_it_is_due_or_not(state, reason):
     assert "`earnest resume 7`" in next_action(Summary("7", "Seven", state, reason))
+
+
+def reviewed(project, *findings):
+    story = Story(journal_of(project)).call("spec").call("exec").check().begin("qa", "bo")
+    review = Review((Judged("AC-1", "met"),), findings)
+    story.add(ev.Called("qa", "bo", review, story.revision, Usage(), 1)).end(reason="AC_MET_BUT_NOT_A_PLUS")
+    return story.journal.summaries.of("1")
+
+
+def test_open_findings_stand_under_the_state_and_json_keeps_its_reason(at_home):
+    remark = Finding("A long name.", recommended_action="document")
+    summary = reviewed(at_home, remark, Finding(HOSTILE, "greet.py:3"))
+    finding = f"Should be fixed, says qa: {HOSTILE_AS_SHOWN} (greet.py:3)"
+    assert lines_of([summary])[:2] == ["#1 Greet by name ready (with open findings)", finding]
+    assert lines_of([summary] * 4)[2] == f"└ {finding}"
+    assert summary.as_json()["reason"] == "AC_MET_BUT_NOT_A_PLUS" and len(summary.open_findings) == 1
+
+
+def test_findings_that_need_no_fix_are_called_remarks(at_home):
+    summary = reviewed(at_home, Finding("A long name.", recommended_action="document"))
+    assert lines_of([summary])[0] == "#1 Greet by name ready (with remarks)"
+
+
+def test_many_open_findings_are_counted(at_home):
+    summary = reviewed(at_home, *(Finding(f"Fault {n}.") for n in range(7)))
+    assert lines_of([summary])[5:7] == ["Should be fixed, says qa: Fault 4.", "And 2 more in the report."]
 
 
 def test_one_issue_is_shown_in_full():

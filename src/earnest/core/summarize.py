@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from earnest.core.agent_findings import agent_findings
 from earnest.core.agent_results import Question
 from earnest.core.cause import cause_of
 from earnest.core.criterion_status import criterion_statuses
@@ -10,7 +11,7 @@ from earnest.core.record import tag_of
 from earnest.core.retry import is_due
 from earnest.core.state import State
 from earnest.core.steps import Call, Step, Wait
-from earnest.core.summary import QUESTIONS, CriterionSummary, IssueState, Summary
+from earnest.core.summary import CLOSED, QUESTIONS, CriterionSummary, IssueState, Summary
 from earnest.core.waits import open_questions
 
 
@@ -55,10 +56,15 @@ def summarize(state: State) -> Summary:
         worker=state.worker,
         imported_from=state.job.imported_from,
         criteria=_criteria(state),
+        open_findings=_open_findings(state) if ending and ending.state not in CLOSED else (),
         questions=tuple(map(_question, open_questions(state)))
         if ending and ending.reason == QUESTIONS
         else (),
     )
+
+
+def _open_findings(state: State) -> tuple[str, ...]:
+    return tuple(found.in_short for found in agent_findings(state) if found.is_open)
 
 
 def _criteria(state: State) -> tuple[CriterionSummary, ...]:

@@ -65,6 +65,8 @@ class Summary(NamedTuple):
     questions: tuple[dict[str, Any], ...] = ()
     """What the planner waits to hear: each has `question`, `options` and `recommended`."""
     criteria: tuple[CriterionSummary, ...] = ()
+    open_findings: tuple[str, ...] = ()
+    """What the agents found and a person should settle before merging, each in a line."""
 
     @property
     def lets_dependants_start(self) -> bool:
@@ -81,7 +83,10 @@ def summary_from(fields: Mapping[str, Any]) -> Summary:
     summary = Summary(**{name: fields[name] for name in Summary._fields if name in fields})
     criteria = tuple(CriterionSummary._make(row[: len(CriterionSummary._fields)]) for row in summary.criteria)
     return summary._replace(
-        labels=tuple(summary.labels), questions=tuple(summary.questions), criteria=criteria
+        labels=tuple(summary.labels),
+        questions=tuple(summary.questions),
+        criteria=criteria,
+        open_findings=tuple(summary.open_findings),
     )
 
 

@@ -14,14 +14,16 @@ from earnest.fleet.payloads import LARGEST
 
 _LONGEST_DETAIL = 500
 _MOST_CRITERIA = 50
+_MOST_FINDINGS = 20
 
 
 def status_memo(state: State, busy: bool) -> StatusMemo:
     """Cut to size, since the memo is stored again with each event."""
     summary = summarize(state)
     criteria = tuple(c._replace(text=c.text[:_LONGEST_DETAIL]) for c in summary.criteria[:_MOST_CRITERIA])
+    detail, findings = summary.detail[:_LONGEST_DETAIL], summary.open_findings[:_MOST_FINDINGS]
     return StatusMemo(
-        summary._replace(criteria=criteria, detail=summary.detail[:_LONGEST_DETAIL])._asdict(), busy
+        summary._replace(criteria=criteria, detail=detail, open_findings=findings)._asdict(), busy
     )
 
 

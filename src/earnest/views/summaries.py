@@ -20,6 +20,7 @@ _TONES: dict[Tone, tuple[str, ...]] = {
 }
 _MOST_AS_BLOCKS = 3
 _LONGEST_CAUSE = 200
+_MOST_FINDINGS = 5
 _COLUMNS = (Column("Issue", most=60), Column("State"), Column("Cost", ">"), Column("Next"))
 
 
@@ -41,7 +42,7 @@ def summaries_text(summaries: Sequence[Summary]) -> str:
     lines = [heading]
     for summary, row in zip(summaries, rows, strict=True):
         lines.append(row)
-        if cause := cause_in_short(summary):
+        if cause := cause_in_short(summary) or one_line(" ".join(summary.open_findings)):
             lines.append(paint(clipped(f"  └ {cause}", width or _LONGEST_CAUSE), "dim"))
     return "\n".join([*lines, "", f"{tally(summaries)}.", "`earnest status ISSUE` shows one in full."])
 
@@ -54,6 +55,8 @@ def tally(summaries: Iterable[Summary]) -> str:
 def standing(summary: Summary) -> str:
     """The state, and what it comes from."""
     why = summary.step if summary.state in ("running", "interrupted") else summary.reason
+    if why in ("AC_MET", "AC_MET_BUT_NOT_A_PLUS"):
+        why = "with open findings" if summary.open_findings else "with remarks"
     return f"{summary.state} ({why})" if why and why != "READY_FOR_MERGE" else summary.state
 
 
@@ -66,7 +69,7 @@ def cause_in_short(summary: Summary) -> str:
 
 def _block(summary: Summary, in_full: bool) -> str:
     state = paint(one_line(standing(summary)), tone_of(summary.state))
-    lines = printable(summary.detail).splitlines()
+    lines = printable(summary.detail).splitlines() + _finding_lines(summary.open_findings)
     for number, question in enumerate(summary.questions, 1):
         lines += question_lines(question, f"{number}. ")
     if in_full:
@@ -77,6 +80,12 @@ def _block(summary: Summary, in_full: bool) -> str:
         lines.append(f"Or:   {other_way}")
     head = f"{one_line(f'#{summary.id} {summary.title}')}  {state}"
     return "\n".join([head, *(f"  {line}" for line in lines)])
+
+
+def _finding_lines(findings: Sequence[str]) -> list[str]:
+    lines = [paint(one_line(finding), "doubtful") for finding in findings[:_MOST_FINDINGS]]
+    more = len(findings) - len(lines)
+    return [*lines, f"And {more} more in the report."] if more else lines
 
 
 def question_lines(question: Mapping[str, Any], lead: str = "") -> list[str]:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
+from earnest.core.agent_findings import reports_of_tree
 from earnest.core.agent_results import Report
 from earnest.core.readiness import reviews_of_tree
 from earnest.core.state import State
-from earnest.reports.issue.agents import reports_of_tree
 from earnest.text.markdown_escaping import code_span, escape_inline
 
 _MOST_FILES = 15

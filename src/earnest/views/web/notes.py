@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from earnest.core import evidence as kinds
+from earnest.core.agent_findings import AgentFinding, agent_findings
 from earnest.core.citations import FileIndex
 from earnest.core.criterion_status import criterion_statuses
 from earnest.core.evidence import Observation, Severity
 from earnest.core.finding_titles import title_of
 from earnest.core.record import digest
 from earnest.core.state import State
-from earnest.reports.issue.agents import AgentFinding, agent_findings
 from earnest.reports.places import is_worth_a_look, ranked
 from earnest.views.table import Tone
 from earnest.views.web.locate import likeliest_file, line_of
