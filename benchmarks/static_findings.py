@@ -19,7 +19,6 @@ from earnest.core import evidence as kinds
 from earnest.core.evidence import Observation
 from earnest.evidence.change import change_between
 from earnest.evidence.changed_files import changed_files
-from earnest.evidence.checkout import Snapshot
 from earnest.evidence.special_cases.search import SpecialCaseSearch
 from earnest.evidence.suppressions import suppressions
 from earnest.evidence.test_edits.edited_tests import EditedTests
@@ -27,6 +26,7 @@ from earnest.evidence.test_edits.findings import TestEditFindings
 from earnest.evidence.test_files import TestFileClassifier
 from earnest.evidence.unchanged_tests import tests_mentioning
 from earnest.git.cli import Git
+from earnest.git.standalone import Snapshot
 
 
 @click.command(help=__doc__)
