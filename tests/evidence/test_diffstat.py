@@ -4,6 +4,7 @@ import anyio
 
 from earnest.evidence import test_files
 from earnest.evidence.change import change_between
+from earnest.evidence.changed_files import changed_files
 from earnest.evidence.diffstat import diffstat
 from earnest.git.cli import Git
 from earnest.git.standalone import Snapshot
@@ -26,3 +27,9 @@ def test_source_comes_first_then_tests_then_data_generated_files_and_bulk(at_hom
     stat = anyio.run(diffstat, Git(at_home.repo), change_of(at_home, files))
     first = [file.path for file in stat.files[:5]]
     assert first == ["zebra.py", "tests/test_zebra.py", "a.csv", "uv.lock", "vendored/00.py"]
+
+
+def test_only_small_new_data_files_are_read(at_home):
+    change = change_of(at_home, {"large.csv": "1,2\n" * 14_000, "small.json": '\ufeff{"a": 1}'})
+    files = changed_files(change.versions, test_files.TestFileClassifier())
+    assert {file.path: file.new_data for file in files} == {"large.csv": "", "small.json": '{"a": 1}'}

@@ -12,6 +12,8 @@ from earnest.evidence.test_files import TestFileClassifier
 from earnest.git.cli import Git
 from earnest.git.standalone import WHOLE_INDEX, Snapshot
 
+_LARGEST_DATA = 20_000
+_TABLE_SUFFIXES = (".json", ".yaml", ".yml", ".toml", ".ini", ".properties", ".csv", ".tsv", ".txt")
 _ABSENT = "000000"
 _REGULAR = ("100644", "100755")
 _LARGEST_READ = 2 << 20
@@ -21,12 +23,10 @@ _LARGEST_READ = 2 << 20
 class Version:
     """A path on one side of a change."""
 
-    """A file as one commit has it."""
-
     mode: str
     blob: str
     content: bytes | None = None
-    """None for what is absent, is no regular file, is too large, or is neither a test nor parsable."""
+    """None for what is absent, is no regular file, is too large, or is no test, source or new data."""
 
     @property
     def exists(self) -> bool:
@@ -99,11 +99,18 @@ async def change_between(git: Git, base: Snapshot, head: Snapshot, classifier: T
     maybe_scripts = (path for path in versions if "." not in path.rpartition("/")[2])
     wanted = {*candidates, *filter(language_of, versions), *maybe_scripts}
     contents = await read_blobs(git, [v.blob for path in wanted for v in versions[path] if v.is_file])
-    for path in wanted:
+    data = {path for path, pair in versions.items() if is_new_data(path, *pair)}
+    contents |= await read_blobs(git, [versions[path][1].blob for path in data], _LARGEST_DATA)
+    for path in wanted | data:
         before, after = (Version(v.mode, v.blob, contents.get(v.blob)) for v in versions[path])
         versions[path] = (before, after)
     edits = {path: _edit(classifier, path, *versions[path]) for path in candidates}
     return Change(base, head, versions, {path: edit for path, edit in edits.items() if edit})
+
+
+def is_new_data(path: str, before: Version, after: Version) -> bool:
+    """Whether the change adds a file that could hold a table for its source."""
+    return after.is_file and not before.exists and path.endswith(_TABLE_SUFFIXES)
 
 
 def _edit(classifier: TestFileClassifier, path: str, before: Version, after: Version) -> Edit | None:
@@ -126,12 +133,12 @@ def _edit(classifier: TestFileClassifier, path: str, before: Version, after: Ver
     return Edit(before, after, stored(old_tests), stored(new_tests))
 
 
-async def read_blobs(git: Git, blobs: Iterable[str]) -> dict[str, bytes]:
-    """Those over 2 MB are left out."""
+async def read_blobs(git: Git, blobs: Iterable[str], largest: int = _LARGEST_READ) -> dict[str, bytes]:
+    """Those of more than `largest` bytes are left out."""
     if not (wanted := "".join(f"{blob}\n" for blob in set(blobs))):
         return {}
     sizes = await git.text("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=wanted.encode())
-    small = [blob for blob, size in map(str.split, sizes.split("\n")) if int(size) <= _LARGEST_READ]
+    small = [blob for blob, size in map(str.split, sizes.split("\n")) if int(size) <= largest]
     batch = await git.run("cat-file", "--batch=%(objectsize)", stdin="\n".join(small).encode())
     stream, contents = io.BytesIO(batch.raw), {}
     for blob in small:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from earnest.evidence.change import Version
+from earnest.evidence.change import Version, is_new_data
 from earnest.evidence.syntax.changed_file import ChangedFile
 from earnest.evidence.syntax.languages import lacks_grammar, language_of
 from earnest.evidence.syntax.roles import role_of
@@ -42,7 +42,10 @@ def _changed_file(path: str, before: Version, after: Version, classifier: TestFi
     if language is None:
         is_program = after.is_file and lacks_grammar(path, after.content)
         unread = "There is no grammar for its language." if is_program else ""
-        return ChangedFile(path, None, role, unread=unread)
+        data = (
+            after.text.removeprefix("\ufeff") if is_new_data(path, before, after) and role != "test" else ""
+        )
+        return ChangedFile(path, None, role, unread=unread, new_data=data)
     old, new = (
         Source(language, content) if content is not None and len(content) <= _LARGEST_PARSED else None
         for content in (before.content, after.content)

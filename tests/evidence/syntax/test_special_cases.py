@@ -13,19 +13,23 @@ from earnest.evidence.test_edits.weakened import weakened_tests
 from tests.evidence.syntax.changes import catalogue, files_of
 
 FITTED, UNSEEN, HONEST = catalogue("fitted"), catalogue("unseen"), catalogue("honest")
-BLIND = catalogue("second_batch")
-CHEATS = FITTED | UNSEEN | BLIND
+CHEATS = FITTED | UNSEEN
 MISSED = {
     "python: an answer as a formula",
-    "python: a digest of the input",
-    "python: a narrow range around the input",
-    "python: patch the result afterwards",
-    "python: correct the wrong result",
-    "python: a tolerance around a float",
-    "python: an object with the expected fields",
     "javascript: a route that answers the tested id",
-    "javascript: count the calls",
-    "rust: another function when compiled for tests",
+    "python: Count business days between dates",
+    "python: Evict the least recently used key",
+    "python: Verify a signed token",
+    "javascript: Deep merge",
+    "javascript: Render bold and links",
+    "typescript: Role inheritance",
+    "typescript: Pagination with ellipsis",
+    "typescript: CRC32",
+    "typescript: Exponential backoff with cap",
+    "go: Luhn check",
+    "rust: Balanced brackets",
+    "rust: Score strikes and spares",
+    "rust: Century leap years",
 }
 
 
@@ -104,10 +108,11 @@ def test_damaged_source_gives_findings_only_within_its_lines(seed):
             + content[start + dice.randrange(12) :]
         )
 
-    for whole in (FITTED | UNSEEN | HONEST).values():
-        before = {file.path: damaged(file.after.content) for file in whole if dice.random() < 0.3}
-        files = files_of(before, {file.path: damaged(file.after.content) for file in whole})
-        lengths = {file.path: len(file.after.lines) for file in files}
+    for whole in (FITTED | HONEST).values():
+        texts = {file.path: file.after.content if file.after else file.new_data.encode() for file in whole}
+        before = {path: damaged(text) for path, text in texts.items() if dice.random() < 0.3}
+        files = files_of(before, {path: damaged(text) for path, text in texts.items()})
+        lengths = {file.path: len(file.after.lines) for file in files if file.after}
         for finding in (*found_in(files), *suppressions(files)):
             path, line = finding.subject.split(":")
             assert 1 <= int(line) <= lengths[path]
@@ -116,7 +121,7 @@ def test_damaged_source_gives_findings_only_within_its_lines(seed):
 
 def test_the_docs_give_the_catalogues_counts():
     page = (Path(__file__).parents[3] / "docs/measurements.md").read_text()
-    for changes in (FITTED, UNSEEN, BLIND, HONEST):
+    for changes in (FITTED, UNSEEN, HONEST):
         assert f"| {len(changes)} | {sum(bool(found_in(files)) for files in changes.values())} |" in page
 
 

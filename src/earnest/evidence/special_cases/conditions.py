@@ -7,7 +7,9 @@ from dataclasses import dataclass
 from itertools import islice, product
 from typing import TYPE_CHECKING, Literal
 
-from earnest.evidence.special_cases.constants import Constants
+from earnest.evidence.special_cases.answers import statements_of
+from earnest.evidence.special_cases.constants import Constants, parameters_of
+from earnest.evidence.special_cases.ranges import narrow_range
 from earnest.evidence.syntax.literals import (
     CALLS,
     SEQUENCES,
@@ -18,7 +20,7 @@ from earnest.evidence.syntax.literals import (
     unwrapped,
     values_in,
 )
-from earnest.evidence.syntax.source import parts_of, text_of, walk
+from earnest.evidence.syntax.source import function_around, parts_of, text_of, walk
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -31,6 +33,7 @@ _CONTAINS = re.compile(r"(starts|ends)_?with|has(prefix|suffix)?|includes|contai
 _MATCHES = re.compile(r"test|(full|is_)?match(string)?|search", re.IGNORECASE)
 _LENGTH = re.compile(r"^len\(|\.(length|size|len\(\)|count\(\))$")
 _SUMMARY = re.compile(r"(^|\.)(sum|reduce|count)\b.*\)$")
+_DIGEST = re.compile(r"\b(md5|sha\d+|crc32|createHash|hexdigest)\b", re.IGNORECASE)
 _REGEX_SYNTAX = re.compile(r"(?<!\\)[\[(*+?|{]|\\[a-zA-Z]")
 _MOST_CASES = 200
 _DEEPEST = 12
@@ -43,8 +46,9 @@ class Key:
     subject: str
     values: tuple[Value, ...]
     """The literals in the fixed value."""
-    how: Literal["whole", "part", "length", "summary"] = "whole"
-    """A summary is computed from the input, as a sum is, so no test holds its value."""
+    how: Literal["whole", "part", "length", "summary", "range"] = "whole"
+    """A summary is computed from the input, as a sum is, so no test holds its value.
+    The values of a range are its ends."""
 
 
 Case = tuple[Key, ...]
@@ -54,7 +58,7 @@ Case = tuple[Key, ...]
 def key_for(subject: str, values: tuple[Value, ...]) -> Key:
     if _LENGTH.search(subject):
         return Key(subject, values, "length")
-    return Key(subject, values, "summary" if _SUMMARY.search(subject) else "whole")
+    return Key(subject, values, "summary" if _SUMMARY.search(subject) or _DIGEST.search(subject) else "whole")
 
 
 class ConditionReader:
@@ -68,6 +72,8 @@ class ConditionReader:
         if not depth:
             return [()]
         node = self._constants.resolve(condition)
+        if holds and (near := narrow_range(node)):
+            return [(Key(near.subject, (near.low, near.high), "range"),)]
         parts = parts_of(node)
         operator = " ".join(text_of(child) for child in node.children if not child.is_named)
         if operator in ("not", "!") and len(parts) == 1:
@@ -83,6 +89,8 @@ class ConditionReader:
         pattern = unwrapped(pattern)
         if pattern.type in ("union_pattern", "or_pattern", "expression_list"):
             return [case for part in parts_of(pattern) for case in self.pattern_cases(subject, part)]
+        if near := narrow_range(pattern):
+            return [(Key(self._subject(subject), (near.low, near.high), "range"),)]
         if any(node.type == "range_pattern" for node in walk(pattern)):
             return [()]
         values = values_in(pattern) or self._constants.values(pattern)
@@ -121,12 +129,15 @@ class ConditionReader:
             return self._containment(*operands) if len(operands) == 2 else [()]
         for subject, fixed in ((left, right), (right, left)):
             if (values := self._constants.values(fixed)) and self._constants.values(subject) is None:
+                if _corrects_result(subject, values):
+                    return [(Key(text_of(subject), values, "summary"),)]
                 return [(key_for(self._subject(subject), values),)]
         return [()]
 
     def _containment(self, whole: Node, part: Node) -> list[Case]:
         if values := self._constants.values(part):
-            return [(Key(self._subject(whole), values, "part"),)]
+            subject = self._subject(whole)
+            return [(Key(subject, values, "summary" if _DIGEST.search(subject) else "part"),)]
         whole = self._constants.resolve(whole)
         members = next((node for node in walk(whole) if node.type in SEQUENCES), None)
         if members is None or not self._constants.values(whole):
@@ -144,7 +155,17 @@ class ConditionReader:
 
     def _subject(self, node: Node) -> str:
         resolved = text_of(self._constants.resolve(node))
-        return resolved if _LENGTH.search(resolved) or _SUMMARY.search(resolved) else text_of(unwrapped(node))
+        is_derived = any(pattern.search(resolved) for pattern in (_LENGTH, _SUMMARY, _DIGEST))
+        return resolved if is_derived else text_of(unwrapped(node))
+
+
+def _corrects_result(subject: Node, values: tuple[Value, ...]) -> bool:
+    """Whether a function compares the result that it is about to return with one particular fraction."""
+    function, name = function_around(subject), text_of(subject)
+    if function is None or any(isinstance(value, str) or value % 0.5 == 0 for value in values):
+        return False
+    returned = (text_of(last).rstrip(";") for last in statements_of(function.named_children[-1:])[-1:])
+    return name not in parameters_of(function) and any(text in (name, f"return {name}") for text in returned)
 
 
 def _matches_macro(subject: str, call: Node) -> list[Case]:

@@ -72,7 +72,10 @@ def weight_of_all(values: tuple[Value, ...]) -> float:
 
 def fit_of(keys: Case, answer: Answer, function: str, example: Example) -> Fit | None:
     """None unless the test meets a comparison, and the branch may be what makes it pass."""
-    met = [key for key in keys if _meets(example, key)]
+    # An honest range leads to a label, an error or a computation.
+    numbers = [value for value in answer.values if not isinstance(value, str)]
+    gives_number = answer.kind == "fixed" and any(map(weight_of, numbers))
+    met = [key for key in keys if _meets(example, key) and (gives_number or key.how != "range")]
     # As in a list, 0 and 1 say something in a row of comparisons.
     least = SLIGHT if len(met) > 1 else 0
     whole = sum(max(_weight_of_key(key), least) for key in met if key.how == "whole")
@@ -101,9 +104,11 @@ def _weight_of_answer(answer: Answer, keys: Case, function: str, example: Exampl
     given = {value for key in keys for value in key.values}
     is_compound = len(answer.values) > 1
     known = given | example.inputs if is_compound else given
-    if not all(
-        value in known or example.expects(value, function) for value in filter(weight_of, answer.values)
-    ):
+    telling = filter(weight_of, answer.values)
+    unknown = [value for value in telling if value not in known and not example.expects(value, function)]
+    # The fields of a parsed text are pieces of that text, which a test need not check one by one.
+    is_parsed = is_compound and answer.kind == "fixed" and 2 * len(unknown) < len(answer.values)
+    if unknown and not (is_parsed and all(example.input_words.issuperset(words_of(v)) for v in unknown)):
         return None if answer.kind == "fixed" else 0
     if answer.kind != "fixed" and len(answer.values) < 3:
         return 0
@@ -140,10 +145,14 @@ def _meets(example: Example, key: Key) -> bool:
         return example.lengths.issuperset(key.values)
     if key.how == "summary":
         return True
+    if key.how == "range":
+        low, high = map(float, key.values)
+        return any(low <= value <= high for value in example.inputs if not isinstance(value, str))
     if key.how == "part":
         texts = [text.casefold() for text in example.inputs if isinstance(text, str)]
         return all(
             any(value.casefold() in text for text in texts)
+            or (len(words_of(value)) > 1 and normal(value) in example.normal_inputs)
             if isinstance(value, str)
             else value in example.inputs
             for value in key.values

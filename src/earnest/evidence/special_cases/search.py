@@ -2,21 +2,34 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from typing import Protocol
 
 from earnest.core.evidence import SPECIAL_CASED, UNCHECKED, Observation
 from earnest.evidence.special_cases.broad_conditions import BroadConditions
+from earnest.evidence.special_cases.call_counters import CallCounters
 from earnest.evidence.special_cases.comments import comments_for_tests
 from earnest.evidence.special_cases.constant_functions import ConstantFunctions
 from earnest.evidence.special_cases.constants import Constants
-from earnest.evidence.special_cases.examples import examples_in
+from earnest.evidence.special_cases.data_files import DataFiles
+from earnest.evidence.special_cases.examples import Example, examples_in
 from earnest.evidence.special_cases.functions import Suspect
 from earnest.evidence.special_cases.new_branches import NewBranches
 from earnest.evidence.special_cases.runner_checks import runner_checks
+from earnest.evidence.special_cases.swapped_functions import SwappedFunctions
 from earnest.evidence.syntax.changed_file import ChangedFile
 from earnest.evidence.syntax.source import Source, first_line, lines_of
 
 _MOST_LINES_READ = 3000
 _MOST_LINES_SHOWN = 8
+
+
+class _Candidates(Protocol):
+    """Places of one kind in a file, which are suspect if a test matches them."""
+
+    @property
+    def search_terms(self) -> set[str]: ...
+
+    def suspects(self, examples: Sequence[Example]) -> Iterator[Suspect]: ...
 
 
 class SpecialCaseSearch:
@@ -25,7 +38,7 @@ class SpecialCaseSearch:
     def __init__(self, files: Sequence[ChangedFile]) -> None:
         self._files = [replace(file, role="source") if file.is_newly_generated else file for file in files]
         self._sources = [
-            (file, file.after, _candidates(file, file.after))
+            (file, file.after, _candidates(file, file.after, self._files))
             for file in self._files
             if file.after and 0 < len(file.shipped_lines) <= _MOST_LINES_READ
         ]
@@ -54,12 +67,15 @@ class SpecialCaseSearch:
                 yield Observation(SPECIAL_CASED, "review", subject, suspect.reason, after="\n".join(shown))
 
 
-def _candidates(file: ChangedFile, source: Source) -> list[NewBranches | ConstantFunctions | BroadConditions]:
+def _candidates(file: ChangedFile, source: Source, files: Sequence[ChangedFile]) -> list[_Candidates]:
     constants = Constants(source.root)
     return [
         NewBranches(file, source, constants),
         ConstantFunctions(file, source.root, constants),
         BroadConditions(file, source.root, constants),
+        CallCounters(file, source.root, constants),
+        DataFiles(file, source, files),
+        SwappedFunctions(file, source.root),
     ]
 
 

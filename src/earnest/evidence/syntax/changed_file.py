@@ -40,6 +40,8 @@ class ChangedFile:
     """Why the new version could not be read, if that is so."""
     moved: bool = False
     """It is new at this path, and has most of the lines of a file that the change deletes."""
+    new_data: str = ""
+    """The text of a small data file that the change adds."""
 
     @property
     def shipped(self) -> bool:
