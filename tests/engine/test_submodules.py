@@ -45,6 +45,15 @@ def test_an_edit_in_a_submodule_is_kept_and_needs_review(project, library, then)
     assert project.git("diff", "--name-only", "main", issue["head"]) == "greeting.txt"
 
 
+def test_a_filter_that_an_agent_sets_in_a_submodule_is_not_run(project, library):
+    ran = project.root / "ran"
+    setting = f"git config filter.x.clean 'touch {ran}; cat' && mkdir .git/info"
+    attribute = "echo '* filter=x' > .git/info/attributes && touch -t 200001010000 rate.txt"
+    project.script({"exec": [{**GOOD, "sh": f"cd lib && {setting} && {attribute}"}]})
+    issue = project.run()
+    assert (ran.exists(), issue["reason"]) == (False, "NOT_DELIVERED")
+
+
 def test_a_move_to_a_published_commit_is_delivered(project, library):
     newer = project.commit({"rate.txt": "25\n"}, cwd=library)
     project.git("-C", "lib", "fetch", "-q")

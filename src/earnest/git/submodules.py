@@ -160,6 +160,9 @@ class Submodules:
             await git.attempt(*WHOLE_INDEX, "update-index", "-q", "--refresh", env=place)
         differing = await git.run(*WHOLE_INDEX, "ls-files", "-moz", "--exclude-standard", env=place)
         changes = [self._stamp(folder / name) for name in differing.paths]
+        # `git add` looks into a submodule, and would run a filter of the agent's outside the sandbox.
+        filters = await git.attempt("config", "--show-scope", "--get-regexp", r"^filter\.", env=own)
+        changes += [line for line in filters.text.split("\n") if line.startswith(("local", "worktree"))]
         for inner in await submodules_in(git, place) if (folder / ".gitmodules").exists() else ():
             changes += nested.changes if (nested := await self._content(f"{path}/{inner}")) else ()
         return _Content(head, changes)
