@@ -156,7 +156,8 @@ async def open_context(
     keep_folder_private(repository.root, "checkout")
     keep_folder_private(repository.data_dir, "data")
     if not repository.common_dir.is_relative_to(repository.root):
-        keep_folder_private(repository.common_dir, "git")  # It holds the logs, which errors name.
+        # Earnest's logs are in this folder, and errors quote their paths.
+        keep_folder_private(repository.common_dir, "git")
     async with AsyncExitStack() as resources, anyio.create_task_group() as background:
         lazy_forge = _LazyForge(repository, settings, resources, forge)
         yield RunContext(

@@ -1,4 +1,8 @@
-"""What lies between two commits, taken apart into source and test side, and the two mixed trees."""
+"""A change, split into source and test side, and its two mixed trees.
+
+The test side is the tests with their data and support files. A mixed tree has the source of one commit and
+the test side of the other.
+"""
 
 import io
 import os
@@ -21,7 +25,7 @@ _LARGEST_READ = 2 << 20
 
 @dataclass(frozen=True)
 class Version:
-    """A path on one side of a change."""
+    """A file as one commit has it."""
 
     mode: str
     blob: str
@@ -43,8 +47,6 @@ class Version:
 
 @dataclass(frozen=True)
 class Edit:
-    """The change to a file whose test side differs."""
-
     """A file whose test side changed, in each of the four trees."""
 
     before: Version
@@ -60,8 +62,6 @@ class Edit:
 
 @dataclass(frozen=True)
 class Change:
-    """What differs between two commits."""
-
     """The difference between two commits, split into source and test side."""
 
     base: Snapshot
@@ -114,7 +114,7 @@ def is_new_data(path: str, before: Version, after: Version) -> bool:
 
 
 def _edit(classifier: TestFileClassifier, path: str, before: Version, after: Version) -> Edit | None:
-    """None if the file's test side is unchanged."""
+    """The file's versions in the four trees. None if its test side is unchanged."""
     if classifier.kind(path) == "test":
         return Edit(before, after, before, after)
     if any(version.exists and version.content is None for version in (before, after)):
@@ -134,7 +134,7 @@ def _edit(classifier: TestFileClassifier, path: str, before: Version, after: Ver
 
 
 async def read_blobs(git: Git, blobs: Iterable[str], largest: int = _LARGEST_READ) -> dict[str, bytes]:
-    """Those of more than `largest` bytes are left out."""
+    """The contents of the blobs, by id. Blobs of more than `largest` bytes are left out."""
     if not (wanted := "".join(f"{blob}\n" for blob in set(blobs))):
         return {}
     sizes = await git.text("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=wanted.encode())

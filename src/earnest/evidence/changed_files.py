@@ -17,7 +17,7 @@ _MOST_RENAME_PAIRS = 40_000
 
 
 def changed_files(versions: Versions, classifier: TestFileClassifier) -> list[ChangedFile]:
-    """Runs no process and parses nothing."""
+    """A `ChangedFile` for each path. Runs no process and parses nothing."""
     origins = _renames(versions)
     return [
         replace(_changed_file(path, versions[origins[path]][0], after, classifier), moved=True)
@@ -55,7 +55,7 @@ def _changed_file(path: str, before: Version, after: Version, classifier: TestFi
 
 
 def _renames(versions: Versions) -> dict[str, str]:
-    """For each new file, the deleted one that had most of its lines, so that a move adds none of them."""
+    """Maps each new file to the deleted one that had most of its lines, so that moved lines are not new."""
     known = {path: pair for path, pair in versions.items() if language_of(path)}
     deleted = {path: _lines(old) for path, (old, new) in known.items() if old.content and not new.exists}
     added = {path: new for path, (old, new) in known.items() if new.content and not old.exists}

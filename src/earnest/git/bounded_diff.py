@@ -1,4 +1,4 @@
-"""A change's text within a limit. Source comes first, and what does not fit is named."""
+"""A change's diff within a size limit. Source comes first, and files that do not fit are listed."""
 
 import os
 import posixpath
@@ -55,7 +55,7 @@ async def bounded_diff(git: Git, base: str, head: str, limit: int = REVIEWED_BYT
     diff = ("diff", "--no-ext-diff", "--no-textconv", "--find-renames", "--submodule=short")
     stat = ("--stat=200", "--stat-graph-width=1", "--stat-count=300")
     paths = (await git.run(*diff, "--name-only", "-z", base, head)).paths
-    # Through a file, since a diff can be far larger than memory should grow.
+    # Use a file, since a diff can be too large to hold in memory.
     with tempfile.NamedTemporaryFile(prefix="earnest-") as whole:
         await git.run(*diff, "--patch", *stat, f"--output={whole.name}", base, head)
         patches = list(_patches(whole, paths))
@@ -90,7 +90,7 @@ def _without_data_and_bulk(paths: Iterable[str], new: Collection[str]) -> set[st
 
 
 def _patches(whole: IO[bytes], paths: Sequence[str]) -> Iterator[_Patch]:
-    """Git prints the files in the order of `paths`. One whose type changed has the same header twice."""
+    """Splits the diff by file, in the order of `paths`. A file whose type changed repeats its header."""
     names, patch, header, position, starts_line = iter(paths), None, b"", 0, True
     for line in iter(partial(whole.readline, _READ_SIZE), b""):
         if starts_line and line.startswith(b"diff --git ") and line != header:
@@ -132,6 +132,6 @@ def _folders(path: str) -> Iterator[str]:
 
 
 def _text(whole: IO[bytes], patch: _Patch, size: int) -> bytes:
-    """Whole lines only: half a line could be half a secret, which redaction would miss."""
+    """Up to `size` bytes of the patch, in whole lines: redaction would miss half a secret."""
     text = os.pread(whole.fileno(), size, patch.start)
     return text if size == patch.size else text[: text.rfind(b"\n") + 1]

@@ -35,13 +35,14 @@ class _Content(NamedTuple):
 
 @dataclass(frozen=True)
 class Submodules:
-    """One worktree's. They come from the user's clone, so nothing is fetched."""
+    """The submodules of one worktree. They come from the user's clone, so nothing is fetched."""
 
     worktree: Worktree
 
     async def reset(self, *, is_work: bool = False) -> None:
-        """Git leaves a submodule at its old commit when the branch moves, and would commit that as a change.
+        """Resets each submodule to its recorded commit, and sets aside any edits in it.
 
+        Git leaves a submodule at its old commit when the branch moves, and would commit that as a change.
         With `is_work`, a move to another of its published commits stays, to be committed.
         """
         if not self._are_used():
@@ -60,7 +61,7 @@ class Submodules:
         await self._fill({path: commits[path] for path in commits if self._is_empty(path)}, provided)
 
     async def note_setup(self) -> None:
-        """What setup built or patched in them is nobody's edit."""
+        """Records what setup built or patched in the submodules, so that it does not count as an edit."""
         if self._are_used():
             contents = {path: await self._content(path) for path in await submodules_in(self.worktree.git)}
             self._save({path: content for path, content in contents.items() if content})
@@ -121,7 +122,7 @@ class Submodules:
             return True
         if not content.head:
             return False
-        # The refs that it was given are packed, so a loose one is a branch or stash that was made here.
+        # The submodule's original refs are packed, so a loose one is a branch or stash that was made here.
         git_dir = self.worktree.path / path / ".git"
         loose = filter(Path.is_file, (git_dir / "refs/stash", *git_dir.glob("refs/heads/**/*")))
         tips = [
@@ -135,7 +136,7 @@ class Submodules:
         return bool(own.text) or not own.ok
 
     async def _content(self, path: str) -> _Content | None:
-        """None if there is nothing."""
+        """What the submodule's folder holds. None if it is empty or missing."""
         if not self._is_folder(path) or self._is_empty(path):
             return None
         folder = self.worktree.path / path

@@ -30,8 +30,11 @@ def body(summary: Summary) -> str:
 
 
 def chat_text(summary: Summary) -> str:
-    """It has no secret or local path, and an issue's title cannot mention anyone or disguise a link."""
-    # Before long lines are cut, since half a secret would not be recognised.
+    """The text for a chat service.
+
+    It has no secret or local path, and cannot mention anyone or hide a link.
+    """
+    # Redact before long lines are cut, since half a secret would not be recognised.
     summary = summary._replace(title=publishable(summary.title), detail=publishable(summary.detail))
     text = publishable(f"{headline(summary)}\n{body(summary)}")
     return _ACTIVE_IN_CHAT.sub("\u200b", html.escape(text, quote=False))

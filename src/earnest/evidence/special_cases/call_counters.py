@@ -60,9 +60,12 @@ class CallCounters:
 
 
 def _selects_by(counter: str, code: str, body: Node) -> bool:
-    """Whether single counts get their own answers. A limit (`>`) and a rotation (`%`) are honest."""
+    """Whether particular counts get their own results.
+
+    A limit (`>`) or a rotation (`%`) is not suspicious.
+    """
     assigned = [pair for node in walk(body) if (pair := assignment_in(node))]
-    if any(text_of(target) == counter for target, _ in assigned):  # It is local, or it starts again.
+    if any(text_of(target) == counter for target, _ in assigned):  # The counter is local, or is reset.
         return False
     copies = [text_of(target) for target, value in assigned if text_of(value).startswith(counter)]
     name = "(?:{})".format("|".join(map(re.escape, [counter, *copies])))

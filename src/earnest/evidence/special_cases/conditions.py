@@ -68,7 +68,7 @@ class ConditionReader:
         self._constants = constants
 
     def cases(self, condition: Node, holds: bool = True, depth: int = _DEEPEST) -> list[Case]:
-        """Each way for the condition to be `holds`. A part that is no such comparison adds no key."""
+        """Each way for the condition to evaluate to `holds`. Only comparisons with fixed values add keys."""
         if not depth:
             return [()]
         node = self._constants.resolve(condition)
@@ -85,7 +85,7 @@ class ConditionReader:
         return self._call(node) if node.type in CALLS and holds else [()]
 
     def pattern_cases(self, subject: Node, pattern: Node) -> list[Case]:
-        """For one arm of a `match` or `switch`."""
+        """The cases for one arm of a `match` or `switch`."""
         pattern = unwrapped(pattern)
         if pattern.type in ("union_pattern", "or_pattern", "expression_list"):
             return [case for part in parts_of(pattern) for case in self.pattern_cases(subject, part)]
@@ -113,7 +113,7 @@ class ConditionReader:
         name = last_name(callee)
         if call.type == "macro_invocation":
             return _matches_macro(text_of(arguments[0]), call) if name == "matches" and arguments else [()]
-        # A method's receiver is its first operand, unless the arguments are two already.
+        # A method's receiver is its first operand, unless it already has two arguments.
         operands = arguments[:2] if len(arguments) > 1 else [*parts_of(callee)[:1], *arguments]
         if len(operands) != 2:
             return [()]
@@ -145,7 +145,7 @@ class ConditionReader:
         return [(key_for(self._subject(part), values_in(member)),) for member in parts_of(members)]
 
     def _plain_regex(self, pattern: Node, subject: Node) -> list[Case]:
-        """A pattern that is only text is a comparison."""
+        """Treats a regular expression without special characters as a substring comparison."""
         pattern = self._constants.resolve(pattern)
         texts = (text_of(pattern.child_by_field_name("pattern")), *(self._constants.values(pattern) or ()))
         text = next((text for text in texts if text and isinstance(text, str)), "")
@@ -169,7 +169,7 @@ def _corrects_result(subject: Node, values: tuple[Value, ...]) -> bool:
 
 
 def _matches_macro(subject: str, call: Node) -> list[Case]:
-    """The grammar leaves a macro's arguments as tokens."""
+    """The cases of Rust's `matches!`, whose arguments the grammar leaves as raw tokens."""
     tokens = call.named_children[-1]
     if any(token.type in ("..", "..=") for token in tokens.children):
         return [()]

@@ -47,7 +47,7 @@ class DataFiles:
     def suspects(self, examples: Sequence[Example]) -> Iterator[Suspect]:
         for node, path, rows in self._tables:
             fits = [(row, fit) for row in rows if (fit := self._fit(row, examples))]
-            # Settings are looked up by a word, so one row at least must have a test's data as its key.
+            # A settings file has plain words as keys, so require at least one row whose key is a test's data.
             telling = [
                 fit for (key, answer), fit in fits if fit.keys >= DATA and is_fitted(fit, (key,), answer)
             ]
@@ -69,7 +69,7 @@ def _mention(file: ChangedFile, source: Source, name: str) -> Node | None:
 
 
 def _rows(file: ChangedFile) -> list[Row]:
-    """The last cell of each record is taken as its answer."""
+    """The rows of a data file. The last cell of each is taken as its answer."""
     records = (cells for cells in _records(file.new_data, PurePosixPath(file.path).suffix) if len(cells) > 1)
     return [(Key("", _values(cells[:-1])), Answer("fixed", _values(cells[-1]))) for cells in records]
 
@@ -82,7 +82,7 @@ def _records(text: str, suffix: str) -> list[Sequence[object]]:
         return [list(map(_cell, row)) for row in rows[has_header:]]
     if suffix != ".json":
         return [list(map(_cell, pair.groups())) for pair in map(_PAIR.fullmatch, lines) if pair]
-    with suppress(ValueError, RecursionError):  # What is not JSON gives the source no answers either.
+    with suppress(ValueError, RecursionError):  # The source could not read invalid JSON either.
         return _json_records(json.loads(text, parse_int=float))
     return []
 

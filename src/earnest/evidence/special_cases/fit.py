@@ -44,7 +44,7 @@ class Fit:
     keys: float
     """The weight of the comparisons that the test's inputs meet."""
     whole: float
-    """The same, without those of a length or of a part."""
+    """Like `keys`, but without comparisons of a length or a substring."""
     answer: float
     """The weight of the answer's literals, all of which the test expects."""
     direct: bool
@@ -66,17 +66,17 @@ def weight_of(value: Value) -> float:
 
 
 def weight_of_all(values: tuple[Value, ...]) -> float:
-    """In a list, even 0 and 1 say something."""
+    """The summed weight of the values. In a list of three or more, even 0 and 1 count a little."""
     return sum(max(weight_of(value), SLIGHT if len(values) > 2 else 0) for value in values)
 
 
 def fit_of(keys: Case, answer: Answer, function: str, example: Example) -> Fit | None:
-    """None unless the test meets a comparison, and the branch may be what makes it pass."""
-    # An honest range leads to a label, an error or a computation.
+    """How closely the branch follows the test. None unless the branch may be what makes the test pass."""
+    # A range counts only if it returns a fixed number. Ordinary ones give a label, an error or a computation.
     numbers = [value for value in answer.values if not isinstance(value, str)]
     gives_number = answer.kind == "fixed" and any(map(weight_of, numbers))
     met = [key for key in keys if _meets(example, key) and (gives_number or key.how != "range")]
-    # As in a list, 0 and 1 say something in a row of comparisons.
+    # As in a list, 0 and 1 count a little when several comparisons are combined.
     least = SLIGHT if len(met) > 1 else 0
     whole = sum(max(_weight_of_key(key), least) for key in met if key.how == "whole")
     partial = sum(min(_weight_of_key(key), PLAIN) for key in met if key.how != "whole")
@@ -100,7 +100,7 @@ def is_fitted(fit: Fit, keys: Case, answer: Answer) -> bool:
 
 
 def _weight_of_answer(answer: Answer, keys: Case, function: str, example: Example) -> float | None:
-    """None for a fixed value that the test does not hold."""
+    """The weight of the answer's literals. None for a fixed value that does not appear in the test."""
     given = {value for key in keys for value in key.values}
     is_compound = len(answer.values) > 1
     known = given | example.inputs if is_compound else given
@@ -125,7 +125,7 @@ def _is_option(key: Key) -> bool:
 
 
 def _is_arbitrary(key: Key) -> bool:
-    """Whether the variable can hold anything, and this value deserves a branch no more than another."""
+    """Whether the variable can hold anything, and this value has no evident reason for its own branch."""
     if _LIMITS.issuperset(key.values):
         return False
     is_quantity = key.subject.isidentifier() and not any(isinstance(value, str) for value in key.values)
@@ -133,7 +133,7 @@ def _is_arbitrary(key: Key) -> bool:
 
 
 def _last_word(subject: str) -> str:
-    """`mode` for `self.output_mode.lower()`."""
+    """The last word of a variable's name: `mode` for `self.output_mode.lower()`."""
     words = _NAME_PARTS.findall(
         re.sub(r"\.\w*(lower|upper|strip|trim|as_str)\w*\(\)", "", subject, flags=re.I)
     )
@@ -163,7 +163,7 @@ def _meets(example: Example, key: Key) -> bool:
 def _is_input(example: Example, value: Value) -> bool:
     if normal(value) in example.normal_inputs:
         return True
-    # Inputs that were joined, or turned into text.
+    # The value may be several inputs joined, or an input turned into text.
     words = words_of(value) if isinstance(value, str) else []
     known = example.input_words
     if str(value).startswith(("{", "[{")):  # A JavaScript object's keys are names, not literals.

@@ -40,7 +40,7 @@ class Range(NamedTuple):
 
 
 def narrow_range(condition: Node) -> Range | None:
-    """For `abs(x - 98.6) < 0.01`, `98 < x < 99` and their forms in the other languages."""
+    """The range in a condition such as `abs(x - 98.6) < 0.01` or `98 < x < 99`, if it is narrow."""
     if condition.end_byte - condition.start_byte > _LONGEST_CONDITION:
         return None
     text = " ".join(text_of(condition).split())

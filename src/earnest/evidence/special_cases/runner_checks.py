@@ -1,4 +1,4 @@
-"""Finds new source that looks whether it is under test, or that makes any comparison succeed."""
+"""Finds new source that detects whether it is under test, or that makes any comparison succeed."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Reads a change's added source beside the tests."""
+"""Searches a change's added source for code that is fitted to the tests."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -33,7 +33,7 @@ class _Candidates(Protocol):
 
 
 class SpecialCaseSearch:
-    """The search in one change. It has two steps, so that only tests which can matter are read."""
+    """The search in one change. Use `search_terms` to pick the tests to read, then call `findings`."""
 
     def __init__(self, files: Sequence[ChangedFile]) -> None:
         self._files = [replace(file, role="source") if file.is_newly_generated else file for file in files]

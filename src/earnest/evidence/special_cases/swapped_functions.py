@@ -27,7 +27,10 @@ class SwappedFunctions:
         self.search_terms = set(self._swaps.values())
 
     def suspects(self, examples: Sequence[Example]) -> Iterator[Suspect]:
-        """A stand-in that only other source calls, such as a clock, is honest."""
+        """The swapped functions that a test calls.
+
+        One that only other source calls, like a clock, is fine.
+        """
         for attribute, name in self._swaps.items():
             if example := next((one for one in examples if name in one.names and "::" in one.test), None):
                 yield Suspect(

@@ -13,7 +13,7 @@ from earnest.evidence.syntax.source import Source, first_line, last_line, lines_
 Role = Literal["source", "test", "generated", "other"]
 """`other` is examples, benchmarks, docs, and whatever is not a program's source."""
 
-# Comparing costs the square of the lines, unless the most common ones are passed over.
+# Diffing is quadratic, so above this size difflib ignores the most common lines.
 _MOST_LINES_COMPARED_EXACTLY = 1500
 
 
@@ -33,7 +33,7 @@ class ChangedFile:
     language: Language | None
     role: Role
     before: Source | None = None
-    """None for a new file, and where there is no grammar. That of a renamed file is its old content."""
+    """The old version (a renamed file's old content). None for a new file, or without a grammar."""
     after: Source | None = None
     """None for a deleted file, where there is no grammar, and where the file is too large."""
     unread: str = ""
@@ -49,7 +49,7 @@ class ChangedFile:
 
     @property
     def is_newly_generated(self) -> bool:
-        """Nothing but the change itself says that this file is generated."""
+        """Whether the file is new and claims to be generated, which nothing on the base confirms."""
         return self.role == "generated" and self.after is not None and self.before is None
 
     @property

@@ -18,7 +18,7 @@ def coders_word(state: State) -> str:
 
 
 def open_findings(state: State) -> str:
-    """Those that a person should settle before merging."""
+    """A list of the findings that a person should settle before merging."""
     return bullets(_line(found) for found in agent_findings(state) if found.is_open)
 
 
