@@ -1,6 +1,5 @@
 """Agents see submodules and encrypted files, and no edit to one is lost in silence."""
 
-import shutil
 from pathlib import Path
 
 import pytest
@@ -54,6 +53,18 @@ def test_a_filter_that_an_agent_sets_in_a_submodule_is_not_run(project, library)
     assert (ran.exists(), issue["reason"]) == (False, "NOT_DELIVERED")
 
 
+def test_a_filter_that_setup_sets_in_a_submodule_is_not_run(project, library):
+    ran = project.root / "ran"
+    setting = f"git config filter.x.clean 'touch {ran}; cat' && mkdir -p .git/info"
+    attribute = "echo '* filter=x' > .git/info/attributes && touch -t 200001010000 rate.txt"
+    settings = (project.repo / "earnest.toml").read_text()
+    project.commit(
+        {"earnest.toml": f'{settings}\n[workspace]\nsetup = "cd lib && {setting} && {attribute}"\n'}
+    )
+    assert project.run()["state"] in ("ready", "needs_review")
+    assert not ran.exists()
+
+
 def test_a_move_to_a_published_commit_is_delivered(project, library):
     newer = project.commit({"rate.txt": "25\n"}, cwd=library)
     project.git("-C", "lib", "fetch", "-q")
@@ -92,10 +103,10 @@ def test_clean_keeps_a_stash_or_branch_that_was_made_in_a_submodule(project, lib
 
 
 @pytest.mark.programs
-@pytest.mark.skipif(not shutil.which("git-crypt"), reason="needs git-crypt")
 def test_an_edit_to_an_encrypted_file_is_committed_encrypted(project):
     project.env["PATH"] += f":{tools.bubblewrap()}"
     project.configure(run={"sandbox": "required"}, sandbox={"writable": [str(project.root)]})
+    project.env["PATH"] += f":{tools.git_crypt()}"
     project.git("crypt", "init")
     project.commit({".gitattributes": "vault filter=git-crypt diff=git-crypt\n", "vault": "plain\n"})
     key = project.repo / ".git/git-crypt/keys/default"

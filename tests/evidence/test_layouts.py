@@ -1,7 +1,6 @@
 """Check trees have what the user's checkout has: remotes, filters, links and sibling folders."""
 
 import os
-import shutil
 
 import pytest
 
@@ -76,8 +75,8 @@ def test_remotes_are_read_from_a_file_that_a_person_edited():
 
 
 @pytest.mark.programs
-@pytest.mark.skipif(not shutil.which("git-crypt"), reason="needs git-crypt")
 def test_encrypted_files_are_plain_and_unchanged_but_their_key_is_hidden(at_home, sandbox):
+    at_home.env["PATH"] = os.environ["PATH"] = f"{os.environ['PATH']}:{tools.git_crypt()}"
     at_home.git("crypt", "init")
     at_home.commit({".gitattributes": "vault filter=git-crypt diff=git-crypt\n", "vault": "plain\n"})
     key = at_home.repo / ".git/git-crypt/keys/default"

@@ -41,6 +41,29 @@ def pypi(*packages):
     return _installed(packages, commands)
 
 
+def debian(package, *other_names):
+    """The program of that name on the machine's PATH, from Debian's package if it is not there yet."""
+    path, names = _MACHINE_ENVIRONMENT.get("PATH"), (package, *other_names)
+    ROOT.mkdir(parents=True, exist_ok=True)
+    # Looked for under the lock, since it is on the PATH before its installation has ended.
+    with (ROOT / "apt.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if program := next(filter(None, (shutil.which(name, path=path) for name in names)), None):
+            return program
+        if os.geteuid() != 0:
+            unavailable(f"{package} is not on the PATH, and only root can install Debian's")
+        apt = ["env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-q", "-o", "DPkg::Lock::Timeout=300"]
+        _install([*apt, "update"], [package])
+        _install([*apt, "install", "-y", "--no-install-recommends", package], [package])
+    return shutil.which(package, path=path)
+
+
+def git_crypt():
+    """A folder that holds only `git-crypt`."""
+    program = debian("git-crypt")
+    return _installed([program], lambda to: [["mkdir", to], ["ln", "-s", program, to]])
+
+
 def bubblewrap():
     """The folder that holds `bwrap`."""
     if sys.platform != "linux":

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # An agent can write a submodule's configuration, which must not make our git fetch anything.
 _OFFLINE = {"GIT_ALLOW_PROTOCOL": "none"}
+_OWN_SCOPES = ("local\t", "worktree\t")
 
 
 class _Content(NamedTuple):
@@ -31,6 +32,11 @@ class _Content(NamedTuple):
     """Empty if it has files but is no checkout."""
     changes: list[str]
     """Each file that differs from `head`, with its size and time."""
+
+
+def _without_filters(content: _Content) -> _Content:
+    """A filter stays an edit even if setup set it, since setup runs code that an agent can change."""
+    return content._replace(changes=[line for line in content.changes if not line.startswith(_OWN_SCOPES)])
 
 
 @dataclass(frozen=True)
@@ -64,7 +70,7 @@ class Submodules:
         """Records what setup built or patched in the submodules, so that it does not count as an edit."""
         if self._are_used():
             contents = {path: await self._content(path) for path in await submodules_in(self.worktree.git)}
-            self._save({path: content for path, content in contents.items() if content})
+            self._save({path: _without_filters(content) for path, content in contents.items() if content})
 
     async def edited(self) -> list[str]:
         commits = await submodules_in(self.worktree.git) if self._are_used() else {}
@@ -163,7 +169,7 @@ class Submodules:
         changes = [self._stamp(folder / name) for name in differing.paths]
         # `git add` looks into a submodule, and would run a filter of the agent's outside the sandbox.
         filters = await git.attempt("config", "--show-scope", "--get-regexp", r"^filter\.", env=own)
-        changes += [line for line in filters.text.split("\n") if line.startswith(("local", "worktree"))]
+        changes += [line for line in filters.text.split("\n") if line.startswith(_OWN_SCOPES)]
         for inner in await submodules_in(git, place) if (folder / ".gitmodules").exists() else ():
             changes += nested.changes if (nested := await self._content(f"{path}/{inner}")) else ()
         return _Content(head, changes)
