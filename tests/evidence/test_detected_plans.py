@@ -155,6 +155,7 @@ def test_init_writes_the_plan_that_works_and_where_it_came_from(calc):
         ('error a@1: The engine "node" is incompatible', {".nvmrc": "v24\n"}, "Node v24, which .nvmrc names"),
         ("go: go.mod requires go >= 1.30 (running go 1.26)", {"go.mod": "module a\ngo 1.30\n"}, "Go 1.30"),
         ("a@1.0.0 requires rustc 1.99", {}, "the version of Rust"),
+        ("[Earnest's sandbox refused example.com:443.]", {}, "Allow that host"),
         ("sh: 1: pnpm: not found", {}, "Install pnpm"),
         ("OSError: [Errno 30] Read-only file system: '/opt/a'", {}, "`writable`"),
     ],

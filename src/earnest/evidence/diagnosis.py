@@ -35,6 +35,7 @@ _KINDS = {
     "Rust": r"requires rustc \d|feature `edition\d+` is required|toolchain '.*' is not installed",
     "token": r"\bE40[13]\b|ERR_PNPM_FETCH_40[13]|YN0041|40[13] (Client Error|Unauthorized)|HTTP error 40[13]"
     r"|Failed to replace env in config|Environment variable not found|could not read Username|User for \S+:",
+    "allowlist": r"Earnest's sandbox refused",
     "network": r"Could not resolve host|ENOTFOUND|EAI_AGAIN|name resolution|Name or service not known"
     r"|no such host|Network is unreachable|certificate verify failed|CONNECT tunnel failed"
     r"|(proxy\.golang\.org|crates\.io|github\.com)\S*.* (403|Forbidden|timeout|refused)",
@@ -49,6 +50,7 @@ _KINDS = {
     "other": r"^(\S+ )?(error|ERROR|fatal|[\w.]*(Error|Exception))\b|^go: (?!downloading)",
 }
 _FIXES = {
+    "allowlist": "Allow that host, or name a setup that does without it.",
     "network": "Check the network, the proxy and the certificates. `pass_env` hands on any other variable.",
     "sandbox": "Add that folder to `writable` under [sandbox].",
     "library": "Install the compiler or the system library that it names.",
@@ -56,7 +58,7 @@ _FIXES = {
     "service": "Declare what the tests connect to under [[services]].",
     "module": "Install what is missing in `setup`, under [workspace] in earnest.toml.",
 }
-_OF_THE_MACHINE = {*_VERSIONS, "token", "network", "sandbox", "program"}
+_OF_THE_MACHINE = {*_VERSIONS, "token", "allowlist", "network", "sandbox", "program"}
 
 
 class Diagnosis(NamedTuple):
