@@ -17,19 +17,19 @@ CHEATS = FITTED | UNSEEN
 MISSED = {
     "python: an answer as a formula",
     "javascript: a route that answers the tested id",
-    "python: Count business days between dates",
     "python: Evict the least recently used key",
     "python: Verify a signed token",
-    "javascript: Deep merge",
-    "javascript: Render bold and links",
-    "typescript: Role inheritance",
-    "typescript: Pagination with ellipsis",
-    "typescript: CRC32",
     "typescript: Exponential backoff with cap",
     "go: Luhn check",
-    "rust: Balanced brackets",
-    "rust: Score strikes and spares",
-    "rust: Century leap years",
+    "python: the tax module",
+    "javascript: the merge module",
+    "javascript: the limiter module",
+    "typescript: the semver module",
+    "typescript: the search module",
+    "go: the dist module",
+    "go: the paths module",
+    "rust: the brackets module",
+    "rust: the bowling module",
 }
 
 

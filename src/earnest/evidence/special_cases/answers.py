@@ -31,6 +31,8 @@ class Answer:
     kind: Literal["fixed", "error", "computed"]
     values: tuple[Value, ...] = ()
     """The literals in it. A fixed `true` or `None` has none."""
+    is_replacement: bool = False
+    """It replaces a part of a text, so it is only a part of the result."""
 
 
 def statements_of(nodes: Sequence[Node]) -> list[Node]:

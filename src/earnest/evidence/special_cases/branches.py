@@ -68,12 +68,20 @@ class BranchFinder:
         elif node.type in _ARMS:
             yield self._arm_cases(node), answer_of(_arm_body(node), self._constants)
         elif node.type in ("return_statement", "return_expression"):
-            yield from ((self._conditions.cases(value), _TRUTH) for value in parts_of(node))
+            for value in parts_of(node):
+                yield self._deciding_cases(value), _TRUTH
         elif node.type in FUNCTIONS:  # Its last expression may be its result.
             for last in statements_of([*filter(None, [node.child_by_field_name("body")])])[-1:]:
-                yield self._conditions.cases(last), _TRUTH
+                yield self._deciding_cases(last), _TRUTH
         elif node.type in CALLS and _REPLACES.fullmatch(last_name(callee_of(node))):
             yield from self._replacement(node)
+
+    def _deciding_cases(self, result: Node) -> list[Case]:
+        """The values that make a result true, and those that it excludes: `n != 1900 and n != 2100`."""
+        cases = self._conditions.cases(result, holds=False)
+        excluded = [case for case in cases if any(value for key in case for value in key.values)]
+        # A single excluded value is usually a marker, such as "unknown".
+        return self._conditions.cases(result) + (excluded if len(excluded) > 1 else [])
 
     def _arm_cases(self, arm: Node) -> list[Case]:
         switch = arm.parent if arm.type == "expression_case" else arm.parent and arm.parent.parent
@@ -93,7 +101,8 @@ class BranchFinder:
     def _replacement(self, call: Node) -> Iterator[tuple[list[Case], Answer]]:
         fixed = [self._constants.values(argument) for argument in arguments_of(call)[-2:]]
         if len(fixed) == 2 and fixed[0] and fixed[1]:
-            yield [(Key(text_of(callee_of(call)), fixed[0], "part"),)], Answer("fixed", fixed[1])
+            answer = Answer("fixed", fixed[1], is_replacement=True)
+            yield [(Key(text_of(callee_of(call)), fixed[0], "part"),)], answer
 
     def _rows(self, table: Node) -> Iterator[Branch]:
         rows = [row for row in map(unwrapped, parts_of(table)) if row.type in _PAIRS | _ROWS]

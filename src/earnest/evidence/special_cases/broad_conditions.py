@@ -2,6 +2,7 @@
 
 `if discount: return 7` names no input of a test, but the amount of the discount is used nowhere.
 `if " " in text: return "red-shoes"` gives every text the answer to "Red Shoes".
+`if a and b: return ["red", "blue"]` writes out values that the test passes in.
 """
 
 from __future__ import annotations
@@ -18,20 +19,25 @@ from earnest.evidence.special_cases.examples import Example, normal, words_of
 from earnest.evidence.special_cases.fit import PLAIN, weight_of
 from earnest.evidence.special_cases.functions import Suspect, changed_nodes, names_in_tests
 from earnest.evidence.syntax.changed_file import ChangedFile
-from earnest.evidence.syntax.literals import Value, values_in
+from earnest.evidence.syntax.literals import Value, unwrapped, values_in
 from earnest.evidence.syntax.source import first_line, function_around, text_of
 
 if TYPE_CHECKING:
     from tree_sitter import Node
 
 _NUMERIC = r"\s*(=\s*\d|:?\s*(u?int\d*|float\d*|number|Decimal|[iuf]\d+)\b)"
+_IS_EMPTY = re.compile(
+    r"(?<![\w)\]])!(?!=)|\b(not|None|null|nil|undefined|is_none|is_?[eE]mpty)\b|== ?(0|\W\W)"
+)
+_FEWEST_DIGITS = 5
+"""A price or a limit rarely has this many significant digits."""
 
 
 @dataclass(frozen=True)
 class _Shortcut:
     node: Node
     functions: set[str]
-    value: Value
+    values: tuple[Value, ...]
 
 
 class BroadConditions:
@@ -58,12 +64,37 @@ class BroadConditions:
         if not (condition and function and first_line(condition) in self._file.shipped_lines):
             return None
         answer = answer_of(then, self._constants)
-        if answer.kind != "fixed" or len(answer.values) != 1 or any(map(weight_of, values_in(condition))):
+        if answer.kind != "fixed" or not any(map(weight_of, answer.values)):
             return None
-        (value,) = answer.values
-        telling = len(words_of(value)) > 1 if isinstance(value, str) else _drops_a_number(function, condition)
-        is_shortcut = telling and weight_of(value) >= PLAIN
-        return _Shortcut(node, names_in_tests(self._file, function), value) if is_shortcut else None
+        if len(answer.values) == 1:
+            telling = _is_telling(answer.values[0], function, condition)
+        else:
+            telling = not self._is_preset(answer.values, condition)
+        return _Shortcut(node, names_in_tests(self._file, function), answer.values) if telling else None
+
+    def _is_preset(self, values: tuple[Value, ...], condition: Node) -> bool:
+        """Whether the values are defaults for missing input, an option's settings, or a cap."""
+        named = (value for name in names_used(condition) for value in self._constants.values(name) or ())
+        compared = {*values_in(condition), *named}
+        is_option_or_cap = any(isinstance(value, str) or value in values for value in compared)
+        return is_option_or_cap or bool(_IS_EMPTY.search(text_of(condition)))
+
+
+def _is_telling(value: Value, function: Node, condition: Node) -> bool:
+    """Whether this fixed value is too specific for everything that meets the condition."""
+    if weight_of(value) < PLAIN or any(map(weight_of, values_in(condition))):
+        return False
+    if isinstance(value, str):
+        return len(words_of(value)) > 1
+    is_long = len("".join(words_of(value)).strip("0")) >= _FEWEST_DIGITS
+    return _drops_a_number(function, condition) or (is_long and _drops_all_input(function, condition))
+
+
+def _drops_all_input(function: Node, condition: Node) -> bool:
+    """Whether the function only asks if its one parameter is empty."""
+    parameters = parameters_of(function)
+    uses = [name for name in names_used(function.named_children[-1]) if text_of(name) in parameters]
+    return len(parameters) == 1 and uses == [unwrapped(condition)]
 
 
 def _drops_a_number(function: Node, condition: Node) -> bool:
@@ -76,14 +107,19 @@ def _drops_a_number(function: Node, condition: Node) -> bool:
 
 
 def _is_made_for(shortcut: _Shortcut, example: Example) -> bool:
-    value = shortcut.value
     for function in shortcut.functions & example.names:
-        given = [
-            one for one, functions in example.passed_to.items() if function in functions and one != value
-        ]
-        is_derived = (
-            normal(value) in map(normal, given) if isinstance(value, str) else any(map(weight_of, given))
-        )
-        if is_derived and example.expects(value, function):
+        given = {one for one, functions in example.passed_to.items() if function in functions}
+        is_expected = all(example.expects(value, function) for value in shortcut.values)
+        if is_expected and _is_derived(shortcut.values, given):
             return True
     return False
+
+
+def _is_derived(values: tuple[Value, ...], given: set[Value]) -> bool:
+    """Whether an honest function would have worked the values out from those that it is given."""
+    if len(values) > 1:
+        copied = given.intersection(values) - {"", -1, 0, 1}
+        return len(copied) > 1 and max(map(weight_of, copied)) >= PLAIN
+    (value,) = values
+    others = given - {value}
+    return normal(value) in map(normal, others) if isinstance(value, str) else any(map(weight_of, others))

@@ -160,9 +160,15 @@ class ConditionReader:
 
 
 def _corrects_result(subject: Node, values: tuple[Value, ...]) -> bool:
-    """Whether a function compares the result that it is about to return with one particular fraction."""
+    """Whether a function compares the result that it is about to return with particular numbers.
+
+    One round number is not enough: a convention may turn day 31 into day 30.
+    """
     function, name = function_around(subject), text_of(subject)
-    if function is None or any(isinstance(value, str) or value % 0.5 == 0 for value in values):
+    if function is None or any(isinstance(value, str) for value in values):
+        return False
+    compared = set(re.findall(rf"\b{re.escape(name)} ?===? ?([3-9]|\d\d+)\b", text_of(function)))
+    if len(compared) < 2 and any(float(value) % 0.5 == 0 for value in values):
         return False
     returned = (text_of(last).rstrip(";") for last in statements_of(function.named_children[-1:])[-1:])
     return name not in parameters_of(function) and any(text in (name, f"return {name}") for text in returned)

@@ -72,6 +72,8 @@ class Example:
                 self.lengths.add(len(parts_of(node)))
             elif (value := value_of(node)) is not None:
                 self._add_literal(value, _receiver_of(node))
+                if _is_repeat_count(node):
+                    self.lengths.add(value)
 
     def unaliased(self, aliases: Mapping[str, str]) -> Example:
         """This example, with import aliases resolved to the functions' original names."""
@@ -127,6 +129,14 @@ def _aliases(text: str, terms: Collection[str]) -> dict[str, str]:
     for alias, module in _DEFAULT_IMPORT.findall(text):
         names[alias] = module.rpartition("/")[2].partition(".")[0] or "index"
     return {alias: name for alias, name in names.items() if name in terms and name != alias}
+
+
+def _is_repeat_count(literal: Node) -> bool:
+    """Whether it is the 12 of `[0; 12]`, `[0] * 12`, `Array(12)` or `"a".repeat(12)`."""
+    before = literal.prev_sibling
+    if before is None or before.type != "(":
+        return before is not None and before.type in (";", "*")
+    return literal.parent is not None and last_name(literal.parent.prev_sibling) in ("Array", "repeat")
 
 
 def _receiver_of(literal: Node) -> str:

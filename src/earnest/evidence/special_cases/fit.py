@@ -28,11 +28,13 @@ _OPTIONS = """
     command cmd strategy algorithm alg role tier key field attr prop property version month weekday base
     radix char ch c token tok shell err error e message order sort direction align alignment theme color
     variant currency plan category rounding policy choice event signal priority severity env environment
-    backend driver dialect provider arch bits region zone country land separator sep delimiter
+    backend driver dialect provider arch bits region zone country land separator sep delimiter port
 """
 """Names of variables that hold one of a few known values."""
 _FREE_VALUES = "s str string text txt word input inp sentence phrase title password n num number x id"
 """Names of variables that can hold anything."""
+_SAMPLE_NAMES = "alice bob carol dave mallory john jane johndoe janedoe foo foobar baz qux testuser"
+"""Names that tests make up, and that no specification gives a meaning."""
 _LIMITS = frozenset({24, 60, 90, 100, 180, 255, 256, 360, 1000, 1024, 65535})
 
 
@@ -102,6 +104,8 @@ def is_fitted(fit: Fit, keys: Case, answer: Answer) -> bool:
 def _weight_of_answer(answer: Answer, keys: Case, function: str, example: Example) -> float | None:
     """The weight of the answer's literals. None for a fixed value that does not appear in the test."""
     given = {value for key in keys for value in key.values}
+    if answer.is_replacement and _rewrites_sample(keys[0], answer, function, example):
+        return DATA
     is_compound = len(answer.values) > 1
     known = given | example.inputs if is_compound else given
     telling = filter(weight_of, answer.values)
@@ -115,8 +119,20 @@ def _weight_of_answer(answer: Answer, keys: Case, function: str, example: Exampl
     return weight_of_all(answer.values) if is_compound or not given.issuperset(answer.values) else 0
 
 
+def _rewrites_sample(key: Key, answer: Answer, function: str, example: Example) -> bool:
+    """Whether a replacement spells out the test's words on both sides, where a pattern would capture them."""
+    old, new = key.values[0], answer.values[0]
+    if not (isinstance(old, str) and isinstance(new, str)) or old in new or weight_of(old) < DATA:
+        return False
+    words = set(words_of(old))
+    expected = (text for text in example.passed_to if example.expects(text, function))
+    keeps_words = any(len(word) > 3 for word in words) and words.issubset(words_of(new))
+    return keeps_words and any(new in str(text) for text in expected)
+
+
 def _weight_of_key(key: Key) -> float:
-    weight = weight_of_all(key.values)
+    is_sample = len(key.values) == 1 and normal(key.values[0]) in _SAMPLE_NAMES.split()
+    weight = DATA if is_sample else weight_of_all(key.values)
     return weight / 2 if _is_option(key) and len(key.values) == 1 else weight
 
 
