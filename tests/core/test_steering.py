@@ -1,4 +1,4 @@
-"""The core against arbitrary results, kills and words: no code before approval, and no request dropped."""
+"""The core against arbitrary results, kills and steering: no code before approval, and no request dropped."""
 
 import random
 from dataclasses import dataclass, field
@@ -81,7 +81,7 @@ def play(runs, seed, approve_plan):
     st.integers(),
     st.booleans(),
 )
-def test_any_history_of_words_keeps_to_them(runs, seed, approve_plan):
+def test_any_history_of_steering_is_obeyed(runs, seed, approve_plan):
     play(runs, seed, approve_plan)
 
 

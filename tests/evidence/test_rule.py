@@ -77,7 +77,9 @@ def test_a_file_that_did_not_load_counts_for_its_new_tests_only():
 
 
 def test_a_failing_test_that_is_rewritten_and_still_fails_needs_review():
-    assert evidence("f", "f", "f", "f", forms=lambda *_: TestDiff("a", "b", True)).verdict == "needs_review"
+    assert (
+        evidence("f", "f", "f", "f", test_diff=lambda *_: TestDiff("a", "b", True)).verdict == "needs_review"
+    )
 
 
 @pytest.mark.parametrize(
@@ -129,7 +131,7 @@ def test_the_old_rows_of_a_go_table_that_did_not_compile_are_not_fixed():
         return CheckOutcome(0, runner="go", tests=tests)
 
     base, head, broken = go("T", "T/old"), go("T", "T/old", "T/new"), CheckOutcome(1, "go", broken={"a": ""})
-    result = evidence(base, head, base, broken, forms=lambda *_: TestDiff("a", "b", True))
+    result = evidence(base, head, base, broken, test_diff=lambda *_: TestDiff("a", "b", True))
     assert result.fixed_tests == ("a/a_test.go::T", "a/a_test.go::T/new")
 
 
@@ -200,7 +202,7 @@ def test_tests_in_changed_source_are_said_to_have_no_old_form(file, doctest, not
 
 def test_the_record_stays_small_and_counts_what_it_leaves_out():
     result = evidence(
-        "p" * 5000, "p" * 5000, "f" * 5000, "f" * 5000, forms=lambda *_: TestDiff("a" * 9999, "b" * 9999)
+        "p" * 5000, "p" * 5000, "f" * 5000, "f" * 5000, test_diff=lambda *_: TestDiff("a" * 9999, "b" * 9999)
     )
     assert len(msgspec.json.encode(result)) < 150_000
     assert len(result.findings) + result.omitted["test_changed"] == 5000

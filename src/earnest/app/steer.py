@@ -8,7 +8,7 @@ import uuid
 from collections.abc import Awaitable, Callable
 
 from earnest.app.run import resume_jobs
-from earnest.core.events import Answered, Approved, Requested, Word
+from earnest.core.events import Answered, Approved, Requested, SteeringEvent
 from earnest.core.job import Job
 from earnest.core.state import State
 from earnest.core.summarize import summarize
@@ -137,9 +137,9 @@ async def _idle_state(runner: Runner, reference: str) -> State:
     return state
 
 
-async def _record(runner: Runner, state: State, word: Word) -> str:
+async def _record(runner: Runner, state: State, event: SteeringEvent) -> str:
     issue = state.job.issue.id
-    if not await runner.record(state, [word]):
+    if not await runner.record(state, [event]):
         raise EarnestError(
             f"Another process has just taken up issue {issue}, so nothing was recorded.",
             f"See `earnest status {issue}`, and try again.",

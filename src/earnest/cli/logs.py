@@ -13,7 +13,7 @@ from earnest.engine.lookup import known_summary
 from earnest.journal.agent_stream import StreamReader
 from earnest.journal.follow import follow
 from earnest.journal.journal import Journal
-from earnest.journal.log_files import LogFile, log_files, matching, none_such, read_log
+from earnest.journal.log_files import LogFile, log_files, matching, no_such_log, read_log
 from earnest.text.terminal import printable
 from earnest.views.events import public_event
 from earnest.views.summaries import NOTHING_YET
@@ -57,7 +57,7 @@ def command(
         files = log_files(journal, issue) if issue else []
         if kinds:
             if not (chosen := matching(files, kinds, phase)):
-                click.echo(none_such(files), err=True)
+                click.echo(no_such_log(files), err=True)
             _print_files(chosen[-(last or 0) :], as_json)
             return
         entries = journal.entries(issue, after=0 if issue else journal.last_seq() - _RECENT_EVENTS)

@@ -34,7 +34,7 @@ def run_until_signal(work: Callable[[], Awaitable[T]]) -> T:
                 async def listen() -> None:
                     received.append(await anext(signals))
                     working.cancel()
-                    await _heed_insistence(signals)
+                    await _interrupt_git_on_later_signals(signals)
 
                 tasks.start_soon(listen)
                 with working:
@@ -50,7 +50,7 @@ def run_until_signal(work: Callable[[], Awaitable[T]]) -> T:
     return results[0]
 
 
-async def _heed_insistence(signals: AsyncIterator[signal.Signals]) -> None:
+async def _interrupt_git_on_later_signals(signals: AsyncIterator[signal.Signals]) -> None:
     # A wrapper such as `uv run` may pass on a signal that we also got, so an early second one means nothing.
     with anyio.move_on_after(_SECONDS_TO_STOP):
         async for _ in signals:

@@ -251,7 +251,7 @@ class PlanEdited(_Event, frozen=True, tag="plan_edited"):
     """The criteria that the person added or reworded."""
 
 
-Word = Requested | Answered | Approved | PlanEdited
+SteeringEvent = Requested | Answered | Approved | PlanEdited
 """Input from outside that moves an issue on. Each has a key, so that it is handled only once."""
 
 
@@ -296,7 +296,7 @@ Event = (
     | Failed
     | Waited
     | Ended
-    | Word
+    | SteeringEvent
     | CommentsRead
     | MessageSent
     | MessageRelayed

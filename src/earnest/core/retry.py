@@ -64,7 +64,7 @@ def over_budget(spent: Usage, tokens: int | None, dollars: float | None, whose: 
 
 def is_due(state: State, now: float) -> bool:
     """Whether an idle issue should be resumed automatically."""
-    if state.ending is None or state.submission.overtaken:
+    if state.ending is None or state.submission.has_new_input:
         return not state.job.imported_from
     due_at = state.ending.resume_at
     return due_at is not None and due_at <= now and state.unattended.idle_resumes < MAX_IDLE_RESUMES

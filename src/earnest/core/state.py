@@ -55,7 +55,7 @@ class Submission(Struct):
     has_read_comments: bool = False
     """Comments were read, and nothing slow has run since."""
     ending: Ending | None = None
-    overtaken: bool = False
+    has_new_input: bool = False
     """A person has said something since that ending, and the issue has not gone on yet."""
 
 

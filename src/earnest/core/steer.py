@@ -93,7 +93,7 @@ def note_phase_done(state: State, phase: Phase) -> None:
 
 
 def note_ending(state: State, ending: Ending) -> None:
-    state.submission.overtaken = False
+    state.submission.has_new_input = False
     if ending.reason in WAITS_FOR_PERSON:
         state.progress.asked = ending.reason
     if ending.reason == AWAITING_APPROVAL:
@@ -153,5 +153,5 @@ def _count_round(state: State) -> None:
 
 
 def _go_on(state: State) -> None:
-    state.submission.overtaken = state.ending is not None
+    state.submission.has_new_input = state.ending is not None
     reopen(state)

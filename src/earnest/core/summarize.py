@@ -29,7 +29,7 @@ def summarize(state: State) -> Summary:
     under_way: IssueState = "queued" if step is None else "waiting" if wakes_at else "running"
     if state.submission.aborted and state.job.fleet:  # Local runs learn this from the issue's lock.
         under_way, wakes_at = "interrupted", None
-    if state.submission.overtaken:
+    if state.submission.has_new_input:
         ending, under_way = None, "interrupted"
     return Summary(
         id=issue.id,

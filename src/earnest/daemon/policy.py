@@ -5,7 +5,7 @@ import math
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal
 
-from earnest.core.events import Approved, DependenciesResolved, PlanEdited, Requested, Word
+from earnest.core.events import Approved, DependenciesResolved, PlanEdited, Requested, SteeringEvent
 from earnest.core.issue import Issue
 from earnest.core.job import PullRequest
 from earnest.core.publishing import chosen_base
@@ -18,7 +18,7 @@ from earnest.core.summary import ACTIVE, CLOSED, DELIVERED, SUCCESSFUL, WAITS_FO
 
 RETRY_PAUSES = (0, 600, 3600)
 """Seconds before each further try of a step that the forge or git failed."""
-_PASSING_FAILURES = ("forge", "git", "pr_creation", "push_rejected")
+_TEMPORARY_FAILURES = ("forge", "git", "pr_creation", "push_rejected")
 _ONLY_PLANNED = Ending("planned")
 """The ending of a run whose phases write nothing. A plan that waits for approval has a reason."""
 _SPEND_LIMITS = ("TOKEN_BUDGET", "COST_BUDGET")
@@ -30,7 +30,7 @@ class ForgeSnapshot(Record, frozen=True):
     labelled: bool = False
     issue: Issue | None = None
     """Its text, where that `awaits_start` and a writer approved it with the label."""
-    requests: tuple[Word, ...] = ()
+    requests: tuple[SteeringEvent, ...] = ()
     """What people have said, and what its pull request calls for. Some may have been handled."""
     pull_base: str | None = None
     placed: DependenciesResolved = DependenciesResolved()
@@ -46,7 +46,7 @@ class Start(Record, frozen=True):
 class Continue(Record, frozen=True):
     """Record these, and run it with the text that it had."""
 
-    requests: tuple[Word, ...] = ()
+    requests: tuple[SteeringEvent, ...] = ()
     new_base: str | None = None
 
 
@@ -125,7 +125,7 @@ def next_action(state: State | None, seen: ForgeSnapshot, max_rounds: int, now: 
 
 def _continues(state: State, ending: Ending, now: float) -> bool:
     """Whether it continues without a person by this time."""
-    if ending.state == "failed" and ending.reason in _PASSING_FAILURES:
+    if ending.state == "failed" and ending.reason in _TEMPORARY_FAILURES:
         tried = state.unattended.idle_resumes
         return tried < len(RETRY_PAUSES) and now >= state.updated_at + RETRY_PAUSES[tried]
     return is_due(state, now)
@@ -135,7 +135,7 @@ def _follow_up(state: State, ending: Ending, seen: ForgeSnapshot, max_rounds: in
     if new_base := chosen_base(state, seen.pull_base):
         return Continue(new_base=new_base)
     news = tuple(request for request in seen.requests if request.key not in state.request_keys)
-    only_approves = all(isinstance(word, Approved) for word in news)
+    only_approves = all(isinstance(event, Approved) for event in news)
     if news and (only_approves or state.unattended.rounds < max_rounds):
         return Continue(news)
     if _was_never_worked_on(state, ending) or _parents_moved(state, ending, seen.placed):
@@ -159,8 +159,8 @@ def unmet_ending(state: State, seen: ForgeSnapshot, move: Action | None) -> Endi
     """Work is no longer `ready` if a writer asks for a change, and no round is left to make it."""
     if not (state.ending and state.ending.state == "ready" and move == AskForPerson("rounds")):
         return None
-    asked = [word.text for word in seen.requests if isinstance(word, Requested) and word.is_criterion]
-    asked += [FOLLOW_THE_PLAN for word in seen.requests if isinstance(word, PlanEdited)]
+    asked = [event.text for event in seen.requests if isinstance(event, Requested) and event.is_criterion]
+    asked += [FOLLOW_THE_PLAN for event in seen.requests if isinstance(event, PlanEdited)]
     detail = f"The daemon has no round left for this request: {'; '.join(asked)[:500]}"
     return Ending("needs_review", "OPEN_REQUEST", detail) if asked else None
 

@@ -3,12 +3,12 @@
 import msgspec
 from msgspec.structs import replace
 
-from earnest.core.events import Requested, Word
+from earnest.core.events import Requested, SteeringEvent
 from earnest.core.issue import Issue
 from earnest.core.state import State
 from earnest.daemon.policy import ForgeSnapshot, watched_pull
 from earnest.engine.context import RunContext
-from earnest.engine.discussion import words_on_issue, words_on_pull
+from earnest.engine.discussion import events_on_issue, events_on_pull
 from earnest.engine.reconcile import shows_real_head
 from earnest.forges.forge import CiFailure, Forge, Pull
 from earnest.git.merge import merge_trees
@@ -23,7 +23,7 @@ def is_reworded(issue: Issue, state: State | None) -> bool:
 
 
 async def poll_forge(context: RunContext, state: State) -> ForgeSnapshot:
-    on_issue, seen = await words_on_issue(context, state), await _poll_pull(context, state)
+    on_issue, seen = await events_on_issue(context, state), await _poll_pull(context, state)
     return replace(seen, requests=(*on_issue, *seen.requests))
 
 
@@ -32,8 +32,8 @@ async def _poll_pull(context: RunContext, state: State) -> ForgeSnapshot:
     pull = await forge.pull(watched.number) if watched else None
     if pull is None or pull.state != "open" or not await shows_real_head(context, state, pull):
         return ForgeSnapshot()
-    requests: list[Word] = [_from_ci(failure) for failure in (await forge.ci(pull.head)).failures]
-    requests += words_on_pull(state, await forge.feedback(pull.number))
+    requests: list[SteeringEvent] = [_from_ci(failure) for failure in (await forge.ci(pull.head)).failures]
+    requests += events_on_pull(state, await forge.feedback(pull.number))
     # Keyed by the head alone: a conflict that was given up on is not paid for again when the base moves.
     conflict = Requested(f"conflict-{pull.head}", "conflict")
     if conflict.key not in state.request_keys and await _conflicts(context, forge, state, pull):

@@ -55,7 +55,7 @@ class Base:
     def with_rules(self, rules: CheckConfig) -> Base:
         return self._variants.setdefault(digest(rules), replace(self, rules=rules))
 
-    async def proven(self, notify: Callable[[str], None]) -> Base:
+    async def with_chosen_plan(self, notify: Callable[[str], None]) -> Base:
         """This base with the detected check plan that works here. Plans are tried once per repository."""
         if self.rules.candidates is None or self.rules.plan:
             return self
@@ -68,7 +68,7 @@ class Base:
                     self.repository,
                     self.launcher,
                     self.commit,
-                    trust_memory=True,
+                    reuse_last_choice=True,
                     announce=lambda what: notify(f"Checking {what}…"),
                 )
                 self._chosen.append(self.with_rules(rules))

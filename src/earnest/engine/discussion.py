@@ -1,32 +1,32 @@
 """Reads new comments on an issue and its pull request, from people with write access."""
 
-from earnest.core.events import Word
+from earnest.core.comment_events import events_of_comment, was_recorded, was_reworded
+from earnest.core.events import SteeringEvent
 from earnest.core.issue import Comment
 from earnest.core.issue_parser import states_criteria
 from earnest.core.state import State
-from earnest.core.words import was_reworded, was_taken_up, words_in
 from earnest.engine.context import RunContext
 from earnest.forges.forge import Feedback
 from earnest.reports.plan_comment import plan_edit
 from earnest.system.redaction import redact
 
 
-async def new_words(context: RunContext, state: State) -> list[Word]:
+async def new_comment_events(context: RunContext, state: State) -> list[SteeringEvent]:
     """The events for new comments on the issue, then for those on its pull request."""
-    words = await words_on_issue(context, state)
+    events = await events_on_issue(context, state)
     if state.branch.pr:
-        words += words_on_pull(state, await (await context.forge()).feedback(state.branch.pr.number))
-    return words
+        events += events_on_pull(state, await (await context.forge()).feedback(state.branch.pr.number))
+    return events
 
 
-async def words_on_issue(context: RunContext, state: State) -> list[Word]:
+async def events_on_issue(context: RunContext, state: State) -> list[SteeringEvent]:
     issue, posted = state.job.issue, state.conversation.posted
     if not state.job.steerable:
         return []
     background = state.conversation.background.copy()
 
     def is_new(id: str, comment: Comment) -> bool:
-        if was_taken_up(state, _on_issue(id)):
+        if was_recorded(state, _on_issue(id)):
             return was_reworded(state, _on_issue(id), comment.text)
         stored = Comment(comment.author, redact(comment.text))  # The journal keeps text redacted.
         background[stored] -= 1
@@ -34,16 +34,20 @@ async def words_on_issue(context: RunContext, state: State) -> list[Word]:
 
     found = await context.trackers.of(issue).discussion(issue.id, posted.comment if posted else None, is_new)
     edit = plan_edit(state, found.own) if found.own is not None else None
-    words = [word for id, each in found.comments.items() for word in words_in(state, _on_issue(id), each)]
-    return [edit, *words] if edit else words
+    events = [
+        event
+        for id, each in found.comments.items()
+        for event in events_of_comment(state, _on_issue(id), each)
+    ]
+    return [edit, *events] if edit else events
 
 
-def words_on_pull(state: State, feedback: list[Feedback]) -> list[Word]:
+def events_on_pull(state: State, feedback: list[Feedback]) -> list[SteeringEvent]:
     return [
-        word
+        event
         for each in feedback
-        if not was_taken_up(state, each.id) or was_reworded(state, each.id, each.text)
-        for word in words_in(state, each.id, Comment(each.author, each.text), _place(each))
+        if not was_recorded(state, each.id) or was_reworded(state, each.id, each.text)
+        for event in events_of_comment(state, each.id, Comment(each.author, each.text), _place(each))
     ]
 
 

@@ -16,7 +16,7 @@ async def require_push_access(context: RunContext, commit: str, *, fresh: bool =
     )
     if not fresh and record.is_file() and record.read_text() == address:
         return
-    tried = await remote.git.reach(
+    tried = await remote.git.attempt_remote(
         *("push", "--dry-run", "--force", "--no-follow-tags", "--", remote.name),
         f"{commit}:refs/heads/earnest-access-check",
     )

@@ -14,13 +14,13 @@ LOOK_EVERY = 0.25
 
 async def drive(context: RunContext, history: History) -> None:
     """Takes an issue to its ending, unless it is aborted. The caller holds its lock."""
-    turn = StepContext(context, history)
+    step_context = StepContext(context, history)
     async with anyio.create_task_group() as tasks:
         tasks.start_soon(_watch, history, tasks.cancel_scope)
         while not history.state.submission.aborted and (step := next_step(history.state)):
             try:
                 history.append(Started(step))
-                history.append(await perform(turn, step))
+                history.append(await perform(step_context, step))
             except EarnestError as unrecordable:
                 unrecordable.exit_code = 1  # 2 would say that nothing has changed.
                 raise

@@ -61,7 +61,7 @@ class Worktrees:
             await prepare_tree(worktree.path, base.rules, self.repository, self.launcher, log, beside)
         finally:
             with anyio.CancelScope(shield=True):
-                if ref := await worktree.overlook_leftovers(subject if keep_edits else None):
+                if ref := await worktree.clean_after_setup(subject if keep_edits else None):
                     self.notify(f"Tracked files changed during setup. Those changes are kept as {ref}.")
             worktree.preparing.unlink()
         await ignored.note_setup(but=by_others)

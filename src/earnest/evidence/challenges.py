@@ -5,9 +5,9 @@ from pathlib import PurePosixPath
 
 from earnest.core.challenge import Challenge, ChallengeResult
 from earnest.evidence.change import overlaid
-from earnest.evidence.check_run import Task, TreeRun
 from earnest.evidence.collectors.collection import Collection
 from earnest.evidence.rule.check_outcome import CaseResult
+from earnest.evidence.tree_run import Task, TreeRun
 
 _NOT_LOADED_IN_JUNIT = ("collection failure", "Test suite failed to run")
 _MOST_TESTS = 10

@@ -8,10 +8,10 @@ import msgspec
 
 from earnest.config.detect.plan import NotRun, Plan, Project, combined
 from earnest.core.record import Record, digest
-from earnest.evidence.cached_runs import CachedRuns
-from earnest.evidence.check_run import TreeRun
+from earnest.evidence.check_runner import CheckRunner
 from earnest.evidence.config import CheckConfig
 from earnest.evidence.diagnosis import cause_of
+from earnest.evidence.tree_run import TreeRun
 from earnest.git.merge import tree_of
 from earnest.git.repository import Repository
 from earnest.git.standalone import Snapshot
@@ -49,13 +49,13 @@ async def choose_plan(
     *,
     fresh: bool = False,
     since: float | None = None,
-    trust_memory: bool = False,
+    reuse_last_choice: bool = False,
     announce: Callable[[str], None] = lambda what: None,
 ) -> CheckConfig:
     """The configuration with the winning plans as its setup and checks.
 
-    The last winner is tried first. With `trust_memory` it is accepted without running. `fresh` and `since`
-    are as for `Verifier`.
+    The last winner is tried first. With `reuse_last_choice` it is accepted without running.
+    `fresh` and `since` are as for `Verifier`.
     """
     if config.candidates is None or config.plan is not None:
         return config
@@ -63,22 +63,22 @@ async def choose_plan(
 
     async def trial(plan: Plan) -> TreeRun:
         what = f"the base, with the commands from {plan.sources[plan.checks[0].name]}"
-        cached = CachedRuns(repository, config.with_plan(plan), launcher, fresh, announce, since)
-        return await cached.all_checks(what, snapshot)
+        runner = CheckRunner(repository, config.with_plan(plan), launcher, fresh, announce, since)
+        return await runner.all_checks(what, snapshot)
 
     async def still_works(plan: Plan) -> bool:
         return score(plan, await trial(plan)).works
 
     plans, not_run = [], list(config.candidates.not_run)
     for project in config.candidates.projects:
-        memory = repository.state_dir / "evidence" / "plans" / digest(project)
+        record = repository.state_dir / "evidence" / "plans" / digest(project)
         choice = Choice(0) if project.required and len(project.plans) == 1 else None
-        last = None if choice or fresh else _recall(memory, project)
-        if last and (trust_memory or not last.works or await still_works(project.plans[last.winner])):
+        last = None if choice or fresh else _read_choice(record, project)
+        if last and (reuse_last_choice or not last.works or await still_works(project.plans[last.winner])):
             choice = last
         if choice is None:
             choice = await _compare(project, trial)
-            _remember(memory, choice)
+            _write_choice(record, choice)
         if choice.works or project.required:
             plans.append(project.plans[choice.winner])
         not_run += choice.passed_over
@@ -110,14 +110,14 @@ async def _compare(project: Project, trial: Trial) -> Choice:
     return Choice(winner, tuple(losses[: 1 if is_left_out else winner]), best.works)
 
 
-def _recall(memory: Path, project: Project) -> Choice | None:
+def _read_choice(record: Path, project: Project) -> Choice | None:
     try:
-        choice = msgspec.json.decode(memory.read_bytes(), type=Choice)
+        choice = msgspec.json.decode(record.read_bytes(), type=Choice)
     except (FileNotFoundError, msgspec.DecodeError, UnicodeDecodeError):
         return None  # A damaged entry is a cache miss.
     is_settled = choice.works or not project.required
     return choice if is_settled and choice.winner in range(len(project.plans)) else None
 
 
-def _remember(memory: Path, choice: Choice) -> None:
-    write_atomically(memory, msgspec.json.encode(choice), durable=False)
+def _write_choice(record: Path, choice: Choice) -> None:
+    write_atomically(record, msgspec.json.encode(choice), durable=False)

@@ -76,7 +76,7 @@ class Siblings:
                 )
                 if found.ok:
                     git_dir, head = found.text.split("\n")
-                    await Clone(Path(git_dir), path).lend_history(Snapshot(head, head), place)
+                    await Clone(Path(git_dir), path).create_git_folder(Snapshot(head, head), place)
                     await Git(place).run("read-tree", head)
 
 

@@ -46,7 +46,7 @@ def is_whole(focus: Focus, seen: CheckOutcome) -> bool:
     answered = (
         test in seen.tests or seen.build_error(file) is not None for test, file in focus.tests.items()
     )
-    return all(answered) and not (seen.trouble or seen.oddly_red)
+    return all(answered) and not (seen.trouble or seen.has_unexplained_failure)
 
 
 def failed_alone(seen: CheckOutcome, mine: CheckOutcome) -> list[str]:

@@ -6,8 +6,8 @@ from pathlib import PurePosixPath
 
 from earnest.config.schema import Check
 from earnest.evidence.change import Change, Edit
-from earnest.evidence.check_run import Task, TreeRun
 from earnest.evidence.rule.check_outcome import CheckOutcome
+from earnest.evidence.tree_run import Task, TreeRun
 from earnest.git.cli import Git
 
 # Matches lines by which a test file can affect the tests of other files in the same process.

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from earnest.errors import EarnestError
-from earnest.evidence.check_run import TreeRun
 from earnest.evidence.diagnosis import diagnose
 from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.evidence.rule.failures import outside_advice
+from earnest.evidence.tree_run import TreeRun
 
 _CANNOT_JUDGE = "Earnest could not judge any change, so no code was written."
 _THEN = "`earnest doctor` tries the checks again."

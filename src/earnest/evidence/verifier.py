@@ -9,10 +9,9 @@ from earnest.core import evidence as kinds
 from earnest.core.challenge import Challenge, ChallengeResult
 from earnest.core.evidence import Baseline, CheckResult, Evidence, Observation, TestStatus
 from earnest.core.proof import TestHistory
-from earnest.evidence.cached_runs import CachedRuns
 from earnest.evidence.challenges import run_challenge
 from earnest.evidence.change import change_between
-from earnest.evidence.check_run import TreeRun
+from earnest.evidence.check_runner import CheckRunner
 from earnest.evidence.collectors import COLLECTORS, checks, mixed_trees, syntax
 from earnest.evidence.collectors.collection import Collection
 from earnest.evidence.config import CheckConfig
@@ -22,6 +21,7 @@ from earnest.evidence.rule.requirement import as_required
 from earnest.evidence.rule.test_history import history_of_tests
 from earnest.evidence.rule.verdict import judge
 from earnest.evidence.test_files import TestFileClassifier
+from earnest.evidence.tree_run import TreeRun
 from earnest.evidence.usable_base import require_usable
 from earnest.git.merge import combine, merge_trees, tree_of
 from earnest.git.refs import BaseBranch
@@ -54,7 +54,7 @@ class Verifier:
         """
         self._repository, self._config = repository, config
         self._classifier = TestFileClassifier([*config.check_scripts, *config.test_paths])
-        self._runs = CachedRuns(repository, config, launcher, fresh, announce, since, base_branch)
+        self._runs = CheckRunner(repository, config, launcher, fresh, announce, since, base_branch)
 
     async def verify(self, base: str, head: str, also_against: Evidence | None = None) -> Evidence:
         """Judges the change. The tests of the earlier commit in `also_against` count as old tests too."""

@@ -55,7 +55,7 @@ _POLL_SECONDS = 75
 """A live worker renews its poll every minute, but the server lists a dead one for five."""
 _IDENTITY = re.compile(r"(?P<name>.+) earnest/(?P<release>\S+) protocol/(?P<protocol>\d+)")
 _REFUSALS = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
-_PASSING = (
+_TEMPORARY = (
     *(RPCStatusCode.UNAVAILABLE, RPCStatusCode.DEADLINE_EXCEEDED, RPCStatusCode.CANCELLED),
     *(RPCStatusCode.RESOURCE_EXHAUSTED, RPCStatusCode.UNKNOWN, RPCStatusCode.INTERNAL),
     RPCStatusCode.FAILED_PRECONDITION,  # What a query gets while no worker polls.
@@ -173,7 +173,7 @@ class Fleet:
             ) from error
         except RPCError as error:
             cause = f"Temporal at {self.address} answered: {error.message.rstrip('.')}."
-            if error.status in _PASSING:
+            if error.status in _TEMPORARY:
                 raise EarnestError(
                     f"No answer came from Temporal at {self.address}, or from its workers ({error.message}).",
                     "Check that the server and at least one `earnest worker` are running.",

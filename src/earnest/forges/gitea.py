@@ -46,7 +46,7 @@ class _Event(Struct):
     body: str = ""
     label: Label | None = None
 
-    def touch(self) -> IssueEdit:
+    def edit(self) -> IssueEdit:
         return IssueEdit(person(self.user), self.created_at)
 
 
@@ -146,7 +146,7 @@ class Gitea(GitHubStyleForge):
         # can edit. The labelling counts as activity too, and may be stamped a second after its event.
         return IssueHistory(
             opened=IssueEdit(author, issue.created_at),
-            labelled=[(each.label.name, each.touch()) for each in added if each.label],
+            labelled=[(each.label.name, each.edit()) for each in added if each.label],
             edited=[IssueEdit(author, issue.updated_at - timedelta(seconds=1))],
         )
 

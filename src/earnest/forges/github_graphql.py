@@ -49,7 +49,7 @@ class _Event(Struct):
     by: User | None
     label: Label | None = None
 
-    def touch(self) -> IssueEdit:
+    def edit(self) -> IssueEdit:
         return IssueEdit(person(self.by), self.at)
 
 
@@ -92,9 +92,9 @@ class Graph:
         data = await self._ask(_HISTORY, _HistoryData, owner=owner, name=name, number=number)
         issue = data.repository.issue
         return IssueHistory(
-            opened=issue.touch(),
-            labelled=[(each.label.name, each.touch()) for each in issue.labellings.nodes if each.label],
-            edited=[each.touch() for each in (*issue.edits.nodes, *issue.renames.nodes)],
+            opened=issue.edit(),
+            labelled=[(each.label.name, each.edit()) for each in issue.labellings.nodes if each.label],
+            edited=[each.edit() for each in (*issue.edits.nodes, *issue.renames.nodes)],
         )
 
     async def set_draft(self, node_id: str, draft: bool) -> None:

@@ -109,7 +109,7 @@ class _LabelEvent(Struct):
     user: _User | None = None
     label: _Label | None = None
 
-    def touch(self) -> IssueEdit:
+    def edit(self) -> IssueEdit:
         return IssueEdit(_person(self.user), self.created_at)
 
 
@@ -222,7 +222,7 @@ class GitLab(HostedForge):
         edits = [each for each in notes if each.system and _EDIT_NOTE.match(each.body)]
         return IssueHistory(
             opened=IssueEdit(_person(issue.author), issue.created_at),
-            labelled=[(each.label.name, each.touch()) for each in added if each.label],
+            labelled=[(each.label.name, each.edit()) for each in added if each.label],
             edited=[IssueEdit(_person(each.author), each.updated_at) for each in edits],
         )
 

@@ -82,8 +82,8 @@ class IssueHistory:
 
     def labelling(self, label: str) -> IssueEdit:
         """Who last added the label, and when. A template's labels count as added by the issue's author."""
-        touches = [touch for name, touch in self.labelled if same_name(name, label)]
-        return max(touches, key=lambda touch: touch.at, default=self.opened)
+        labellings = [edit for name, edit in self.labelled if same_name(name, label)]
+        return max(labellings, key=lambda edit: edit.at, default=self.opened)
 
 
 @dataclass(frozen=True)

@@ -165,7 +165,7 @@ class Git:
     async def text(self, *args: str, stdin: bytes = b"", env: Variables = None) -> str:
         return (await self.run(*args, stdin=stdin, env=env)).text
 
-    async def reach(self, *args: str) -> Output:
+    async def attempt_remote(self, *args: str) -> Output:
         """`attempt` for a network command, which can be cancelled and has a timeout."""
         import anyio
 

@@ -50,7 +50,7 @@ class Remote(Record, frozen=True):
         """
         lease = f"--force-with-lease={_HEADS}{branch}:{expected or ''}"
         await self.upload_large_files(commit)
-        pushed = await self.git.reach(
+        pushed = await self.git.attempt_remote(
             "push", "--porcelain", "--no-follow-tags", lease, "--", self.name, f"{commit}:{_HEADS}{branch}"
         )
         if "stale info" in pushed.text:
@@ -72,7 +72,7 @@ class Remote(Record, frozen=True):
             await self.ask("lfs", "push", self.name, commit)
 
     async def ask(self, *args: str) -> str:
-        answer = await self.git.reach(*args)
+        answer = await self.git.attempt_remote(*args)
         if not answer.ok:
             raise EarnestError(f"git {args[0]} failed: {answer.error}", _CHECK_ACCESS, kind="git")
         return answer.text

@@ -44,7 +44,7 @@ class Clone:
 
         Returns the submodules that had to stay empty, because the user's clone lacks their commits.
         """
-        await self.lend_history(snapshot, folder, base)
+        await self.create_git_folder(snapshot, folder, base)
         index = folder / ".git/index"
         # Through the user's repository, whose filters (LFS, git-crypt) and partial clone then work as usual.
         place = _place(git_dir_with_keys(self.git_dir), folder) | {"GIT_INDEX_FILE": str(index)}
@@ -60,7 +60,9 @@ class Clone:
         (folder / CHECKED_OUT).touch()
         return missing
 
-    async def lend_history(self, snapshot: Snapshot, folder: Path, base: BaseBranch | None = None) -> None:
+    async def create_git_folder(
+        self, snapshot: Snapshot, folder: Path, base: BaseBranch | None = None
+    ) -> None:
         """Gives the folder the history, tags and remotes that tools ask for, in a git folder of its own."""
         own = folder / ".git"
         (own / "objects/info").mkdir(parents=True)

@@ -166,7 +166,7 @@ class Worktree:
                 return path
         return None
 
-    async def overlook_leftovers(self, keep_as: str | None) -> str | None:
+    async def clean_after_setup(self, keep_as: str | None) -> str | None:
         """Excludes the files that setup made, and undoes its changes to tracked files.
 
         A person may have edited files meanwhile, so what is undone is saved, as by `discard`.

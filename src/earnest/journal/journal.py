@@ -122,9 +122,9 @@ class History:
             assert seq
             self._state, self._seq = apply(self._state, stored, at), seq
             summary = summarize(self._state)
-            is_talk = isinstance(stored, MessageSent | MessageRelayed | MessageAnswered)
-            glance = msgspec.json.encode(summary._asdict()).decode()
-            db.execute(_SUMMARIZE, (self.issue, seq, summary.state, glance, is_talk))
+            is_message = isinstance(stored, MessageSent | MessageRelayed | MessageAnswered)
+            summary_json = msgspec.json.encode(summary._asdict()).decode()
+            db.execute(_SUMMARIZE, (self.issue, seq, summary.state, summary_json, is_message))
         entry = Entry(seq, self.issue, at, stored)
         self.journal.announce(entry, self._state)
         return entry

@@ -58,7 +58,7 @@ def matching(files: Sequence[LogFile], kinds: Collection[str], name: str | None)
     return [file for file in files if file.kind in kinds and name in (None, file.name)]
 
 
-def none_such(files: Sequence[LogFile]) -> EarnestError:
+def no_such_log(files: Sequence[LogFile]) -> EarnestError:
     there = ", ".join(dict.fromkeys(f"{file.kind} ({file.name})" for file in files))
     return EarnestError(
         "There is no such log. Only red checks keep their output, and old logs are removed.",

@@ -133,47 +133,47 @@ class _Activity:
 
 def stats(journal: Journal, since: float | None = None, label: str | None = None) -> Stats:
     """Of the issues that were worked on from `since` (epoch seconds), and of the calls from then on."""
-    stories = _activities(journal, since or 0, label)
-    summaries = [story.summary for story in stories]
-    work = [fact for story in stories for fact in story.work]
-    fixed = [story for story in stories if story.needed_fix]
+    activities = _activities(journal, since or 0, label)
+    summaries = [activity.summary for activity in activities]
+    work = [fact for activity in activities for fact in activity.work]
+    fixed = [activity for activity in activities if activity.needed_fix]
     return Stats(
-        outcomes=_outcomes(stories),
+        outcomes=_outcomes(activities),
         spending=_spending(work),
         states=_tally(summary.state for summary in summaries),
         failures=_tally(fact.failure.kind for fact in work if fact.failure),
         reasons=_tally(
             s.reason for s in summaries if s.reason and s.state in ("blocked", "halted", "failed")
         ),
-        by_phase=_by_call(stories, lambda fact: CHECKS if fact.event == "checked" else fact.phase),
-        by_executor=_by_call(stories, lambda fact: fact.executor),
-        by_label=_by_label(stories),
-        by_day=_by_day(stories),
+        by_phase=_by_call(activities, lambda fact: CHECKS if fact.event == "checked" else fact.phase),
+        by_executor=_by_call(activities, lambda fact: fact.executor),
+        by_label=_by_label(activities),
+        by_day=_by_day(activities),
         escalation=Escalation(
-            _outcomes([story for story in fixed if story.escalated]),
-            _outcomes([story for story in fixed if not story.escalated]),
+            _outcomes([activity for activity in fixed if activity.escalated]),
+            _outcomes([activity for activity in fixed if not activity.escalated]),
         ),
     )
 
 
 def _activities(journal: Journal, since: float, label: str | None) -> list[_Activity]:
     try:
-        stories = {
+        activities = {
             standing.id: _Activity(standing)
             for standing in _statuses(journal)
             if label is None or label.casefold() in map(str.casefold, standing.labels)
         }
         decode = msgspec.json.Decoder(_Fact).decode
         for issue, at, body in journal.database.rows(_FACTS):
-            if story := stories.get(issue):
+            if activity := activities.get(issue):
                 fact = decode(body)
                 fact.at = at
-                _add_event(story, fact, since)
+                _add_event(activity, fact, since)
     except msgspec.DecodeError as error:
         raise journal.database.damaged(error) from error
-    for story in stories.values():
-        story.worked_at = story.worked_at or story.summary.submitted_at
-    return [story for story in stories.values() if story.worked_at >= since]
+    for activity in activities.values():
+        activity.worked_at = activity.worked_at or activity.summary.submitted_at
+    return [activity for activity in activities.values() if activity.worked_at >= since]
 
 
 def _statuses(journal: Journal) -> Iterator[_Status]:
@@ -186,29 +186,29 @@ def _statuses(journal: Journal) -> Iterator[_Status]:
         yield standing
 
 
-def _add_event(story: _Activity, fact: _Fact, since: float) -> None:
+def _add_event(activity: _Activity, fact: _Fact, since: float) -> None:
     if fact.ending:
         # Running a finished issue again ends it again, which is no work.
-        story.worked_at = story.worked_at if story.has_ended else fact.at
-        story.has_ended = True
+        activity.worked_at = activity.worked_at if activity.has_ended else fact.at
+        activity.has_ended = True
         is_rejected = fact.ending.state == "blocked" and fact.ending.reason != "DEPENDENCY"
-        story.was_blocked |= is_rejected and not story.was_delivered
-        story.was_delivered |= fact.ending.state in _SUCCEEDED
+        activity.was_blocked |= is_rejected and not activity.was_delivered
+        activity.was_delivered |= fact.ending.state in _SUCCEEDED
     elif fact.escalated_from:
-        story.escalated = True
+        activity.escalated = True
     else:
-        story.worked_at = fact.at
-        story.needed_fix |= fact.phase == "loop" and not story.was_delivered
+        activity.worked_at = fact.at
+        activity.needed_fix |= fact.phase == "loop" and not activity.was_delivered
         if fact.at >= since:
-            story.work.append(fact)
+            activity.work.append(fact)
 
 
-def _outcomes(stories: Sequence[_Activity]) -> Outcomes:
-    finished = [story for story in stories if story.summary.state in _FINISHED]
-    delivered = [story for story in finished if story.summary.state in _SUCCEEDED]
-    first_pass = sum(not (story.needed_fix or story.was_blocked) for story in delivered)
+def _outcomes(activities: Sequence[_Activity]) -> Outcomes:
+    finished = [activity for activity in activities if activity.summary.state in _FINISHED]
+    delivered = [activity for activity in finished if activity.summary.state in _SUCCEEDED]
+    first_pass = sum(not (activity.needed_fix or activity.was_blocked) for activity in delivered)
     rates = [round(count / len(finished), 4) if finished else None for count in (len(delivered), first_pass)]
-    return Outcomes(len(stories), len(finished), len(delivered), first_pass, *rates)
+    return Outcomes(len(activities), len(finished), len(delivered), first_pass, *rates)
 
 
 def _spending(work: Iterable[_Fact]) -> Spending:
@@ -228,34 +228,34 @@ def _tally(names: Iterable[str]) -> dict[str, int]:
     return dict(Counter(names).most_common())
 
 
-def _by_call(stories: Sequence[_Activity], name_of: Callable[[_Fact], str | None]) -> tuple[Group, ...]:
+def _by_call(activities: Sequence[_Activity], name_of: Callable[[_Fact], str | None]) -> tuple[Group, ...]:
     work: dict[str, list[_Fact]] = defaultdict(list)
     served: dict[str, dict[str, _Activity]] = defaultdict(dict)
-    for story in stories:
-        for fact in story.work:
+    for activity in activities:
+        for fact in activity.work:
             if name := name_of(fact):
                 work[name].append(fact)
-                served[name][story.summary.id] = story
+                served[name][activity.summary.id] = activity
     return _costliest_first(Group(n, _outcomes(list(served[n].values())), _spending(work[n])) for n in work)
 
 
-def _by_label(stories: Sequence[_Activity]) -> tuple[Group, ...]:
+def _by_label(activities: Sequence[_Activity]) -> tuple[Group, ...]:
     labelled: dict[str, list[_Activity]] = defaultdict(list)
-    for story in stories:
-        for label in set(story.summary.labels):
-            labelled[label].append(story)
+    for activity in activities:
+        for label in set(activity.summary.labels):
+            labelled[label].append(activity)
     return _costliest_first(
-        Group(label, _outcomes(members), _spending([fact for story in members for fact in story.work]))
+        Group(label, _outcomes(members), _spending([fact for activity in members for fact in activity.work]))
         for label, members in labelled.items()
     )
 
 
-def _by_day(stories: Sequence[_Activity]) -> tuple[Group, ...]:
+def _by_day(activities: Sequence[_Activity]) -> tuple[Group, ...]:
     work: dict[str, list[_Fact]] = defaultdict(list)
     last_worked: dict[str, list[_Activity]] = defaultdict(list)
-    for story in stories:
-        last_worked[_day(story.worked_at // _QUARTER_HOUR)].append(story)
-        for fact in story.work:
+    for activity in activities:
+        last_worked[_day(activity.worked_at // _QUARTER_HOUR)].append(activity)
+        for fact in activity.work:
             work[_day(fact.at // _QUARTER_HOUR)].append(fact)
     days = sorted({*work, *last_worked})
     return tuple(Group(day, _outcomes(last_worked[day]), _spending(work[day])) for day in days)

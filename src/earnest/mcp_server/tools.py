@@ -13,7 +13,7 @@ from earnest.core.options import Count, Dollars, doc
 from earnest.core.summary import Summary
 from earnest.git.repository import Repository
 from earnest.journal.journal import Journal
-from earnest.journal.log_files import log_files, matching, none_such, read_report
+from earnest.journal.log_files import log_files, matching, no_such_log, read_report
 from earnest.mcp_server.progress import Report, RunNews, with_progress
 from earnest.mcp_server.results import (
     MOST_BYTES,
@@ -150,7 +150,7 @@ async def _logs(caller: Caller, arguments: LogsArguments) -> Log:
             return log_of(summary.id, told, arguments.lines)
         files = log_files(journal, summary.id)
     if not (chosen := matching(files, [arguments.kind], arguments.name)):
-        raise none_such(files)
+        raise no_such_log(files)
     latest, window = chosen[-1], 4 * MOST_BYTES
     log = log_of(summary.id, log_text(latest, window), arguments.lines, path=latest.path)
     log.truncated |= latest.size > window

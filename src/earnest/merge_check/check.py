@@ -23,7 +23,9 @@ _MOST_LOST = 200
 
 async def check_merge(context: RunContext, selection: Selection, *, scan: bool, resolve: bool) -> MergeCheck:
     git = context.repository.git
-    base = await (await context.bases.get(selection.base, selection.uses_remote)).proven(context.notify_once)
+    base = await (await context.bases.get(selection.base, selection.uses_remote)).with_chosen_plan(
+        context.notify_once
+    )
     if resolve:
         context.roster.require([registry(context.settings)["merger"].role])
     context.notify_once(context.launcher.protection())

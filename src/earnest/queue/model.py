@@ -91,8 +91,8 @@ def another_round(finished: int, max_rounds: int, progressed: bool) -> bool:
 
 def round_graph(items: list[str], conflicted: set[str]) -> Graph:
     """Items that had a conflict run one after another, so that they cannot conflict again."""
-    single_file = [item for item in items if item in conflicted]
-    previous = dict(zip(single_file[1:], single_file, strict=False))
+    serial = [item for item in items if item in conflicted]
+    previous = dict(zip(serial[1:], serial, strict=False))
     return {item: [previous[item]] if item in previous else [] for item in items}
 
 

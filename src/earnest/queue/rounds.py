@@ -26,7 +26,7 @@ from earnest.text.markdown_escaping import without_closing_keywords
 from earnest.text.terminal import printable
 
 _LONGEST_NOTE = 2000
-_SURVEYED_PER_LINE = 100
+_CHECKED_PER_LINE = 100
 
 
 @dataclass(frozen=True)
@@ -80,7 +80,7 @@ class QueueRun:
         places, problems = {item: place for place, item in enumerate(items)}, {}
 
         async def check_item(item: str) -> None:
-            if places[item] % _SURVEYED_PER_LINE == 0:
+            if places[item] % _CHECKED_PER_LINE == 0:
                 self._job.say(f"{news}: {places[item] + 1} of {len(items)}")
             async with self._shards.lease(commit) as shard:
                 await shard.show(commit)

@@ -31,7 +31,7 @@ async def run_queue(context: RunContext, job: QueueJob) -> QueueResult:
             raise EarnestError(
                 f"{base.name} is the queue's own branch.", "Switch to its base, or use --base."
             )
-        base = await base.proven(context.notify_once)
+        base = await base.with_chosen_plan(context.notify_once)
         start = await branch.start_from(base.commit)
         fork = await merge_base(repository.git, base.commit, start)
         items = (

@@ -8,7 +8,7 @@ from earnest.core.pull_body import TICKED_BY_EARNEST
 from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.reports.evidence import meaning
-from earnest.reports.issue.agents import coders_word
+from earnest.reports.issue.agents import coders_summary
 from earnest.reports.layout import bullets, paragraphs
 from earnest.text.markdown_escaping import code_span, without_closing_keywords
 
@@ -59,7 +59,7 @@ class Answers:
 def answers_of(state: State, ending: Ending) -> Answers:
     issue, evidence = state.job.issue.id, state.current_evidence
     if evidence is None:
-        return Answers(issue, coders_word(state))
+        return Answers(issue, coders_summary(state))
     results = (f"{code_span(check.name)}: {'green' if check.passed else 'red'}" for check in evidence.checks)
     testing = paragraphs(
         f"Earnest ran the checks on `{evidence.head}`. {meaning(evidence)}", bullets(results)
@@ -67,7 +67,7 @@ def answers_of(state: State, ending: Ending) -> Answers:
     is_proven = ending.state == "ready" and evidence.verdict == "confirmed"
     is_green = all(check.passed for check in evidence.checks)
     return Answers(
-        issue, coders_word(state), testing, is_proven and is_green, is_proven and _adds_test(evidence)
+        issue, coders_summary(state), testing, is_proven and is_green, is_proven and _adds_test(evidence)
     )
 
 

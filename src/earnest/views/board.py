@@ -41,7 +41,7 @@ class Row:
     summary: Summary
     """Unlike `state`, it knows of the issue's lock and of the agent's latest activity."""
     state: State
-    stirred_at: float
+    last_active_at: float
     """The time of its last event or agent activity."""
     began_at: float | None = None
 
@@ -50,7 +50,7 @@ class Row:
         return None if self.began_at is None else until - self.began_at
 
     def is_stalled(self, now: float) -> bool:
-        return self.summary.state == "running" and now - self.stirred_at >= STALL_SECONDS
+        return self.summary.state == "running" and now - self.last_active_at >= STALL_SECONDS
 
     def doing(self, now: float) -> str:
         summary, step = self.summary, self.summary.step or ""
@@ -100,7 +100,7 @@ class Board:
         for row in self.in_states(*ACTIVE):
             if latest := summaries.of(row.summary.id):
                 if latest.activity not in (None, row.summary.activity):
-                    row.stirred_at = now
+                    row.last_active_at = now
                 row.summary = latest
 
     def in_states(self, *states: str) -> list[Row]:

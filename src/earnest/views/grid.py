@@ -68,6 +68,6 @@ def _has_note(row: Row) -> bool:
 def _note(row: Row, now: float, width: int) -> list[str]:
     if not _has_note(row):
         return []
-    silence = f"silent for {duration(now - row.stirred_at)}; " if row.is_stalled(now) else ""
+    silence = f"silent for {duration(now - row.last_active_at)}; " if row.is_stalled(now) else ""
     text = clipped(silence + row.doing(now), width - len(_INDENT))
     return [paint(_INDENT, "dim") + paint(text, "doubtful" if silence else "plain")]

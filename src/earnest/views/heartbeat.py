@@ -32,10 +32,10 @@ class Heartbeat:
         """One warning for each silence."""
         warnings = []
         for issue, row in self._board.rows.items():
-            if row.is_stalled(now) and self._warned.get(issue) != row.stirred_at:
-                self._warned[issue] = row.stirred_at
+            if row.is_stalled(now) and self._warned.get(issue) != row.last_active_at:
+                self._warned[issue] = row.last_active_at
                 warnings.append(
-                    f"#{issue} has been silent for {duration(now - row.stirred_at)} ({row.doing(now)}). "
+                    f"#{issue} has been silent for {duration(now - row.last_active_at)} ({row.doing(now)}). "
                     f"`earnest logs {issue} -v` shows what it did last; `earnest abort {issue}` stops it."
                 )
         return warnings

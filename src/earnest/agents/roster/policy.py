@@ -18,7 +18,7 @@ Cause = Literal["paused", "usage_limit", "rate_limit", "outage", "billing", "aut
 RATE_LIMITS_TO_EXCLUDE = 3
 RATE_LIMIT_WINDOW = 600
 _LATEST_CREDIBLE_RESET = 366 * 86400
-_PASSING: frozenset[Cause] = frozenset({"rate_limit", "outage"})
+_TEMPORARY: frozenset[Cause] = frozenset({"rate_limit", "outage"})
 
 
 class Exclusion(Record, frozen=True):
@@ -37,7 +37,7 @@ class Exclusion(Record, frozen=True):
         return f"{what} until {datetime.fromtimestamp(self.until).astimezone():%Y-%m-%d %H:%M %Z}"
 
 
-def understood(failure: Failure, executor: Executor, now: float) -> Failure:
+def with_reset_time(failure: Failure, executor: Executor, now: float) -> Failure:
     """A usage limit always has a time at which it lifts."""
     if (failure.resets_at or now) - now > _LATEST_CREDIBLE_RESET:
         failure = replace(failure, resets_at=None)
@@ -67,7 +67,7 @@ def exclusion_after(failure: Failure, executor: Executor, now: float, rate_limit
 
 def is_temporary(exclusion: Exclusion) -> bool:
     """Worth keeping an executor out for only while another can take its place; a lone one is retried."""
-    return exclusion.cause in _PASSING
+    return exclusion.cause in _TEMPORARY
 
 
 def awaits_health(exclusion: Exclusion, executor: Executor) -> bool:

@@ -88,7 +88,7 @@ class Roster:
     def report(self, executor: Executor, role: Role, failure: Failure) -> FailoverResult:
         """Takes note of a failed call, and keeps the executor out if the failure calls for that."""
         now = self._clock()
-        failure = policy.understood(failure, executor, now)
+        failure = policy.with_reset_time(failure, executor, now)
         if failure.kind == "rate_limit":
             self._rate_limited_at[executor.id].append(now)
         recent = sum(now - at <= policy.RATE_LIMIT_WINDOW for at in self._rate_limited_at[executor.id])

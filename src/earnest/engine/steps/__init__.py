@@ -12,7 +12,7 @@ from earnest.core.agent_results import Plan
 from earnest.core.events import CommentsRead, Ended, Event, Failed, PhasesSelected, Waited
 from earnest.core.failures import Failure
 from earnest.core.phase_selection import select_phases
-from earnest.engine.discussion import new_words
+from earnest.engine.discussion import new_comment_events
 from earnest.engine.steps import call, check, provision, publish, sync
 from earnest.engine.steps.context import StepContext
 from earnest.errors import EarnestError, first_cause
@@ -54,7 +54,7 @@ async def _dispatch(context: StepContext, step: steps.Step) -> Event:
         case steps.Provision():
             return await provision.provision(context, step)
         case steps.SelectPhases():
-            return _route(context)
+            return _select_phases(context)
         case steps.PostPlan():
             return await publish.post_plan(context)
         case steps.ReadComments():
@@ -85,7 +85,7 @@ async def _run_checks(
     assert_never(step)
 
 
-def _route(context: StepContext) -> PhasesSelected:
+def _select_phases(context: StepContext) -> PhasesSelected:
     state = context.state
     chat = "\n".join(
         called.text for called in state.progress.done.values() if isinstance(called.result, Plan)
@@ -100,8 +100,8 @@ def _route(context: StepContext) -> PhasesSelected:
 
 
 async def _read_comments(context: StepContext) -> CommentsRead:
-    for word in await new_words(context.run, context.state):
-        context.history.append(word)
+    for event in await new_comment_events(context.run, context.state):
+        context.history.append(event)
     return CommentsRead()
 
 

@@ -43,14 +43,14 @@ async def call(context: StepContext, step: Call) -> Called | Failed:
     # Read these before the call: that may run the checks, and signals are blocked after the call.
     attachments = await fetch_attachments(context)
     reviewed = await read_tree(context) if phase.result == "review" else None
-    relay = JournalObserver(context.history)
+    observer = JournalObserver(context.history)
     async with _without_ignored_files(context, phase) as hidden, _leaving_no_ignored_files(context, phase):
-        agent_call = await _agent_call(context, step, phase, relay, hidden)
+        agent_call = await _agent_call(context, step, phase, observer, hidden)
         answer = await call_agent(context.run, with_attachments(agent_call, attachments))
 
     # The call is paid for: a signal must not come between it and its record.
     with anyio.CancelScope(shield=True):
-        relay.close(answer)
+        observer.close(answer)
         try:
             answer, revision = await _commit_or_reset(
                 context, step, phase, _validated(context, answer), conflicted
@@ -171,11 +171,11 @@ async def _commit_or_reset(
 
 
 async def _agent_call(
-    context: StepContext, step: Call, phase: Phase, relay: JournalObserver, undelivered: Sequence[str]
+    context: StepContext, step: Call, phase: Phase, observer: JournalObserver, undelivered: Sequence[str]
 ) -> AgentCall:
     state = context.state
     max_cost = state.job.options.max_cost
-    facts = await prompt_variables(context, step, phase, relay.waiting)
+    facts = await prompt_variables(context, step, phase, observer.waiting)
     offered = {"challenges": facts["most_challenges"], "disputed": any(gap.challenge for gap in step.gaps)}
     choices = SchemaChoices(
         criteria=tuple(criterion.id for criterion in state.criteria),
@@ -194,7 +194,7 @@ async def _agent_call(
         earlier=_session_to_resume(context, step, phase),
         dollars_left=None if max_cost is None else max_cost - state.progress.spent.cost_usd,
         services=await _services(context),
-        observer=relay,
+        observer=observer,
     )
 
 

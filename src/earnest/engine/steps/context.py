@@ -62,7 +62,9 @@ class StepContext(Record, frozen=True):
         job = self.state.job
         base = await self.run.bases.get(job.base, job.issue.uses_remote)
         has_own = job.checks is not None and job.rules != digest(base.rules)
-        return await (base.with_rules(stored_checks(job)) if has_own else base).proven(self.run.notify_once)
+        return await (base.with_rules(stored_checks(job)) if has_own else base).with_chosen_plan(
+            self.run.notify_once
+        )
 
     async def upstream(self) -> str:
         """What the change belongs on top of now: its unmerged parents, or the base branch."""

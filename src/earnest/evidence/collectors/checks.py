@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from earnest.core import evidence as kinds
 from earnest.core.evidence import Observation
-from earnest.evidence.check_run import TreeRun
 from earnest.evidence.collectors.collection import Collection
 from earnest.evidence.collectors.coverage import watched_lines
 from earnest.evidence.rule.inputs import CheckFacts
+from earnest.evidence.tree_run import TreeRun
 
 
 async def run_base_and_head(found: Collection) -> None:

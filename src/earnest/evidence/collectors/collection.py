@@ -5,9 +5,8 @@ from functools import cached_property
 
 from earnest.config.schema import Check
 from earnest.core.evidence import Observation, Strength
-from earnest.evidence.cached_runs import NOT_RUN, CachedRuns
 from earnest.evidence.change import Change
-from earnest.evidence.check_run import TreeRun
+from earnest.evidence.check_runner import NOT_RUN, CheckRunner
 from earnest.evidence.config import CheckConfig
 from earnest.evidence.coverage.changed_lines import ChangeCoverage
 from earnest.evidence.rule.inputs import CheckFacts
@@ -18,6 +17,7 @@ from earnest.evidence.test_diff import TestDiffFinder
 from earnest.evidence.test_edits.edited_tests import EditedTests
 from earnest.evidence.test_files import TestFileClassifier
 from earnest.evidence.test_selection import files_with_tests
+from earnest.evidence.tree_run import TreeRun
 from earnest.git.repository import Repository
 
 
@@ -28,7 +28,7 @@ class Collection:
     repository: Repository
     config: CheckConfig
     classifier: TestFileClassifier
-    runs: CachedRuns
+    runs: CheckRunner
     change: Change
 
     files: list[ChangedFile] = field(default_factory=list)
@@ -73,7 +73,7 @@ class Collection:
         """Each check's results in all trees, as the rule takes them."""
         change, plan = self.change, self.config.plan
         detected_from = ", ".join([plan.setup_source, *plan.sources.values()]).split(", ") if plan else []
-        forms = TestDiffFinder(change.test_side, files_with_tests(self.on_base, self.on_head))
+        test_diff = TestDiffFinder(change.test_side, files_with_tests(self.on_base, self.on_head))
         source = {path for path in change.paths if self.classifier.kind(path) != "test"}
         return [
             with_rows_followed(
@@ -84,7 +84,7 @@ class Collection:
                     base=self.on_base.checks.get(check.name),
                     old_tests=self.old_tests.checks.get(check.name),
                     new_tests=self.new_tests.checks.get(check.name),
-                    forms=forms,
+                    test_diff=test_diff,
                     new_place=self.edited_tests.new_place,
                     changed_source=source,
                     is_linter=check not in self.config.test_checks,

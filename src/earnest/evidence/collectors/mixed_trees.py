@@ -5,12 +5,12 @@ from dataclasses import dataclass
 
 from msgspec.structs import replace
 
-from earnest.evidence.cached_runs import NOT_RUN
-from earnest.evidence.check_run import Task, TreeRun
+from earnest.evidence.check_runner import NOT_RUN
 from earnest.evidence.collectors.collection import Collection
 from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.evidence.test_focus import failed_alone, focus_for, is_whole, with_the_rest
 from earnest.evidence.test_selection import files_with_tests, mixed_tasks, shared_files
+from earnest.evidence.tree_run import Task, TreeRun
 
 
 async def run_mixed_trees(found: Collection) -> None:
@@ -26,7 +26,9 @@ async def run_mixed_trees(found: Collection) -> None:
     tasks = mixed_tasks(checks, change, on_base, on_head, separate)
     found.old_tests = await old.run_what_matters(tasks)
     # A partial run may fail only because tests were left out, so run them all to find out.
-    if any(seen.files is not None and seen.oddly_red for seen in found.old_tests.checks.values()):
+    if any(
+        seen.files is not None and seen.has_unexplained_failure for seen in found.old_tests.checks.values()
+    ):
         found.old_tests = await old.run([Task(task.check) for task in tasks])
     found.new_tests = await new.run_what_matters(mixed_tasks(checks, change, on_head, on_base, separate))
 

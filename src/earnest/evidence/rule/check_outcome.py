@@ -70,7 +70,7 @@ class CheckOutcome(Record, frozen=True):
         return self.exit_code == 0 or bool(self.broken or self.with_status("failed"))
 
     @property
-    def oddly_red(self) -> bool:
+    def has_unexplained_failure(self) -> bool:
         """Whether it is red for a reason other than failing tests, `trouble` or a coverage threshold."""
         return not (self.explained or self.trouble or _THRESHOLD.search(self.output))
 

@@ -61,4 +61,4 @@ def _how_it_failed(check: CheckFacts, test: str, case: CaseResult) -> str | None
     was_passing = check.base.status(test) in ("passed", "skipped")
     # A row of a Go table has no text of its own to compare, so only its function can count as rewritten.
     is_row = case.file.endswith(".go") and "/" in test.partition("::")[2]
-    return "build" if not was_passing or (not is_row and check.forms(test, case.file).rewritten) else None
+    return "build" if not was_passing or (not is_row and check.test_diff(test, case.file).rewritten) else None

@@ -29,7 +29,7 @@ class CheckFacts:
     """The head's source with the base's tests. None where there was nothing to run, or setup failed."""
     new_tests: CheckOutcome | None = None
     """The base's source with the head's tests. None likewise."""
-    forms: Callable[[str, str], TestDiff] = lambda test, file: TestDiff()
+    test_diff: Callable[[str, str], TestDiff] = lambda test, file: TestDiff()
     new_place: Callable[[str, Collection[str]], str | None] = lambda test, passing: None
     """Which of the passing tests is an old one under another name or in another file, if any is."""
     changed_source: Collection[str] = ()

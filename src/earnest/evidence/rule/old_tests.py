@@ -48,7 +48,7 @@ def _once_passing(check: CheckFacts, test: str, case: CaseResult) -> Iterator[Ob
 def _once_failing(check: CheckFacts, test: str, case: CaseResult) -> Iterator[Observation]:
     if check.with_old_tests(case.file).status(test) == "passed":
         return
-    if check.head.status(test) != "failed" or check.forms(test, case.file).rewritten:
+    if check.head.status(test) != "failed" or check.test_diff(test, case.file).rewritten:
         yield _changed(check, test, case.file, "It failed before the change. ")
 
 
@@ -72,19 +72,19 @@ def _by_exit_status(check: CheckFacts, base: CheckOutcome) -> Iterator[Observati
     if old is None or old.trouble or old.explained or check.head.exit_code != 0:
         return
     # It is no fault of the change if the old tests miss a threshold, or leave a new package with no tests.
-    if old.runner is None or (old.oddly_red and base.explained and not check.only_adds_tests):
-        forms = check.forms("", "")
+    if old.runner is None or (old.has_unexplained_failure and base.explained and not check.only_adds_tests):
+        diff = check.test_diff("", "")
         detail = f"It passes only with the changed tests. With the old ones it exits {old.exit_code}."
-        yield Observation(kinds.CHANGED_TEST, "review", check.name, detail, forms.before, forms.after)
+        yield Observation(kinds.CHANGED_TEST, "review", check.name, detail, diff.before, diff.after)
     elif old.files is None:
         detail = f"With the old tests it exits {old.exit_code}, though no test fails."
         yield Observation(kinds.UNCHECKED, "note", check.name, detail)
 
 
 def _changed(check: CheckFacts, test: str, file: str, history: str) -> Observation:
-    forms = check.forms(test, file)
-    detail = f"{history}{_what_became(check, test, file, forms.rewritten)}; {_old_form(check, test, file)}"
-    return Observation(kinds.CHANGED_TEST, "review", test, detail, forms.before, forms.after)
+    diff = check.test_diff(test, file)
+    detail = f"{history}{_what_became(check, test, file, diff.rewritten)}; {_old_form(check, test, file)}"
+    return Observation(kinds.CHANGED_TEST, "review", test, detail, diff.before, diff.after)
 
 
 def _what_became(check: CheckFacts, test: str, file: str, rewritten: bool) -> str:

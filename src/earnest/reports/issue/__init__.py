@@ -11,7 +11,7 @@ from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.reports import evidence as evidence_report
 from earnest.reports.files import files_markdown
-from earnest.reports.issue.agents import claims, coders_word, open_findings, other_findings
+from earnest.reports.issue.agents import claims, coders_summary, open_findings, other_findings
 from earnest.reports.issue.challenges import challenge_places, challenges
 from earnest.reports.issue.conversation import answers, assumptions, questions, unmet_requests
 from earnest.reports.issue.criteria import criteria_places, criteria_table
@@ -34,7 +34,7 @@ def issue_report(state: State, ending: Ending) -> str:
         section("Open findings", open_findings(state)),
         assumptions(state, ending),
         last_failure(state, ending),
-        section("What changed", paragraphs(coders_word(state), files_markdown(stat))),
+        section("What changed", paragraphs(coders_summary(state), files_markdown(stat))),
         section("Where to look", _where_to_look(state, criteria)),
         section("Plan", _plan(state, ending)),
         section("Acceptance criteria", criteria_table(criteria, evidence)),

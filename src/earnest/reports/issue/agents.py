@@ -11,7 +11,7 @@ _LONGEST_OUTPUT = 1500
 _CLAIMS_BYTES = 5000
 
 
-def coders_word(state: State) -> str:
+def coders_summary(state: State) -> str:
     lines = map(str.strip, shortened(state.progress.summary, _LONGEST_SUMMARY).splitlines())
     quoted = "\n>\n".join(f"> {escape_inline(line)}" for line in lines if line)
     return quoted and f"In the coder's words, which Earnest did not check:\n\n{quoted}"

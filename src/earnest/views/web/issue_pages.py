@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 from earnest.core.criterion_status import criterion_statuses
 from earnest.core.summary import ACTIVE, CLOSED
 from earnest.errors import EarnestError
-from earnest.journal.log_files import none_such, read_report
+from earnest.journal.log_files import no_such_log, read_report
 from earnest.reports.evidence import evidence_markdown
 from earnest.views.board import Row
 from earnest.views.timeline import day, timeline
@@ -30,7 +30,7 @@ def overview(visit: Visit) -> Page:
 
 def _report(issue: Row) -> str:
     """The report once the run has ended; until then, or without one, what the checks showed."""
-    if issue.state.ending and not issue.state.submission.overtaken:
+    if issue.state.ending and not issue.state.submission.has_new_input:
         with suppress(EarnestError):
             report = read_report(issue.summary)
             return _as_closed(report, issue.summary.state) if issue.summary.state in CLOSED else report
@@ -73,7 +73,7 @@ def logs(visit: Visit) -> Page:
     listed = logs_of(visit.journal, issue.summary.id)
     chosen, start = query.get("file") or next(iter(listed), None), query.get("from")
     if chosen and chosen not in listed:
-        raise HTTPException(404, none_such([log.file for log in listed.values()]).cause)
+        raise HTTPException(404, no_such_log([log.file for log in listed.values()]).cause)
     if start is not None and not re.fullmatch("[0-9]{1,15}", start):
         raise HTTPException(400, "`from` is a number of bytes.")
     part, is_growing = None, issue.summary.state in ACTIVE

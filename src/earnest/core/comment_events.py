@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from earnest.core.conversation import comment_of
-from earnest.core.events import Answered, Approved, Requested, Word
+from earnest.core.events import Answered, Approved, Requested, SteeringEvent
 from earnest.core.issue import Comment
 from earnest.core.issue_parser import states_criteria
 from earnest.core.record import digest
@@ -23,7 +23,7 @@ _TICKED = re.compile(r"\[[xX]\]")
 _ACCEPT_RECOMMENDED = "Go with the recommended answers."
 
 
-def was_taken_up(state: State, comment_id: str) -> bool:
+def was_recorded(state: State, comment_id: str) -> bool:
     return bool(_keys_of(state, comment_id))
 
 
@@ -33,7 +33,9 @@ def was_reworded(state: State, comment_id: str, text: str) -> bool:
     return bool(keys) and keys[-1] != comment_id and not keys[-1].endswith(_wording(text))
 
 
-def words_in(state: State, comment_id: str, comment: Comment, place: str = "") -> Iterator[Word]:
+def events_of_comment(
+    state: State, comment_id: str, comment: Comment, place: str = ""
+) -> Iterator[SteeringEvent]:
     """A comment's events. A reply to open questions is an answer; other text and criteria are requests.
 
     An edited comment was written for an earlier plan, so it neither answers nor approves this one. `place` is

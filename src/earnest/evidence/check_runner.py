@@ -8,13 +8,13 @@ from pathlib import Path
 from anyio.to_thread import run_sync
 
 from earnest.core.record import digest
-from earnest.evidence.check_run import Task, TreeRun, TreeRunner
 from earnest.evidence.config import CheckConfig
 from earnest.evidence.coverage.events import NO_LINES, Watched
 from earnest.evidence.mutation.run import MutationPlan, MutationRun
 from earnest.evidence.run_cache import RunCache
 from earnest.evidence.siblings import Siblings
 from earnest.evidence.tree_pool import TreePool
+from earnest.evidence.tree_run import Task, TreeRun, TreeRunner
 from earnest.git.refs import BaseBranch
 from earnest.git.repository import Repository
 from earnest.git.standalone import Snapshot
@@ -24,7 +24,7 @@ from earnest.system.launcher import Launcher
 NOT_RUN = TreeRun()
 
 
-class CachedRuns:
+class CheckRunner:
     """Runs checks through the run cache. A verifier runs them in no other way."""
 
     def __init__(

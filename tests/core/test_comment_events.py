@@ -4,11 +4,11 @@ import pytest
 
 from earnest.core import events as ev
 from earnest.core.agent_results import Plan
+from earnest.core.comment_events import events_of_comment, was_recorded, was_reworded
 from earnest.core.issue import Comment, Issue
 from earnest.core.job import Job, Revision
 from earnest.core.reducer import apply
 from earnest.core.steps import Call
-from earnest.core.words import was_reworded, was_taken_up, words_in
 from earnest.reports.plan_comment import plan_comment, plan_edit, text_digest
 
 JOB = Job(Issue("1", "Overflow"), "main", steerable=True)
@@ -24,10 +24,10 @@ def planned(plan):
 
 
 def take_up(state, text):
-    words = list(words_in(state, "comment-1", Comment("writer", text)))
-    for word in words:
-        apply(state, word, 0)
-    return [word.text if isinstance(word, ev.Requested) else type(word) for word in words]
+    events = list(events_of_comment(state, "comment-1", Comment("writer", text)))
+    for event in events:
+        apply(state, event, 0)
+    return [event.text if isinstance(event, ev.Requested) else type(event) for event in events]
 
 
 @pytest.mark.parametrize(
@@ -59,9 +59,11 @@ def test_talk_of_the_command_does_not_approve(text):
 
 def test_a_kill_between_a_comments_approval_and_its_request_loses_neither():
     state, _ = planned(Plan("Go."))
-    approval, request = words_in(state, "comment-1", Comment("writer", "/earnest approve\nAdd a test."))
-    assert not was_taken_up(apply(state, approval, 0), "comment-1")
-    assert was_taken_up(apply(state, request, 0), "comment-1")
+    approval, request = events_of_comment(
+        state, "comment-1", Comment("writer", "/earnest approve\nAdd a test.")
+    )
+    assert not was_recorded(apply(state, approval, 0), "comment-1")
+    assert was_recorded(apply(state, request, 0), "comment-1")
 
 
 def test_a_reworded_comment_replaces_its_request_and_approves_nothing():
