@@ -17,10 +17,10 @@ _TEMPLATES: dict[ForgeKind, tuple[str, ...]] = {
 
 
 async def commit_style(repository: Repository, commit: str) -> CommitStyle:
-    subjects = await repository.git.text(
+    subjects = await repository.git.cached(
         "log", "--no-merges", "--no-show-signature", f"-{_SUBJECTS}", "--format=%s", commit, "--"
     )
-    return style_of(subjects.splitlines())
+    return style_of(subjects.text.splitlines())
 
 
 async def pull_template(repository: Repository, commit: str, kind: ForgeKind) -> str:

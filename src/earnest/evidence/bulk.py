@@ -16,31 +16,22 @@ _LOCK_FILES = (".lock", "-lock.json", "-lock.yaml", "go.sum")
 
 async def oversized_files(git: Git, base: str, head: str) -> list[Observation]:
     """Findings for files over the size limit. Every commit of the change counts, because all are pushed."""
-    objects = await git.run("rev-list", "--objects", f"{base}..{head}", "--")
-    sizes = await git.text("cat-file", "--batch-check=%(objectsize) %(rest)", stdin=objects.raw)
-    listed = (line.partition(" ") for line in sizes.split("\n") if line)
+    objects = ("rev-list", "--objects", f"{base}..{head}")
+    small_only = (f"--filter=blob:limit={LARGEST_FILE + 1}", "--filter-print-omitted", "--quiet")
+    large = {line.removeprefix("~") for line in (await git.text(*objects, *small_only, "--")).split()}
+    if not large:
+        return []
+    listed = (line.partition(" ") for line in (await git.text(*objects, "--")).split("\n"))
     detail = (
         f"It is over {LARGEST_FILE // 10**6} MB, so the change was not scanned for secrets. "
         "Take it out of the branch's history, or store it with Git LFS."
     )
-    paths = dict.fromkeys(path for size, _, path in listed if int(size) > LARGEST_FILE)
+    paths = dict.fromkeys(path for blob, _, path in listed if blob in large)
     return [Observation(TOO_LARGE, "failure", path, detail) for path in paths]
 
 
-async def bulk_additions(git: Git, base: str, head: str) -> list[Observation]:
-    """Findings for installed packages, very many new files or a large new file. Moved files do not count."""
-    listing = await git.run("diff-tree", "-r", "-z", "--find-renames=100%", "--diff-filter=A", base, head)
-    rows = zip(map(str.split, listing.paths[::2]), listing.paths[1::2], strict=True)
-    blobs = {path: blob for (_, mode, _, blob, _), path in rows if mode.startswith("100")}
-    if not blobs:
-        return []
-    sizes = await git.text(
-        "cat-file", "--batch-check=%(objectsize)", stdin="\n".join(blobs.values()).encode()
-    )
-    return list(_findings(dict(zip(blobs, map(int, sizes.split()), strict=True))))
-
-
-def _findings(added: Mapping[str, int]) -> Iterator[Observation]:
+def bulk_additions(added: Mapping[str, int]) -> Iterator[Observation]:
+    """Findings for installed packages, very many new files or a large new file, from the new files' sizes."""
     virtualenvs = {posixpath.dirname(path) for path in added if path.endswith("/pyvenv.cfg")}
     installed = {folder for path in added if (folder := _installed_in(path, virtualenvs))}
     for folder in sorted(installed):

@@ -4,23 +4,23 @@ The test side is the tests with their data and support files. A mixed tree has t
 the test side of the other.
 """
 
-import io
 import os
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from earnest.evidence.syntax.languages import language_of
 from earnest.evidence.test_files import TestFileClassifier
+from earnest.git.blobs import blob_sizes, read_blobs
 from earnest.git.cli import Git
 from earnest.git.standalone import WHOLE_INDEX, Snapshot
+from earnest.git.tree_files import ABSENT_MODE, changed_entries
 
 _LARGEST_DATA = 20_000
 _TABLE_SUFFIXES = (".json", ".yaml", ".yml", ".toml", ".ini", ".properties", ".csv", ".tsv", ".txt")
-_ABSENT = "000000"
 _REGULAR = ("100644", "100755")
-_LARGEST_READ = 2 << 20
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class Version:
 
     @property
     def exists(self) -> bool:
-        return self.mode != _ABSENT
+        return self.mode != ABSENT_MODE
 
     @property
     def is_file(self) -> bool:
@@ -69,6 +69,8 @@ class Change:
     versions: Mapping[str, tuple[Version, Version]]
     """Each changed path, before and after."""
     test_side: Mapping[str, Edit]
+    added: Mapping[str, int]
+    """The size of each new file. One that was only moved is not new."""
 
     @property
     def paths(self) -> list[str]:
@@ -86,26 +88,36 @@ class Change:
 
 
 async def change_between(git: Git, base: Snapshot, head: Snapshot, classifier: TestFileClassifier) -> Change:
-    listing = await git.run(
-        "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", base.tree, head.tree
-    )
-    fields = listing.paths
-    versions = {}
-    for facts, path in zip(fields[::2], fields[1::2], strict=True):
-        old_mode, new_mode, old_blob, new_blob, _ = facts.removeprefix(":").split()
-        versions[path] = (Version(old_mode, old_blob), Version(new_mode, new_blob))
+    entries = await changed_entries(git, base.tree, head.tree)
+    versions = {path: (Version(*before), Version(*after)) for path, (before, after) in entries.items()}
     candidates = [path for path in versions if classifier.kind(path) != "source"]
     # Only its first line tells whether a file without an extension is a script.
     maybe_scripts = (path for path in versions if "." not in path.rpartition("/")[2])
     wanted = {*candidates, *filter(language_of, versions), *maybe_scripts}
-    contents = await read_blobs(git, [v.blob for path in wanted for v in versions[path] if v.is_file])
     data = {path for path, pair in versions.items() if is_new_data(path, *pair)}
-    contents |= await read_blobs(git, [versions[path][1].blob for path in data], _LARGEST_DATA)
+    new = {
+        path: after.blob for path, (before, after) in versions.items() if after.is_file and not before.exists
+    }
+    blobs = [v.blob for path in wanted for v in versions[path] if v.is_file]
+    sizes = await blob_sizes(git, [*blobs, *new.values()])
+    blobs += [new[path] for path in data if sizes[new[path]] <= _LARGEST_DATA]
+    contents = await read_blobs(git, {blob: sizes[blob] for blob in blobs})
     for path in wanted | data:
         before, after = (Version(v.mode, v.blob, contents.get(v.blob)) for v in versions[path])
         versions[path] = (before, after)
     edits = {path: _edit(classifier, path, *versions[path]) for path in candidates}
-    return Change(base, head, versions, {path: edit for path, edit in edits.items() if edit})
+    added = {path: sizes[blob] for path, blob in _without_moves(new, versions).items()}
+    return Change(base, head, versions, {path: edit for path, edit in edits.items() if edit}, added)
+
+
+def _without_moves(new: Mapping[str, str], versions: Mapping[str, tuple[Version, Version]]) -> dict[str, str]:
+    """Drops one new file for each deleted file that had the same blob."""
+    deleted, kept = Counter(before.blob for before, after in versions.values() if not after.exists), {}
+    for path, blob in new.items():
+        deleted[blob] -= 1
+        if deleted[blob] < 0:
+            kept[path] = blob
+    return kept
 
 
 def is_new_data(path: str, before: Version, after: Version) -> bool:
@@ -127,24 +139,14 @@ def _edit(classifier: TestFileClassifier, path: str, before: Version, after: Ver
     def stored(content: bytes | None) -> Version | bytes:
         known = [version for version in (before, after) if version.content == content]
         return (
-            known[0] if known else content if content is not None else Version(_ABSENT, "0" * len(after.blob))
+            known[0]
+            if known
+            else content
+            if content is not None
+            else Version(ABSENT_MODE, "0" * len(after.blob))
         )
 
     return Edit(before, after, stored(old_tests), stored(new_tests))
-
-
-async def read_blobs(git: Git, blobs: Iterable[str], largest: int = _LARGEST_READ) -> dict[str, bytes]:
-    """The contents of the blobs, by id. Blobs of more than `largest` bytes are left out."""
-    if not (wanted := "".join(f"{blob}\n" for blob in set(blobs))):
-        return {}
-    sizes = await git.text("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=wanted.encode())
-    small = [blob for blob, size in map(str.split, sizes.split("\n")) if int(size) <= largest]
-    batch = await git.run("cat-file", "--batch=%(objectsize)", stdin="\n".join(small).encode())
-    stream, contents = io.BytesIO(batch.raw), {}
-    for blob in small:
-        contents[blob] = stream.read(int(stream.readline()))
-        stream.readline()
-    return contents
 
 
 async def overlaid(git: Git, source: Snapshot, files: Mapping[str, Version | bytes]) -> Snapshot:

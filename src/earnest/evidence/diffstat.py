@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from earnest.core.evidence import DiffStat, FileStat
 from earnest.evidence.change import Change
-from earnest.git.bounded_diff import changed_source
+from earnest.git.bounded_diff import source_among
 from earnest.git.cli import Git
 from earnest.system.redaction import redact
 
@@ -14,7 +14,7 @@ _MOST_FILES = 100
 async def diffstat(git: Git, change: Change) -> DiffStat:
     counted = await file_stats(git, change.base.tree, change.head.tree)
     tests = {path for path, edit in change.test_side.items() if edit.only_tests}
-    source = await changed_source(git, change.base.tree, change.head.tree)
+    source = await source_among(git, change.paths, change.added)
 
     def rank(file: FileStat) -> tuple[bool, bool, int]:
         path = file.path.rpartition(" → ")[2]

@@ -23,7 +23,7 @@ async def unrun_hooks(repository: Repository, commit: str, checks: Sequence[Chec
     """The committed files that define hooks, then the hooks that only this clone has."""
     commands = " ".join(check.run for check in checks)
     managed = [file for program, files in _MANAGERS.items() if program not in commands for file in files]
-    listed = await repository.git.run("ls-tree", "-z", "--name-only", commit, "--", *managed, *_SCRIPTS)
+    listed = await repository.git.cached("ls-tree", "-z", "--name-only", commit, "--", *managed, *_SCRIPTS)
     committed = [path for path in listed.paths if path not in commands]
     folder = await _hooks_folder(repository)
     is_committed = (

@@ -5,11 +5,12 @@ from collections import Counter
 from collections.abc import Collection
 
 from earnest.errors import EarnestError
-from earnest.evidence.change import Change, read_blobs
+from earnest.evidence.change import Change
 from earnest.evidence.syntax.changed_file import ChangedFile
 from earnest.evidence.syntax.languages import language_of
 from earnest.evidence.syntax.source import Source
 from earnest.evidence.test_files import TestFileClassifier
+from earnest.git.blobs import blob_sizes, read_blobs
 from earnest.git.cli import Git
 
 _MOST_FILES = 40
@@ -39,7 +40,7 @@ async def tests_mentioning(
         return []
     listing = await git.run("--literal-pathspecs", "ls-tree", "-z", "--full-tree", tree, "--", *wanted)
     blobs = {entry.partition("\t")[2]: entry.split()[2] for entry in listing.paths}
-    contents = await read_blobs(git, blobs.values())
+    contents = await read_blobs(git, await blob_sizes(git, blobs.values()))
     return [
         ChangedFile(path, file.language, file.role, source, source)
         for path, file in wanted.items()

@@ -72,15 +72,13 @@ async def bounded_diff(git: Git, base: str, head: str, limit: int = REVIEWED_BYT
     )
 
 
-async def changed_source(git: Git, base: str, head: str) -> set[str]:
+async def source_among(git: Git, paths: Collection[str], new: Collection[str]) -> set[str]:
     """The changed files whose text a diff shows first: no data, bulk or generated file."""
-    git = replace(git, settings=(*git.settings, *_SETTINGS))
-    diff = ("diff-tree", "-r", "-z", "--find-renames", "--name-only")
-    new = (await git.run(*diff, "--diff-filter=A", base, head)).paths
-    listing = await git.run(*diff, base, head)
-    fields = (await git.run("check-attr", "-z", "--stdin", "diff", stdin=listing.raw)).paths
-    generated = {path for path, shown in zip(fields[::3], fields[2::3], strict=True) if shown == "unset"}
-    return _without_data_and_bulk(listing.paths, new) - generated
+    if not (source := _without_data_and_bulk(paths, new)):
+        return source
+    git, listing = replace(git, settings=(*git.settings, *_SETTINGS)), os.fsencode("\0".join(source))
+    fields = (await git.run("check-attr", "-z", "--stdin", "diff", stdin=listing)).paths
+    return source - {path for path, shown in zip(fields[::3], fields[2::3], strict=True) if shown == "unset"}
 
 
 def _without_data_and_bulk(paths: Iterable[str], new: Collection[str]) -> set[str]:

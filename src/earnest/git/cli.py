@@ -15,6 +15,8 @@ from earnest.system.files import writing
 NETWORK_TIMEOUT = 900
 _READ_SIZE = 1 << 16
 _LOOK_EVERY = 0.2
+_MOST_CACHED = 64
+_LARGEST_CACHED = 1 << 16
 
 Variables = Mapping[str, str] | None
 File = IO[bytes] | int
@@ -83,6 +85,10 @@ class Output(NamedTuple):
     def paths(self) -> list[str]:
         """The entries of output made with `-z`."""
         return [os.fsdecode(entry) for entry in self.raw.split(b"\0") if entry]
+
+
+_cache: dict[tuple["Git", tuple[str, ...], bytes], Output] = {}
+"""The latest used comes last."""
 
 
 def _output(code: int, raw: bytes, error: bytes) -> Output:
@@ -160,6 +166,16 @@ class Git:
         output = await self.attempt(*args, stdin=stdin, env=env)
         if not output.ok:
             raise EarnestError(f"git {args[0]} failed in {self.folder}: {output.error}", kind="git")
+        return output
+
+    async def cached(self, *args: str, stdin: bytes = b"") -> Output:
+        """`run` for a command that only reads objects by their full ids, so that its output cannot change."""
+        key = (self, args, stdin)
+        output = _cache.pop(key, None) or await self.run(*args, stdin=stdin)
+        if len(stdin) + len(output.raw) <= _LARGEST_CACHED:
+            _cache[key] = output
+        if len(_cache) > _MOST_CACHED:
+            del _cache[next(iter(_cache))]
         return output
 
     async def text(self, *args: str, stdin: bytes = b"", env: Variables = None) -> str:

@@ -24,12 +24,18 @@ class IgnoredFiles:
 
     async def added(self) -> list[str]:
         """The ignored files, except tool caches and what setup and `copy` provided."""
-        found = await self._all()
         if self.worktree.prepared.exists() and not self._from_setup.exists():
-            self._record(found)  # Set up by a version that kept no record.
+            self._record(await self._all())  # Set up by a version that kept no record.
         provided = self._recorded()
+
+        def is_new(path: str) -> bool:
+            return provided.isdisjoint((path, *_folders(path)))
+
+        uncommitted = await self._uncommitted()
+        if not any(map(is_new, self._without_caches(uncommitted))):
+            return []  # The usual case, and known without `git status`, which looks at every tracked file.
         provided_in = {folder for path in provided for folder in _folders(path)}
-        return [p for p in found if provided.isdisjoint((p, *_folders(p))) and p not in provided_in]
+        return [p for p in await self._ignored(uncommitted) if is_new(p) and p not in provided_in]
 
     async def note_setup(self, but: Sequence[str]) -> None:
         """Records all current ignored files, except those in `but`, as made by setup."""
@@ -91,14 +97,23 @@ class IgnoredFiles:
         return await self.worktree.keep(kept, keep_as)
 
     async def _all(self) -> list[str]:
+        return await self._ignored(await self._uncommitted())
+
+    async def _uncommitted(self) -> list[str]:
+        """What git does not track, ignored or not. A folder with no tracked file is one entry."""
+        return (await self.worktree.git.run("ls-files", "--others", "--directory", "-z")).paths
+
+    async def _ignored(self, uncommitted: Sequence[str]) -> list[str]:
         listing = await self.worktree.git.run(
             "status", "--porcelain", "--no-renames", "--ignored=matching", *STATUS_FLAGS
         )
-        untracked = await self.worktree.git.run(
-            "ls-files", "--others", "--exclude-standard", "--directory", "-z"
-        )
-        empty = [path for path in untracked.paths if _is_empty(self.worktree.path / path)]
-        if not (entries := [*empty, *(entry[3:] for entry in listing.paths if entry.startswith("!! "))]):
+        empty = [path for path in uncommitted if _is_empty(self.worktree.path / path)]
+        ignored = (entry[3:] for entry in listing.paths if entry.startswith("!! "))
+        return self._without_caches([*dict.fromkeys([*empty, *ignored])])
+
+    def _without_caches(self, entries: Sequence[str]) -> list[str]:
+        """The entries' files, except tool caches."""
+        if not entries:
             return []
         from pathspec import GitIgnoreSpec  # Deferred: the planner starts without it.
 

@@ -12,9 +12,9 @@ from earnest.core.citations import Citation, FileIndex
 from earnest.core.events import Called
 from earnest.core.proof import TestHistory, with_proofs, without_tests_of
 from earnest.engine.steps.context import StepContext
-from earnest.evidence.change import read_blobs
 from earnest.evidence.cited_tests import tests_at
-from earnest.git.tree_files import TreeFile, count_lines, files_of
+from earnest.git.blobs import blob_sizes, read_blobs
+from earnest.git.tree_files import TreeFile, count_lines, deleted_files, files_of
 
 
 @dataclass(frozen=True)
@@ -29,8 +29,7 @@ class ReviewedTree:
 async def read_tree(context: StepContext) -> ReviewedTree:
     git, at = context.run.repository.git, context.state.at
     tests = await (await context.base()).verifier.test_history(at.base, at.head)
-    files, before = await files_of(git, at.tree), await files_of(git, at.base_tree)
-    return ReviewedTree(tests, files, {path: file for path, file in before.items() if path not in files})
+    return ReviewedTree(tests, await files_of(git, at.tree), await deleted_files(git, at.base_tree, at.tree))
 
 
 async def with_review_checked(context: StepContext, called: Called, tree: ReviewedTree) -> Called:
@@ -64,8 +63,8 @@ async def _with_tests(context: StepContext, tree: ReviewedTree, citation: Citati
     is_of_tests = citation.lines or (await context.base()).verifier.is_test_file(path)
     if not (tests and is_of_tests and path in tree.files):
         return citation
-    blob = tree.files[path].id
-    content = (await read_blobs(context.run.repository.git, [blob])).get(blob, b"")
+    git, blob = context.run.repository.git, tree.files[path].id
+    content = (await read_blobs(git, await blob_sizes(git, [blob]))).get(blob, b"")
     return dataclasses.replace(citation, tests=tests_at(citation, content, tests))
 
 

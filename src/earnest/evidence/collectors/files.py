@@ -19,9 +19,7 @@ async def scan_for_secrets(found: Collection) -> None:
 
 
 async def note_paths(found: Collection) -> None:
-    change = found.change
-    found.findings += _path_findings(found)
-    found.findings += await bulk_additions(found.repository.git, change.base.commit, change.head.commit)
+    found.findings += (*_path_findings(found), *bulk_additions(found.change.added))
 
 
 def _path_findings(found: Collection) -> Iterator[Observation]:
