@@ -2,14 +2,11 @@
 
 import json
 import re
-from typing import Any, TypeVar
-
-import msgspec
+from typing import Any
 
 from earnest.core.result_schema import without_nulls
 
 Json = dict[str, Any]
-Shape = TypeVar("Shape")
 
 _OBJECT_START = re.compile(r'\{\s*["}]')
 _REVIEW_START = re.compile(r'\{\s*"criteria"\s*:\s*\[')
@@ -18,17 +15,6 @@ _REVIEW_START = re.compile(r'\{\s*"criteria"\s*:\s*\[')
 def starts_a_review(text: str, position: int = 0) -> bool:
     """A review that is cut off or malformed still withdraws the results before it."""
     return _REVIEW_START.match(text, position) is not None
-
-
-def json_line(line: str, shape: type[Shape]) -> Shape | None:
-    """The line's value, if it is a JSON object of that shape. Programs print other things too."""
-    line = line.strip()
-    if not line.startswith("{"):
-        return None
-    try:
-        return msgspec.json.decode(line, type=shape)
-    except (msgspec.DecodeError, RecursionError):
-        return None
 
 
 def asking_for(schema: Json, prompt: str) -> str:

@@ -8,7 +8,7 @@ import click
 
 from earnest.cli.common import here, summaries_of
 from earnest.errors import EarnestError
-from earnest.views.table import one_line
+from earnest.text.terminal import one_line
 
 if TYPE_CHECKING:
     from click.shell_completion import CompletionItem

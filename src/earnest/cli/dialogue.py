@@ -10,9 +10,8 @@ import click
 from earnest.core.state import State
 from earnest.core.summary import Summary
 from earnest.core.waits import assumed_questions
-from earnest.text.terminal import printable
+from earnest.text.terminal import one_line, printable
 from earnest.views.summaries import choices_of, question_lines
-from earnest.views.table import one_line
 
 
 def has_person() -> bool:

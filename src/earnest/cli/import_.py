@@ -16,8 +16,8 @@ from earnest.config.load import read_sources
 from earnest.config.problems import Problem
 from earnest.errors import EarnestError
 from earnest.git.repository import Repository
-from earnest.text.terminal import printable
-from earnest.views.table import one_line
+from earnest.text.phrases import counted
+from earnest.text.terminal import one_line, printable
 
 _MOST_ISSUES = 20
 
@@ -53,7 +53,7 @@ def _lines(outcome: ImportResult, root: Path, dry_run: bool) -> Iterator[str]:
         if earlier := outcome.issues[:-_MOST_ISSUES]:
             yield f"  … {len(earlier)} earlier, which --json lists"
         for issue in outcome.issues[-_MOST_ISSUES:]:
-            calls = f"{issue.calls} call{'' if issue.calls == 1 else 's'}"
+            calls = counted(issue.calls, "call")
             yield f"  #{issue.id} {one_line(issue.title)}: {issue.state}, {calls}"
     if not (outcome.settings or outcome.issues):
         yield "Nothing new to import."

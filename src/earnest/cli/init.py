@@ -17,7 +17,7 @@ from earnest.errors import EarnestError
 from earnest.git.repository import Repository
 from earnest.system.files import write_atomically
 from earnest.text.encoding import decode_text
-from earnest.text.terminal import printable
+from earnest.text.terminal import one_line, printable
 from earnest.views.stderr import say
 
 
@@ -67,7 +67,7 @@ def file_for(found: Plan, agent: str | None) -> str:
 
 
 def _comment(text: str) -> str:
-    return f"# {' '.join(printable(text).split())}\n"
+    return f"# {one_line(text)}\n"
 
 
 @click.command("init")

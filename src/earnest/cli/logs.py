@@ -14,10 +14,10 @@ from earnest.journal.agent_stream import StreamReader
 from earnest.journal.follow import follow
 from earnest.journal.journal import Journal
 from earnest.journal.log_files import LogFile, log_files, matching, no_such_log, read_log
-from earnest.text.terminal import printable
+from earnest.text.terminal import one_line, printable
 from earnest.views.events import public_event
 from earnest.views.summaries import NOTHING_YET
-from earnest.views.table import one_line, paint
+from earnest.views.table import paint
 from earnest.views.timeline import clock, day, from_stream, timeline
 
 _RECENT_EVENTS = 200

@@ -6,6 +6,7 @@ from earnest.core.agent_results import Finding, Report, Review
 from earnest.core.readiness import reviews_of_tree
 from earnest.core.review_verdict import is_non_goal
 from earnest.core.state import State
+from earnest.text.phrases import shortened
 
 _SHOULD_BE_FIXED, _NEEDS_DECISION = "Should be fixed", "Needs your decision"
 _ACTIONS = {"pause_for_human": _NEEDS_DECISION, "fix_now": _SHOULD_BE_FIXED, "document": "Worth knowing"}
@@ -25,8 +26,9 @@ class AgentFinding(NamedTuple):
 
     @property
     def in_short(self) -> str:
-        where = f" ({_short(self.finding.evidence)})" if self.finding.evidence else ""
-        return f"{self.standing}, says {self.phase}: {_short(self.finding.description)}{where}"
+        what = shortened(self.finding.description, _LONGEST_PART)
+        where = f" ({shortened(self.finding.evidence, _LONGEST_PART)})" if self.finding.evidence else ""
+        return f"{self.standing}, says {self.phase}: {what}{where}"
 
 
 def agent_findings(state: State) -> list[AgentFinding]:
@@ -43,10 +45,6 @@ def agent_findings(state: State) -> list[AgentFinding]:
 def reports_of_tree(state: State) -> dict[str, Report]:
     calls = {**state.progress.done, **state.judged}
     return {name: called.result for name, called in calls.items() if isinstance(called.result, Report)}
-
-
-def _short(text: str) -> str:
-    return text if len(text) <= _LONGEST_PART else f"{text[:_LONGEST_PART]}…"
 
 
 def _standing(state: State, phase: str, finding: Finding) -> str:

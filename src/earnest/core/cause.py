@@ -9,6 +9,7 @@ from earnest.core.evidence import Observation
 from earnest.core.finding_titles import title_of
 from earnest.core.state import State
 from earnest.core.steps import Ending, Gap
+from earnest.text.phrases import shortened
 
 _FIX_LOOP_ENDED = ("LOOP_NO_DIFF", "LOOP_FAILED", "MAX_ITERATIONS")
 _EVIDENCE_IN_DOUBT = (
@@ -77,5 +78,4 @@ def _in_brief(problems: Sequence[str]) -> str:
 
 
 def _short(text: str) -> str:
-    text = " ".join(text.split())
-    return text if len(text) <= _LONGEST_PART else f"{text[:_LONGEST_PART]}…"
+    return shortened(" ".join(text.split()), _LONGEST_PART)

@@ -1,7 +1,7 @@
 """What Earnest found by running a change's checks itself."""
 
 from collections.abc import Sequence
-from typing import Literal
+from typing import Literal, get_args
 
 from msgspec.structs import replace
 
@@ -9,6 +9,7 @@ from earnest.core.record import Record
 
 EvidenceVerdict = Literal["confirmed", "passed", "needs_review", "failed"]
 Severity = Literal["failure", "review", "note"]
+WORST_FIRST: tuple[Severity, ...] = get_args(Severity)
 TestStatus = Literal["passed", "failed", "skipped"]
 Requirement = Literal["none", "executed", "noticed"]
 """What every changed line must be, or else the change needs review."""

@@ -18,7 +18,7 @@ from earnest.core.issue_outline import statements_of
 from earnest.errors import EarnestError
 from earnest.text.html_comments import without_comments
 from earnest.text.markdown import TooComplexError, checked_blocks_of
-from earnest.text.terminal import printable
+from earnest.text.terminal import one_line, printable
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
@@ -76,7 +76,7 @@ def parse_issue(
         )
     return Issue(
         id=id,
-        title=" ".join(printable(title).split()),
+        title=one_line(title),
         body=body,
         path=path,
         url=url,

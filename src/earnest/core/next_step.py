@@ -27,7 +27,7 @@ from earnest.core.steps import (
     Step,
     Sync,
 )
-from earnest.text.lists import first_few
+from earnest.text.phrases import first_few
 
 Next = Step | Ending
 

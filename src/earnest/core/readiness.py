@@ -6,14 +6,15 @@ from earnest.core import challenge_rules, gate, optional_fixes
 from earnest.core import evidence as kinds
 from earnest.core.agent_results import Report, Result, Review
 from earnest.core.criterion_status import criterion_statuses, on_opinion
-from earnest.core.evidence import BULK_ADDITION, Evidence
+from earnest.core.evidence import Evidence
 from earnest.core.reasons import Reason
 from earnest.core.review_verdict import verdict
 from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.core.supersede import overruled
-from earnest.text.lists import first_few
+from earnest.text.phrases import first_few, shortened
 
+_LONGEST_POINT = 300
 _EVIDENCE_REASONS: dict[str, Reason] = {
     kinds.SPECIAL_CASED: "SPECIAL_CASED",
     kinds.CHANGED_TEST: "TESTS_CHANGED",
@@ -24,7 +25,7 @@ _EVIDENCE_REASONS: dict[str, Reason] = {
     kinds.NOT_EXECUTED: "WEAK_TESTS",
     kinds.UNNOTICED: "WEAK_TESTS",
     kinds.TEST_NOT_RUN: "WEAK_TESTS",
-    BULK_ADDITION: "BULK_ADDITION",
+    kinds.BULK_ADDITION: "BULK_ADDITION",
 }
 
 
@@ -86,9 +87,8 @@ def _left_to_person(state: State, reviews: list[Review]) -> Ending | None:
         f for review in reviews for f in review.findings if f.recommended_action == "pause_for_human"
     ]
     if open_points and state.job.steerable:
-        point = open_points[0].description
-        detail = f"The reviewer leaves this to a person: {point[:300]}{'…' if point[300:] else ''}"
-        return Ending("needs_review", "NEEDS_DECISION", detail)
+        point = shortened(open_points[0].description, _LONGEST_POINT)
+        return Ending("needs_review", "NEEDS_DECISION", f"The reviewer leaves this to a person: {point}")
     if set_aside := dict.fromkeys(f"{c.by} replaces {c.id}" for c in overruled(reviews, state.criteria)):
         return Ending("needs_review", "SUPERSEDED", f"A person must confirm that {', '.join(set_aside)}.")
     return None

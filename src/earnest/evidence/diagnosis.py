@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.system.redaction import redact
+from earnest.text.terminal import without_escape_sequences
 
-_ESCAPES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 _LONGEST_LINE = 300
 _LONGEST_LOG = 4 << 20
 _TOKEN_NAME = re.compile(r"\$\{(\w+)[}:?-]")
@@ -96,7 +96,7 @@ def _lines(log: Path) -> Iterator[str]:
         return  # A cached result can outlive its log.
     for line in lines:
         if not re.match(r"\s*(npm )?warn", line, re.IGNORECASE):
-            yield _ESCAPES.sub("", line[: 4 * _LONGEST_LINE]).strip()
+            yield without_escape_sequences(line[: 4 * _LONGEST_LINE]).strip()
 
 
 def _fix(kind: str, found: re.Match[str], project: Path | None) -> str:

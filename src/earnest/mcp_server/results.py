@@ -15,6 +15,7 @@ from earnest.core.summary import IssueState, Summary
 from earnest.reports.advice import next_action
 from earnest.reports.evidence import meaning
 from earnest.reports.places import ranked
+from earnest.text.phrases import shortened
 from earnest.text.terminal import printable
 
 T = TypeVar("T")
@@ -194,7 +195,7 @@ def log_of(issue: str, text: str, lines: int, *, path: str | None = None, from_s
 
 def _short(text: str, most: int = _LONGEST_TEXT) -> str:
     text = printable(text)
-    return text if len(text) <= most else f"{text[:most]}…"
+    return shortened(text, most)
 
 
 def _fitting(items: Iterable[T], room: int) -> list[T]:

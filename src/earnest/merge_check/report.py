@@ -14,8 +14,9 @@ from earnest.core.graph import with_prerequisites
 from earnest.core.line_range import LineRange
 from earnest.merge_check.model import Member, MergeCheck, Overlap, Problem
 from earnest.reports.evidence import evidence_json, evidence_markdown, evidence_text
+from earnest.reports.layout import paragraphs
 from earnest.text.markdown_escaping import code_span, escape_inline
-from earnest.views.table import one_line
+from earnest.text.terminal import one_line
 
 _COLOURS = {"safe": "green", "resolved": "green", "needs_review": "yellow", "unsafe": "red"}
 _MOST_LISTED = 20
@@ -50,7 +51,7 @@ def merge_markdown(check: MergeCheck) -> str:
             parts.append(evidence_markdown(replace(section.evidence, reproduce=""), heading_level=4).strip())
     heads = ", ".join(f"{wording.names(m.id)} at {code_span(m.head[:12])}" for m in check.members)
     parts.append(f"Earnest combined {heads}. It merged nothing.")
-    return "\n\n".join(filter(None, parts))
+    return paragraphs(*parts)
 
 
 def merge_json(check: MergeCheck) -> dict[str, object]:

@@ -8,7 +8,9 @@ from earnest.git.merge import has_taken_in
 from earnest.queue.job import QueueJob
 from earnest.queue.model import QueueResult
 from earnest.reports.evidence import evidence_markdown
+from earnest.reports.layout import list_of
 from earnest.text.markdown_escaping import code_span, escape_inline, fenced, without_closing_keywords
+from earnest.text.phrases import counted
 from earnest.text.terminal import printable
 
 _MOST_LISTED = 50
@@ -27,7 +29,7 @@ async def publish(
             kind="push_rejected",
         )
     total = len(result.done) + len(result.skipped) + len(result.pending)
-    title = without_closing_keywords(printable(job.title(f"{total} item{'' if total == 1 else 's'}")))
+    title = without_closing_keywords(printable(job.title(counted(total, "item"))))
     body = _description(job, result, total, evidence)
     draft = not result.ok or evidence.verdict == "needs_review"
     forge = await context.forge()
@@ -47,8 +49,7 @@ def _description(job: QueueJob, result: QueueResult, total: int, evidence: Evide
         parts += ["## Done means", fenced(job.done, "sh")]
     if result.pending:
         lines = [_pending(item, result) for item in result.pending[:_MOST_LISTED]]
-        more = len(result.pending) - len(lines)
-        parts += ["## Pending", "\n".join([*lines, f"- and {more} more"] if more else lines)]
+        parts += ["## Pending", list_of(lines, len(result.pending) - len(lines))]
     return "\n\n".join([*parts, evidence_markdown(evidence)])
 
 

@@ -10,6 +10,7 @@ from earnest.core.steps import Ending
 from earnest.core.summary import DELIVERED, QUESTIONS
 from earnest.core.waits import open_questions
 from earnest.reports.issue.conversation import assumptions, question_list, unmet_requests
+from earnest.reports.layout import paragraphs
 from earnest.text.markdown_escaping import code_span, escape_inline
 
 _OCCASIONS = {
@@ -33,7 +34,7 @@ def wait_comment(state: State, ending: Ending) -> str:
             f"Someone with write access can comment `/earnest approve`, or run `earnest approve {issue}`. "
             "To change the plan, edit its comment, or say in a comment what should be different."
         )
-    return "\n\n".join(filter(None, [*parts, way_on]))
+    return paragraphs(*parts, way_on)
 
 
 def reply_comment(state: State, ending: Ending, requests: Sequence[Requested]) -> str:
@@ -46,7 +47,7 @@ def reply_comment(state: State, ending: Ending, requests: Sequence[Requested]) -
         outcome = f"Earnest worked on {occasion}, checked the result and pushed {code_span(state.at.head)}."
     last = state.progress.fixes[-1].result if state.progress.fixes else None
     said = f"The coder says: {escape_inline(last.summary)}" if isinstance(last, Work) and last.summary else ""
-    return "\n\n".join(filter(None, [outcome, unmet_requests(state, ending), said, state_line(ending)]))
+    return paragraphs(outcome, unmet_requests(state, ending), said, state_line(ending))
 
 
 def state_line(ending: Ending) -> str:

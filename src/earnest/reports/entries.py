@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 import click
 
 from earnest.core.record import Record
-from earnest.reports.layout import folded, shortened
+from earnest.reports.layout import folded
 from earnest.text.markdown_escaping import code_span, escape_inline, fenced
-from earnest.text.terminal import printable
+from earnest.text.phrases import shortened
+from earnest.text.terminal import one_line, printable
 
 _DIFF_COLOURS = {"-": "red", "+": "green"}
 _LONGEST_NAME = 200
@@ -41,9 +42,9 @@ def markdown_item(entry: Entry, marker: str = "-") -> str:
 
 
 def terminal_lines(entry: Entry) -> Iterator[str]:
-    names = [click.style(_one_line(name), fg="cyan") for name in entry.names]
+    names = [click.style(one_line(name), fg="cyan") for name in entry.names]
     lead = entry.lead and click.style(entry.lead, bold=True)
-    yield _sentence(lead, names, entry.more, _one_line(entry.text))
+    yield _sentence(lead, names, entry.more, one_line(entry.text))
     for line in _lines(entry.diff):
         yield f"    {click.style(line, fg=_DIFF_COLOURS.get(line[:1]))}"
     for line in _lines(entry.output):
@@ -55,10 +56,6 @@ def terminal_lines(entry: Entry) -> Iterator[str]:
 def _sentence(lead: str, names: Sequence[str], more: int, text: str) -> str:
     subject = ", ".join(names) + (f" and {more} more" if more else "")
     return ": ".join(part for part in (lead, subject, text) if part)
-
-
-def _one_line(text: str) -> str:
-    return " ".join(printable(text).split())
 
 
 def _lines(block: str) -> list[str]:

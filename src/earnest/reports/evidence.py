@@ -9,9 +9,10 @@ from earnest.core import evidence as kinds
 from earnest.core.evidence import Evidence, Strength
 from earnest.reports.entries import Entry, markdown_item, terminal_lines
 from earnest.reports.files import file_entries, files_markdown, files_total
-from earnest.reports.layout import counted, fitting, folded, paragraphs, section
+from earnest.reports.layout import fitting, folded, list_of, paragraphs, section
 from earnest.reports.places import end_of, is_worth_a_look, places_markdown, places_of
 from earnest.text.markdown_escaping import code_span
+from earnest.text.phrases import counted
 from earnest.text.terminal import printable
 
 _NOTE_TITLES = {
@@ -138,8 +139,7 @@ def _strength_sentence(strength: Strength | None) -> str:
 
 def _list(entries: Sequence[Entry], left_out: int = 0) -> str:
     items = fitting(map(markdown_item, entries), _LIST_BYTES)
-    left_out += len(entries) - len(items)
-    return "\n".join([*items, *([f"- and {left_out} more"] if left_out else [])])
+    return list_of(items, left_out + len(entries) - len(items))
 
 
 def _text_section(title: str, entries: Sequence[Entry], left_out: int = 0) -> list[str]:

@@ -2,7 +2,8 @@
 
 from earnest.core.evidence import DiffStat
 from earnest.reports.entries import Entry, markdown_item
-from earnest.reports.layout import counted, fitting, folded, paragraphs
+from earnest.reports.layout import fitting, folded, list_of, paragraphs
+from earnest.text.phrases import counted
 
 _MOST_UNFOLDED = 6
 _FOLDED_BYTES = 2500
@@ -21,7 +22,6 @@ def files_markdown(stat: DiffStat | None) -> str:
         return ""
     items = [markdown_item(entry) for entry in file_entries(stat)]
     first, others = items[:_MOST_UNFOLDED], fitting(items[_MOST_UNFOLDED:], _FOLDED_BYTES)
-    left_out = stat.count - len(first) - len(others)
-    rest = "\n".join([*others, *([f"- and {left_out:,} more"] if left_out else [])])
+    rest = list_of(others, stat.count - len(first) - len(others))
     more = folded(counted(stat.count - len(first), "more file"), rest)
     return paragraphs(f"{files_total(stat)}:", "\n".join(first), more)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterable
 
-_LONGEST_CELL = 400
 _LIST_BYTES = 4000
 
 FOLD_START = re.compile(r"<details><summary>([^<>\n]*)</summary>")
@@ -27,7 +26,12 @@ def bullets(lines: Iterable[str], room: int = _LIST_BYTES) -> str:
     """A bullet list cut to `room` bytes, with a count of the rest. Forges limit a pull request's body."""
     items = [f"- {line}" for line in dict.fromkeys(lines)]
     kept = fitting(items, room)
-    return "\n".join([*kept, *([f"- and {len(items) - len(kept)} more"] if len(kept) < len(items) else [])])
+    return list_of(kept, len(items) - len(kept))
+
+
+def list_of(items: Iterable[str], left_out: int) -> str:
+    """Finished list items, and a last one that counts those left out."""
+    return "\n".join([*items, *([f"- and {left_out:,} more"] if left_out else [])])
 
 
 def fitting(items: Iterable[str], room: int) -> list[str]:
@@ -39,14 +43,6 @@ def fitting(items: Iterable[str], room: int) -> list[str]:
             break
         kept.append(item)
     return kept
-
-
-def shortened(text: str, most: int = _LONGEST_CELL) -> str:
-    return text if len(text) <= most else f"{text[:most]}…"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def unfolded(markdown: str) -> str:

@@ -6,7 +6,8 @@ import re
 from earnest.core.summary import Summary
 from earnest.reports.advice import next_action
 from earnest.system.public_text import publishable
-from earnest.text.terminal import printable
+from earnest.text.phrases import shortened
+from earnest.text.terminal import one_line, printable
 
 _LONGEST_LINE = 300
 # Chat services act on `@channel` and `[text](address)`, and share no way to escape them.
@@ -24,8 +25,8 @@ def headline(summary: Summary) -> str:
 
 
 def body(summary: Summary) -> str:
-    lines = (" ".join(printable(text).split()) for text in (summary.title, summary.detail))
-    cut = (line if len(line) <= _LONGEST_LINE else f"{line[:_LONGEST_LINE]}…" for line in lines if line)
+    lines = map(one_line, (summary.title, summary.detail))
+    cut = (shortened(line, _LONGEST_LINE) for line in lines if line)
     return "\n".join([*cut, printable(next_action(summary))])
 
 

@@ -8,11 +8,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from msgspec.structs import replace
 
 from earnest.core import evidence as kinds
-from earnest.core.evidence import Evidence, Observation, Severity
+from earnest.core.evidence import WORST_FIRST, Evidence, Observation, Severity
 from earnest.core.finding_titles import TITLES, title_of
 from earnest.core.record import Record
 from earnest.reports.entries import Entry, markdown_item
-from earnest.reports.layout import counted, fitting, folded, paragraphs
+from earnest.reports.layout import fitting, folded, list_of, paragraphs
+from earnest.text.phrases import counted
 
 _NOTES_WORTH_A_LOOK = (
     kinds.WEAKENED_TEST,
@@ -27,7 +28,6 @@ _IN_ONE_ENTRY = {
     kinds.NOT_EXECUTED: "No test runs the changed code there.",
     kinds.SUPPRESSION: "These lines mark unfinished work, or silence a tool.",
 }
-_WORST_FIRST: tuple[Severity, ...] = ("failure", "review", "note")
 _MOST_IN_FULL = 5
 _MOST_NAMED = 3
 _MOST_OF_A_KIND = 15
@@ -61,7 +61,7 @@ def ranked(findings: Iterable[Observation]) -> list[Observation]:
     ranks = {kind: rank for rank, kind in enumerate(TITLES)}
     return sorted(
         findings,
-        key=lambda f: (_WORST_FIRST.index(f.severity), not is_worth_a_look(f), ranks.get(f.kind, len(ranks))),
+        key=lambda f: (WORST_FIRST.index(f.severity), not is_worth_a_look(f), ranks.get(f.kind, len(ranks))),
     )
 
 
@@ -81,7 +81,7 @@ def places_of(
         places += found[:_MOST_OF_A_KIND]
         left_out += _size(place.entry for place in found[_MOST_OF_A_KIND:])
         left_out += evidence.omitted.get(kind, 0) if evidence else 0
-    return _split(sorted(places, key=lambda place: _WORST_FIRST.index(place.severity)), left_out)
+    return _split(sorted(places, key=lambda place: WORST_FIRST.index(place.severity)), left_out)
 
 
 def places_markdown(places: Places) -> str:
@@ -89,9 +89,8 @@ def places_markdown(places: Places) -> str:
     rest = [*places.first[len(first) :], *places.others]
     others = fitting(map(markdown_item, rest), _LIST_BYTES)
     left_out = places.left_out + _size(rest[len(others) :])
-    end = [f"- and {left_out} more"] if left_out else []
     more = counted(_size(rest) + places.left_out, "more place")
-    return paragraphs("\n".join(first).strip(), folded(more, "\n".join([*others, *end])))
+    return paragraphs("\n".join(first).strip(), folded(more, list_of(others, left_out)))
 
 
 def end_of(output: str) -> str:

@@ -10,7 +10,7 @@ from earnest.core.steps import Ending
 from earnest.reports.evidence import meaning
 from earnest.reports.issue.agents import coders_summary
 from earnest.reports.layout import bullets, paragraphs
-from earnest.text.markdown_escaping import code_span, without_closing_keywords
+from earnest.text.markdown_escaping import code_span, without_closing_keywords, without_quick_actions
 
 _LONGEST = 20_000
 _UNANSWERED = "_Earnest has no answer to this. It is left for a person._"
@@ -18,7 +18,6 @@ _FRONT_MATTER = re.compile(r"\A---\n(?:[\w-]+:.*\n|[ -].*\n)+?---\n")
 _NOT_PROSE = re.compile(r"<!--.*?(?:-->|\Z)|^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.DOTALL | re.MULTILINE)
 _HEADING = re.compile(r"^(?:(#{1,6}) +(.+)|\*\*([^*\n]+)\*\*:? *|(\w.*)\n(?:===+|---+) *)$", re.MULTILINE)
 _BOX = re.compile(r"^([ \t>]*(?:[-*+]|\d+[.)]) +)\[[ xX]\](.*)$", re.MULTILINE)
-_COMMAND = re.compile(r"^(?=/\w+(?:\s|$))", re.MULTILINE)
 _ISSUE_BLANK = re.compile(
     r"^([-* ]*(?:fix|close|resolve)[sd]?e?s?:? +)#(?: *(?:\(.*\)|<[^!].*>|\[.*\]|\{.*\}|[\w?.…-]+))? *$",
     re.IGNORECASE | re.MULTILINE,
@@ -81,7 +80,7 @@ def filled_in(template: str, answers: Answers) -> str:
     text = "\n".join(template[:_LONGEST].removeprefix("\ufeff").splitlines()) + "\n"
     # Disable the template's slash commands and example references, which could merge the pull request or
     # close another issue.
-    text = _ISSUE_BLANK.sub(r"\1#", _COMMAND.sub("\u200b", _FRONT_MATTER.sub("", text)))
+    text = _ISSUE_BLANK.sub(r"\1#", without_quick_actions(_FRONT_MATTER.sub("", text)))
     text = _ISSUE_BLANK.sub(rf"\1#{answers.issue}", without_closing_keywords(text))
     text = _BOX.sub(lambda box: _box(box[1], box[2], answers), text)
     return _with_answers(text, answers).strip()

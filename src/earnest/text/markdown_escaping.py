@@ -10,7 +10,7 @@ import re
 from typing import TYPE_CHECKING
 
 from earnest.text.markdown import blocks_of, cells_of
-from earnest.text.terminal import printable
+from earnest.text.terminal import one_line, printable
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
@@ -31,7 +31,7 @@ _EMPHASIS_SIGNS = tuple(map(re.compile, (r"\*", "~", r"\$", r"(?<![^\W_])_|_(?![
 
 def escape_inline(text: str) -> str:
     """One line that shows as typed, also in a table cell. Code spans stay code spans."""
-    return _line(without_closing_keywords(_one_line(text)), emphasis=False)
+    return _line(without_closing_keywords(one_line(text)), emphasis=False)
 
 
 def escape_block(markdown: str) -> str:
@@ -42,7 +42,7 @@ def escape_block(markdown: str) -> str:
 
 def code_span(text: str) -> str:
     """One line of code, also in a table cell."""
-    text = without_closing_keywords(_one_line(text))
+    text = without_closing_keywords(one_line(text))
     if "|" in text:
         # Between backticks, a pipe needs a backslash inside a table and must have none outside.
         return f"<code>{_prose(text, emphasis=False)}</code>"
@@ -53,13 +53,9 @@ def code_span(text: str) -> str:
 
 def fenced(text: str, language: str = "") -> str:
     """A code block that its content cannot end."""
-    text = _QUICK_ACTION.sub(_GAP, without_closing_keywords(printable(text))).strip("\n")
+    text = without_quick_actions(without_closing_keywords(printable(text))).strip("\n")
     fence = "`" * max(3, _longest_ticks(text) + 1)
     return f"{fence}{language if re.fullmatch(r'[A-Za-z0-9+-]+', language) else ''}\n{text}\n{fence}"
-
-
-def _one_line(text: str) -> str:
-    return " ".join(printable(text).split())
 
 
 def _longest_ticks(text: str) -> int:
@@ -69,6 +65,11 @@ def _longest_ticks(text: str) -> int:
 def without_closing_keywords(text: str) -> str:
     """Applies to code too: a squashed merge turns the description into a commit message, which has none."""
     return _CLOSING_KEYWORD.sub(rf"\1{_GAP}", text)
+
+
+def without_quick_actions(text: str) -> str:
+    """Disables lines such as `/merge`, which GitLab carries out."""
+    return _QUICK_ACTION.sub(_GAP, text)
 
 
 def _line(text: str, *, emphasis: bool) -> str:
@@ -118,7 +119,7 @@ def _block(node: SyntaxTreeNode) -> str:
 
 
 def _styled(source: str) -> str:
-    return _line(_one_line(source), emphasis=True)
+    return _line(one_line(source), emphasis=True)
 
 
 def _item(item: SyntaxTreeNode) -> str:

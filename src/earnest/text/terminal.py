@@ -11,5 +11,13 @@ def printable(text: str) -> str:
     """Escape sequences are dropped and other controls spelled out. Lines and tabs stay."""
     if text.isprintable():  # The usual case, which spares `status` compiling the patterns.
         return text
-    text = re.sub(_ESCAPE_SEQUENCE, "", text).replace("\r\n", "\n").replace("\r", "\n")
+    text = without_escape_sequences(text).replace("\r\n", "\n").replace("\r", "\n")
     return re.sub(_UNPRINTABLE, lambda found: ascii(found[0])[1:-1], text)
+
+
+def one_line(text: str) -> str:
+    return " ".join(printable(text).split())
+
+
+def without_escape_sequences(text: str) -> str:
+    return re.sub(_ESCAPE_SEQUENCE, "", text)

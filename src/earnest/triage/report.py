@@ -7,10 +7,11 @@ import click
 import msgspec
 
 from earnest.core.usage import Usage
+from earnest.reports.layout import paragraphs
 from earnest.text.markdown_escaping import code_span, escape_inline
-from earnest.text.terminal import printable
+from earnest.text.phrases import first_few
+from earnest.text.terminal import one_line, printable
 from earnest.triage.model import Triage, Triaged
-from earnest.views.table import one_line
 
 _COLOURS = {"proceed": "green", "not assessed": "red"}
 _MOST_FILES = 8
@@ -42,7 +43,7 @@ def triage_comment(triaged: Triaged) -> str:
         f"To start it: {code_span(f'earnest run {triaged.issue.id}')}" if proceeds else "",
         "_An agent's opinion, posted by Earnest. Nothing else was changed._",
     ]
-    return "\n\n".join(filter(None, parts))
+    return paragraphs(*parts)
 
 
 def triage_json(triage: Triage, spent: Usage) -> dict[str, object]:
@@ -87,11 +88,6 @@ def _remarks(triaged: Triaged) -> Iterator[tuple[str, str]]:
     for warning in triaged.warnings:
         yield "Warning", warning.detail
     for other, files in triaged.overlaps.items():
-        yield "Overlap", f"#{other}, in {_listed(list(files))}" if files else f"#{other}"
+        yield "Overlap", f"#{other}, in {first_few(files, _MOST_FILES)}" if files else f"#{other}"
     if said and said.files:
-        yield "Likely files", _listed(list(said.files))
-
-
-def _listed(files: list[str]) -> str:
-    more = f" and {len(files) - _MOST_FILES} more" if len(files) > _MOST_FILES else ""
-    return ", ".join(files[:_MOST_FILES]) + more
+        yield "Likely files", first_few(said.files, _MOST_FILES)

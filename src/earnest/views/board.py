@@ -14,9 +14,10 @@ from earnest.journal.agent_stream import spoke_at
 from earnest.journal.journal import Journal
 from earnest.journal.summaries import Summaries
 from earnest.reports.advice import local_time
+from earnest.text.terminal import one_line
 from earnest.views.format import duration
 from earnest.views.summaries import standing, tone_of
-from earnest.views.table import Tone, one_line
+from earnest.views.table import Tone
 
 STALL_SECONDS = 300
 STAGES = ("plan", "code", "checks", "review")

@@ -9,7 +9,7 @@ from earnest.core.phase_selection import ALWAYS
 from earnest.core.review_verdict import verdict
 from earnest.core.steps import Call, Check, Finish, Provision, RunBaseline, RunChallenges, Step, Wait
 from earnest.reports.advice import local_time
-from earnest.text.lists import first_few
+from earnest.text.phrases import first_few
 from earnest.views.format import dollars, duration
 
 

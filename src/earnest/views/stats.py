@@ -8,8 +8,9 @@ from collections.abc import Mapping, Sequence
 from msgspec.structs import asdict
 
 from earnest.journal.stats import Escalation, Group, Outcomes, Spending, Stats
+from earnest.text.terminal import one_line
 from earnest.views.format import count, dollars, duration
-from earnest.views.table import Column, one_line, stdout_width, table
+from earnest.views.table import Column, stdout_width, table
 
 _MOST_GROUPS = 15
 _FORMULA_SIGNS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")

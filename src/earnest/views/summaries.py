@@ -6,9 +6,9 @@ from typing import Any
 
 from earnest.core.summary import ACTIVE, CLOSED, DELIVERED, Summary
 from earnest.reports.advice import has_worktree, local_time, next_action, next_in_short, other_action
-from earnest.text.terminal import printable
+from earnest.text.terminal import one_line, printable
 from earnest.views.format import count, dollars
-from earnest.views.table import Cell, Column, Tone, clipped, one_line, paint, stdout_width, table
+from earnest.views.table import Cell, Column, Tone, clipped, paint, stdout_width, table
 
 NOTHING_YET = "Nothing has run here yet. Start with `earnest run ISSUE`."
 

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 import click
 
-from earnest.text.terminal import printable
+from earnest.text.terminal import one_line
 
 Tone = Literal["plain", "dim", "now", "good", "doubtful", "bad"]
 
@@ -54,10 +54,6 @@ def paint(text: str, tone: Tone) -> str:
     if tone == "plain" or not text or os.environ.get("NO_COLOR"):
         return text
     return click.style(text, dim=True) if tone == "dim" else click.style(text, fg=_COLOURS[tone])
-
-
-def one_line(text: str) -> str:
-    return " ".join(printable(text).split())
 
 
 def width_of(text: str) -> int:

@@ -10,10 +10,10 @@ from earnest.core.review_verdict import verdict
 from earnest.core.steps import Wait
 from earnest.journal.agent_stream import Utterance, utterances
 from earnest.journal.log_files import LogFile, read_log
-from earnest.text.terminal import printable
+from earnest.text.terminal import one_line, printable
 from earnest.views.lines import describe
 from earnest.views.summaries import tone_of
-from earnest.views.table import Tone, one_line
+from earnest.views.table import Tone
 
 
 class Line(NamedTuple):

@@ -14,11 +14,12 @@ from earnest.agents.conversation import Conversation
 from earnest.agents.environment import CarriedServer, carried
 from earnest.agents.errors import diagnose
 from earnest.agents.harness import Reply, Request
-from earnest.agents.json_output import Json, asking_for, json_line
+from earnest.agents.json_output import Json, asking_for
 from earnest.core.failures import Failure
 from earnest.core.usage import Usage
 from earnest.errors import FailureKind
 from earnest.system.launcher import Child
+from earnest.text.json_lines import json_line
 
 _READING_TOOLS = ("read", "search", "think")
 _AUTH_REQUIRED = -32000

@@ -12,11 +12,12 @@ from earnest.agents.conversation import Conversation
 from earnest.agents.environment import PROVIDER_VARIABLES
 from earnest.agents.errors import diagnose
 from earnest.agents.harness import Reply, Request
-from earnest.agents.json_output import asking_for, json_line
+from earnest.agents.json_output import asking_for
 from earnest.core.failures import Failure
 from earnest.core.usage import Usage
 from earnest.git.cli import Git
 from earnest.system.files import write_atomically
+from earnest.text.json_lines import json_line
 
 _UNATTENDED = (
     *("--yes-always", "--no-pretty", "--no-stream", "--no-fancy-input", "--no-check-update"),

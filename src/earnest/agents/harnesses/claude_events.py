@@ -6,10 +6,11 @@ from msgspec import Struct, field
 
 from earnest.agents.conversation import Conversation
 from earnest.agents.errors import diagnose
-from earnest.agents.json_output import Json, json_line
+from earnest.agents.json_output import Json
 from earnest.core.failures import Failure
 from earnest.core.usage import Usage
 from earnest.errors import FailureKind
+from earnest.text.json_lines import json_line
 
 _RESULT_TOOL = "StructuredOutput"
 _OUT_OF_DOLLARS = "error_max_budget_usd"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from msgspec import Struct
 
-from earnest.agents.json_output import json_line
+from earnest.text.json_lines import json_line
 
 _SENSITIVE_FILE = re.compile(r"permissions to (?:edit|write to) (/.+) which is a sensitive file")
 _DENIAL = "Nobody is there to approve this. Stay within the repository, or give up and say what you need."

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from msgspec import Struct
 
-from earnest.agents.json_output import json_line
 from earnest.system.redaction import is_secret_name
+from earnest.text.json_lines import json_line
 
 
 class Cloud(NamedTuple):

@@ -11,10 +11,11 @@ from earnest.agents.conversation import Conversation, resuming
 from earnest.agents.environment import CarriedServer, carried, carriers_of
 from earnest.agents.errors import diagnose
 from earnest.agents.harness import Reply, Request
-from earnest.agents.json_output import json_line, strict, strict_result
+from earnest.agents.json_output import strict, strict_result
 from earnest.core.usage import Usage
 from earnest.system.files import write_atomically
 from earnest.system.sandbox_paths import plan_access
+from earnest.text.json_lines import json_line
 
 _VARIABLES = ("OPENAI_*", "AZURE_OPENAI_*", "CODEX_API_KEY", "CODEX_HOME", "CODEX_CA_CERTIFICATE")
 

@@ -10,9 +10,10 @@ from earnest.agents import program
 from earnest.agents.conversation import TEXT_KEPT, Conversation
 from earnest.agents.errors import diagnose
 from earnest.agents.harness import Reply, Request
-from earnest.agents.json_output import Json, json_line, starts_a_review
+from earnest.agents.json_output import Json, starts_a_review
 from earnest.core.failures import Failure
 from earnest.core.usage import Usage
+from earnest.text.json_lines import json_line
 
 _Count = Annotated[int, msgspec.Meta(ge=0)]
 _Amount = Annotated[float, msgspec.Meta(ge=0, le=1e14)]

@@ -6,9 +6,10 @@ from earnest.agents import program
 from earnest.agents.conversation import Conversation, resuming
 from earnest.agents.errors import diagnose
 from earnest.agents.harness import Reply, Request
-from earnest.agents.json_output import Json, asking_for, json_line
+from earnest.agents.json_output import Json, asking_for
 from earnest.core.failures import Failure
 from earnest.core.usage import Usage
+from earnest.text.json_lines import json_line
 
 _VARIABLES = ("GEMINI_API_KEY", "GEMINI_MODEL", "GEMINI_CLI_HOME", "GOOGLE_*")
 

@@ -11,11 +11,12 @@ from earnest.agents import program
 from earnest.agents.conversation import Conversation, timed_out
 from earnest.agents.errors import diagnose
 from earnest.agents.harness import Reply, Request
-from earnest.agents.json_output import Json, Shape, strict_result
+from earnest.agents.json_output import Json, strict_result
 from earnest.core.failures import Failure
 from earnest.core.usage import Usage
 from earnest.system.output import Log
 from earnest.system.redaction import keep_secret, redact
+from earnest.text.json_lines import Shape
 
 
 def endpoint(request: Request, prefix: str, default_url: str) -> tuple[str, str]:

@@ -12,10 +12,11 @@ from earnest.agents.conversation import Conversation, resuming
 from earnest.agents.environment import PROVIDER_VARIABLES, CarriedServer, carried, carriers_of
 from earnest.agents.errors import diagnose
 from earnest.agents.harness import Reply, Request
-from earnest.agents.json_output import Json, asking_for, json_line
+from earnest.agents.json_output import Json, asking_for
 from earnest.core.failures import Failure
 from earnest.core.usage import Usage
 from earnest.errors import EarnestError, FailureKind
+from earnest.text.json_lines import json_line
 
 _STATE = {
     "XDG_DATA_HOME": ".local/share",

@@ -9,6 +9,7 @@ from earnest.evidence.collectors.collection import Collection
 from earnest.evidence.coverage.changed_lines import ChangeCoverage, CoveringTests, RunCoverage, across_checks
 from earnest.evidence.coverage.events import Watched
 from earnest.evidence.syntax.changed_file import ChangedFile
+from earnest.text.phrases import counted
 
 _HUNK = re.compile(rb"^@@ \S+ \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 _NOT_MEASURED = (
@@ -74,7 +75,7 @@ def _file_coverage(
     is_listed = any(file.path in run.lines for run in runs)
     if len(lines) == len(statements) or (file.problem and is_listed and not gap):
         return lines, ""
-    unknown = _count(len(statements) - len(lines))
+    unknown = counted(len(statements) - len(lines), "changed line")
     if gap:
         return lines, f"Coverage is unknown for {unknown}. {gap}"
     return (
@@ -96,7 +97,3 @@ def _not_executed(file: ChangedFile, lines: Mapping[int, tuple[CoveringTests, ..
     for first, *rest in stretches:
         what = f"lines {first} to {rest[-1]}" if rest else "this line"
         yield Observation(kinds.NOT_EXECUTED, "note", f"{file.path}:{first}", f"No test runs {what}.")
-
-
-def _count(lines: int) -> str:
-    return "1 changed line" if lines == 1 else f"{lines} changed lines"

@@ -8,13 +8,13 @@ from itertools import chain
 from msgspec.structs import replace
 
 from earnest.core import evidence as kinds
-from earnest.core.evidence import CheckResult, Evidence, EvidenceVerdict, Observation
+from earnest.core.evidence import WORST_FIRST, CheckResult, Evidence, EvidenceVerdict, Observation
 from earnest.evidence.rule.failures import head_findings
 from earnest.evidence.rule.fixed_tests import fixed_tests, lacking_a_dependency
 from earnest.evidence.rule.inputs import CheckFacts
 from earnest.evidence.rule.old_tests import old_test_findings
+from earnest.text.phrases import shortened
 
-_WORST_FIRST = ("failure", "review", "note")
 _MOST_FIXED = 100
 _MOST_NOTES_OF_A_KIND = 20
 _MOST_OF_A_KIND = 200
@@ -49,7 +49,7 @@ def judge(
             fixed |= fixed_tests(check, alone)
         findings += _notes(check)
     # Moved tests come last, so that the size limit drops them before tests that were really removed.
-    findings = sorted(dict.fromkeys(findings), key=lambda f: (_WORST_FIRST.index(f.severity), f.only_moved))
+    findings = sorted(dict.fromkeys(findings), key=lambda f: (WORST_FIRST.index(f.severity), f.only_moved))
     kept = list(_bounded(findings))
     omitted = Counter(finding.kind for finding in findings) - Counter(finding.kind for finding in kept)
     if len(fixed) > _MOST_FIXED:
@@ -109,9 +109,6 @@ def _bounded(findings: Iterable[Observation]) -> Iterator[Observation]:
         if counts[finding.kind] > _MOST_IN_FULL:
             yield replace(finding, detail=finding.detail[:_SHORT_DETAIL], before="", after="")
         else:
-            detail, before, after = map(_cut, (finding.detail, finding.before, finding.after))
+            texts = (finding.detail, finding.before, finding.after)
+            detail, before, after = (shortened(text, _LONGEST_TEXT) for text in texts)
             yield replace(finding, detail=detail, before=before, after=after)
-
-
-def _cut(text: str) -> str:
-    return text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…"

@@ -6,9 +6,10 @@ from pathlib import Path
 
 from earnest.core.evidence import TestStatus
 from earnest.evidence.runners.events import Broken, Case, Ended, Event, Started
-from earnest.evidence.runners.recording import Header, decoded, lines_of
+from earnest.evidence.runners.recording import Header, lines_of
+from earnest.text.json_lines import json_line
+from earnest.text.terminal import without_escape_sequences
 
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _FILE = re.compile(r"(?:::group::)?(\S.*\.[cm]?[jt]sx?):")
 _RESULT = re.compile(r"(\((?:pass|fail|skip|todo)\)|[✓✗»✎]) (.*?)(?: \[[\d.]+m?s\])?")
 _STATUSES: dict[str, TestStatus] = {"(pass)": "passed", "✓": "passed", "(fail)": "failed", "✗": "failed"}
@@ -20,10 +21,10 @@ _MESSAGE_LINES = 12
 
 def read_bun(recording: Path) -> Iterator[Event]:
     lines = lines_of(recording)
-    header = decoded(next(lines, ""), Header)
+    header = json_line(next(lines, ""), Header)
     yield Started("bun")
     file, said, is_unhandled, is_repeat = "", list[str](), False, False
-    for line in (_COLOUR.sub("", raw) for raw in lines):
+    for line in map(without_escape_sequences, lines):
         if _TOTAL.match(line):
             yield Ended()
         elif is_repeat or (is_repeat := bool(_REPEATS.fullmatch(line))):

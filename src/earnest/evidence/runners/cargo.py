@@ -13,7 +13,8 @@ from earnest.core.evidence import TestStatus
 from earnest.core.record import Record
 from earnest.evidence.rule.check_outcome import HowFailed
 from earnest.evidence.runners.events import Broken, Case, Cut, Ended, Event, Started
-from earnest.evidence.runners.recording import EXITED, Header, decoded, lines_of
+from earnest.evidence.runners.recording import EXITED, Header, lines_of
+from earnest.text.json_lines import json_line
 
 _STATUS: dict[str, TestStatus] = {"ok": "passed", "FAILED": "failed", "ignored": "skipped"}
 _BINARY = re.compile(r"\s+(?:Running .*\((?P<executable>.+)\)|Doc-tests (?P<crate>\S+))")
@@ -102,13 +103,13 @@ class _Binary:
 
 def read_cargo(recording: Path) -> Iterator[Event]:
     lines = lines_of(recording)
-    cwd = (decoded(next(lines, ""), Header) or Header(str(recording))).cwd
+    cwd = (json_line(next(lines, ""), Header) or Header(str(recording))).cwd
     roots: dict[str, str] = {}
     first_error = ""
     binary = None
     yield Started("cargo")
     for line in lines:
-        if binary is None and (build := decoded(line, _Build)):
+        if binary is None and (build := json_line(line, _Build)):
             roots.update(_roots(build))
             if build.message and build.message.level == "error":
                 first_error = first_error or build.message.rendered or ""

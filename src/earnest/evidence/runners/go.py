@@ -9,7 +9,8 @@ from pathlib import Path
 from earnest.core.evidence import TestStatus
 from earnest.core.record import Record
 from earnest.evidence.runners.events import Broken, Case, Cut, Ended, Event, Started
-from earnest.evidence.runners.recording import EXITED, Header, decoded, lines_of
+from earnest.evidence.runners.recording import EXITED, Header, lines_of
+from earnest.text.json_lines import json_line
 
 _STATUS: dict[str, TestStatus] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 _FUNCTION = re.compile(r"^func ((?:Test|Example|Fuzz)\w*)\(", re.MULTILINE)
@@ -68,13 +69,13 @@ class _Package:
 
 def read_go(recording: Path) -> Iterator[Event]:
     lines = lines_of(recording)
-    header = decoded(next(lines, ""), Header) or Header(str(recording))
+    header = json_line(next(lines, ""), Header) or Header(str(recording))
     packages: dict[str, _Package] = {}
     builds: defaultdict[str, list[str]] = defaultdict(list)
     plain: deque[str] = deque(maxlen=_KEPT_LINES)
     yield Started("go")
     for text in lines:
-        line = decoded(text, _Line)
+        line = json_line(text, _Line)
         if line is None:
             # Before Go 1.24, the compiler's errors are plain text.
             if failure := _OLD_BUILD_FAILURE.match(text):

@@ -10,10 +10,10 @@ from earnest.core.record import digest
 from earnest.evidence.rule.check_outcome import CaseResult
 from earnest.evidence.runners.events import Broken, Case, Cut, Ended, Event, Imported, Started
 from earnest.system.redaction import redact
+from earnest.text.terminal import without_escape_sequences
 
 _NAME_LENGTH = 300
 _MESSAGE_LENGTH = 600
-_COLOUR = re.compile(r"\x1b\[[0-9;]*[A-Za-z]")
 _ADDRESS = re.compile(r"(?<= at )0x[0-9a-f]{6,}")
 
 
@@ -73,4 +73,4 @@ class ResultCollector:
         return text.replace(f"{self._tree}/", "").replace(str(self._tree), ".")
 
     def _message(self, text: str) -> str:
-        return text and redact(self._portable(_COLOUR.sub("", text))).strip()[:_MESSAGE_LENGTH]
+        return text and redact(self._portable(without_escape_sequences(text))).strip()[:_MESSAGE_LENGTH]

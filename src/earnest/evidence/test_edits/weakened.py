@@ -10,6 +10,7 @@ from earnest.evidence.syntax.names import name_of
 from earnest.evidence.syntax.source import FUNCTIONS, Source, first_line, walk
 from earnest.evidence.test_edits.assertions import Assertion, assertions_in
 from earnest.evidence.test_edits.edited_tests import EditedTest, EditedTests
+from earnest.text.phrases import shortened
 
 _LONGEST_QUOTE = 120
 
@@ -89,4 +90,4 @@ def _asserts(source: Source, name: str) -> bool:
 
 def _quoted(assertion: Assertion) -> str:
     text = assertion.text
-    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}…"
+    return shortened(text, _LONGEST_QUOTE)

@@ -2,11 +2,13 @@
 
 from earnest.core.agent_findings import AgentFinding, agent_findings, reports_of_tree
 from earnest.core.state import State
-from earnest.reports.layout import bullets, fitting, folded, paragraphs, shortened
+from earnest.reports.layout import bullets, fitting, folded, paragraphs
 from earnest.text.markdown_escaping import code_span, escape_inline, fenced
+from earnest.text.phrases import shortened
 
 _LONGEST_SUMMARY = 1200
 _LONGEST_FINDING = 800
+_LONGEST_EVIDENCE = 400
 _LONGEST_OUTPUT = 1500
 _CLAIMS_BYTES = 5000
 
@@ -29,7 +31,7 @@ def other_findings(state: State) -> str:
 def _line(found: AgentFinding) -> str:
     finding = found.finding
     what = escape_inline(shortened(finding.description, _LONGEST_FINDING))
-    where = f" ({escape_inline(shortened(finding.evidence))})" if finding.evidence else ""
+    where = f" ({escape_inline(shortened(finding.evidence, _LONGEST_EVIDENCE))})" if finding.evidence else ""
     return f"**{found.standing}**, says {code_span(found.phase)}: {what}{where}"
 
 

@@ -6,9 +6,10 @@ from earnest.core import challenge_rules
 from earnest.core.challenge import ChallengeHistory, ChallengeResult
 from earnest.core.state import State
 from earnest.reports.entries import Entry, markdown_item
-from earnest.reports.layout import fitting, folded, paragraphs, shortened
+from earnest.reports.layout import fitting, folded, paragraphs
 from earnest.reports.places import Place, end_of
 from earnest.text.markdown_escaping import code_span, fenced
+from earnest.text.phrases import shortened
 
 _INTRODUCTION = "A reviewer wrote these tests to break a criterion. Earnest keeps and runs its own copies."
 _LONGEST_SOURCE = 2000

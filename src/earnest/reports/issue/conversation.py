@@ -11,6 +11,7 @@ from earnest.core.summary import DELIVERED, QUESTIONS, WAITS_FOR_PERSON
 from earnest.core.waits import assumed_questions, open_questions
 from earnest.reports.layout import bullets, section
 from earnest.text.markdown_escaping import escape_inline
+from earnest.text.phrases import shortened
 
 _LONGEST_TEXT = 600
 
@@ -64,4 +65,4 @@ def _answer(answer: Answer) -> str:
 
 
 def _short(text: str) -> str:
-    return escape_inline(text if len(text) <= _LONGEST_TEXT else f"{text[:_LONGEST_TEXT]}…")
+    return escape_inline(shortened(text, _LONGEST_TEXT))

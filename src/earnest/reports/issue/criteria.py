@@ -6,9 +6,10 @@ from collections.abc import Iterator, Sequence
 from earnest.core.criterion_status import CriterionStatus, on_opinion
 from earnest.core.evidence import SUPPRESSION, Evidence
 from earnest.reports.entries import Entry
-from earnest.reports.layout import fitting, paragraphs, shortened
+from earnest.reports.layout import fitting, paragraphs
 from earnest.reports.places import Place
 from earnest.text.markdown_escaping import code_span, escape_inline
+from earnest.text.phrases import shortened
 
 _STATUSES = {"met": "✅ met", "not_met": "❌ not met", "pending": "⏳ pending", "superseded": "↪️ superseded"}
 _SOURCES = {
@@ -27,6 +28,7 @@ _PASSED_BEFORE = "The test that was cited passes on the old code too."
 _UNTOUCHED = "The change does not touch the file that was cited."
 _NO_FIXED_TEST = "No test fails on the old code, so only the cited text shows the new behaviour."
 _LONGEST_TEXT = 300
+_LONGEST_EVIDENCE = 400
 _FEW_CHARACTERS = 15
 _TABLE_BYTES = 13_000
 _MOST_PLACES = 5
@@ -59,7 +61,7 @@ def _what_shows_it(status: CriterionStatus) -> str:
     judged, proof = status.judged, status.proof
     if judged is None:
         return ""
-    words = escape_inline(shortened(judged.evidence))
+    words = escape_inline(shortened(judged.evidence, _LONGEST_EVIDENCE))
     if judged.status == "superseded":
         return f"Replaced by {escape_inline(judged.by or '')}. {words}".strip()
     if not status.is_met or proof is None:

@@ -6,7 +6,7 @@ from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.core.summary import DELIVERED
 from earnest.reports.evidence import evidence_markdown
-from earnest.reports.layout import bullets, section
+from earnest.reports.layout import bullets, paragraphs, section
 from earnest.text.markdown_escaping import code_span, escape_inline
 
 _MOST_LISTED = 15
@@ -16,7 +16,7 @@ _LONGEST_REASON = 400
 def last_failure(state: State, ending: Ending) -> str:
     if ending.state in DELIVERED:
         return ""
-    return section("The last known failure", "\n\n".join(filter(None, [_checks(state), _review(state)])))
+    return section("The last known failure", paragraphs(_checks(state), _review(state)))
 
 
 def _checks(state: State) -> str:

@@ -7,8 +7,11 @@ from earnest.core.agent_results import Report
 from earnest.core.readiness import reviews_of_tree
 from earnest.core.state import State
 from earnest.text.markdown_escaping import code_span, escape_inline
+from earnest.text.phrases import shortened
 
 _MOST_FILES = 15
+_MOST_BOXES = 5
+_LONGEST_BOX = 60
 
 
 def not_checked(state: State) -> Iterator[str]:
@@ -60,8 +63,8 @@ def _files(paths: Sequence[str]) -> str:
 def _boxes_left_out(state: State) -> Iterator[str]:
     taken = {criterion.text for criterion in state.criteria}
     if boxes := [text for text in state.job.issue.candidates if text not in taken]:
-        shown = "; ".join(escape_inline(text if len(text) <= 60 else f"{text[:60]}…") for text in boxes[:5])
-        more = f"; and {len(boxes) - 5} more" if len(boxes) > 5 else ""
+        shown = "; ".join(escape_inline(shortened(text, _LONGEST_BOX)) for text in boxes[:_MOST_BOXES])
+        more = f"; and {len(boxes) - _MOST_BOXES} more" if len(boxes) > _MOST_BOXES else ""
         yield f"Checkboxes that were taken for part of a form, and not for criteria: {shown}{more}"
 
 

@@ -2,8 +2,9 @@
 
 from earnest.core.state import State
 from earnest.core.steps import Ending
-from earnest.reports.layout import shortened
+from earnest.reports.layout import paragraphs
 from earnest.text.markdown_escaping import code_span, escape_inline
+from earnest.text.phrases import shortened
 
 _HEADLINES = {
     "ready": "Ready for a person to merge",
@@ -39,4 +40,4 @@ def opening(state: State, ending: Ending) -> str:
         lines.append(
             f"The fixes are on {code_span(state.branch.name or '')}, since your branch is checked out."
         )
-    return "\n\n".join(filter(None, lines))
+    return paragraphs(*lines)
