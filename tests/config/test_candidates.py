@@ -3,6 +3,7 @@ import textwrap
 
 import pytest
 
+from earnest.config.detect import detect
 from earnest.config.detect.candidates import candidates
 from earnest.config.detect.plan import first_plans
 from earnest.config.detect.sources.expressions import may_hold
@@ -19,6 +20,13 @@ def workflow(*steps, on="push", path=CI, **job):
     steps = [{"run": step} if isinstance(step, str) else step for step in steps]
     job = {"runs-on": "ubuntu-latest", "steps": steps, **job}
     return {path: json.dumps({"on": on, "jobs": {"test": job}})}
+
+
+def scripts(folder=".", **commands):
+    return {f"{folder}/package.json".removeprefix("./"): json.dumps({"scripts": commands})}
+
+
+SHIPPING_WORKSPACE = scripts() | scripts("packages/a", ship="npm publish")
 
 
 def found(*files):
@@ -229,6 +237,18 @@ def test_plans_go_from_ci_through_task_runners_to_the_defaults():
         ("make ship", {"Makefile": "RUN = sudo\nship: root\nroot:\n\t@$(RUN) true\n"}),
         ("npm run ship", {"package.json": json.dumps({"scripts": {"ship": "x", "postship": "npm publish"}})}),
         ("npm run ship", {"package.json": json.dumps({"scripts": {"ship": "npm i -g x"}})}),
+        ("make ship", {"Makefile": "ship: push-image\npush-%:\n\tdocker push $*\n"}),
+        ("just ship", {"justfile": "alias ship := all\nall:\n  twine upload x\n"}),
+        ("npm run ship", scripts(ship="sh -c 'npm publish'")),
+        ("npm run ship", scripts(ship="concurrently tsc npm:out", out="npm publish")),
+        ("npm run ship", scripts(ship="concurrently tsc 'npm run out'", out="npm publish")),
+        ("npm run ship", scripts(ship="dotenv -e .env -- npm run out", out="npm publish")),
+        ("npm run ship --workspaces", SHIPPING_WORKSPACE),
+        ("npm -w packages/a run ship", SHIPPING_WORKSPACE),
+        ("pnpm -r ship", SHIPPING_WORKSPACE),
+        ("pnpm --filter=a ship", SHIPPING_WORKSPACE),
+        ("yarn workspace a ship", SHIPPING_WORKSPACE),
+        ("npm run ship", SHIPPING_WORKSPACE | scripts(ship="pnpm turbo run ship")),
         ("./ship", {"ship": "\x7fELF\0"}),
         ("touch /opt/ship", {}),
         ("cp a ../ship", {}),
@@ -261,6 +281,50 @@ def test_a_step_with_outside_effects_is_left_out(step, files):
 )
 def test_only_jobs_that_judge_a_change_on_linux_are_taken(job):
     assert first(GO, workflow("go test -race ./...", **job))[1] == ["go test ./..."]
+
+
+@pytest.mark.parametrize(
+    ("files", "command", "reason"),
+    [
+        ({"Makefile": "test:\n\tsudo apt-get install bats\n\tbats .\n"}, "make test", "changes the machine"),
+        (scripts(test="docker compose up -d && jest"), "npm test", "changes the machine"),
+        (
+            {"package.json": '{"workspaces": ["a"]}'} | scripts("a", test="jest", posttest="npm publish"),
+            "npm test --workspaces --if-present",
+            "publishes or deploys",
+        ),
+    ],
+)
+def test_a_default_with_outside_effects_is_named_and_not_run(files, command, reason):
+    assert not everything_run(files).strip().removeprefix("npm install --no-package-lock")
+    assert not detect(Files(files)).checks
+    (gate,) = found(files).not_run
+    assert (gate.what, gate.reason) == (command, f"It {reason}.")
+
+
+@pytest.mark.parametrize("script", [{"test": "jest && codecov"}, {"test": "jest", "posttest": "npm publish"}])
+def test_the_tests_of_a_script_that_also_publishes_run_alone(script):
+    assert everything_run(scripts(**script)).strip() == 'PATH="$PWD/node_modules/.bin:$PATH" jest'
+
+
+def test_a_test_that_is_named_after_publishing_is_run():
+    assert first(scripts(test="mocha test/upload.js"))[1] == ["npm test"]
+
+
+def test_tests_may_commit_in_a_repository_of_their_own():
+    files = {"Makefile": "test:\n\tsh run.sh\n", "run.sh": "git config user.name a\ngit -C tmp commit -m a"}
+    assert first(files)[1] == ["make test"]
+
+
+def test_a_hook_is_judged_with_its_arguments():
+    hooks = {"repos": [{"repo": "local", "hooks": [{"id": "out", "entry": "npm", "args": ["publish"]}]}]}
+    assert first(GO, {".pre-commit-config.yaml": json.dumps(hooks)})[1][-1].startswith("SKIP=out ")
+
+
+def test_no_job_is_taken_from_a_gitlab_deployment_on():
+    jobs = {stage: {"stage": stage, "script": f"go test ./{stage}"} for stage in ("unit", "staging", "live")}
+    pipeline = {".gitlab-ci.yml": json.dumps({"stages": list(jobs), **jobs})}
+    assert first(GO, pipeline)[1] == ["go test ./unit"]
 
 
 def test_a_gate_that_is_not_run_is_named_with_its_reason():

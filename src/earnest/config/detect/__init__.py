@@ -11,7 +11,10 @@ from msgspec.structs import replace
 from earnest.config.detect.folder import Detected, Files, Folder
 from earnest.config.detect.node import node
 from earnest.config.detect.others import go, make, rust
+from earnest.config.detect.plan import NotRun
 from earnest.config.detect.python import python
+from earnest.config.detect.recipes import reached_from
+from earnest.config.detect.safety import default_refusal
 from earnest.config.schema import Check
 from earnest.core.record import Record
 
@@ -31,6 +34,8 @@ class Part(Record, frozen=True):
     stack: str
     """Empty for a Makefile."""
     found: Detected
+    not_run: tuple[NotRun, ...] = ()
+    """The default checks that are left out, since they publish or change the machine."""
 
     @property
     def tests(self) -> tuple[Check, ...]:
@@ -49,6 +54,17 @@ def detect(files: Files) -> Detected:
 
 
 def conventional_parts(root: Folder) -> list[Part]:
+    return [_without_outside_effects(part, root) for part in _usual_parts(root)]
+
+
+def _without_outside_effects(part: Part, root: Folder) -> Part:
+    effects = {c: default_refusal(reached_from(root, part.folder, c.run)) for c in part.found.checks}
+    safe = tuple(check for check, effect in effects.items() if not effect)
+    not_run = (NotRun(check.run, part.source, f"It {effect}.") for check, effect in effects.items() if effect)
+    return replace(part, found=replace(part.found, checks=safe), not_run=tuple(not_run))
+
+
+def _usual_parts(root: Folder) -> list[Part]:
     at_root = _parts_in(root, ".")
     if _has_tests(at_root):
         return at_root

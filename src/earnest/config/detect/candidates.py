@@ -60,6 +60,8 @@ def candidates(files: Files) -> Candidates:
         taken |= {check.name for plan in plans for check in plan.checks}
         projects.append(Project(plans, required=key in tested or key == keys[0]))
     not_run = list(_refused([*tests, *linters]))
+    named_already = {gate.what for gate in not_run}
+    not_run += [gate for part in parts.values() for gate in part.not_run if gate.what not in named_already]
     left_out = [suite for suite in tests if not suite.refusal and _key(suite, tested) not in keys]
     not_run += [NotRun(s.step.command, s.step.source, f"It is only for {s.step.dir}.") for s in left_out]
     if not keys:

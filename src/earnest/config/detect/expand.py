@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from earnest.config.detect.folder import Folder
 from earnest.config.detect.kinds import purpose_of
-from earnest.config.detect.recipes import NODE_MANAGERS, operands, package_scripts, tasks_named
+from earnest.config.detect.recipes import NODE_MANAGERS, operands, package_scripts, reached_from, tasks_named
+from earnest.config.detect.safety import default_refusal
 from earnest.config.detect.sources.nox import nox_jobs
 from earnest.config.detect.sources.pyproject import hatch_jobs, pdm_jobs
 from earnest.config.detect.sources.tox import read_tox
@@ -98,7 +99,7 @@ def _environments(step: Step, root: Folder) -> list[Job] | None:
 
 
 def _script_parts(step: Step, root: Folder, depth: int) -> list[Step]:
-    """Splits a script such as `lint && test`, so that a failing linter does not stop the tests."""
+    """Splits a script such as `lint && test` or `test && upload`, so that its tests can run alone."""
     words, scripts = step.words, package_scripts(root, step.dir)
     is_plain = words and words[0] in NODE_MANAGERS and len(words) == 2 + ("run" in words)
     name = "".join(tasks_named(words))
@@ -112,8 +113,9 @@ def _script_parts(step: Step, root: Folder, depth: int) -> list[Step]:
         for part in _script_parts(direct, root, depth - 1)
     ]
     kinds = [purpose_of(part, root).kind for part in parts]
+    is_mixed = "lint" in kinds or default_refusal(reached_from(root, step.dir, step.command))
     # What comes before the tests may prepare them, and must not be lost.
-    if "lint" not in kinds or "test" not in kinds or "other" in kinds[: kinds.index("test")]:
+    if not is_mixed or "test" not in kinds or "other" in kinds[: kinds.index("test")]:
         return [step]
     return [step] if any(part.refusal for part in parts) or "npm_" in script else parts
 

@@ -1,7 +1,9 @@
 """What a command goes on to run: Makefile rules, justfile recipes, package scripts and shell scripts."""
 
 import json
+import posixpath
 import re
+import shlex
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -24,7 +26,13 @@ _RULE = re.compile(
 )
 _TAKES_A_VALUE = {"--filter", "-F", "--workspace", "--prefix", "--cwd", "--dir", "-C", "--jobs", "-f"}
 _KEYWORD = re.compile(r"^[@+(\s-]*((if|then|else|elif|do|exec|time|!)\s+)*")
-_MOST_COMMANDS = 500
+_ALIAS = re.compile(r"^alias\s+([\w-]+)\s*:=", re.MULTILINE)
+_IN_WORKSPACES = re.compile(
+    r"^(turbo|lerna) |^(npm|pnpm|yarn|bun)\b.* (-r|-ws?|-F|--recursive|--filter|(--)?workspaces?)[= ]"
+)
+_NOT_A_WORKSPACE = re.compile(r"(^|/)(node_modules|_*fixtures_*|templates?)/")
+_STARTERS = ("npx", "bunx", "dotenv")
+_MOST_COMMANDS = 2000
 _DEEPEST_VARIABLE = 4
 _LONGEST_RECIPE = 20_000
 
@@ -57,6 +65,7 @@ def _parse_recipes(text: str, program: str) -> dict[str, Recipe]:
             part = _REFERENCE.sub(lambda m: variables.get(m[1] or m[2], ""), part[:_LONGEST_RECIPE])
         return part.replace("$$", "$")
 
+    text = _ALIAS.sub(r"\1:", text)
     recipes: dict[str, Recipe] = {}
     for head, rest, body in _RULE.findall(_VARIABLE.sub("", text)):
         needs, _, inline = filled(rest.partition("#")[0]).partition(";")
@@ -76,10 +85,11 @@ def package_scripts(root: Folder, folder: str) -> dict[str, str]:
 def operands(words: list[str]) -> list[str]:
     """The words after the program that are not flags, values of flags or variables."""
     given = words[: words.index("--")] if "--" in words else words
+    with_value = {*_TAKES_A_VALUE, "-w"} if words[:1] == ["npm"] else _TAKES_A_VALUE
     return [
         word
         for before, word in pairwise(given)
-        if not word.startswith("-") and "=" not in word and before not in _TAKES_A_VALUE
+        if not word.startswith("-") and "=" not in word and before not in with_value
     ]
 
 
@@ -88,6 +98,8 @@ def tasks_named(words: list[str]) -> list[str]:
     program, named = words[0] if words else "", operands(words)
     if program in ("make", "just", "run-s", "run-p", "npm-run-all"):
         return [name for name in named if not name.isdigit()]
+    if program == "concurrently":
+        return [name.partition(":")[2] for name in named if name.partition(":")[0] in NODE_MANAGERS]
     if program == "node" and "--run" in words:
         return named[:1]
     if program not in (*NODE_MANAGERS, "turbo", "lerna") or words[:2] == ["bun", "test"]:
@@ -122,20 +134,20 @@ def reached_from(root: Folder, folder: str, command: str) -> list[str]:
 
 def _scripts_of(root: Folder, folder: str, command: str) -> Iterator[tuple[str, str]]:
     words = words_of(command)
-    if words[:1] in (["npx"], ["poetry"], ["uv"], ["pipenv"]) and (inner := _wrapped(words)):
-        yield folder, inner
-    elif words[:1] in (["make"], ["just"]):
+    yield from ((folder, inner) for inner in _wrapped(words))
+    if words[:1] in (["make"], ["just"]):
         folder = joined(folder, "".join(option_values(words, "-C", "--directory")[:1]))
         recipes = recipes_in(root, folder, words[0])[1]
         default = [name for name in recipes if not name.startswith(".")][:1]
-        for recipe in filter(None, map(recipes.get, tasks_named(words) or default)):
-            yield folder, "".join(f"{words[0]} {name}\n" for name in recipe.needs if name in recipes)
+        for recipe in (recipe for name in tasks_named(words) or default for recipe in _rules(recipes, name)):
+            yield folder, "".join(f"{words[0]} {name}\n" for name in recipe.needs if _rules(recipes, name))
             yield folder, recipe.script
     elif tasks := tasks_named(words):
         folder = joined(folder, "".join(option_values(words, "--prefix", "--cwd", "--dir", "-C")[:1]))
-        for name, script in package_scripts(root, folder).items():
-            if any(fnmatchcase(name, hook + task) for task in tasks for hook in ("", "pre", "post")):
-                yield folder, script
+        for place in _packages(root, folder) if _IN_WORKSPACES.match(f"{command} ") else [folder]:
+            for name, script in package_scripts(root, place).items():
+                if any(fnmatchcase(name, hook + task) for task in tasks for hook in ("", "pre", "post")):
+                    yield place, script
     elif path := script_path(root, folder, words):
         text = root.optional_text(path)
         if not text:
@@ -146,8 +158,33 @@ def _scripts_of(root: Folder, folder: str, command: str) -> Iterator[tuple[str, 
             yield folder, text
 
 
-def _wrapped(words: list[str]) -> str:
-    rest = words[1:] if words[0] == "npx" else words[2:] if words[1:2] == ["run"] else []
+def _rules(recipes: dict[str, Recipe], name: str) -> list[Recipe]:
+    """The target's own rule, or else the pattern rules that match it. `%` alone is only ever a fallback."""
+    patterns = (head for head in recipes if "%" in head and head != "%")
+    heads = [name] if name in recipes else [h for h in patterns if fnmatchcase(name, h.replace("%", "*"))]
+    return [recipes[head] for head in heads]
+
+
+def _packages(root: Folder, folder: str) -> list[str]:
+    """The folders of every package at or below this one: any of them may be a workspace."""
+    manifests = (path for path in root.inside(folder).paths if posixpath.basename(path) == "package.json")
+    places = (posixpath.dirname(path) for path in manifests if not _NOT_A_WORKSPACE.search(path))
+    return sorted(joined(folder, place) for place in places)
+
+
+def _wrapped(words: list[str]) -> list[str]:
+    """The commands that a launcher, `sh -c` or `concurrently` is given."""
+    program = words[0] if words else ""
+    if program == "concurrently":
+        return operands(words)
+    if re.fullmatch(r"(ba|z)?sh", program):
+        return [script for flag, script in pairwise(words) if re.fullmatch(r"-\w*c", flag)][:1]
+    is_run = words[1:2] == ["run"] and program in ("poetry", "uv", "pipenv", "pdm")
+    is_exec = words[1:2] == ["exec"] and program in NODE_MANAGERS
+    rest = words[1:] if program in _STARTERS else words[2:] if is_run or is_exec else []
+    if program in ("pnpm", "yarn") and words[1:2] in (["turbo"], ["lerna"]):
+        rest = words[1:]
+    rest = rest[rest.index("--") + 1 :] if program == "dotenv" and "--" in rest else rest
     while rest and rest[0].startswith("-"):
         rest = rest[1:]
-    return " ".join(rest)
+    return [shlex.join(rest)] if rest else []

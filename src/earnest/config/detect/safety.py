@@ -33,6 +33,8 @@ _OUTSIDE = re.compile(
 )
 _WRITES = re.compile(r"\b(cp|mv|rm|ln|mkdir|touch|tee|install|chmod|chown|sed|tar|unzip|curl|wget|cd)\s|>")
 _ONLY_PRINTS = re.compile(r"(echo|printf)\b[^>|`(]*$")
+_IN_A_TEST_FOLDER = re.compile(r"(?<=\s)(\./)?(tests?|spec|__tests__)/[\w./*-]+")
+_LOCAL_GIT = re.compile(r"git( -[cC] \S+)* (commit|tag|config(?!.* --(global|system)))\b[^|&;]*$")
 _PARENT = re.compile(r"""(?<![^\s="'>])\.\.(?:/[^\s"']*|(?=\s|$))""")
 _OF_CI = re.compile(r"\$\{\{|\$\{?(GITHUB|GITEA|RUNNER|CI)_\w+")
 _NAMED_SECRET = re.compile(
@@ -59,9 +61,8 @@ def refusal(step: Step, reached: Sequence[str], secrets: Collection[str]) -> str
         return step.refusal
     if UNREADABLE in reached:
         return "leads to a script that Earnest cannot read"
-    for reason, pattern in _REASONS.items():
-        if any(map(pattern.search, acting)):
-            return reason
+    if reason := _outside_effect(reached):
+        return reason
     variables = set(re.findall(r"\$\{?(\w+)", "\n".join(reached)))
     if not variables.isdisjoint(secrets) or any(map(_NAMED_SECRET.search, acting)):
         return NEEDS_A_SECRET
@@ -71,6 +72,22 @@ def refusal(step: Step, reached: Sequence[str], secrets: Collection[str]) -> str
     if any(map(_OUTSIDE.search, [step.command, *writing])) or _leaves_the_tree(step):
         return "reaches outside the repository"
     return "keeps running in the background" if step.command.endswith("&") else ""
+
+
+def _outside_effect(reached: Sequence[str]) -> str:
+    """Whether any of the commands publishes or changes the machine, as a reason. Empty if none does."""
+    acting = [_without_test_paths(command) for command in reached if not _ONLY_PRINTS.match(command)]
+    return next((reason for reason, pattern in _REASONS.items() if any(map(pattern.search, acting))), "")
+
+
+def default_refusal(reached: Sequence[str]) -> str:
+    """Why a stack's usual test command must not run. Tests may well commit in a repository of their own."""
+    return _outside_effect([command for command in reached if not _LOCAL_GIT.match(command)])
+
+
+def _without_test_paths(command: str) -> str:
+    """`test/upload.js` tests an upload, and does not make one."""
+    return _IN_A_TEST_FOLDER.sub("", command)
 
 
 def program_refusal(text: str) -> str:

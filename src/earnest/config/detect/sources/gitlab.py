@@ -3,6 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
+from itertools import dropwhile
 from typing import Any
 
 from earnest.config.detect.documents import Document
@@ -25,17 +26,19 @@ _PIPELINES = (
         "CI_COMMIT_REF_NAME": "topic",
     },
 )
+_DEPLOYS = re.compile(r"deploy.*|staging|prod(uction)?", re.IGNORECASE)
 _DEEPEST = 5
 
 
 def gitlab_jobs(root: Folder) -> Iterator[Job]:
     pipeline = _with_includes(root)
     inherited = {key: pipeline.at(key) for key in ("before_script", "services")} | pipeline.table("default")
+    late = _stages_from_deployment_on(pipeline)
     for name in pipeline.table():
         if name in _NOT_JOBS or name.startswith("."):
             continue
         job = Document(inherited | _extended(pipeline, name, _DEEPEST))
-        ships = job.at("environment") or job.at("release") or name == "pages"
+        ships = job.at("environment") or job.at("release") or name == "pages" or job.text("stage") in late
         if ships or refusal_by_name(f"{name} {job.text('stage')}") or not _runs_for_a_change(job):
             continue
         variables = pipeline.table("variables") | job.table("variables")
@@ -45,6 +48,12 @@ def gitlab_jobs(root: Folder) -> Iterator[Job]:
         yield Job(
             name, tuple(script_steps("\n".join(lines).replace("$CI_PROJECT_DIR", "."), start, root, {}))
         )
+
+
+def _stages_from_deployment_on(pipeline: Document) -> list[str]:
+    """Tests in these stages are aimed at what was deployed."""
+    stages = pipeline.strings("stages")
+    return list(dropwhile(lambda stage: not _DEPLOYS.fullmatch(stage), stages))
 
 
 def _with_includes(root: Folder) -> Document:

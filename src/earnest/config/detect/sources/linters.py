@@ -48,7 +48,7 @@ def pre_commit_command(root: Folder) -> tuple[str, dict[str, str]]:
     """The command that runs the hooks, and the reason for each hook that it skips."""
     skipped = {}
     for _, hook in _hooks(root):
-        entry = hook.text("entry")
+        entry = f"{hook.text('entry')} {shlex.join(hook.strings('args'))}" if hook.text("entry") else ""
         reason = refusal(Step(entry, PRE_COMMIT), reached_from(root, ".", entry), ())
         if "docker" in hook.text("language") or hook.text("id").endswith("-docker"):
             reason = "needs Docker"
