@@ -80,17 +80,66 @@ CASES = {
         ["go test -tags db ./..."],
     ),
     "projects that only CI knows": (
-        {"apps/api/go.mod": "", "apps/web/package.json": package()}
+        {"code/api/go.mod": "", "code/web/package.json": package()}
         | workflow(
-            "cd apps/api && go test ./...", {"run": "npm ci\nnpm test", "working-directory": "apps/web"}
+            "cd code/api && go test ./...", {"run": "npm ci\nnpm test", "working-directory": "code/web"}
         ),
-        "(cd ./apps/web && npm install --no-package-lock)",
+        "(cd ./code/web && npm install --no-package-lock)",
         ["go test ./...", "npm test"],
     ),
     "uv": (
         PACKAGE | {"uv.lock": ""} | workflow("uv run --python 3.9 --extra cli --with six pytest"),
         "uv sync --frozen --inexact --extra cli && uv pip install -q six",
         [f"{IN_VENV}pytest"],
+    ),
+    "tox in a scratch folder": (
+        PACKAGE
+        | {
+            "tox.ini": "[testenv]\nchangedir = .tox\n"
+            "commands = pytest {envsitepackagesdir}/a {toxinidir}/tests"
+        },
+        f"{VENV} && {PIP} -e .",
+        [f"{IN_VENV}pytest ./a ./tests"],
+    ),
+    "tox in the tests' folder": (
+        PACKAGE
+        | {
+            "tox.ini": "[testenv]\nchangedir = tests\n"
+            "setenv = A={toxinidir}\ncommands = pytest -c {toxinidir}/b"
+        },
+        f"{VENV} && {PIP} -e .",
+        [". ../.venv/bin/activate && A=.. pytest -c ../b"],
+    ),
+    "nox with a folder and a variable": (
+        PACKAGE
+        | {
+            "noxfile.py": """
+                @nox.session
+                def tests(session):
+                    session.install(".")
+                    session.env["MODE"] = "strict"
+                    with session.chdir("tests"):
+                        session.run("pytest")
+            """
+        },
+        f"{VENV} && {PIP} -e .",
+        [". ../.venv/bin/activate && MODE=strict pytest"],
+    ),
+    "Hatch's root": (
+        PACKAGE | {"hatch.toml": '[envs.default.scripts]\ntest = "pytest {args:{root}/tests}"'},
+        f"{VENV} && {PIP} -e .",
+        [f"{IN_VENV}pytest ./tests"],
+    ),
+    "a file that is left out picks no tests": (
+        PACKAGE | workflow("pip install .", "pytest --ignore tools/a.py"),
+        f"{VENV} && {PIP} -e .",
+        [f"{IN_VENV}pytest --ignore tools/a.py"],
+    ),
+    "a job for one of pnpm's workspaces": (
+        {"package.json": "{}", "pnpm-workspace.yaml": "", "a/package.json": package()}
+        | workflow("pnpm --filter a test"),
+        "pnpm install --no-lockfile",
+        ["pnpm --filter a test", "pnpm -r --no-bail run test"],
     ),
     "GitLab": (
         GO
@@ -314,6 +363,40 @@ def test_a_test_that_is_named_after_publishing_is_run():
 def test_tests_may_commit_in_a_repository_of_their_own():
     files = {"Makefile": "test:\n\tsh run.sh\n", "run.sh": "git config user.name a\ngit -C tmp commit -m a"}
     assert first(files)[1] == ["make test"]
+
+
+UV_WORKSPACE = {
+    "pyproject.toml": '[tool.uv.workspace]\nmembers = ["libs/*"]\nexclude = ["libs/old"]',
+    "uv.lock": 'name = "pytest"',
+    **{f"libs/{name}/pyproject.toml": PROJECT for name in ("a", "b", "untested", "old")},
+    **{f"libs/{name}/tests/test_it.py": "def test_it(): ..." for name in ("a", "b")},
+}
+
+
+@pytest.mark.parametrize(
+    "ci",
+    [{}, workflow("uv run --package a pytest libs/a/tests"), workflow("uv run --directory libs/a pytest")],
+)
+def test_each_member_of_a_uv_workspace_is_tested_in_its_own_folder(ci):
+    plan = first_plans(found(UV_WORKSPACE, ci))
+    assert "--all-packages" in plan.setup
+    assert {"libs/a-pytest": "libs/a", "libs/b-pytest": "libs/b"}.items() <= {
+        check.name: check.dir for check in plan.checks
+    }.items()
+    assert len(plan.checks) == 2 + len(ci)
+
+
+def test_the_root_of_a_uv_workspace_tests_what_no_member_does():
+    checks = detect(Files(UV_WORKSPACE | PLAIN_TEST)).checks
+    assert [check.name for check in checks] == ["pytest", "libs/a-pytest", "libs/b-pytest"]
+    assert checks[0].run.endswith("pytest --ignore=libs/a --ignore=libs/b")
+    at_the_root = detect(Files(UV_WORKSPACE | {"pytest.ini": ""})).checks
+    assert [check.run for check in at_the_root] == ["uv run --no-sync python -m pytest"]
+
+
+def test_a_monorepo_s_projects_are_found_in_their_group():
+    plan = first_plans(found({"services/api/go.mod": ""}, scripts("apps/web", test="jest")))
+    assert [check.dir for check in plan.checks] == ["apps/web", "services/api"]
 
 
 def test_a_hook_is_judged_with_its_arguments():

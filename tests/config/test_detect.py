@@ -135,6 +135,16 @@ CASES = {
         ["yarn test"],
     ),
     "bun": ({"package.json": package(), "bun.lock": ""}, "bun install --frozen-lockfile", ["bun run test"]),
+    "bun's own runner": (
+        {"package.json": "{}", "bun.lock": "", "src/a.test.ts": ""},
+        "bun install --frozen-lockfile",
+        ["bun test"],
+    ),
+    "Django below its requirements": (
+        {"requirements.txt": "django", "src/manage.py": "", "src/shop/tests.py": ""},
+        f"{VENV} && {PIP} -r requirements.txt",
+        [".venv/bin/python src/manage.py test src"],
+    ),
     "a package.json that is no object": ({"package.json": "[]"}, None, []),
     "go beside a Makefile": ({"go.mod": "", "Makefile": "test:\n"}, "go mod download", ["go test ./..."]),
     "rust": (

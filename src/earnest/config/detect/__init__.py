@@ -15,6 +15,7 @@ from earnest.config.detect.plan import NotRun
 from earnest.config.detect.python import python
 from earnest.config.detect.recipes import reached_from
 from earnest.config.detect.safety import default_refusal
+from earnest.config.detect.steps import joined
 from earnest.config.schema import Check
 from earnest.core.record import Record
 
@@ -24,6 +25,7 @@ _NOT_PROJECTS = frozenset(
     {"doc", "docs", "example", "examples", "fixtures", "node_modules", "samples", "test", "testdata", "tests"}
     | {"third_party", "vendor"}
 )
+_GROUPS = ("apps", "libs", "packages", "services")
 _STACKS = {"python": python, "node": node, "go": go, "rust": rust}
 
 
@@ -41,6 +43,9 @@ class Part(Record, frozen=True):
     def tests(self) -> tuple[Check, ...]:
         linters = ("lint", "typecheck", "type-check")
         return tuple(check for check in self.found.checks if not check.name.endswith(linters))
+
+    def from_root(self, check: Check) -> Check:
+        return replace(check, dir=joined(self.folder, check.dir))
 
     @property
     def source(self) -> str:
@@ -69,10 +74,23 @@ def _usual_parts(root: Folder) -> list[Part]:
     if _has_tests(at_root):
         return at_root
     names = [name for name in root.subfolders if name not in _NOT_PROJECTS and not name.startswith(".")]
+    if not at_root:  # A workspace's members are installed from its root.
+        names = [project for name in names for project in _projects_in(root, name)]
     below = [_parts_in(root.inside(name), name) for name in names]
     if _has_checks(at_root):  # The root's linters already cover the subfolders.
         below = list(filter(_has_tests, below))
     return [*at_root, *(part for parts in below if _has_checks(parts) for part in parts)]
+
+
+def _projects_in(root: Folder, name: str) -> list[str]:
+    """The folder, or those in it if it only groups a monorepo's projects."""
+    folder = root.inside(name)
+    is_a_group = name in _GROUPS and not _parts_in(folder, name)
+    return (
+        [f"{name}/{inner}" for inner in folder.subfolders if inner not in _NOT_PROJECTS]
+        if is_a_group
+        else [name]
+    )
 
 
 def _parts_in(folder: Folder, name: str) -> list[Part]:
@@ -92,12 +110,11 @@ def _has_checks(parts: list[Part]) -> bool:
 
 
 def _moved(found: Detected, folder: str) -> Detected:
-    if folder == ".":
-        return found
-    return Detected(
-        found.setup and f"(cd {shlex.quote(f'./{folder}')} && {found.setup})",
-        tuple(replace(check, name=f"{folder}-{check.name}", dir=folder) for check in found.checks),
-    )
+    checks = (replace(check, dir=joined(folder, check.dir)) for check in found.checks)
+    named = tuple(c if c.dir == "." else replace(c, name=f"{c.dir}-{c.name}") for c in checks)
+    if folder == "." or not found.setup:
+        return Detected(found.setup, named)
+    return Detected(f"(cd {shlex.quote(f'./{folder}')} && {found.setup})", named)
 
 
 def _together(parts: list[Detected]) -> Detected:

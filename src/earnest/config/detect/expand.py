@@ -15,7 +15,8 @@ from earnest.config.detect.sources.tox import read_tox
 from earnest.config.detect.steps import Job, Step, joined, option_values, script_steps, words_of
 
 _UV_VALUE = (
-    r"--(?:group|only-group|no-group|extra|with|with-requirements|python|package|resolution|from|spec)|-[pw]"
+    r"--(?:group|only-group|no-group|extra|with|with-requirements|python|package|resolution|from|spec"
+    r"|directory|project|env-file)|-[pw]"
 )
 _WRAPPER = re.compile(
     rf"(?P<by>uv run|uvx|uv tool run|pipx run|poetry run|pdm run)(?P<flags>(?: +(?:(?:{_UV_VALUE}) +"
@@ -58,6 +59,7 @@ def _unwrapped(step: Step, root: Folder) -> Iterator[Step]:
         yield replace(step, command=command)
         return
     by, flags = wrapper["by"], words_of(wrapper["flags"])
+    step = replace(step, dir=joined(step.dir, "".join(option_values(flags, "--directory")[:1])))
     inner = replace(step, command=_NEEDLESS.sub("", re.sub("^-m ", "python -m ", wrapper["command"])))
     tool, _, arguments = inner.command.partition(" ")
     name = re.split(r"[@=\[]", tool.strip("'\""))[0]
@@ -74,7 +76,8 @@ def _unwrapped(step: Step, root: Folder) -> Iterator[Step]:
         wanted.append(tool.strip("'\"").removesuffix("@latest").replace("@", "=="))
         inner = replace(inner, command=f"{name} {arguments}".strip())
     elif by == "uv run" and "--no-sync" not in flags:
-        yield step.running("uv", "sync", *flags)
+        project = joined(step.dir, "".join(option_values(flags, "--project")[:1]))
+        yield replace(step, dir=project).running("uv", "sync", *flags)
     if wanted:
         yield step.running("pip", "install", *wanted)
     yield replace(inner, command=f"python {inner.command}") if tool.endswith(".py") else inner

@@ -23,9 +23,10 @@ _PIP_FILES = ("-r", "--requirement", "-c", "--constraint", "--group")
 _PIP_OTHER_VALUES = ("--python", "--upgrade-strategy", "--only-binary", "--no-binary", "--progress-bar")
 _PIP_ELSEWHERE = re.compile(r"-[it]$|--(target|prefix|root|(extra-)?index-url)\b")
 _SELECTORS = {
-    "uv": (("--extra", "--group", "--package"), ("--all-extras", "--all-groups", "--all-packages")),
+    "uv": (("--extra", "--group"), ("--all-extras", "--all-groups", "--all-packages")),
     "poetry": (("--with", "--extras", "-E"), ("--all-extras", "--all-groups", "--no-root")),
 }
+_UV_ONE_MEMBER = re.compile(r"^--package(=.*)?$")
 _NODE_FLAGS = ("--legacy-peer-deps", "--force", "--ignore-scripts", "--ignore-engines")
 
 
@@ -34,7 +35,11 @@ def python_installs(step: Step, root: Folder) -> list[str]:
     words, folder = step.words, root.inside(step.dir)
     if words[:2] == ["uv", "sync"]:
         frozen = ["--frozen"] if folder.has("uv.lock") or root.has("uv.lock") else []
-        selected = _selectors([word.replace("--only-group", "--group") for word in words])
+        # With every member of a workspace installed, the jobs for each can share one setup.
+        wider = (
+            _UV_ONE_MEMBER.sub("--all-packages", word.replace("--only-group", "--group")) for word in words
+        )
+        selected = _selectors(list(wider))
         return [shlex.join(["uv", "sync", *frozen, "--inexact", *selected])]
     if words[0] == "poetry":
         install = shlex.join(["poetry", "install", "--no-interaction", *_selectors(words)])

@@ -26,6 +26,7 @@ _WRITING_NO_LOCK = {
 }
 _NEEDS = ("dependencies", "devDependencies", "optionalDependencies", "peerDependencies", "workspaces")
 _CHECKING_SCRIPTS = ("test", "lint", "typecheck", "type-check")
+_BUN_TEST = re.compile(r"[._](test|spec)\.[cm]?[jt]sx?$")
 _PLACEHOLDER = "no test specified"
 
 
@@ -41,6 +42,8 @@ def node(folder: Folder) -> Detected:
     )
     if not _has_script(package, "test") and _workspaces_have_tests(folder, package):
         checks = (Check(f"{manager}-test", _testing_workspaces(folder, manager)), *checks)
+    elif manager == "bun" and not _has_script(package, "test") and any(map(_BUN_TEST.search, folder.paths)):
+        checks = (Check("bun-test", "bun test"), *checks)
     return Detected(_setup(folder, package, manager), checks)
 
 

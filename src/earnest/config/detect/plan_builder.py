@@ -51,7 +51,7 @@ class PlanBuilder:
             plan = self._add(plan, check, suite.step.source, "further" if plan.checks else "main")
         if part and is_split:
             for check in part.tests:
-                plan = self._add(plan, replace(check, dir=part.folder), part.source, "further")
+                plan = self._add(plan, part.from_root(check), part.source, "further")
         return self._with_linters(plan, tests)
 
     def conventional(self, part: Part) -> Plan:
@@ -59,7 +59,7 @@ class PlanBuilder:
         setup = part.found.setup
         plan = Plan(in_folder(part.folder, setup) if setup else "", setup_source=part.source)
         for check in part.tests or part.found.checks:
-            plan = self._add(plan, replace(check, dir=part.folder), part.source, "main")
+            plan = self._add(plan, part.from_root(check), part.source, "main")
         return self._with_linters(plan, [])
 
     def _with_linters(self, plan: Plan, tests: Sequence[Suite]) -> Plan:

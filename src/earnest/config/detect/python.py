@@ -1,9 +1,11 @@
 """Python projects: uv, poetry and pip. Each tree gets a virtualenv of its own, so it tests its own code."""
 
+import posixpath
 import re
 import shlex
 import tomllib
 from collections.abc import Iterable
+from pathlib import PurePosixPath
 
 from earnest.config.detect.documents import Document, load_ini
 from earnest.config.detect.folder import Detected, Folder
@@ -21,6 +23,7 @@ _MANIFESTS = ("pyproject.toml", "setup.py", "setup.cfg")
 _FILES_SAMPLED = 20
 
 _PYTHON = ".venv/bin/python"
+_UV_PYTHON = "uv run --no-sync python"
 # Before Python 3.13 a virtualenv does not tell git to ignore it.
 NEW_VIRTUALENV = "python3 -m venv .venv && echo '*' > .venv/.gitignore"
 PIP_INSTALL = f"{_PYTHON} -m pip install -q"
@@ -41,7 +44,7 @@ def python(folder: Folder, pip_only: bool = False) -> Detected:
     pytest = named or _written_for_pytest(folder, tests)
 
     if folder.has("uv.lock") and not pip_only:
-        setup, interpreter = _with_uv(folder, project, pytest), "uv run --no-sync python"
+        setup, interpreter = _with_uv(folder, project, pytest), _UV_PYTHON
     elif (folder.has("poetry.lock") or project.at("tool", "poetry")) and not pip_only:
         setup, interpreter = _with_poetry(folder, project, pytest), "poetry run python"
     elif wanted := _for_pip(folder, project, requirements, pytest):
@@ -49,6 +52,8 @@ def python(folder: Folder, pip_only: bool = False) -> Detected:
     else:
         setup, interpreter = "", "python3"
 
+    if pytest and interpreter == _UV_PYTHON and (members := _tested_members(folder, project, tests)):
+        return Detected(setup, _for_each_member(members, tests))
     if pytest:
         return Detected(setup, (Check("pytest", f"{interpreter} -m pytest"),))
     return Detected(setup or None, (_without_pytest(folder, tests, interpreter),) if tests else ())
@@ -56,6 +61,31 @@ def python(folder: Folder, pip_only: bool = False) -> Detected:
 
 def is_package(folder: Folder, project: Document) -> bool:
     return folder.has("setup.py") or bool(project.at("build-system") or project.at("project"))
+
+
+def _tested_members(folder: Folder, project: Document, tests: list[str]) -> list[str]:
+    """The members of a uv workspace that have tests. Empty if pytest is set up to run from the root."""
+    if project.at("tool", "pytest") is not None or folder.has("pytest.ini"):
+        return []
+
+    def is_among(name: str, key: str) -> bool:
+        patterns = project.strings("tool", "uv", "workspace", key)
+        return any(
+            PurePosixPath(f"/{name}").match(posixpath.normpath(f"/{one}")) for one in patterns if one != "."
+        )
+
+    projects = sorted(posixpath.dirname(path) for path in folder.paths if path.endswith("/pyproject.toml"))
+    members = (name for name in projects if is_among(name, "members") and not is_among(name, "exclude"))
+    return [name for name in members if any(test.startswith(f"{name}/") for test in tests)]
+
+
+def _for_each_member(members: list[str], tests: list[str]) -> tuple[Check, ...]:
+    """One run would ignore the members' settings, and load only one of two test files of the same name."""
+    run = f"{_UV_PYTHON} -m pytest"
+    checks = tuple(Check("pytest", run, name) for name in members)
+    if all(test.startswith(tuple(f"{name}/" for name in members)) for test in tests):
+        return checks
+    return (Check("pytest", f"{run} {shlex.join(f'--ignore={name}' for name in members)}"), *checks)
 
 
 def _written_for_pytest(folder: Folder, tests: list[str]) -> bool:
@@ -75,6 +105,9 @@ def _shows_pytest(folder: Folder, path: str) -> bool:
 def _without_pytest(folder: Folder, tests: list[str], interpreter: str) -> Check:
     if folder.has("manage.py"):
         return Check("django", f"{interpreter} manage.py test")
+    inner = [name for name in folder.subfolders if folder.has(f"{name}/manage.py")]
+    if len(inner) == 1 and all(path.startswith(f"{inner[0]}/") for path in tests):
+        return Check("django", f"{interpreter} {shlex.join([f'{inner[0]}/manage.py', 'test', inner[0]])}")
     command = f"{interpreter} -m unittest discover"
     # Discovery does not enter a folder that is not a package.
     for name in ("tests", "test"):

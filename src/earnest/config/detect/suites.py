@@ -4,6 +4,7 @@ import posixpath
 import re
 import shlex
 from collections.abc import Iterator, Sequence
+from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
@@ -12,9 +13,9 @@ from earnest.config.detect.folder import Folder
 from earnest.config.detect.installs import node_install, python_installs, python_setup
 from earnest.config.detect.kinds import Purpose, purpose_of
 from earnest.config.detect.python import PIP_INSTALL, python
-from earnest.config.detect.recipes import reached_from, script_path
+from earnest.config.detect.recipes import operands, reached_from, script_path
 from earnest.config.detect.safety import OTHER_REPOSITORY, program_refusal, refusal, usable_variables
-from earnest.config.detect.steps import Job, Step
+from earnest.config.detect.steps import Job, Step, joined, words_of
 from earnest.config.detect.tools import (
     linters_among,
     python_packages_of,
@@ -35,6 +36,10 @@ _PICKS_TESTS = re.compile(
     r"^pytest .*(-[km] (?!not )|\.py\b)|^go test .*-run\b"
     r"|^cargo test (\w|.*(-p|--package|--lib|--doc|--test) ?)"
 )
+_PICKS_A_WORKSPACE = re.compile(
+    r"(npm .*-w|(npm|pnpm|yarn|bun)\b.* (-F|--filter|(--)?workspace))[= ][^\s*]+(\s|$)"
+)
+_LEAVES_OUT_A_PATH = re.compile(r" --(ignore|deselect)[\w-]*[= ]\S+")
 
 
 class Suite(Record, frozen=True):
@@ -53,15 +58,12 @@ class Suite(Record, frozen=True):
     refusal: str = ""
     tools: tuple[str, ...] = ()
     """The linters that it leads to."""
+    is_narrow: bool = False
+    """Whether it picks some of the tests by name, mark or package."""
 
     @property
     def identity(self) -> tuple[str, str]:
         return self.step.dir, selection_of(self.step.command)
-
-    @property
-    def is_narrow(self) -> bool:
-        """Whether it picks some of the tests by name, mark or package."""
-        return bool(_PICKS_TESTS.search(self.identity[1]))
 
 
 class _Virtualenv(Record, frozen=True):
@@ -85,7 +87,9 @@ def suites_of(job: Job, root: Folder) -> Iterator[Suite]:
         elif purpose.kind in ("test", "lint"):
             tools = linters_among(reached_from(root, step.dir, step.command))
             reason = _refusal(job, step, purpose, root)
-            suite = Suite(job.name, step, purpose, refusal=reason, tools=tools)
+            suite = Suite(
+                job.name, step, purpose, refusal=reason, tools=tools, is_narrow=_is_narrow(step, root)
+            )
             yield suite if reason else _runnable(suite, job, before, root)
         elif purpose.kind != "other" and not _refusal(job, step, purpose, root):
             before.append((step, purpose))
@@ -94,6 +98,16 @@ def suites_of(job: Job, root: Folder) -> Iterator[Suite]:
 def in_folder(folder: str, command: str, start: str = ".") -> str:
     """`command`, run in `folder` by a shell that is in `start`."""
     return command if folder == start else f"(cd {_path_from(start, folder)} && {command})"
+
+
+def _is_narrow(step: Step, root: Folder) -> bool:
+    selection = _LEAVES_OUT_A_PATH.sub("", selection_of(step.command))
+    paths = operands(words_of(selection)) if selection.startswith("pytest ") else []
+    folders = (str(folder) for path in map(PurePosixPath, paths) for folder in (path, *path.parents[:-1]))
+    in_a_member = any(
+        root.has(joined(step.dir, f"{name}/pyproject.toml")) for name in folders if name[0] != "."
+    )
+    return bool(in_a_member or _PICKS_TESTS.search(selection) or _PICKS_A_WORKSPACE.match(step.command))
 
 
 def _path_from(start: str, path: str) -> str:

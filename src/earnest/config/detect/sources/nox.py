@@ -4,6 +4,8 @@ import ast
 import shlex
 from collections.abc import Iterator
 
+from msgspec.structs import replace
+
 from earnest.config.detect.folder import Folder
 from earnest.config.detect.steps import Job, Step, joined
 
@@ -48,15 +50,28 @@ def _steps(body: list[ast.stmt], names: Names, start: Step) -> Iterator[Step]:
         match statement:
             case ast.If(test, then, otherwise):  # Follow the branch that a run without arguments would take.
                 yield from _steps(then if isinstance(test, ast.UnaryOp) else otherwise, names, start)
-            case ast.With(body=inner) | ast.Try(body=inner):
+            case ast.With([ast.withitem(context), *_], inner):
+                yield from _steps(inner, names, _after_chdir(context, names, start))
+            case ast.Try(body=inner):
                 yield from _steps(inner, names, start)
+            case ast.Assign([ast.Subscript(ast.Attribute(_, "env"), key)], value):
+                start = replace(start, env=start.env | _variables(ast.Dict([key], [value]), names))
             case ast.Expr(ast.Call(ast.Attribute(_, "install"), arguments)):
                 known = (word for argument in arguments for word in _words(argument, names) or [])
                 yield start.running("pip", "install", *known)
             case ast.Expr(ast.Call(ast.Attribute(_, "run" | "run_install" | "run_always"), given, keywords)):
                 if words := _words(ast.List(given), names):
                     env = next((_variables(k.value, names) for k in keywords if k.arg == "env"), {})
-                    yield Step(shlex.join(words), start.source, start.dir, env)
+                    yield Step(shlex.join(words), start.source, start.dir, start.env | env)
+            case ast.Expr(call):
+                start = _after_chdir(call, names, start)
+
+
+def _after_chdir(call: ast.expr, names: Names, start: Step) -> Step:
+    match call:
+        case ast.Call(ast.Attribute(_, "chdir" | "cd"), [folder]) if words := _words(folder, names):
+            return replace(start, dir=joined(start.dir, words[0]))
+    return start
 
 
 def _words(node: ast.expr, names: Names) -> list[str] | None:

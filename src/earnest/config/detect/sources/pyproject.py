@@ -13,6 +13,7 @@ from earnest.config.detect.python import python
 from earnest.config.detect.steps import Job, Step, joined, script_steps
 
 _ARGUMENTS = re.compile(r"\{args(?::([^}]*))?\}")
+_ROOT = re.compile(r"\{root(:real)?\}")
 _HATCH_TEST = {"dependencies": ["pytest", "pytest-mock"], "scripts": {"test": "pytest"}}
 _DEEPEST = 4
 
@@ -90,6 +91,7 @@ def _script(
     root: Folder, name: str, scripts: dict[str, list[str]], start: Step, depth: int
 ) -> Iterator[Step]:
     text = "\n".join(line for line in scripts[name] if not line.startswith("-"))
+    text = _ROOT.sub(".", text)
     for step in script_steps(_ARGUMENTS.sub(lambda found: found[1] or "", text), start, root, {}):
         called, _, arguments = step.command.partition(" ")
         if called in scripts and called != name and depth:

@@ -3,11 +3,14 @@
 tox itself would install a copy of the project in every tree, and could not share it with the agent.
 """
 
+import posixpath
 import re
 import shlex
 import tomllib
 from collections.abc import Iterator
 from itertools import islice, product
+
+from msgspec.structs import replace
 
 from earnest.config.detect.documents import Document, load_ini
 from earnest.config.detect.folder import Folder
@@ -18,16 +21,9 @@ _PYTHON_FACTOR = re.compile(r"py\d*|py\d\.\d+|\d\.\d+")
 _UNSTABLE = re.compile(r"main|master|dev|latest|nightly|pypy|pre\b|min|lowest|oldest|\dt\b|-no|mypy|lint|doc")
 _CONDITION = re.compile(r"([\w.!,{}-]+(?:, ?[\w.!{}-]+)*):\s+(.*)")
 _INNERMOST = re.compile(r"\{([^{}]*)\}")
-_PLACES = {
-    "toxinidir": ".",
-    "toxroot": ".",
-    "envpython": "python",
-    "/": "/",
-    ":": ":",
-    "envbindir": ".venv/bin",
-    "envsitepackagesdir": ".",
-}
-_PLACES |= dict.fromkeys(("envtmpdir", "envlogdir", "envdir", "toxworkdir", "workdir", "tempdir"), ".tox")
+_SCRATCH = ".tox"
+_PLACES = {"envpython": "python", "/": "/", ":": ":", "envbindir": ".venv/bin"}
+_PLACES |= dict.fromkeys(("envtmpdir", "envlogdir", "envdir", "toxworkdir", "workdir", "tempdir"), _SCRATCH)
 _MOST_NAMES = 500
 _DEEPEST = 4
 
@@ -39,6 +35,9 @@ class Tox(Record, frozen=True):
     folder: str
     sections: Document
     has_uv_lock: bool
+    has_src: bool
+    top: str = "."
+    """The way to `folder` from where a command runs."""
 
     @property
     def listed(self) -> list[str]:
@@ -65,14 +64,18 @@ class Tox(Record, frozen=True):
         return asked
 
     def job(self, name: str) -> Job:
+        inner = joined(".", "".join(self._lines(name, "changedir", "change_dir")[:1]))
+        # A scratch folder only hides the source from the tests, which an editable install undoes anyway.
+        inner = "." if inner.startswith(_SCRATCH) else inner
+        moved = replace(self, top=posixpath.relpath("/", f"/{inner}"))
         env = {}
-        for line in self._lines(name, "setenv", "set_env"):
+        for line in moved._lines(name, "setenv", "set_env"):
             key, _, value = line.partition("=")
             if "{" not in value:
                 env[key.strip()] = shlex.quote(value.strip())
         start = Step("", f"{self.path}, environment {name}", self.folder)
-        folder = joined(self.folder, "".join(self._lines(name, "changedir", "change_dir")[:1]))
-        lines = [*self._lines(name, "commands_pre"), *self._lines(name, "commands")]
+        folder = joined(self.folder, inner)
+        lines = [*moved._lines(name, "commands_pre"), *moved._lines(name, "commands")]
         commands = [
             Step(
                 re.sub(r" --basetemp[= ]\S+", "", line).replace("python -m tox", "tox"),
@@ -116,6 +119,8 @@ class Tox(Record, frozen=True):
             if depth and (other := re.fullmatch(r"\[(.+)\](\w+)", found[1])):
                 return "\n".join(self._resolved(self.sections.at(*other.groups()), name, depth - 1))
             known = {"posargs": rest, "env": rest.partition(":")[2], "tty": "", "envname": name, **_PLACES}
+            packages = f"{self.top}/src" if self.has_src else self.top
+            known |= {"toxinidir": self.top, "toxroot": self.top, "envsitepackagesdir": packages}
             return known.get(found[1], known.get(kind.replace("_", ""), found[0]))
 
         text = "\n".join(_for_factors(_as_ini(value), set(name.split("-"))))
@@ -138,7 +143,9 @@ def read_tox(root: Folder, folder: str) -> Tox | None:
     }
     for name, sections in forms.items():
         if any(content for section, content in sections.items() if section.startswith("testenv")):
-            return Tox(at(name), folder, Document(sections), root.has(at("uv.lock")))
+            return Tox(
+                at(name), folder, Document(sections), root.has(at("uv.lock")), root.has_folder(at("src"))
+            )
     return None
 
 
