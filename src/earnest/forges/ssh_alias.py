@@ -20,9 +20,19 @@ def without_alias(git: Git, remote: str) -> str:
     if not found or _PUBLIC.fullmatch(written := found[2].lower()):
         return remote
     real = _host_name(git, found[2])
-    # A full name such as git.example.com is also the web host, wherever its SSH is routed.
-    is_alias = _PUBLIC.fullmatch(real) or (written.count(".") < 2 and not _NO_WEB_NAME.fullmatch(real))
-    return f"{found[1]}{real}{found[3]}" if is_alias else remote
+    return f"{found[1]}{real}{found[3]}" if _is_alias(written, real) else remote
+
+
+def _is_alias(written: str, real: str) -> bool:
+    """False where the written name is the web host, and only its SSH is routed elsewhere."""
+    if _PUBLIC.fullmatch(real):
+        return True
+    if _NO_WEB_NAME.fullmatch(real):
+        return False
+    if "." in real and written.startswith((f"{real}-", f"{real}.", f"{real}_")):
+        return True  # As git.example.com-work is.
+    is_own_subdomain = "." in written and real.endswith(f".{written}")
+    return written.count(".") < 2 and not is_own_subdomain
 
 
 def _host_name(git: Git, host: str) -> str:
