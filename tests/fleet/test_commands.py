@@ -2,7 +2,6 @@
 
 import json
 import random
-import socket
 import sys
 import time
 from pathlib import Path
@@ -268,12 +267,6 @@ class TestWithoutWorkers:
         assert "No worker" in run("--temporal", project.server.address)
         status = project.locally("status", "--temporal", project.server.address)
         assert (status.returncode, "No worker" in status.stderr) == (0, True)
-
-    def test_an_unreachable_server_is_said(self, run):
-        with socket.socket() as reserved:
-            reserved.bind(("127.0.0.1", 0))
-            said = run("--temporal", f"127.0.0.1:{reserved.getsockname()[1]}")
-        assert "cannot be reached: Connection refused" in said
 
     def test_the_address_and_namespace_come_from_the_settings(self, project, run):
         assert "No Temporal server is named" in run("--temporal")

@@ -1,15 +1,18 @@
+import socket
+from datetime import timedelta
+
 import anyio
 import pytest
 
 from earnest.config.schema import FleetSettings, ForgeSettings, Settings
 from earnest.fleet.connection import connect, names_for
 from earnest.git.repository import Repository
-from tests.support.project import Project
+from tests.support.commands import InProcessProject
 
 
 @pytest.fixture
 def project(tmp_path, clean_path):
-    return Project(tmp_path, clean_path)
+    return InProcessProject(tmp_path, clean_path)
 
 
 @pytest.mark.parametrize(
@@ -35,3 +38,24 @@ def test_the_client_carries_the_api_key(temporal, at_home, monkeypatch):
     settings = Settings(fleet=FleetSettings(tls=False))
     fleet = anyio.run(connect, Repository.containing(at_home.repo), settings, temporal.address, "me")
     assert fleet.client.api_key == "only-for-tests-123456"
+
+
+@pytest.mark.parametrize(
+    "command",
+    ["run 1", "resume", "status", "abort", "answer 1 Yes", "approve 1", "revise 1 More", "daemon", "worker"],
+)
+def test_every_command_says_that_no_server_listens(project, command):
+    project.git("remote", "add", "origin", "/srv/git/shop.git")
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        done = project.earnest(*command.split(), "--temporal", f"127.0.0.1:{reserved.getsockname()[1]}")
+    assert done.returncode == 2
+    assert "cannot be reached: Connection refused.\nCheck that it runs there" in done.stderr
+
+
+def test_a_server_that_never_answers_is_given_up_on(project, monkeypatch):
+    monkeypatch.setattr("earnest.fleet.connection.RPC_TIMEOUT", timedelta(seconds=0.2))
+    project.git("remote", "add", "origin", "/srv/git/shop.git")
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        done = project.earnest("approve", 1, "--temporal", f"127.0.0.1:{silent.getsockname()[1]}")
+    assert (done.returncode, "cannot be reached: no answer" in done.stderr) == (2, True)
