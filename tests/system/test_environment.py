@@ -7,7 +7,10 @@ pytestmark = pytest.mark.usefixtures("home")
 
 @pytest.mark.parametrize(
     "name",
-    ["LC_ALL", "https_proxy", "REQUESTS_CA_BUNDLE", "XDG_CACHE_HOME", "npm_config_registry", "GOPROXY"],
+    [
+        *("LC_ALL", "https_proxy", "REQUESTS_CA_BUNDLE", "XDG_CACHE_HOME", "npm_config_registry"),
+        *("GOPROXY", "LD_LIBRARY_PATH"),
+    ],
 )
 def test_what_builds_need_is_passed(name, monkeypatch):
     monkeypatch.setenv(name, "value")
