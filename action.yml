@@ -75,24 +75,6 @@ runs:
         starts || as_root sysctl --ignore --write kernel.apparmor_restrict_unprivileged_userns=0 || true
         starts || echo "::warning::The sandbox does not start here, so --sandbox=required will refuse to run."
 
-    # The job's token may not read this setting. A pull request from a branch to itself can never be opened,
-    # so asking for one changes nothing, and only a refusal that names the setting counts.
-    - id: permission
-      name: Check that the job may open pull requests
-      if: inputs.command == 'run' && inputs.token == github.token
-      shell: bash
-      env:
-        GITHUB_TOKEN: ${{ inputs.token }}
-      run: |
-        answer=$(curl --silent --max-time 30 --config - --header 'Content-Type: application/json' \
-          --data '{"title": "Permission check", "head": "main", "base": "main"}' \
-          "$GITHUB_API_URL/repos/$GITHUB_REPOSITORY/pulls" <<< "header = \"Authorization: Bearer $GITHUB_TOKEN\"") || true
-        if [[ $answer == *"not permitted to create or approve pull requests"* ]]; then
-          echo "::error::In the repository's Settings, under Actions and General, turn on" \
-            '"Allow GitHub Actions to create and approve pull requests".'
-          exit 2
-        fi
-
     # The project's checks keep the Python that the workflow chose for them. Outside /opt/hostedtoolcache this
     # one finds its own library only through LD_LIBRARY_PATH, so each later step adds that folder last.
     - id: python

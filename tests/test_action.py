@@ -131,19 +131,22 @@ def test_run_pushes_with_a_token_that_no_file_and_no_agent_holds(gitea, project)
 
 @pytest.mark.programs
 def test_a_repository_that_keeps_actions_from_opening_pull_requests_is_refused_first(github, project):
-    where = {"GITHUB_API_URL": f"{github.url}/api/v3", "GITHUB_REPOSITORY": github.name}
-    job = Job(project, "issues", {"github.token": github.token(ACTIONS)}, **where)
-    assert job.play("permission").exit_code == 0
+    job, number = Job(project, "issues", {"github.token": github.token(ACTIONS)}), github.issue()
     github.actions_may_open_pulls = False
-    refused = job.play("permission")
-    assert (refused.exit_code, github.pulls()) == (2, [])
+    refused = job.act(command="run", issue=number)
+    assert (refused.exit_code, project.calls(), github.comments(number)) == (2, [], [])
     assert "Allow GitHub Actions to create" in refused.log
+
+    assert job.act(command="run", issue=number, args="--no-pr").outputs["state"] == "ready"
+    github.actions_may_open_pulls = True
+    delivered = job.act(command="run", issue=number)
+    assert [pull.url for pull in github.pulls()] == [delivered.outputs["pr"]]
 
 
 @pytest.mark.programs
 def test_after_its_token_expires_a_second_step_delivers_without_another_call(github, project):
     job, number = Job(project, "issues", GITHUB_SERVER_URL=github.url), github.issue()
-    github.fail(CREATE_PULL, 401, body={"message": "Bad credentials"})
+    github.fail(CREATE_PULL, 401, times=2, body={"message": "Bad credentials"})  # The first only asks.
     first = job.act(command="run", issue=number, token=github.token("writer"))
     assert first.outputs["state"] == "failed"
     assert "after an hour" in Path(first.outputs["results"], "run.json").read_text()

@@ -75,13 +75,37 @@ def test_without_push_rights_nothing_is_paid_or_posted_until_a_fork_is_named(pro
     assert project.run(issue=number)["state"] == "ready"
 
 
+@pytest.mark.programs
+def test_git_may_push_under_another_account_than_a_token_that_only_reads(project, gitea):
+    project.env["GITEA_TOKEN"] = gitea.token("reader")
+    issue = project.run(issue=gitea.issue())
+    assert [pull.url for pull in gitea.pulls()] == [issue["pr"]]
+    assert gitea.head("earnest-access-check") is None
+
+
+@pytest.mark.programs
+def test_a_token_that_cannot_open_the_fork_to_maintainers_still_gets_its_pull_request(project, github):
+    github.attach_fork(project)
+    github.grants_fork_access = False
+    issue = project.run(issue=github.issue_url(github.issue()))
+    assert [pull.url for pull in github.pulls()] == [issue["pr"]]
+
+
+def test_a_plan_alone_needs_no_push_rights(project, gitlab):
+    project.git("config", "remote.origin.receivepack", "false")
+    number = gitlab.issue()
+    assert project.run("--phases", "spec", issue=number)["state"] == "planned"
+    assert "cannot be pushed" in project.earnest("run", number).stderr
+    assert project.phases() == ["spec"]
+
+
 def test_push_rights_are_remembered_until_a_push_fails(project, gitlab):
     log, allowed = project.root / "pushes", project.root / "allowed"
     project.git(
         "config", "remote.origin.receivepack", f"echo >> '{log}'; test -e '{allowed}' && git receive-pack"
     )
     allowed.touch()
-    assert project.run("--phases", "spec", issue=gitlab.issue())["state"] == "planned"
+    assert project.run("--approve-plan", issue=gitlab.issue())["state"] == "planned"
     allowed.unlink()
     assert project.run(issue=gitlab.issue())["state"] == "failed"
     assert log.read_text() == "\n\n"  # One dry run, and the push itself.

@@ -176,3 +176,10 @@ async def test_the_setting_that_keeps_actions_from_opening_pull_requests_is_name
             await forge.ensure_pull("topic", "main", "Title", "Body", draft=False)
     assert "Allow GitHub Actions to create" in refused.value.fix
     assert "token" not in refused.value.fix
+
+
+async def test_a_fine_grained_token_that_may_not_write_is_told_to_be_the_wrong_kind_for_a_fork(site):
+    site.push("topic", {"a.txt": "a"}, start="main")
+    async with site.connect("stranger") as forge:
+        with pytest.raises(EarnestError, match="use a classic token"):
+            await forge.ensure_pull("topic", "main", "Title", "Body", draft=False)

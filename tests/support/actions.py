@@ -29,6 +29,7 @@ class Job:
         self.env = {
             **project.env,
             **env,
+            "GITHUB_ACTIONS": "true",
             "GITHUB_EVENT_NAME": event_name,
             "GITHUB_ACTION_PATH": str(ROOT),
             "GITHUB_OUTPUT": str(self.temp / "output"),

@@ -30,7 +30,8 @@ async def checked_job(context: RunContext, job: Job, force: bool) -> Job:
     job = await with_checks(context, await with_chosen_base(context, job), force)
     require_servable(context.roster, job)
     refuse_stack_from_fork(context, job)
-    if job.pushes and (force or not known or known.state not in CLOSED | DELIVERED):
+    only_plans = all(job.phase(name).stage == "plan" for name in phases_before_plan(job))
+    if job.pushes and not only_plans and (force or not known or known.state not in CLOSED | DELIVERED):
         await require_push_access(context, (await context.bases.get(job.base, uses_remote=True)).commit)
     return job
 

@@ -1,11 +1,14 @@
-"""Checks push access before any agent is paid, and caches a success."""
+"""Checks that work can be delivered before any agent is paid, and caches a success."""
 
 from pathlib import Path
 
 from earnest.core.record import digest
 from earnest.engine.context import RunContext
 from earnest.errors import EarnestError
+from earnest.git.remote import Remote
 from earnest.system.files import write_atomically
+
+_UNUSED_BRANCH = "refs/heads/earnest-access-check"
 
 
 async def require_push_access(context: RunContext, commit: str, *, fresh: bool = False) -> None:
@@ -16,16 +19,20 @@ async def require_push_access(context: RunContext, commit: str, *, fresh: bool =
     )
     if not fresh and record.is_file() and record.read_text() == address:
         return
-    tried = await remote.git.attempt_remote(
-        *("push", "--dry-run", "--force", "--no-follow-tags", "--", remote.name),
-        f"{commit}:refs/heads/earnest-access-check",
-    )
+    await _require_push(remote, f"{commit}:{_UNUSED_BRANCH}", "--dry-run", "--force")
+    forge = await context.forge()
+    # Gitea lets read-only users begin a push (for pull requests without a fork), so the dry run passes.
+    # Git may have another account than the token. Deleting a branch that does not exist tests git's own.
+    if forge.kind == "gitea" and await forge.may_push() is False:
+        await _require_push(remote, f":{_UNUSED_BRANCH}", f"--force-with-lease={_UNUSED_BRANCH}:")
+    await forge.require_pull_access()
+    write_atomically(record, address, durable=False)
+
+
+async def _require_push(remote: Remote, refspec: str, *flags: str) -> None:
+    tried = await remote.git.attempt_remote("push", *flags, "--no-follow-tags", "--", remote.name, refspec)
     if not tried.ok:
         raise _refusal(remote.name, tried.error)
-    # Gitea lets read-only users begin a push (for pull requests without a fork), so the dry run passes.
-    if (forge := await context.forge()).kind == "gitea" and await forge.may_push() is False:
-        raise _refusal(remote.name, "the token's account has no write access.")
-    write_atomically(record, address, durable=False)
 
 
 def _refusal(remote: str, why: str) -> EarnestError:

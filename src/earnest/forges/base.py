@@ -68,6 +68,9 @@ class HostedForge(ABC):
     async def may_push(self) -> bool | None:
         return await self._may_push()
 
+    async def require_pull_access(self) -> None:
+        return None
+
     async def issue(self, number: int) -> Issue:
         ticket = await self._ticket(number)
         name = f"#{number} of {self._address.project}"

@@ -110,6 +110,9 @@ class Forge(Protocol):
     async def may_push(self) -> bool | None:
         """`access().may_push`, without looking up the token's account."""
 
+    async def require_pull_access(self) -> None:
+        """Raises if the forge shows in advance that it will refuse a pull request. It changes nothing."""
+
     async def issue(self, number: int) -> Issue:
         """Reads an issue. Refuses one that is closed, missing or a pull request.
 

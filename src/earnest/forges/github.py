@@ -1,5 +1,8 @@
 """github.com and GitHub Enterprise."""
 
+import os
+from collections.abc import Mapping
+
 from earnest.forges.forge import Pull
 from earnest.forges.github_ci import GitHubCi
 from earnest.forges.github_common import (
@@ -47,6 +50,20 @@ class GitHub(GitHubStyleForge):
     @property
     def _graph(self) -> Graph:
         return Graph(self._api, self._address)
+
+    async def require_pull_access(self) -> None:
+        """A job's token can read neither its own permissions nor the setting that may forbid pull requests.
+
+        So this asks for one from a branch to itself, which is never opened. A token that may gets 422.
+        """
+        if os.environ.get("GITHUB_ACTIONS") != "true" or self._address.fork:
+            return
+        fields = {"title": "Permission check", "head": "main", "base": "main"}
+        try:
+            await self._api.send("POST", f"{self._repo}/pulls", fields, object)
+        except Refusal as refusal:
+            if refusal.status == 403:  # No other answer says that delivery would fail.
+                raise
 
     async def _whoami(self) -> str | None:
         return await super()._whoami() or await self._graph.app_login()
@@ -127,11 +144,18 @@ class GitHub(GitHubStyleForge):
         }
         if (fork := self._address.fork) and same_name(fork.partition("/")[0], self._owner):
             fields["head_repo"] = fork  # Both have the same owner, so `head` alone is ambiguous.
+        return await self._post_pull(fields)
+
+    async def _post_pull(self, fields: Mapping[str, object]) -> Pull:
+        """Opens a pull request, without the extras that GitHub refuses."""
         try:
             return self._pull_of(await self._api.send("POST", f"{self._repo}/pulls", fields, PullReply))
         except Refusal as refusal:
-            if draft and _lacks_drafts(refusal):
-                return await self._create_pull(branch, base, title, body, draft=False)
+            if fields["draft"] and _lacks_drafts(refusal):
+                return await self._post_pull({**fields, "draft": False})
+            # By default maintainers may push to a fork's branch, which only a writer of the fork can grant.
+            if "maintainer_can_modify" not in fields and "fork_collab" in refusal.cause:
+                return await self._post_pull({**fields, "maintainer_can_modify": False})
             raise
 
     async def _set_draft(self, found: OpenPull, draft: bool) -> Pull:

@@ -17,6 +17,8 @@ _FIXES = {
 _FIXES_BY_REASON = {
     "not permitted to create or approve pull requests": "In the repository's Settings, under Actions and "
     'General, turn on "Allow GitHub Actions to create and approve pull requests".',
+    "not accessible by personal access token": f"{_FIXES[403]} To contribute from a fork, use a classic "
+    "token: a fine-grained one cannot write to other people's repositories.",
     "part of a stack": "Take the pull request out of GitHub's stack, or change its base there.",
 }
 

@@ -40,6 +40,8 @@ class GitHubSite(Double):
         super().__init__(folder)
         self.has_drafts = True
         self.actions_may_open_pulls = True
+        self.grants_fork_access = True
+        """False for a token that may not write to the fork, such as an app's."""
         self.reads_checks = True
         """False for a fine-grained personal token."""
         self.stacked = set()
@@ -259,6 +261,8 @@ class GitHubSite(Double):
         by, fork = self._writer(request, or_author=owner), self.fork_name if owner == "robot" else None
         if by == ACTIONS and not self.actions_may_open_pulls:
             raise Refuse(403, "GitHub Actions is not permitted to create or approve pull requests.")
+        if fork and fields.get("maintainer_can_modify", True) and not self.grants_fork_access:
+            raise _invalid("fork_collab Fork collab can't be granted by someone without permission")
         base, draft = fields["base"], fields.get("draft", False)
         if (branch, fork) == (base, None):
             raise _invalid(f"No commits between {base} and {branch}")
