@@ -1,12 +1,12 @@
 """Writes docs/commands.md from the commands' own help."""
 
-import inspect
 from collections import Counter
 from pathlib import Path
 
 import click
 
 from earnest.cli.main import earnest
+from earnest.cli.settings import evidence_flags, option_flags
 
 PAGE = Path(__file__).parents[2] / "docs/commands.md"
 INTRODUCTION = """\
@@ -14,9 +14,12 @@ INTRODUCTION = """\
 
 <!-- Made by `make docs` from the commands' help. -->
 
-With `--json`, a command prints one JSON document on standard output and its progress on standard error.
-Exit code 2 means that it could not start: it prints the cause and the fix, and has changed nothing.
-A signal gives 128 + its number. [Shared options](#shared-options) are explained at the end.
+`earnest COMMAND --help` says more about each command. Exit code 2 means that a command could not start:
+it prints the cause and the fix, and has changed nothing. A signal gives 128 + its number. With `--json`,
+progress goes to standard error.
+
+Options that several commands take are explained once: [at the end](#shared-options), or in
+[Configuration](configuration.md#reference) if they have a setting of the same name.
 """
 
 
@@ -34,20 +37,22 @@ def options(context):
     return {record: max(option.opts, key=len) for option, record in records.items() if record}
 
 
-def table(records):
-    rows = ["| `{}` | {} |".format(*(cell.replace("|", "\\|") for cell in record)) for record in records]
-    return "\n".join(["| Option | Meaning |", "|---|---|", *rows, ""])
+def setting_options():
+    """The options that the configuration's reference explains."""
+    return options(click.Context(option_flags()(evidence_flags(click.Command("settings")))))
+
+
+def listed(records):
+    return "".join(f"- `{spelling}`: {' '.join(meaning.split())}\n" for spelling, meaning in records)
 
 
 def section(context, shared):
     command, names = context.command, options(context)
     usage = [piece for piece in command.collect_usage_pieces(context) if piece != "[OPTIONS]"]
-    yield f"## {context.command_path}\n"
-    if usage:
-        yield f"`{context.command_path} {' '.join(usage)}`\n"
-    yield inspect.cleandoc(command.help).replace("\b\n", "") + "\n"
+    yield f"## {' '.join([context.command_path, *usage])}\n"
+    yield " ".join(command.help.partition("\n\n")[0].split()) + "\n"
     if own := [record for record in names if record not in shared]:
-        yield table(own)
+        yield listed(own)
     if others := [f"`{name}`" for record, name in names.items() if record in shared]:
         yield f"Shared options: {', '.join(others)}.\n"
 
@@ -55,9 +60,10 @@ def section(context, shared):
 def reference():
     contexts = list(commands(earnest, click.Context(earnest, info_name="earnest")))
     uses = Counter(record for context in contexts for record in options(context))
-    shared = [record for record, count in uses.items() if count > 1]
-    sections = [part for context in contexts for part in section(context, shared)]
-    return "\n".join([INTRODUCTION, *sections, "## Shared options\n", table(shared)])
+    settings = setting_options()
+    shared = [record for record, count in uses.items() if count > 1 and record not in settings]
+    sections = [part for context in contexts for part in section(context, {*shared, *settings})]
+    return "\n".join([INTRODUCTION, *sections, "## Shared options\n", listed(shared)])
 
 
 if __name__ == "__main__":

@@ -7,10 +7,18 @@ from pathlib import Path
 from msgspec import NODEFAULT, inspect
 
 from earnest.config.schema import Settings
-from earnest.config.validation import description_of, expectation, fields_of, forms_of
+from earnest.config.validation import description_of, fields_of, forms_of
 
 PAGES = [Path(__file__).parents[2] / "docs" / name for name in ("configuration.md", "roster.md")]
 TABLE = re.compile(r"<!-- settings: (\w+) -->\n(?:\|.*\n)*")
+TYPES = {
+    inspect.BoolType: "boolean",
+    inspect.IntType: "integer",
+    inspect.FloatType: "number",
+    inspect.StrType: "string",
+    inspect.VarTupleType: "list",
+    inspect.DictType: "table",
+}
 
 
 def refreshed(page):
@@ -20,7 +28,7 @@ def refreshed(page):
 def table(name):
     [form] = forms_of(fields_of(Settings)[name].type)
     record = getattr(form, "item_type", None) or getattr(form, "value_type", None) or form
-    return "| Key | Value | Default | Meaning |\n|---|---|---|---|\n" + "".join(rows(record.cls))
+    return "| Key | Default, or type | Meaning |\n|---|---|---|\n" + "".join(rows(record.cls))
 
 
 def rows(record, prefix=""):
@@ -29,14 +37,23 @@ def rows(record, prefix=""):
         if isinstance(form, inspect.StructType):
             yield from rows(form.cls, f"{name}.")
         else:
-            cells = (f"`{prefix}{name}`", expectation(field.type), default(field), description_of(field))
-            yield f"| {' | '.join(cells)} |\n"
+            yield f"| `{prefix}{name}` | {value(field)} | {description_of(field)} |\n"
 
 
-def default(field):
-    if field.required:
-        return "required"
-    return "" if field.default in (None, (), NODEFAULT) else f"`{json.dumps(field.default)}`"
+def value(field):
+    """The default where it shows the type, and otherwise the type or the choices."""
+    forms = forms_of(field.type)
+    has_default = field.default not in (None, (), "", NODEFAULT)
+    if has_default and not isinstance(forms[0], inspect.LiteralType):
+        return f"`{json.dumps(field.default)}`"
+    kinds = " or ".join(kind(form, field.default) for form in forms)
+    return f"{kinds} (required)" if field.required else kinds
+
+
+def kind(form, default):
+    if isinstance(form, inspect.LiteralType):
+        return ", ".join(f"`{name}`" + " (default)" * (name == default) for name in form.values)
+    return TYPES[type(form)]
 
 
 if __name__ == "__main__":
