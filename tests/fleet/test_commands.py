@@ -171,6 +171,18 @@ def test_a_worker_without_a_token_pays_for_nothing_and_fails_no_issue_that_anoth
     assert all(map(able.made, project.calls()))
 
 
+def test_a_worker_that_cannot_push_pays_for_nothing(project, gitlab):
+    [worker] = project.hire()
+    project.git("config", "remote.origin.receivepack", "false", cwd=worker.repo)
+    number = gitlab.issue()
+    issue = project.run(issue=number)
+    assert (issue["state"], project.calls(), gitlab.comments(number)) == ("failed", [], [])
+    assert "cannot be pushed" in issue["detail"]
+
+    project.git("config", "--unset", "remote.origin.receivepack", cwd=worker.repo)
+    assert project.run(issue=number)["state"] == "ready"
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("lack", ["role judge", "qa.md, line 1"])
 def test_a_worker_that_could_not_finish_an_issue_does_not_begin_it(project, lack):

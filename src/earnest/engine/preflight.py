@@ -30,10 +30,14 @@ async def checked_job(context: RunContext, job: Job, force: bool) -> Job:
     job = await with_checks(context, await with_chosen_base(context, job), force)
     require_servable(context.roster, job)
     refuse_stack_from_fork(context, job)
-    only_plans = all(job.phase(name).stage == "plan" for name in phases_before_plan(job))
-    if job.pushes and not only_plans and (force or not known or known.state not in CLOSED | DELIVERED):
+    if may_deliver(job) and (force or not known or known.state not in CLOSED | DELIVERED):
         await require_push_access(context, (await context.bases.get(job.base, uses_remote=True)).commit)
     return job
+
+
+def may_deliver(job: Job) -> bool:
+    """Whether it can end in a push, which a plan alone cannot."""
+    return job.pushes and any(job.phase(name).stage != "plan" for name in phases_before_plan(job))
 
 
 def refuse_stack_from_fork(context: RunContext, job: Job) -> None:

@@ -23,7 +23,8 @@ from earnest.core.state import State
 from earnest.core.steps import Step, Wait
 from earnest.engine.context import RunContext, open_context
 from earnest.engine.notifiers import news_of, tell
-from earnest.engine.preflight import require_servable, require_working_agents
+from earnest.engine.preflight import may_deliver, require_servable, require_working_agents
+from earnest.engine.push_check import require_push_access
 from earnest.engine.steps import StepContext, perform
 from earnest.errors import EarnestError
 from earnest.fleet.commit_transfer import CommitTransfer
@@ -211,6 +212,10 @@ async def _require_able(context: RunContext, state: State, last_resort: bool) ->
         await context.forge()
     roles = require_servable(context.roster, job, route.phases if route else ())
     await require_working_agents(context)
+    # Once there are commits, they may be on this worker alone, so it must not hand the issue on.
+    revision = state.branch.revision
+    if may_deliver(job) and (revision is None or revision.head == revision.base):
+        await require_push_access(context, "HEAD")
     for role in () if last_resort else roles:
         try:
             await context.roster.available(role)
