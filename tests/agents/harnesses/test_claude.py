@@ -175,6 +175,18 @@ def test_cloud_keys_are_passed_only_for_that_cloud(bench, monkeypatch, bedrock, 
     assert ("AWS_ACCESS_KEY_ID=" in (bench.tree / "seen").read_text()) == passed
 
 
+@real
+def test_vertex_gets_googles_credentials_in_the_sandbox_and_no_other_clouds(bench, monkeypatch):
+    home = bench.project.home
+    put(home / ".claude/settings.json", json.dumps({"env": {"CLAUDE_CODE_USE_VERTEX": "1"}}))
+    put(home / ".config/gcloud/login", "google\n")
+    put(home / ".aws/login", "amazon\n")
+    monkeypatch.setenv("GOOGLE_CLOUD_PROJECT", "shop")
+    bench.use_sandbox()
+    replay(bench, then="(cat ~/.config/gcloud/login ~/.aws/login; echo $GOOGLE_CLOUD_PROJECT) > seen")
+    assert (bench.tree / "seen").read_text() == "google\nshop\n"
+
+
 def test_it_may_edit_the_projects_sensitive_files_and_no_others(bench):
     token, outside = "npm_" + "a1B2" * 9, bench.project.home / ".bashrc"
     reply = bench.call(
