@@ -1,6 +1,7 @@
 import pytest
+from click.testing import CliRunner
 
-from earnest.cli.init import Checkout
+from earnest.cli.init import Checkout, command
 from earnest.config.detect import detect
 from earnest.config.load import parse_settings
 from earnest.config.schema import Settings
@@ -36,3 +37,12 @@ def test_init_does_not_write_through_a_link(at_home):
     (at_home.repo / "earnest.toml").symlink_to(outside)
     output_of(at_home, "init", "--force")
     assert outside.read_text() == "mine"
+
+
+def test_init_here_writes_the_setup_as_run_from_the_subfolder(at_home, monkeypatch):
+    at_home.commit({"earnest.toml": None, "code/cli/go.mod": ""})
+    monkeypatch.chdir(at_home.repo / "code")
+    assert CliRunner().invoke(command, ["--here", "--quick"], catch_exceptions=False).exit_code == 0
+    settings = parse_settings((at_home.repo / "code/earnest.toml").read_bytes(), "earnest.toml")
+    assert settings.workspace.setup == "(cd ./cli && go mod download)"
+    assert [(check.dir, check.run) for check in settings.checks] == [("cli", "go test ./...")]

@@ -1,10 +1,15 @@
 """`verify`, `run`, `doctor` and `init` on projects with no earnest.toml."""
 
 import json
+import os
 import tomllib
+from contextlib import chdir
+from unittest.mock import patch
 
 import pytest
+from click.testing import CliRunner
 
+from earnest.cli.main import earnest
 from earnest.evidence.diagnosis import diagnose
 from tests.support.commands import InProcessProject
 
@@ -142,6 +147,22 @@ def test_init_writes_the_plan_that_works_and_where_it_came_from(calc):
     text = (calc.repo / "earnest.toml").read_text()
     assert tomllib.loads(text)["checks"] == [{"name": "make-test", "run": "make test"}]
     assert "# From Makefile.\n" in text and "# Not taken from Makefile: `make lint`." in text
+
+
+def test_init_here_writes_a_subfolder_s_file_with_paths_from_there(calc):
+    makefile = f"test:\n\t{DISCOVER}\nlint:\n\tfalse\n"
+    files = {"calc.py": WRONG, "test_calc.py": TESTS, "Makefile": makefile}
+    calc.commit({f"apps/api/{path}": text for path, text in files.items()})
+
+    with chdir(calc.repo / "apps/api"), patch.dict(os.environ, calc.env, clear=True):
+        assert CliRunner().invoke(earnest, ["init", "--here"], catch_exceptions=False).exit_code == 0
+
+    assert calc.git("status", "--porcelain") == "?? apps/api/earnest.toml"
+    written = tomllib.loads((calc.repo / "apps/api/earnest.toml").read_text())
+    assert written["checks"] == [{"name": "make-test", "run": "make test"}]
+    calc.commit({})
+    fix = {f"apps/api/{path}": text for path, text in FIX.items()}
+    assert verify(calc, fix, "--project", "apps/api")[0]["verdict"] == "confirmed"
 
 
 @pytest.mark.parametrize(

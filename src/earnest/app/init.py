@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from earnest.config.detect.candidates import candidates
 from earnest.config.detect.folder import Files
-from earnest.config.detect.plan import NotRun, Plan, first_plans
+from earnest.config.detect.plan import Candidates, NotRun, Plan, first_plans
+from earnest.config.detect.subproject import candidates_from_root, plan_in_folder
 from earnest.config.layers import file_layer, settings_of
 from earnest.config.load import user_file
 from earnest.engine.context import launcher_for
@@ -17,12 +18,22 @@ from earnest.evidence.verifier import Verifier
 from earnest.git.repository import Repository
 
 
-async def plan_to_write(repository: Repository, files: Files, run: bool, say: Callable[[str], None]) -> Plan:
+async def plan_to_write(
+    repository: Repository, files: Files, folder: str, run: bool, say: Callable[[str], None]
+) -> Plan:
     """With `run`, the plan that works on HEAD, without the optional checks that are red there.
 
     Once written, each check is required, so one that is red already would hold up every change.
+    `files` and the plan start at `folder`.
     """
     found = candidates(files)
+    if folder == ".":
+        return await _proven(repository, found, run, say)
+    plan = await _proven(repository, candidates_from_root(found, folder), run, say)
+    return plan_in_folder(plan, found, folder)
+
+
+async def _proven(repository: Repository, found: Candidates, run: bool, say: Callable[[str], None]) -> Plan:
     first = first_plans(found)
     has_choice = first.optional or any(len(project.plans) > 1 for project in found.projects)
     head = await repository.commit_of("HEAD") if run and has_choice else None

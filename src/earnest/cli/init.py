@@ -2,6 +2,8 @@
 
 import os
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
 
 import click
 import msgspec
@@ -13,6 +15,7 @@ from earnest.cli.common import here
 from earnest.cli.signals import run_until_signal
 from earnest.config.detect.plan import Plan
 from earnest.config.load import FILE_NAME
+from earnest.config.schema import Check
 from earnest.errors import EarnestError
 from earnest.git.repository import Repository
 from earnest.system.files import write_atomically
@@ -26,15 +29,19 @@ class Checkout:
     """The files of the user's checkout that git does not ignore, committed or not."""
 
     repository: Repository
+    folder: str = "."
+    """The folder at which the paths start."""
 
     def paths(self) -> list[str]:
         listed = self.repository.git.attempt_now("ls-files", "-z", "-co", "--exclude-standard")
         if not listed.ok:
             raise EarnestError(f"git cannot list the files: {listed.error}", kind="git")
-        return [path for path in listed.paths if (self.repository.root / path).is_file()]
+        prefix = "" if self.folder == "." else f"{self.folder}/"
+        inside = (path for path in listed.paths if path.startswith(prefix))
+        return [path.removeprefix(prefix) for path in inside if (self.repository.root / path).is_file()]
 
     def read(self, path: str) -> str:
-        return decode_text((self.repository.root / path).read_bytes(), path)
+        return decode_text((self.repository.root / self.folder / path).read_bytes(), path)
 
 
 def file_for(found: Plan, agent: str | None) -> str:
@@ -42,8 +49,7 @@ def file_for(found: Plan, agent: str | None) -> str:
     if found.setup:
         setup = _comment(f"From {found.setup_source}.") + tomli_w.dumps({"setup": found.setup})
     checks = [
-        _comment(f"From {found.sources[check.name]}.")
-        + f"[[checks]]\n{tomli_w.dumps(msgspec.to_builtins(check))}"
+        _comment(f"From {found.sources[check.name]}.") + f"[[checks]]\n{tomli_w.dumps(_table_of(check))}"
         for check in found.checks
     ]
     left_out = [
@@ -66,23 +72,36 @@ def file_for(found: Plan, agent: str | None) -> str:
     )
 
 
+def _table_of(check: Check) -> dict[str, Any]:
+    return {key: value for key, value in msgspec.to_builtins(check).items() if (key, value) != ("dir", ".")}
+
+
 def _comment(text: str) -> str:
     return f"# {one_line(text)}\n"
+
+
+def _current_folder(repository: Repository) -> str:
+    """From the root. The top folder of a bare clone stands for the root."""
+    current, root = Path.cwd().resolve(), repository.root.resolve()
+    return current.relative_to(root).as_posix() if current.is_relative_to(root) else "."
 
 
 @click.command("init")
 @click.option("-f", "--force", is_flag=True, help=f"Replace an existing {FILE_NAME}.")
 @click.option("--quick", is_flag=True, help="Take the project's first commands without trying them.")
-def command(force: bool, quick: bool) -> None:
+@click.option("--here", "in_this_folder", is_flag=True, help="Write it for this subfolder, not for the root.")
+def command(force: bool, quick: bool, in_this_folder: bool) -> None:
     """Write an earnest.toml with the setup and checks that were detected.
 
     Where the project's files give several ways to test it, they are tried on HEAD.
     """
     repository = here()
-    path = repository.root / FILE_NAME
+    folder = _current_folder(repository) if in_this_folder else "."
+    path = repository.root / folder / FILE_NAME
     if os.path.lexists(path) and not force:
         raise EarnestError(f"{path} already exists.", "Edit it, or replace it with `earnest init --force`.")
-    found = run_until_signal(lambda: plan_to_write(repository, Checkout(repository), not quick, say))
+    files = Checkout(repository, folder)
+    found = run_until_signal(lambda: plan_to_write(repository, files, folder, not quick, say))
     agent = installed_harness()
     if path.is_symlink():
         path.unlink()  # A cloned link could point at any file of the user's.

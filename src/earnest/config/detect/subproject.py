@@ -1,5 +1,7 @@
 """What was detected in a subfolder that has its own earnest.toml, with its paths from the root."""
 
+import posixpath
+
 from msgspec.structs import replace
 
 from earnest.config.detect.plan import Candidates, Plan
@@ -24,3 +26,11 @@ def candidates_from_root(found: Candidates, folder: str) -> Candidates:
 
     projects = (replace(project, plans=tuple(map(moved, project.plans))) for project in found.projects)
     return replace(found, projects=tuple(projects))
+
+
+def plan_in_folder(plan: Plan, found: Candidates, folder: str) -> Plan:
+    """Undoes `candidates_from_root(found, folder)` for a plan that was chosen from its result."""
+    setups = dict.fromkeys(one.setup for project in found.projects for one in project.plans if one.setup)
+    chosen = [setup for setup in setups if setup_from_root(setup, folder) in plan.setup]
+    checks = (replace(check, dir=posixpath.relpath(f"/{check.dir}", f"/{folder}")) for check in plan.checks)
+    return replace(plan, setup=" && ".join(chosen), checks=tuple(checks))
