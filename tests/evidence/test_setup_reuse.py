@@ -80,6 +80,13 @@ def test_python(setups, record, change, expected):
     assert setups(installing(*record), files, change, "uv sync", "ls shop.egg-info/PKG-INFO") == expected
 
 
+@pytest.mark.parametrize(("built", "expected"), [("shop.pth", 1), ("generated.py", 2)])
+def test_pdm_s_build_folder_is_kept_if_it_only_points_at_the_source(setups, built, expected):
+    install = f"mkdir -p .pdm-build; touch .pdm-build/.gitignore .pdm-build/{built}"
+    install += installing("shop.pth", ".gitignore")
+    assert setups(install, {"pyproject.toml": ""}, {}, "uv sync", f"ls .pdm-build/{built}") == expected
+
+
 def test_bytecode_of_dependencies_is_kept_but_never_a_checks_own(setups):
     pyc = f"{SITE}/__pycache__/lib.{sys.implementation.cache_tag}.pyc"
     forge = f"mkdir {SITE}/__pycache__; echo forged > {pyc}"

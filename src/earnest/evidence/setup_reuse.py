@@ -33,13 +33,17 @@ _LOCKS = (
     "Cargo.lock",
 )
 _BY_PRODUCTS = GitIgnoreSpec.from_lines(
-    [*_LOCKS, "*.egg-info/", "_version.py", "version.py", "**/.husky/_/", "install-state.gz", ".pdm-python"]
+    [
+        *_LOCKS,
+        *("*.egg-info/", "_version.py", "version.py", "**/.husky/_/", "install-state.gz", ".pdm-python"),
+        *(f"**/.pdm-build/{name}" for name in (".gitignore", "*.pth", "_editable_impl*", "*.dist-info/")),
+    ]
 )
 _RUNS_ON_INSTALL = re.compile(
     r'"((pre|post)?(install|prepare)|prepublish)"\s*:\s*"(?!(husky( install)?|patch-package)")'
 )
 _COPIES_A_FOLDER = re.compile(r'"file:|"injected"|inject-?workspace-?packages', re.IGNORECASE)
-_POINTS_AT_SOURCE = re.compile(r"\.pth$|\.dist-info/|\.pyc$|^(__editable__|_editable_impl)")
+_POINTS_AT_SOURCE = re.compile(r"\.pth$|\.dist-info/|\.pyc$|^(__editable__|_editable_impl|\.gitignore$)")
 _VERSION_FILES = {"__init__.py", "__about__.py", "__version__.py", "_version.py", "version.py"}
 _SETS_VERSION = re.compile(rb"^_*version\w*\s*[:=].*", re.IGNORECASE | re.MULTILINE)
 _DATA = re.compile(r"\.(txt|in|whl|tgz|gz|prisma)$|^VERSION$")
