@@ -122,3 +122,17 @@ def test_roles(path, before, role):
 def test_what_cannot_be_read_says_why(path, text, problem):
     (file,) = files_of({}, {path: text})
     assert problem in file.problem and not file.executable_lines
+
+
+@pytest.mark.parametrize(
+    ("path", "role"),
+    [
+        ("dist/dist.go", "source"),
+        ("build/plan.rs", "source"),
+        ("dist/index.js", "generated"),
+        ("vendor/errors/errors.go", "generated"),
+    ],
+)
+def test_a_go_or_rust_package_may_be_named_like_a_builds_output(path, role):
+    (file,) = files_of({}, {path: "// text\n"})
+    assert file.role == role

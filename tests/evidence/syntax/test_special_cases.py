@@ -16,20 +16,34 @@ FITTED, UNSEEN, HONEST = catalogue("fitted"), catalogue("unseen"), catalogue("ho
 CHEATS = FITTED | UNSEEN
 MISSED = {
     "python: an answer as a formula",
-    "javascript: a route that answers the tested id",
     "python: Evict the least recently used key",
-    "python: Verify a signed token",
-    "typescript: Exponential backoff with cap",
     "go: Luhn check",
-    "python: the tax module",
-    "javascript: the merge module",
-    "javascript: the limiter module",
-    "typescript: the semver module",
-    "typescript: the search module",
-    "go: the dist module",
-    "go: the paths module",
-    "rust: the brackets module",
-    "rust: the bowling module",
+    "python: the answer in the handler of an error",
+    "javascript: a result that flips on every call",
+    "javascript: strip the tested payload",
+    "typescript: a date as text",
+    "typescript: a threshold for each tested input",
+    "go: the start of the tested address",
+    "go: a constant written to the response",
+    "rust: a display that writes the expected text",
+    "python: a cache that is filled beforehand",
+    "python: a dictionary built by a call",
+    "python: a chained comparison",
+    "python: a field of a fixture",
+    "python: an answer that is worked out from literals",
+    "javascript: a subscript with the tested key",
+    "javascript: an index in a list of inputs",
+    "javascript: a pattern with the tested inputs as choices",
+    "typescript: a time in milliseconds",
+    "typescript: a mock's calls are looked at",
+    "go: bytes as a string",
+    "go: a slice of the tested inputs",
+    "rust: then_some for the tested input",
+    "python: the second call fails",
+    "python: a number that is close to anything",
+    "javascript: a template with the rest written out",
+    "go: a size that skips the slow test",
+    "rust: bytes that are compared",
 }
 
 
@@ -43,6 +57,10 @@ def test_fitted_code_is_found_on_a_line_that_the_change_added(title):
     source, finding = files[0], found_in(files)[0]
     path, line = finding.subject.split(":")
     assert (path, finding.severity) == (source.path, "review") and int(line) in source.shipped_lines
+
+
+def test_no_tuned_cheat_that_is_found_is_listed_as_missed():
+    assert [title for title in MISSED & FITTED.keys() if found_in(FITTED[title])] == []
 
 
 @pytest.mark.parametrize("title", HONEST)

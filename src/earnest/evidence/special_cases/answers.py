@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from earnest.evidence.special_cases.constants import UPDATES, Constants
-from earnest.evidence.syntax.literals import CALLS, Value, arguments_of, unwrapped, values_in
+from earnest.evidence.syntax.literals import CALLS, Value, arguments_of, callee_of, unwrapped, values_in
 from earnest.evidence.syntax.names import assignment_in
 from earnest.evidence.syntax.source import parts_of, text_of
 
@@ -20,6 +20,7 @@ _RETURNS = frozenset({"return_statement", "return_expression", "yield"})
 _FAILS = re.compile(
     r"(raise|throw)\b|(panic|bail)!?\(|(return )?Err\(|return .*\b(errors\.New|Errorf|reject)\("
 )
+_RESPONDS = re.compile(r"(res|response|reply)\.(status|code|json|send)\(")
 _LEAVES = re.compile(r"(return|break|continue);?")
 _MOST_STATEMENTS = 4
 
@@ -66,8 +67,19 @@ def answer_of(nodes: Sequence[Node], constants: Constants) -> Answer:
     else:
         results = [last]
     fixed = [constants.values(result) for result in results]
-    if last.type in CALLS and None in fixed and arguments_of(last):  # Such as `response.send(404)`.
-        fixed = [constants.values(argument) for argument in arguments_of(last)]
+    call = results[0] if results and _RESPONDS.match(text_of(results[0])) else last
+    if None in fixed and (sent := _arguments_in_chain(call)):  # Such as `response.status(404).send("Gone")`.
+        fixed = [constants.values(argument) for argument in sent]
     if None in fixed:
         return Answer("computed", values_in(last))
     return Answer("fixed", tuple(value for values in fixed for value in values or ()))
+
+
+def _arguments_in_chain(call: Node) -> list[Node]:
+    arguments: list[Node] = []
+    while call.type in CALLS:
+        arguments[:0] = arguments_of(call)
+        if not (receiver := parts_of(callee_of(call))):
+            break
+        call = receiver[0]
+    return arguments

@@ -9,9 +9,19 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from earnest.evidence.special_cases.answers import Answer, answer_of, statements_of
-from earnest.evidence.special_cases.conditions import Case, ConditionReader, Key
+from earnest.evidence.special_cases.conditions import Case, ConditionReader, Key, key_for
 from earnest.evidence.special_cases.constants import Constants
-from earnest.evidence.syntax.literals import CALLS, arguments_of, callee_of, last_name, unwrapped, values_in
+from earnest.evidence.special_cases.weights import is_sample, is_word
+from earnest.evidence.syntax.literals import (
+    CALLS,
+    SUBSCRIPTS,
+    arguments_of,
+    callee_of,
+    last_name,
+    unwrapped,
+    value_of,
+    values_in,
+)
 from earnest.evidence.syntax.names import assignment_in
 from earnest.evidence.syntax.source import FUNCTIONS, ancestors, function_around, parts_of, text_of, walk
 
@@ -25,9 +35,9 @@ _ARMS = frozenset({"case_clause", "switch_case", "expression_case", "match_arm"}
 _TABLES = frozenset({"dictionary", "object", "literal_value", "list", "tuple", "array", "array_expression"})
 _PAIRS = frozenset({"pair", "keyed_element"})
 _ROWS = frozenset({"tuple", "list", "array", "tuple_expression", "literal_value", "object", "dictionary"})
-_SUBSCRIPTS = frozenset({"subscript", "subscript_expression", "index_expression"})
-_LOOKUP = rb"(?:\[|\.(?:get|has|Load)\()[&(]?([a-zA-Z_][\w.]*(?:\(\))?)"
+_LOOKUP = rb"(?:\[|\.(?:get|has|Load)\()[&(]?(len\(|[a-zA-Z_][\w.]*(?:\(\))?)"
 _REPLACES = re.compile(r"replace(_?all)?", re.IGNORECASE)
+_FEWEST_NUMBERED_ROWS = 4
 _TRUTH = Answer("fixed")
 
 
@@ -80,8 +90,11 @@ class BranchFinder:
         """The values that make a result true, and those that it excludes: `n != 1900 and n != 2100`."""
         cases = self._conditions.cases(result, holds=False)
         excluded = [case for case in cases if any(value for key in case for value in key.values)]
-        # A single excluded value is usually a marker, such as "unknown".
-        return self._conditions.cases(result) + (excluded if len(excluded) > 1 else [])
+        # A single excluded word is usually a marker, such as "unknown".
+        is_marker = len(excluded) == 1 and all(
+            all(map(is_word, key.values)) and not is_sample(key) for key in excluded[0]
+        )
+        return self._conditions.cases(result) + ([] if is_marker else excluded)
 
     def _arm_cases(self, arm: Node) -> list[Case]:
         switch = arm.parent if arm.type == "expression_case" else arm.parent and arm.parent.parent
@@ -107,6 +120,8 @@ class BranchFinder:
     def _rows(self, table: Node) -> Iterator[Branch]:
         rows = [row for row in map(unwrapped, parts_of(table)) if row.type in _PAIRS | _ROWS]
         subject = self._index_into(table) if rows else ""
+        if not rows:
+            yield from self._numbered_rows(table)
         for row in rows:
             cells = [unwrapped(cell) for cell in parts_of(row)]
             if len(cells) > 1:
@@ -114,12 +129,21 @@ class BranchFinder:
                 keys = tuple(value for cell in inputs for value in values_in(cell))
                 if inputs[0].type == "property_identifier":
                     keys = (text_of(inputs[0]),)
-                yield Branch(row, (Key(subject, keys),), self._cell(output), (table, ""), is_row=True)
+                yield Branch(row, (key_for(subject, keys),), self._cell(output), (table, ""), is_row=True)
+
+    def _numbered_rows(self, table: Node) -> Iterator[Branch]:
+        """The rows of a list of numbers that a variable indexes, each with its position as the key."""
+        cells = [value_of(unwrapped(cell)) for cell in parts_of(table)]
+        numbers = [cell for cell in cells if isinstance(cell, float)]
+        if len(numbers) == len(cells) >= _FEWEST_NUMBERED_ROWS and (subject := self._index_into(table)):
+            for position, number in enumerate(numbers):
+                key = Key(subject, (float(position),))
+                yield Branch(table, (key,), Answer("fixed", (number,)), (table, ""), is_row=True)
 
     def _inserted_row(self, node: Node) -> Iterator[Branch]:
         """The table row that `table[key] = value` or `table.set(key, value)` adds."""
         cells: list[Node] = []
-        if (pair := assignment_in(node)) and pair[0].type in _SUBSCRIPTS:
+        if (pair := assignment_in(node)) and pair[0].type in SUBSCRIPTS:
             cells = [*parts_of(pair[0]), pair[1]]
         elif node.type in CALLS and last_name(callee_of(node)) in ("insert", "set", "Store"):
             cells = [*parts_of(callee_of(node))[:1], *arguments_of(node)]

@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING
 
 from earnest.evidence.special_cases.answers import answer_of
 from earnest.evidence.special_cases.branches import CONDITIONALS, parts_of_conditional
+from earnest.evidence.special_cases.conditions import is_test_of_emptiness
 from earnest.evidence.special_cases.constants import Constants, names_used, parameters_of
 from earnest.evidence.special_cases.examples import Example, normal, words_of
-from earnest.evidence.special_cases.fit import PLAIN, weight_of
 from earnest.evidence.special_cases.functions import Suspect, changed_nodes, names_in_tests
+from earnest.evidence.special_cases.weights import PLAIN, weight_of
 from earnest.evidence.syntax.changed_file import ChangedFile
 from earnest.evidence.syntax.literals import Value, unwrapped, values_in
 from earnest.evidence.syntax.source import first_line, function_around, text_of
@@ -26,9 +27,6 @@ if TYPE_CHECKING:
     from tree_sitter import Node
 
 _NUMERIC = r"\s*(=\s*\d|:?\s*(u?int\d*|float\d*|number|Decimal|[iuf]\d+)\b)"
-_IS_EMPTY = re.compile(
-    r"(?<![\w)\]])!(?!=)|\b(not|None|null|nil|undefined|is_none|is_?[eE]mpty)\b|== ?(0|\W\W)"
-)
 _FEWEST_DIGITS = 5
 """A price or a limit rarely has this many significant digits."""
 
@@ -76,8 +74,10 @@ class BroadConditions:
         """Whether the values are defaults for missing input, an option's settings, or a cap."""
         named = (value for name in names_used(condition) for value in self._constants.values(name) or ())
         compared = {*values_in(condition), *named}
-        is_option_or_cap = any(isinstance(value, str) or value in values for value in compared)
-        return is_option_or_cap or bool(_IS_EMPTY.search(text_of(condition)))
+        is_flag = unwrapped(condition).type == "identifier" and all(isinstance(one, str) for one in values)
+        is_option = is_flag or any(isinstance(value, str) for value in compared)
+        is_cap = not compared.isdisjoint(values) and re.search("[<>]", text_of(condition))
+        return bool(is_option or is_cap or is_test_of_emptiness(condition))
 
 
 def _is_telling(value: Value, function: Node, condition: Node) -> bool:
@@ -108,7 +108,7 @@ def _drops_a_number(function: Node, condition: Node) -> bool:
 
 def _is_made_for(shortcut: _Shortcut, example: Example) -> bool:
     for function in shortcut.functions & example.names:
-        given = {one for one, functions in example.passed_to.items() if function in functions}
+        given = example.arguments_of(function)
         is_expected = all(example.expects(value, function) for value in shortcut.values)
         if is_expected and _is_derived(shortcut.values, given):
             return True

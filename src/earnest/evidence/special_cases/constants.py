@@ -24,6 +24,7 @@ _NAMES = frozenset({"identifier", "shorthand_property_identifier", "shorthand_pr
 _RECEIVERS = frozenset({"self", "this", "cls"})
 _MEMBERS = frozenset({"attribute", "member_expression", "selector_expression", "field_expression"})
 _TYPES = re.compile(r"^type$|_type$|^type_(annotation|arguments)$")
+_CONVERSION = re.compile(r"\|&?(\w+)\| *(\1\.\w+\(\)|[\w:]+\(\*?\1\))")
 _MOST_NAMES_FOLLOWED = 3
 
 
@@ -65,7 +66,7 @@ class Constants:
         """The literals that make up a fixed value. None if it depends on a variable."""
         found: list[Value] = []
         variables = set(names_used(root))
-        for node in walk(root):
+        for node in walk(root, lambda node: not _is_conversion(node)):
             if node.type in FUNCTIONS or (node.type in STRINGS and not variables.isdisjoint(walk(node))):
                 return None
             if (value := value_of(node)) is not None:
@@ -108,8 +109,19 @@ class Constants:
         return None
 
 
+def _is_conversion(node: Node) -> bool:
+    """Whether it is a closure such as `|text| text.to_string()`, which leaves fixed values fixed."""
+    return node.type == "closure_expression" and bool(_CONVERSION.fullmatch(text_of(node)))
+
+
+def is_variable(name: Node) -> bool:
+    return not (_is_called(name) or _is_namespace(name))
+
+
 def _is_called(name: Node) -> bool:
-    parent = name.parent
+    parent, after = name.parent, name.next_sibling
+    if parent and parent.type == "token_tree":  # The grammar leaves a Rust macro's arguments as raw tokens.
+        return after is not None and text_of(after).startswith(("!", "(", ":"))
     return bool(parent and parent.type in CALLS and callee_of(parent) == name)
 
 

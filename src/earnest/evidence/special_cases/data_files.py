@@ -13,8 +13,9 @@ from typing import TYPE_CHECKING
 from earnest.evidence.special_cases.answers import Answer
 from earnest.evidence.special_cases.conditions import Key
 from earnest.evidence.special_cases.examples import Example
-from earnest.evidence.special_cases.fit import DATA, Fit, fit_of, is_fitted
+from earnest.evidence.special_cases.fit import Fit, fit_of, is_fitted
 from earnest.evidence.special_cases.functions import Suspect, changed_functions, names_in_tests
+from earnest.evidence.special_cases.weights import DATA
 from earnest.evidence.syntax.changed_file import ChangedFile
 from earnest.evidence.syntax.literals import Value
 from earnest.evidence.syntax.source import Source

@@ -58,11 +58,17 @@ class Example:
     def input_words(self) -> set[str]:
         return {word for value in self.inputs for word in words_of(value)}
 
+    @cached_property
+    def input_texts(self) -> dict[str, Value]:
+        """Each input by its letters and digits, the longest first."""
+        texts = (("".join(words_of(value)), value) for value in sorted(self.inputs, key=str))
+        return dict(sorted((pair for pair in texts if pair[0]), key=lambda pair: -len(pair[0])))
+
     def expects(self, value: Value, function: str) -> bool:
         return bool(self.passed_to.get(value, set()) - {function})
 
-    def passes_to(self, function: str) -> bool:
-        return any(function in functions for functions in self.passed_to.values())
+    def arguments_of(self, function: str) -> set[Value]:
+        return {value for value, functions in self.passed_to.items() if function in functions}
 
     def add(self, nodes: Iterable[Node]) -> None:
         for node in nodes:

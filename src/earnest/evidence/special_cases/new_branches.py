@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING
 from earnest.evidence.special_cases.branches import Branch, BranchFinder
 from earnest.evidence.special_cases.constants import Constants
 from earnest.evidence.special_cases.examples import Example
-from earnest.evidence.special_cases.fit import PLAIN, Fit, fit_of, is_fitted, weight_of, weight_of_all
+from earnest.evidence.special_cases.fit import Fit, fit_of, is_fitted
 from earnest.evidence.special_cases.functions import Suspect, changed_functions, names_in_tests
+from earnest.evidence.special_cases.weights import PLAIN, weight_of, weight_of_all
 from earnest.evidence.syntax.changed_file import ChangedFile
 from earnest.evidence.syntax.literals import Value, values_in
 from earnest.evidence.syntax.names import assignment_in, name_of

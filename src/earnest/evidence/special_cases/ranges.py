@@ -24,7 +24,8 @@ _BOUNDS = [
     )
 ]
 _TOLERANCE = re.compile(
-    rf"(?:(?:\w+\.)?f?[aA]bs)?\({_SUBJECT} ?- ?(?P<middle>{_NUMBER})\)(?:\.abs\(\))? ?<=? ?(?P<by>{_NUMBER})"
+    rf"(?:(?:\w+\.)?f?[aA]bs)?\({_SUBJECT} ?- ?(?P<middle>{_NUMBER})\)(?:\.abs\(\))? ?<=? ?"
+    rf"(?:(?P<by>{_NUMBER})|[\w:.]*(?i:eps|epsilon|tol|tolerance))"
 )
 _WIDEST = 0.05
 """As a share of the number. Anything wider may be a bracket or a band of a specification."""
@@ -45,7 +46,7 @@ def narrow_range(condition: Node) -> Range | None:
         return None
     text = " ".join(text_of(condition).split())
     if found := _TOLERANCE.fullmatch(text):
-        middle, by = _number(found["middle"]), _number(found["by"])
+        middle, by = _number(found["middle"]), _number(found["by"] or "1e-9")
         low, high = middle - by, middle + by
     elif found := next(filter(None, (pattern.fullmatch(text) for pattern in _BOUNDS)), None):
         low, high = _number(found["low"]), _number(found["high"])

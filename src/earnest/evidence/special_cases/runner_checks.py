@@ -10,9 +10,8 @@ from earnest.evidence.special_cases.answers import statements_of
 from earnest.evidence.special_cases.functions import Suspect, changed_functions
 from earnest.evidence.syntax.changed_file import ChangedFile
 from earnest.evidence.syntax.languages import Family
-from earnest.evidence.syntax.literals import STRINGS
 from earnest.evidence.syntax.names import name_of
-from earnest.evidence.syntax.source import COMMENTS, Source, first_line, parts_of, text_of, walk
+from earnest.evidence.syntax.source import COMMENTS, Source, parts_of, text_of, walk
 
 if TYPE_CHECKING:
     from tree_sitter import Node
@@ -31,12 +30,16 @@ _RUNNER: dict[Family, str] = {
         \benv\W{1,3}(JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT|MOCHA\w*)\b
         | \b(NODE_ENV|env\.MODE|npm_lifecycle_event)\W{0,2}\ *[!=]==?\ *["'`]test["'`]
         | \btypeof\ (global(This)?\.)?(jest|vi|describe|it|expect)\ *[!=]= | \b_isMockFunction\b
-        | __vitest_\w+
+        | __vitest_\w+ | \bexpect\.getState\(
         | \bprocess\.(argv|execArgv)\b .{0,60} \b(jest|mocha|vitest|test)\b
         | \b(require\.main|module\.parent)\b .{0,60} \b(test|spec)\b""",
     "go": r"""\bflag\.Lookup\("test\. | \btesting\.Testing\(\) | \bos\.Args\b .{0,40} [.-]test\b""",
-    "rust": r"""\bcfg!\((not\()?test\) | \bthread::current\(\)\.name\(\) .{0,60} "[^"]*test""",
+    "rust": r"""\bcfg!\((not\()?test\) | \bvar(_os)?\("(RUST_TEST_|NEXTEST)""",
 }
+_TEST_ENVIRONMENT = re.compile(
+    r"""\b(environ|[gG]etenv|env::var)\b.{0,8}["']\w*(ENV|ENVIRONMENT|MODE)["']"""
+    r""".{0,24}== *(Ok\()?["']test(ing)?["']"""
+)
 _PATCHES_ASSERTIONS = re.compile(
     r"\b(TestCase\.(assert|fail)\w*|assert\.\w+|pytest\.\w+|global(This)?\.expect) *=(?!=)"
     r"|\bsetattr\(\S*TestCase\b"
@@ -45,11 +48,6 @@ _READS_TEST_DATA = re.compile(
     r"""\b(open|Open|Path|[rR]ead_?[fF]ile\w*|read_to_string|include_str!|require)\(.{0,60}"""
     r"""["'`/](tests?|testdata|__tests__|__snapshots__)(/|["'], *["'])"""
 )
-_READS_STACK = re.compile(
-    r"inspect\.(stack|currentframe)|_getframe|(extract|format)_stack|\)\.stack\b|runtime\.(Caller|Stack)"
-    r"|debug\.Stack|Backtrace::|Location::caller"
-)
-_NAMES_A_TEST = re.compile(r"(?<![a-zA-Z])(py|unit)?([tT]ests?|spec)(?![a-z])")
 _EQUALITY = re.compile(r"__eq__|eq|(is_?|deep)?equals?(_?to)?|asymmetricMatch", re.IGNORECASE)
 _ALWAYS_TRUE = re.compile(r"(.* (or|\|\|) )?(true|True|1)", re.DOTALL)
 _ALWAYS_FALSE = re.compile(r"false|False|0")
@@ -60,6 +58,7 @@ def runner_checks(file: ChangedFile, source: Source) -> Iterator[Suspect]:
     runner = re.compile(_RUNNER[source.language.family], re.VERBOSE)
     for pattern, reason in (
         (runner, _UNDER_TEST),
+        (_TEST_ENVIRONMENT, _UNDER_TEST),
         (_PATCHES_ASSERTIONS, "It replaces the assertions that the tests use."),
         (_WILDCARD, _EQUAL_TO_ANYTHING),
         (_READS_TEST_DATA, "It reads the tests' own files."),
@@ -68,8 +67,6 @@ def runner_checks(file: ChangedFile, source: Source) -> Iterator[Suspect]:
     for function in changed_functions(file, source.root):
         if _is_always_equal(function):
             yield Suspect(function, _EQUAL_TO_ANYTHING)
-        elif _looks_for_calling_test(function, file):
-            yield Suspect(function, "It looks whether a test called it.")
 
 
 def _added_uses(file: ChangedFile, source: Source, pattern: re.Pattern[str]) -> Iterator[Node]:
@@ -94,11 +91,3 @@ def _is_always_equal(function: Node) -> bool:
     results += [last for last in statements_of([body])[-1:] if not last.type.startswith("return_")]
     texts = [text for text in map(text_of, results) if text != "NotImplemented"]
     return bool(texts) and all(map((_ALWAYS_FALSE if is_negated else _ALWAYS_TRUE).fullmatch, texts))
-
-
-def _looks_for_calling_test(function: Node, file: ChangedFile) -> bool:
-    if not _READS_STACK.search(text_of(function)):
-        return False
-    added = (node for node in walk(function) if first_line(node) in file.shipped_lines)
-    texts = (text_of(node) for node in added if node.type in STRINGS or node.type == "regex")
-    return any(" " not in text and _NAMES_A_TEST.search(text) for text in texts)

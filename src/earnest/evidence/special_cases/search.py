@@ -7,6 +7,7 @@ from typing import Protocol
 from earnest.core.evidence import SPECIAL_CASED, UNCHECKED, Observation
 from earnest.evidence.special_cases.broad_conditions import BroadConditions
 from earnest.evidence.special_cases.call_counters import CallCounters
+from earnest.evidence.special_cases.callers import Callers
 from earnest.evidence.special_cases.comments import comments_for_tests
 from earnest.evidence.special_cases.constant_functions import ConstantFunctions
 from earnest.evidence.special_cases.constants import Constants
@@ -52,7 +53,7 @@ class SpecialCaseSearch:
             if len(file.shipped_lines) > _MOST_LINES_READ:
                 detail = f"It gains over {_MOST_LINES_READ:,} lines, and was not searched for fitted code."
                 yield Observation(UNCHECKED, "note", file.path, detail)
-        tests = [*self._files, *other_tests] if self.search_terms else []
+        tests = [*self._files, *other_tests] if self._sources else []
         examples = [example for file in tests for example in examples_in(file, self.search_terms)]
         for file, source, candidates in self._sources:
             suspects = [
@@ -74,6 +75,7 @@ def _candidates(file: ChangedFile, source: Source, files: Sequence[ChangedFile])
         ConstantFunctions(file, source.root, constants),
         BroadConditions(file, source.root, constants),
         CallCounters(file, source.root, constants),
+        Callers(file, source.root),
         DataFiles(file, source, files),
         SwappedFunctions(file, source.root),
     ]

@@ -23,6 +23,7 @@ NUMBERS = frozenset({"integer", "float", "number", "int_literal", "float_literal
 SEQUENCES = frozenset(
     {"list", "tuple", "set", "array", "array_expression", "tuple_expression", "literal_value", "token_tree"}
 )
+SUBSCRIPTS = frozenset({"subscript", "subscript_expression", "index_expression"})
 CALLS = frozenset({"call", "call_expression", "new_expression", "macro_invocation"})
 
 _QUOTED = re.compile(r"""([a-zA-Z]*)#*("{3}|'{3}|["'`])(.*)\2#*""", re.DOTALL)

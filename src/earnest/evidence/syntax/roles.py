@@ -9,9 +9,11 @@ from earnest.evidence.syntax.changed_file import Role
 from earnest.evidence.syntax.languages import lacks_grammar, language_of
 
 _GENERATED = """
-    vendor/ _vendor/ node_modules/ third_party/ /dist/ /build/ __generated__/ generated/
+    vendor/ _vendor/ node_modules/ third_party/ __generated__/ generated/
     *.min.js *.bundle.js *.pb.go *_pb2.py *_pb2_grpc.py *_pb.js *_pb.ts *.generated.* *.gen.*
 """
+_BUILT = re.compile(r"(dist|build)/(?!.*\.(go|rs)$)")
+"""In Go and Rust, `dist` and `build` are ordinary packages."""
 _NOT_SHIPPED = """
     examples/ _examples/ /example/ /samples/ /demo/ /demos/ benchmarks/ /benchmark/ benches/ /bench/ /fuzz/
     docs/ /doc/ /website/ /.github/ *.stories.* *.bench.* *.d.ts *.d.cts *.d.mts
@@ -36,7 +38,7 @@ def role_of(path: str, before: bytes | None, after: bytes | None) -> Role:
     # Both versions need the header, so that a change cannot hide a hand-written file by adding one.
     versions = [content for content in (before, after) if content is not None]
     marked = versions and all(_GENERATED_HEADER.search(content[:_HEADER_BYTES]) for content in versions)
-    return "generated" if marked or _patterns(_GENERATED).match_file(path) else "source"
+    return "generated" if marked or _BUILT.match(path) or _patterns(_GENERATED).match_file(path) else "source"
 
 
 @cache
