@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _NO_EFFECT = re.compile(r"(let )?_ =|del |void |(self\.)?_?(log\w*|console)\.|print|[rb]?[\"']")
 _CONTROL_FLOW = re.compile(r"(if|for|while|match|switch|try|loop)_(statement|expression)")
 _TRUTH = re.compile(r"(return )?([tT]rue|[fF]alse);?")
+_DELEGATES = re.compile(r"(return )?[a-z_]\w*\(")
 _MOST_STEPS = 3
 _FEWEST_DIGITS = 4
 _OWNERS = frozenset(
@@ -130,7 +131,8 @@ def _is_telling(function: Node, answer: Answer, last: Node, has_guards: bool) ->
     is_method = _is_method(function)
     weight, is_number = weight_of_all(answer.values), not any(isinstance(v, str) for v in answer.values)
     if not parameters_of(function):
-        return (is_number or not is_method) and weight >= PLAIN
+        is_specific = any(weight_of(value) >= PLAIN for value in answer.values)
+        return (is_number or not is_method) and is_specific and not _DELEGATES.match(text_of(last))
     if has_guards:
         return weight >= (PLAIN if is_number else DATA)
     is_free_function = not is_method and function_around(function) is None
