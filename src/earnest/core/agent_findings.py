@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from earnest.core.agent_results import Finding, Report, Review
-from earnest.core.readiness import reviews_of_tree
 from earnest.core.review_verdict import is_non_goal
 from earnest.core.state import State
 from earnest.text.phrases import shortened
@@ -33,7 +32,7 @@ class AgentFinding(NamedTuple):
 
 def agent_findings(state: State) -> list[AgentFinding]:
     """Those about the tree as it is, the most pressing first."""
-    sources: dict[str, Review | Report] = {**reviews_of_tree(state), **reports_of_tree(state)}
+    sources: dict[str, Review | Report] = {**state.current_reviews, **reports_of_tree(state)}
     found = [
         AgentFinding(phase, _standing(state, phase, finding), finding)
         for phase, result in sources.items()

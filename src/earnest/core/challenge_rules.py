@@ -5,7 +5,7 @@ from collections.abc import Callable, Collection, Iterable, Sequence
 
 from msgspec.structs import replace
 
-from earnest.core.agent_results import Dispute, ProposedChallenge, Review
+from earnest.core.agent_results import Dispute, ProposedChallenge
 from earnest.core.challenge import Challenge, ChallengeHistory, ChallengeResult
 from earnest.core.issue import Criterion
 from earnest.core.review_verdict import criterion_named
@@ -94,7 +94,8 @@ def standing(state: State) -> list[ChallengeHistory]:
     """The challenges whose criterion is unchanged and not superseded, and those that named no criterion."""
     if not state.judgements.challenges:
         return []
-    superseded = {j.id for review in _reviews(state) for j in review.criteria if j.status == "superseded"}
+    reviews = state.current_reviews.values()
+    superseded = {j.id for review in reviews for j in review.criteria if j.status == "superseded"}
     wanted = {("", ""), *((c.id, c.text) for c in state.criteria if c.id not in superseded)}
     histories = state.judgements.challenges.values()
     return [h for h in histories if (h.challenge.criterion.id, h.challenge.criterion.text) in wanted]
@@ -132,16 +133,12 @@ def as_gaps(state: State) -> tuple[Gap, ...]:
     return tuple(
         _gap(history.challenge, result)
         for history, result in with_outcome(state, "failed")
-        if _reviews(state) or _criterion_ids(state) <= history.criteria_then
+        if state.current_reviews or _criterion_ids(state) <= history.criteria_then
     )
 
 
 def _criterion_ids(state: State) -> frozenset[str]:
     return frozenset(criterion.id for criterion in state.criteria)
-
-
-def _reviews(state: State) -> list[Review]:
-    return [called.result for called in state.judged.values() if isinstance(called.result, Review)]
 
 
 def _gap(challenge: Challenge, result: ChallengeResult) -> Gap:

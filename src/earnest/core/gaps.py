@@ -51,7 +51,7 @@ def from_judgements(state: State, evidence: Evidence) -> tuple[Gap, ...]:
 
 def from_review_findings(state: State) -> tuple[Gap, ...]:
     """What the reviews of this tree want fixed, besides the criteria."""
-    reviews = [(phase, c.result) for phase, c in state.judged.items() if isinstance(c.result, Review)]
+    reviews = state.current_reviews.items()
     return tuple(gap for phase, review in reviews for gap in _from_findings(state, phase, review.findings))
 
 

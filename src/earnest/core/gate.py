@@ -1,6 +1,5 @@
 """The ready gate's rules: a second, independent review, held by `earnest ready` or `--ready-gate`."""
 
-from earnest.core.agent_results import Review
 from earnest.core.job import Job
 from earnest.core.state import State
 from earnest.core.steps import Call, Ending
@@ -35,8 +34,7 @@ def note_submission(state: State, old: Job) -> None:
 
 def judging_phases(state: State, selected: list[str]) -> list[str]:
     """The selected phases, with the gate. Once it has begun it replaces qa, since it is a full review."""
-    called = state.judged.get(PHASE)
-    if state.round.gating or (called and isinstance(called.result, Review)):
+    if state.round.gating or PHASE in state.current_reviews:
         selected = [PHASE if name == "qa" else name for name in selected]
     return [*selected, PHASE] if is_wanted(state.job) else selected
 

@@ -23,6 +23,17 @@ class ChecksOrigin(Record, frozen=True):
     committed: str
     in_base: str
 
+    def was_edited_since(self, before: "ChecksOrigin") -> bool:
+        """Whether someone edited the settings, as opposed to switching branch or stashing an edit."""
+        if self.in_base != before.in_base and self.file in (self.in_base, before.in_base):
+            return True
+        was_stashed = self.file != before.file and self.file == self.committed == before.committed
+        return (
+            self.branch == before.branch
+            and not was_stashed
+            and bool(self.branch or self.committed == before.committed)
+        )
+
 
 class JobChecks(Record, frozen=True):
     """An issue's checks in full, so that it can keep them when the checkout offers others."""

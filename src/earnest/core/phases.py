@@ -43,6 +43,11 @@ class Phase(Record, frozen=True):
     effort: Effort | None = None
 
     @property
+    def judges(self) -> bool:
+        """Whether the agent is shown the change in order to judge it."""
+        return self.stage in ("inspect", "review") or self.result == "review"
+
+    @property
     def has_shell(self) -> bool:
         """Whether the agent may run commands. A planner may, to find a bug's cause."""
         return self.writes or self.runs_programs or self.stage == "plan"

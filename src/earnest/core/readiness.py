@@ -29,12 +29,8 @@ _EVIDENCE_REASONS: dict[str, Reason] = {
 }
 
 
-def reviews_of_tree(state: State) -> dict[str, Review]:
-    return {phase: c.result for phase, c in state.judged.items() if isinstance(c.result, Review)}
-
-
 def delivery_ending(state: State) -> Ending:
-    evidence, reviews = state.current_evidence, reviews_of_tree(state)
+    evidence, reviews = state.current_evidence, state.current_reviews
     assert evidence and evidence.verdict != "failed", "only a checked tree is delivered"
     if unsettled := _unsettled_challenge(state):
         return unsettled

@@ -5,7 +5,6 @@ from collections import Counter
 from msgspec.structs import replace
 
 from earnest.core import gate
-from earnest.core.agent_results import Review
 from earnest.core.events import Submitted
 from earnest.core.evidence import EMPTY_SUBMODULE, INCOMPLETE, OUTSIDE_IMPORT, SETUP_FAILED
 from earnest.core.issue import Criterion, Issue
@@ -89,7 +88,7 @@ def _set_plan_aside(state: State, new: Job) -> None:
 
 
 def _rejected(state: State, criteria: tuple[Criterion, ...]) -> list[str]:
-    reviews = (called.result for called in state.judged.values() if isinstance(called.result, Review))
+    reviews = state.current_reviews.values()
     unmet = {judged.id for review in reviews for judged in review.criteria if judged.status == "not_met"}
     return [criterion.text for criterion in criteria if criterion.id in unmet]
 

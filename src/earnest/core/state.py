@@ -2,7 +2,7 @@
 
 from msgspec import Struct, field
 
-from earnest.core.agent_results import Judged, Plan, ProposedCriterion
+from earnest.core.agent_results import Judged, Plan, ProposedCriterion, Review
 from earnest.core.challenge import ChallengeHistory
 from earnest.core.conversation import Conversation, with_requests
 from earnest.core.events import AgentStarted, Called, Failed, MessageSent, PhasesSelected, Requested
@@ -256,6 +256,11 @@ class State(Struct):
     def judged(self) -> dict[str, Called]:
         """What inspecting and reviewing phases said of the tree as it is."""
         return self.judgements.reviews.get(self.basis, {}) if self.branch.revision else {}
+
+    @property
+    def current_reviews(self) -> dict[str, Review]:
+        """The reviews of the tree as it is, by phase."""
+        return {phase: c.result for phase, c in self.judged.items() if isinstance(c.result, Review)}
 
     @property
     def current_evidence(self) -> Evidence | None:

@@ -3,7 +3,7 @@
 import msgspec
 from msgspec.structs import replace
 
-from earnest.core.job import ChecksOrigin, Job, JobChecks
+from earnest.core.job import Job, JobChecks
 from earnest.core.record import digest
 from earnest.core.state import State
 from earnest.engine.bases import Base
@@ -36,7 +36,7 @@ async def _for_stored_issue(context: RunContext, base: Base, state: State) -> Ch
     if await _are_accepted(context, base, job, job.checks):
         return base.rules
     kept = stored_checks(job)
-    if is_weaker(base.rules, kept):
+    if base.rules.is_weaker_than(kept):
         context.notify_once(
             f"#{job.issue.id} keeps the checks that it had, since this checkout now gives fewer or others. "
             + _HOW_TO_ACCEPT.format(job.issue.path or job.issue.id)
@@ -49,7 +49,7 @@ async def _are_accepted(context: RunContext, base: Base, job: Job, stored: JobCh
         return False
     before, now = stored.origin, base.origin
     if now.settings != before.settings:
-        return is_deliberate(before, now) or not is_weaker(base.rules, stored_checks(job))
+        return now.was_edited_since(before) or not base.rules.is_weaker_than(stored_checks(job))
     # The detected checks differ. Accept that if the project changed, but not if only Earnest was upgraded.
     if now.base_commit == before.base_commit or not await context.repository.commit_of(before.base_commit):
         return False
@@ -71,26 +71,6 @@ def stored_checks(job: Job) -> CheckConfig:
             f"Bring its settings back. {_HOW_TO_ACCEPT.format(job.issue.path or job.issue.id)}",
         )
     return rules
-
-
-def is_weaker(new: CheckConfig, old: CheckConfig) -> bool:
-    """Whether `new` may pass what `old` would fail. A changed command cannot be compared, so it counts."""
-    commands = {(check.dir, check.run) for check in new.checks}
-    if any((check.dir, check.run) not in commands for check in old.checks):
-        return True
-    return replace(new, setup=old.setup, copy=old.copy, services=old.services, checks=old.checks) != old
-
-
-def is_deliberate(before: ChecksOrigin, now: ChecksOrigin) -> bool:
-    """Whether someone edited the settings, as opposed to switching branch or stashing an edit."""
-    if now.in_base != before.in_base and now.file in (now.in_base, before.in_base):
-        return True
-    was_stashed = now.file != before.file and now.file == now.committed == before.committed
-    return (
-        now.branch == before.branch
-        and not was_stashed
-        and bool(now.branch or now.committed == before.committed)
-    )
 
 
 def _refuse_if_swapped(base: Base, state: State) -> None:

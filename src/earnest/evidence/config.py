@@ -57,6 +57,13 @@ class CheckConfig(Record, frozen=True):
     def with_plan(self, plan: Plan) -> "CheckConfig":
         return replace(self, setup=plan.setup, checks=plan.checks, plan=plan)
 
+    def is_weaker_than(self, old: "CheckConfig") -> bool:
+        """Whether it may pass what `old` would fail. A changed command cannot be compared, so it counts."""
+        commands = {(check.dir, check.run) for check in self.checks}
+        if any((check.dir, check.run) not in commands for check in old.checks):
+            return True
+        return replace(self, setup=old.setup, copy=old.copy, services=old.services, checks=old.checks) != old
+
     @property
     def test_checks(self) -> tuple[Check, ...]:
         """The checks, except those known to be linters."""

@@ -18,7 +18,7 @@ from earnest.evidence.config import CheckConfig
 from earnest.evidence.diffstat import diffstat
 from earnest.evidence.rule.check_outcome import CheckOutcome
 from earnest.evidence.rule.requirement import as_required
-from earnest.evidence.rule.test_history import history_of_tests
+from earnest.evidence.rule.test_history import history_of_tests, worst_statuses
 from earnest.evidence.rule.verdict import judge
 from earnest.evidence.test_files import TestFileClassifier
 from earnest.evidence.tree_run import TreeRun
@@ -104,10 +104,7 @@ class Verifier:
     async def test_statuses(self, head: str) -> Mapping[str, TestStatus]:
         """Each test's worst status across the checks. Uses the cached run if the tree was judged."""
         outcomes = (await self._runs.all_checks("the change", await self._snapshot(head))).checks.values()
-        rising: tuple[TestStatus, ...] = ("skipped", "passed", "failed")
-        return {
-            test: status for status in rising for outcome in outcomes for test in outcome.with_status(status)
-        }
+        return worst_statuses(outcomes)
 
     async def test_history(self, base: str, head: str) -> TestHistory:
         """Each test's results on the old and the new code. Uses the cached runs if the change was judged."""

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 
-from earnest.core.agent_results import Review
 from earnest.core.events import Entry, Started, Submitted
 from earnest.core.phases import Phase
 from earnest.core.review_verdict import verdict
@@ -72,7 +71,7 @@ class Row:
         marks: dict[str, Tone] = {stage: "good" if stage in done else "dim" for stage in STAGES}
         if evidence := state.current_evidence:
             marks["checks"] = tone_of(evidence.verdict)
-        if reviews := [call.result for call in state.judged.values() if isinstance(call.result, Review)]:
+        if reviews := state.current_reviews.values():
             marks["review"] = tone_of(verdict(reviews))
         if (failed := state.attempts.failed) and failed.phase:
             passes = not state.ending or state.ending.state == "halted"

@@ -20,8 +20,7 @@ async def prompt_variables(
     context: StepContext, step: Call, phase: Phase, messages: list[MessageSent]
 ) -> dict[str, Any]:
     state, base, at = context.state, await context.base(), context.state.at
-    is_judge = judges(phase)
-    evidence = state.current_evidence if is_judge else None
+    evidence = state.current_evidence if phase.judges else None
     failed, written_first = state.attempts.failed, state.progress.tests_first
     is_retry = phase.writes and state.agent is not None and not step.conflict
     git = context.run.repository.git
@@ -45,18 +44,14 @@ async def prompt_variables(
         "most_challenges": base.rules.challenges if phase.result == "review" else 0,
         "survivors": evidence.of_kind(UNNOTICED) if evidence else (),
         "optional_fix": step.optional,
-        "diff": await bounded_diff(git, at.base, at.head) if is_judge else None,
-        "concerns": gaps.from_preparation(state) if is_judge else (),
+        "diff": await bounded_diff(git, at.base, at.head) if phase.judges else None,
+        "concerns": gaps.from_preparation(state) if phase.judges else (),
         "reports": _reports(state) if phase.result == "review" else {},
         "left_so_far": await git.text("diff", "--stat", step.from_tree, at.tree) if is_retry else None,
         "problem": failed.failure.message if failed and failed.failure.kind == "no_result" else "",
         "messages": [*state.messages.directives, *messages],
         **await conversation_variables(context, step, phase),
     }
-
-
-def judges(phase: Phase) -> bool:
-    return phase.stage in ("inspect", "review") or phase.result == "review"
 
 
 def visible_comments(issue: Issue) -> list[Comment]:

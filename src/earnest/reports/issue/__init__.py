@@ -6,7 +6,6 @@ Each section limits its own size, so that the whole fits the smallest body that 
 from collections.abc import Sequence
 
 from earnest.core.criterion_status import CriterionStatus, criterion_statuses
-from earnest.core.readiness import reviews_of_tree
 from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.reports import evidence as evidence_report
@@ -52,7 +51,7 @@ def issue_report(state: State, ending: Ending) -> str:
 def _where_to_look(state: State, criteria: Sequence[CriterionStatus]) -> str:
     reasons = {
         change.test: f"The reviewer holds that {change.criterion} calls for this."
-        for review in reviews_of_tree(state).values()
+        for review in state.current_reviews.values()
         for change in review.accepted_test_changes
     }
     evidence = state.current_evidence

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from earnest.core.agent_results import Question
 from earnest.core.conversation import Answer
-from earnest.core.readiness import reviews_of_tree
 from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.core.summary import DELIVERED, QUESTIONS, WAITS_FOR_PERSON
@@ -38,7 +37,7 @@ def unmet_requests(state: State, ending: Ending) -> str:
 
 
 def _unmet(state: State) -> Iterator[str]:
-    said = [judged for review in reviews_of_tree(state).values() for judged in review.criteria]
+    said = [judged for review in state.current_reviews.values() for judged in review.criteria]
     for criterion in (criterion for criterion in state.criteria if criterion.source == "request"):
         statuses = {judged.status for judged in said if judged.id == criterion.id}
         if not (statuses and statuses <= {"met", "superseded"}):

@@ -1,7 +1,6 @@
 """What was last known to be wrong, where work stopped before the newest tree was judged."""
 
 from earnest.core.agent_results import Review
-from earnest.core.readiness import reviews_of_tree
 from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.core.summary import DELIVERED
@@ -28,7 +27,7 @@ def _checks(state: State) -> str:
 
 
 def _review(state: State) -> str:
-    if reviews_of_tree(state) or not state.judgements.reviews:
+    if state.current_reviews or not state.judgements.reviews:
         return ""
     latest = next(reversed(state.judgements.reviews.values())).values()
     reviews = [called.result for called in latest if isinstance(called.result, Review)]

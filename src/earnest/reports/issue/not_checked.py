@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 
 from earnest.core.agent_findings import reports_of_tree
 from earnest.core.agent_results import Report
-from earnest.core.readiness import reviews_of_tree
 from earnest.core.state import State
 from earnest.text.markdown_escaping import code_span, escape_inline
 from earnest.text.phrases import shortened
@@ -17,7 +16,7 @@ _LONGEST_BOX = 60
 def not_checked(state: State) -> Iterator[str]:
     evidence, reviews, written_first = (
         state.current_evidence,
-        reviews_of_tree(state),
+        state.current_reviews,
         state.progress.tests_first,
     )
     yield from map(escape_inline, state.job.caveats)

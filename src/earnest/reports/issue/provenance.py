@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 from earnest.core.evidence import FAILING_TEST
 from earnest.core.phase_selection import ALWAYS
-from earnest.core.readiness import reviews_of_tree
 from earnest.core.state import State
 from earnest.core.steps import Ending
 from earnest.text.markdown_escaping import code_span, escape_inline
@@ -12,7 +11,7 @@ from earnest.text.markdown_escaping import code_span, escape_inline
 
 def provenance(state: State, ending: Ending) -> Iterator[str]:
     yield f"State: {code_span(ending.state)}" + (f" ({code_span(ending.reason)})." if ending.reason else ".")
-    reviewers = {phase: state.judged[phase].executor for phase in reviews_of_tree(state)}
+    reviewers = {phase: state.judged[phase].executor for phase in state.current_reviews}
     if state.totals.coders:
         yield f"Written by {', '.join(map(code_span, state.totals.coders))}."
     for phase, executor in reviewers.items():
