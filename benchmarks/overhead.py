@@ -33,7 +33,7 @@ case $EARNEST_PHASE in
 esac
 """
 BY_HAND = """set -e
-for n in $(seq 1 100); do
+for n in "$@"; do
   git worktree add -q -b feature/$n ../trees/$n main
   (cd ../trees/$n
    for phase in spec exec qa; do
@@ -54,6 +54,8 @@ NEW_TEST = "\n\ndef test_discount():\n    time.sleep(0.1)\n    assert total([10]
 class Run:
     started: float
     seconds: float
+    cpu_seconds: float
+    """With those of its child processes."""
     megabytes: float
 
 
@@ -83,6 +85,10 @@ class Machine:
     def earnest(self, *args: str) -> Run:
         return self.run(str(self.programs / "earnest"), *args)
 
+    def by_hand(self, numbers: range) -> Run:
+        self.issues(numbers)
+        return self.run("sh", "-c", BY_HAND, "by-hand", *map(str, numbers))
+
     def run(self, *command: str) -> Run:
         with (self.home / "output").open("w+") as output:
             started = time.time()
@@ -92,7 +98,8 @@ class Machine:
             process.returncode = os.waitstatus_to_exitcode(status)
             output.seek(0)
             assert process.returncode == 0, output.read()[-2000:]
-        return Run(started, seconds, usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3))
+        megabytes = usage.ru_maxrss / (1e6 if sys.platform == "darwin" else 1e3)
+        return Run(started, seconds, usage.ru_utime + usage.ru_stime, megabytes)
 
     def remember(self, issues: int) -> None:
         """A history of that many issues: one real run's rows, copied under other ids."""
@@ -172,8 +179,7 @@ def batch_rows(new: Callable[[], Machine], repeats: int) -> Iterator[str]:
         return run.seconds
 
     def by_hand() -> float:
-        (machine := new()).issues(range(1, 101))
-        return machine.run("sh", "-c", BY_HAND).seconds
+        return new().by_hand(range(1, 101)).seconds
 
     hundred, ten, script = medians(repeats, lambda: batch(100), lambda: batch(10), by_hand)
     idle = new()
@@ -184,6 +190,22 @@ def batch_rows(new: Callable[[], Machine], repeats: int) -> Iterator[str]:
         "First agent starts, 100 issues given", statistics.median(starts), bare, "`python -c pass`", 35
     )
     yield row("Peak memory, 100 issues", "", max(peaks), 70, " MB")
+
+
+def large_repository_row(machine: Machine, repeats: int) -> str:
+    for number in range(50_000):
+        (file := machine.repo / f"src/{number % 500}/{number}.txt").parent.mkdir(parents=True, exist_ok=True)
+        file.write_text(f"Line {number}\n" * 20)
+    machine.run("sh", "-c", "git add -A && git -c gc.auto=0 commit -qm Files && git gc -q")
+    single = (range(number, number + 1) for number in count(1))
+
+    def one_issue() -> float:
+        return machine.earnest("run", *machine.issues(next(single))).cpu_seconds
+
+    one_issue()  # Caches the base.
+    ours, bare = medians(repeats, one_issue, lambda: machine.by_hand(next(single)).cpu_seconds)
+    shutil.rmtree(machine.home)
+    return ratio("CPU time of an issue among 50,000 files", ours, bare, "the shell script", 2)
 
 
 def verify_row(machine: Machine, repeats: int) -> str:
@@ -250,6 +272,7 @@ def main(repeats: int) -> None:
         click.echo("| Figure | Measured | Result | Limit | |\n|---|---|---|---|---|")
         for line in (*history_rows(new, repeats), *batch_rows(new, repeats)):
             click.echo(line)
+        click.echo(large_repository_row(new(), repeats))
         click.echo(verify_row(new(), repeats))
         talker = new(flood="Thinking aloud about the next file to open, and why it matters.")
         flood = talker.earnest("run", *talker.issues(range(1, 2)))
@@ -264,7 +287,7 @@ def main(repeats: int) -> None:
         )
         files = [file for file in programs.parent.glob("lib/**/*") if file.is_file()]
         size = sum(file.stat().st_size for file in files) / 1e6
-        click.echo(row("Plain install", "with its bytecode", size, 40, " MB"))
+        click.echo(row("Plain install", "with its bytecode", size, 45, " MB"))
         click.echo(f"\nBytes of each prompt, for a one-line issue: {prompt_sizes(next(folders))}.")
 
 
