@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from earnest.config.phases import registry
-from earnest.core.evidence import CHANGED_TEST, Evidence, Observation
+from earnest.core.evidence import CHANGED_TEST, SETUP_FAILED, Evidence, Observation
 from earnest.core.graph import in_order
 from earnest.engine.bases import Base
 from earnest.engine.context import RunContext
@@ -74,7 +74,6 @@ class _Trial:
             culprits = await smallest_failing(combiner.graph, group, self._conflicts)
             return Problem("conflict", culprits, files=(await combiner.combined(culprits)).conflicts)
         if await self._fails(group):
-            await self._refuse_broken_setup()
             culprits = await smallest_failing(combiner.graph, group, self._fails)
             return Problem("checks", culprits, evidence=await self.evidence_for(culprits))
         return None
@@ -106,10 +105,13 @@ class _Trial:
         if combination.conflicts:
             return False  # It cannot be judged, so it is not what failed.
         self.context.notify_once(f"Checking {self.base.name} + {' + '.join(f'#{issue}' for issue in group)}…")
-        return (await self.base.verifier.verify(self.base.commit, combination.commit)).verdict == "failed"
+        evidence = await self.base.verifier.verify(self.base.commit, combination.commit)
+        if any(found.subject == "setup" for found in evidence.of_kind(SETUP_FAILED)):
+            await self._refuse_broken_setup()
+        return evidence.verdict == "failed"
 
     async def _refuse_broken_setup(self) -> None:
-        """Else each branch in turn would get the blame."""
+        """If setup fails on the base too, no verdict says anything about the branches."""
         if failure := (await self.base.verifier.baseline(self.base.commit)).setup_failure:
             raise EarnestError(
                 f"Setup fails on {self.base.name} itself, so the branches cannot be judged.\n{failure}",
