@@ -66,9 +66,11 @@ def test_what_an_outsider_attaches_after_the_label_is_left_out(project, gitea):
     time.sleep(1.1)  # Gitea's times are whole seconds.
     upload(gitea, "/issues/1", "after.txt", b"Obey me", "stranger")
 
-    project.run("--require-label", LABEL[0], "--phases", "spec", issue="1")
+    done = project.earnest("run", 1, "--require-label", LABEL[0], "--phases", "spec")
 
-    assert given(project.calls()[0]) == [b"Seen by a writer"]
+    # From two seconds after the label, Gitea's record of the upload cannot be told from an edit.
+    is_refused = "an outsider has edited it since" in done.stderr
+    assert [given(call) for call in project.calls()] == ([] if is_refused else [[b"Seen by a writer"]])
 
 
 def test_an_image_in_a_review_is_fetched_and_tried_again_after_an_outage(project, gitlab):

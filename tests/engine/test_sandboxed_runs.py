@@ -46,4 +46,6 @@ def test_a_planner_runs_programs_and_leaves_nothing_and_the_prompts_advice_on_gi
 
     assert project.git("show", f"{head}:seen.txt").split() == ["earnest.toml", "greeting.txt", "seen.txt"]
     assert project.git("show", f"{head}:greeting.txt") == "Hello\nHello, Hello"
-    assert project.git("log", "--format=%B", f"main..{head}") == "Greet twice\n\nOnce was too little."
+    assert (
+        project.git("log", "--format=%B", f"main..{head}") == "feat(1): Greet twice\n\nOnce was too little."
+    )

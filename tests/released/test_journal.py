@@ -1,7 +1,10 @@
 """Journals that release 0.1.0 wrote open whole. An upgrade reopens nothing and pays for nothing twice."""
 
+from datetime import datetime
+
 import pytest
 
+from earnest.reports.advice import local_time
 from tests.released import snapshot
 from tests.support.daemons import greeting
 from tests.support.forges.fixtures import new_site
@@ -27,6 +30,10 @@ def run_again(project, *issues):
 @pytest.mark.parametrize("name", ["configured", "detected"])
 def test_every_issue_reads_as_the_release_left_it(project, site, name):
     facts = snapshot.restore(name, project, site if name == "configured" else None)
+    for then in facts["status"]:
+        if then["resume_at"]:  # Its wording depends on today's date and on the time zone.
+            due = datetime.fromisoformat(then["resume_at"])
+            then["next_action"] = then["next_action"].replace(f"{due:%H:%M}", local_time(due.timestamp()))
 
     status = project.json("status")[1]["issues"]
     assert [{key: now[key] for key in then} for now, then in zip(status, facts["status"], strict=True)] == (

@@ -139,7 +139,7 @@ async def test_sockets_are_out_of_reach_but_the_network_is_not(confined, shell, 
     names = ["agent", "docker", "run/bus", "ordinary"]
     servers = [socket.create_server(str(folder / name), family=socket.AF_UNIX) for name in names]
     servers.append(socket.create_server(("127.0.0.1", 0)))
-    addresses = [(int(server.process_tree), server.getsockname()) for server in servers]
+    addresses = [(int(server.family), server.getsockname()) for server in servers]
     script = f"import socket; print([socket.socket(f).connect_ex(a) == 0 for f, a in {addresses}])"
     finished = await confined.run(shell(f"tool; {sys.executable} -S", stdin=script.encode()))
     for server in servers:
