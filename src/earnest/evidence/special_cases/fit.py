@@ -43,6 +43,8 @@ def fit_of(keys: Case, answer: Answer, function: str, example: Example) -> Fit |
     numbers = [value for value in answer.values if not isinstance(value, str)]
     gives_number = answer.kind == "fixed" and any(map(weight_of, numbers))
     met = [key for key in keys if meets(example, key) and (gives_number or key.how != "range")]
+    if not met and _is_known_by_answer(keys, answer, function, example):
+        met = list(keys)
     # As in a list, 0 and 1 count a little when several comparisons are combined.
     least = SLIGHT if len(met) > 1 else 0
     weights = [(key, _weight_in(example, key)) for key in met]
@@ -70,6 +72,14 @@ def is_fitted(fit: Fit, keys: Case, answer: Answer) -> bool:
     # `if discount == 3: return total - 3` writes out the variable's value where it could use the variable.
     repeats = any(key.values and set(key.values) <= set(answer.values) for key in keys)
     return fit.answer >= SLIGHT or (has_no_reason and (answer.kind != "computed" or repeats))
+
+
+def _is_known_by_answer(keys: Case, answer: Answer, function: str, example: Example) -> bool:
+    """Whether only the answer ties the branch to the test, whose input is worked out, as `5 * 60` is."""
+    are_numbers = all(key.how == "whole" and not any(isinstance(v, str) for v in key.values) for key in keys)
+    is_data = answer.kind == "fixed" and any(weight_of(value) >= DATA for value in answer.values)
+    is_expected = function in example.names and all(example.expects(v, function) for v in answer.values)
+    return are_numbers and all(map(is_arbitrary, keys)) and is_data and is_expected
 
 
 def _weight_in(example: Example, key: Key) -> float:

@@ -15,8 +15,9 @@ from earnest.evidence.special_cases.fit import Fit, fit_of, is_fitted
 from earnest.evidence.special_cases.functions import Suspect, changed_functions, names_in_tests
 from earnest.evidence.special_cases.weights import PLAIN, weight_of, weight_of_all
 from earnest.evidence.syntax.changed_file import ChangedFile
-from earnest.evidence.syntax.literals import Value, values_in
+from earnest.evidence.syntax.literals import Value, value_of
 from earnest.evidence.syntax.names import assignment_in, name_of
+from earnest.evidence.syntax.rust_items import items_for_tests
 from earnest.evidence.syntax.source import FUNCTIONS, Source, ancestors, lines_of, text_of, walk
 
 if TYPE_CHECKING:
@@ -58,7 +59,7 @@ class NewBranches:
         for scope in self._changed_scopes():
             for branch in finder.within(scope):
                 groups[branch.group].append(branch)
-        old = set(values_in(self._file.before.root)) if groups and self._file.before else set()
+        old = _shipped_values(self._file.before.root) if groups and self._file.before else set()
         for branches in groups.values():
             telling = [one for one in branches if any(weight_of_all(key.values) for key in one.keys)]
             new = [one for one in telling if self._is_new(one, old)]
@@ -102,6 +103,12 @@ class NewBranches:
             (function, {text_of(node) for node in walk(function) if node.type.endswith("identifier")})
             for function in changed_functions(self._file, self._root)
         ]
+
+
+def _shipped_values(root: Node) -> set[Value]:
+    """A file's literals, without those of the tests that Rust keeps in the same file."""
+    tests = {item.node for item in items_for_tests(root)}
+    return {value for part in walk(root, lambda n: n not in tests) if (value := value_of(part)) is not None}
 
 
 def _stands_alone(branch: Branch) -> bool:

@@ -89,7 +89,8 @@ def _is_label(key: Key) -> bool:
 
 def is_option(key: Key) -> bool:
     is_named_so = _last_word(key.subject) in _OPTIONS.split() or key.subject.startswith("typeof")
-    return is_named_so and not _is_label(key)
+    is_cache_key = _last_word(key.subject) == "key" and len(key.values) > 1
+    return is_named_so and not (_is_label(key) or is_cache_key)
 
 
 def is_arbitrary(key: Key) -> bool:
