@@ -29,6 +29,8 @@ if TYPE_CHECKING:
 _NUMERIC = r"\s*(=\s*\d|:?\s*(u?int\d*|float\d*|number|Decimal|[iuf]\d+)\b)"
 _FEWEST_DIGITS = 5
 """A price or a limit rarely has this many significant digits."""
+_FEWEST_WORDS = 3
+"""An honest message rarely repeats this many words of a test's input."""
 
 
 @dataclass(frozen=True)
@@ -122,4 +124,7 @@ def _is_derived(values: tuple[Value, ...], given: set[Value]) -> bool:
         return len(copied) > 1 and max(map(weight_of, copied)) >= PLAIN
     (value,) = values
     others = given - {value}
-    return normal(value) in map(normal, others) if isinstance(value, str) else any(map(weight_of, others))
+    if not isinstance(value, str):
+        return any(map(weight_of, others))
+    phrases = (words for words in map(words_of, others) if len(words) >= _FEWEST_WORDS)
+    return normal(value) in map(normal, others) or any(map(set(words_of(value)).issuperset, phrases))

@@ -100,7 +100,7 @@ def _weight_of_answer(answer: Answer, keys: Case, function: str, example: Exampl
     if not is_compound and unknown and _is_word_of_result(unknown[0], function, example):
         return SLIGHT if answer.kind == "fixed" else 0
     # The fields of a parsed text are pieces of that text, which a test need not check one by one.
-    is_parsed = is_compound and answer.kind == "fixed" and 2 * len(unknown) < len(answer.values)
+    is_parsed = is_compound and answer.kind == "fixed" and len(unknown) < len(answer.values)
     if unknown and not (is_parsed and all(example.input_words.issuperset(words_of(v)) for v in unknown)):
         return None if answer.kind == "fixed" else 0
     if answer.kind != "fixed" and len(answer.values) < 3:

@@ -22,7 +22,8 @@ def meets(example: Example, key: Key) -> bool:
             else value in example.inputs
             for value in key.values
         )
-    return bool(key.values) and all(_is_input(example, value) for value in key.values)
+    is_split = len(key.values) > 1 and "".join(str(normal(v)) for v in key.values) in example.normal_inputs
+    return is_split or (bool(key.values) and all(_is_input(example, value) for value in key.values))
 
 
 def _is_input(example: Example, value: Value) -> bool:

@@ -41,6 +41,8 @@ _LABEL = re.compile(
 """Words with which tests mark their bad input."""
 _LABELLED = "token jwt password secret signature sig email url id path p file filename username"
 """Names of variables whose real values do not say that they are bad."""
+_LONGEST_CODE = 6
+"""More digits are a card, a phone number or an id, and no status or version."""
 _LIMITS = frozenset({24, 60, 90, 100, 180, 255, 256, 360, 1000, 1024, 65535})
 
 
@@ -54,7 +56,8 @@ def weight_of(value: Value) -> float:
         return 0
     if len(value) < 3:
         return SLIGHT
-    return PLAIN if _WORD.fullmatch(value) or value.isdigit() else DATA
+    is_code = value.isdigit() and (len(value) <= _LONGEST_CODE or len(set(value)) == 1)
+    return PLAIN if _WORD.fullmatch(value) or is_code else DATA
 
 
 def weight_of_all(values: tuple[Value, ...]) -> float:
