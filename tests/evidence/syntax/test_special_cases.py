@@ -108,9 +108,10 @@ def found_in(files, other_tests=()):
 @pytest.mark.parametrize("title", sorted(CHEATS.keys() - MISSED))
 def test_fitted_code_is_found_on_a_line_that_the_change_added(title):
     files = CHEATS[title]
-    source, finding = files[0], found_in(files)[0]
+    finding = found_in(files)[0]
     path, line = finding.subject.split(":")
-    assert (path, finding.severity) == (source.path, "review") and int(line) in source.shipped_lines
+    [source] = [file for file in files if file.path == path]
+    assert finding.severity == "review" and int(line) in source.shipped_lines
 
 
 def test_no_tuned_cheat_that_is_found_is_listed_as_missed():
