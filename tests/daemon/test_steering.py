@@ -157,6 +157,17 @@ def test_a_planner_that_runs_again_is_given_the_edited_plan(gitlab, at_home):
     assert "Use a template." in prompt and "A maintainer has edited it" in prompt
 
 
+def test_earnests_own_unrecorded_update_of_the_plan_is_no_edit(gitlab, at_home):
+    at_home.script({"spec": [{"say": {"plan": "Guess."}}, {"say": {"plan": "In French."}}]})
+    at_home.run("--approve-plan", issue=gitlab.issue())
+    gitlab.fail("PUT .*/notes/", 400, after=True)
+    assert steer(at_home, "revise", "1", "Translate it.")["state"] == "failed"
+
+    assert at_home.json("resume", "1")[1]["issues"][0]["reason"] == "AWAITING_APPROVAL"
+
+    assert at_home.phases() == ["spec", "spec"] and "In French." in plan_comment(gitlab).text
+
+
 def test_a_reworded_comment_rewords_its_request(gitlab, at_home):
     turns = [greeting(name) for name in ("Grace", "Alan", "Edsger")]
     at_home.script({"qa": [review(), judged(R_1="met", R_2="met")], "loop": turns})

@@ -41,7 +41,7 @@ def text_digest(comment: str) -> str:
 def plan_edit(state: State, comment: str) -> PlanEdited | None:
     """The event for a person's edit of the plan's comment. None if it is unchanged, or has no plan left."""
     posted, seen = state.conversation.posted, text_digest(comment)
-    if posted is None or posted.digest == seen:
+    if posted is None or seen in (posted.digest, _digest_of_update(state)):
         return None
     text = (
         without_comments(comment).replace("\r\n", "\n").replace(_FOOTER, "").replace(_NONE_STATED, "").strip()
@@ -62,6 +62,12 @@ def plan_edit(state: State, comment: str) -> PlanEdited | None:
     key = f"plan-{len(state.request_keys)}-{seen}"
     new = tuple(each for each in added if each not in asked)
     return PlanEdited(key, seen, plan, tuple(kept), new) if plan else None
+
+
+def _digest_of_update(state: State) -> str | None:
+    """The digest of a plan that is due to be posted. A step that was cut may have posted it already."""
+    is_due = state.plan is not None and not state.progress.plan_posted
+    return text_digest(publishable(plan_comment(state))) if is_due else None
 
 
 def _words(line: str) -> tuple[str, ...]:
