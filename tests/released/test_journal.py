@@ -4,6 +4,9 @@ from datetime import datetime
 
 import pytest
 
+from earnest.config.detect import Detected
+from earnest.config.schema import Check
+from earnest.evidence import config
 from earnest.reports.advice import local_time
 from tests.released import snapshot
 from tests.support.daemons import greeting
@@ -94,8 +97,11 @@ def test_a_daemons_round_is_not_worked_again_and_the_next_review_is(project, sit
     assert project.phases()[:2] == ["loop", "qa"]
 
 
-def test_issues_keep_the_checks_that_were_detected_for_them(project):
+@pytest.mark.parametrize("other_defaults", [False, True])
+def test_issues_keep_the_checks_that_were_detected_for_them(project, monkeypatch, other_defaults):
     """The repository also has a Makefile and a CI workflow, which the release did not read."""
+    if other_defaults:
+        monkeypatch.setattr(config, "detect", lambda files: Detected("true", (Check("other", "false"),)))
     snapshot.restore("detected", project)
     project.script({"qa": [review(evidence="test_greet.Greet.test_name")]})
 

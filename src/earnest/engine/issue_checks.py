@@ -3,6 +3,7 @@
 import msgspec
 from msgspec.structs import replace
 
+from earnest.config.schema import Check
 from earnest.core.job import Job, JobChecks
 from earnest.core.record import digest
 from earnest.core.state import State
@@ -31,6 +32,8 @@ async def _for_stored_issue(context: RunContext, base: Base, state: State) -> Ch
     if digest(defaults := _without_candidates(base.rules)) == job.rules:
         return defaults
     if job.checks is None:
+        if earlier := _as_last_run(base, state):
+            return earlier
         _refuse_if_swapped(base, state)
         return base.rules
     if await _are_accepted(context, base, job, job.checks):
@@ -58,8 +61,18 @@ async def _are_accepted(context: RunContext, base: Base, job: Job, stored: JobCh
 
 
 def _without_candidates(rules: CheckConfig) -> CheckConfig:
-    """The checks as release 0.1.0 detected them. An issue keeps those until their inputs change."""
+    """Only the defaults, as in release 0.1.0. An issue keeps those until their inputs change."""
     return replace(rules, candidates=None)
+
+
+def _as_last_run(base: Base, state: State) -> CheckConfig | None:
+    """For an issue of release 0.1.0: the checks that it last ran, if the defaults have changed since."""
+    evidence = state.judgements.evidence
+    if base.settings.checks is not None or evidence is None or evidence.base != base.origin.base_commit:
+        return None
+    checks = tuple(Check(check.name, check.command) for check in evidence.checks)
+    guesses = (replace(base.rules, setup=s, checks=checks, candidates=None) for s in (base.rules.setup, ""))
+    return next((rules for rules in guesses if digest(rules) == state.job.rules), None)
 
 
 def stored_checks(job: Job) -> CheckConfig:

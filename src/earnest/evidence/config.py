@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath
 
 import anyio.to_thread
+import msgspec
 from msgspec.structs import replace
 
 from earnest.config.detect import Detected, detect
@@ -108,7 +109,7 @@ async def check_config_for(settings: Settings, repository: Repository, commit: s
     if folder := settings.run.project:
         found = Detected(setup_from_root(found.setup or "", folder), checks_from_root(found.checks, folder))
         plans = plans and candidates_from_root(plans, folder)
-    return CheckConfig(
+    config = CheckConfig(
         setup=(found.setup or "") if setup is None else setup,
         copy=settings.workspace.copy,
         checks=found.checks if checks is None else checks,
@@ -120,6 +121,9 @@ async def check_config_for(settings: Settings, repository: Repository, commit: s
         services=settings.services,
         candidates=None if plans == Candidates() else plans,
     )
+    # A record omits a default only if it is the very same object, and a computed "." is not. In its stored
+    # form the configuration has one digest, however it was built.
+    return msgspec.json.decode(msgspec.json.encode(config), type=CheckConfig)
 
 
 def _require_valid_patterns(settings: Settings) -> None:
