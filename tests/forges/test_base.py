@@ -235,7 +235,8 @@ async def test_a_failed_creation_is_not_repeated_until_it_is_asked_for_again(sit
     assert len(writes(site)) == 2
 
 
-async def test_a_branch_that_was_never_pushed_gets_no_pull_request(forge):
+async def test_a_branch_that_was_never_pushed_gets_no_pull_request(forge, monkeypatch):
+    monkeypatch.setattr("earnest.forges.gitlab.PAUSES_FOR_BRANCH", (0,))
     with pytest.raises(EarnestError, match="nowhere could not be opened") as caught:
         await forge.ensure_pull("nowhere", "main", "Greet", "Body", draft=False)
     assert caught.value.kind == "pr_creation"
