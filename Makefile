@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.synced
+# These take whole issues or changes through real git, and are two thirds of the time.
+WHOLE_RUNS := engine daemon queue merge_check soundness evidence/test_catalogue.py
 
 .PHONY: install demo test quick test-slow lint docs bench
 
@@ -27,7 +29,7 @@ test: lint
 	$(BIN)/pytest -n auto
 
 quick: lint
-	$(BIN)/pytest -n auto -m "not programs and not slow"
+	$(BIN)/pytest -n auto -m "not programs and not slow" $(addprefix --ignore=tests/,$(WHOLE_RUNS))
 
 test-slow: $(READY)
 	$(BIN)/pytest -n auto -m slow
