@@ -1,5 +1,6 @@
 """`earnest daemon`."""
 
+import gc
 import sys
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -66,6 +67,7 @@ def command(label: str, interval: str, max_rounds: int, once: bool, as_json: boo
         async with _daemon(repository, options, flags["temporal"]) as daemon:
             if not once:
                 say(f"Looking every {interval} for issues with the label {label}.")
+                gc.set_threshold(10_000)  # With the setting for a quick start, garbage piles up to 40 MB.
                 await daemon.serve(seconds)
             return await daemon.once()
 
