@@ -1,6 +1,7 @@
 """The evidence of a real run, on the lines of its diff."""
 
 import anyio
+import httpx
 import pytest
 import tomli_w
 
@@ -8,6 +9,7 @@ from earnest.git.repository import Repository
 from earnest.views.web.change import change_of
 from earnest.views.web.locate import likeliest_file, line_of
 from earnest.views.web.proofs import excerpts
+from tests.support.browser import dashboard
 from tests.support.commands import InProcessProject
 from tests.support.project import review
 from tests.support.stories import journal_of
@@ -75,6 +77,21 @@ def test_a_proof_is_shown_as_the_whole_test(run):
     repository, state = run
     [excerpt] = anyio.run(excerpts, repository.git, state).values()
     assert "\n".join(excerpt.lines.values()) == NEW_TEST.strip("\n")
+
+
+def test_the_diff_and_a_proof_show_no_secret_and_keep_their_line_numbers(project):
+    token, body, header = "ghp_" + "aB3x" * 9, "Zm9v" * 16, "-----BEGIN " + "PRIVATE KEY-----"
+    old = f"{token}\n{header}\n{body}\n{body}\n{header.replace('BEGIN', 'END')}\n"
+    project.commit({"keys.txt": "Hello\n" + old + "Hello\n"})
+    project.script(
+        {"exec": [{"write": {"keys.txt": old + "Ada\n"}}], "qa": [review(evidence="keys.txt:1-6")]}
+    )
+    project.run()
+    with dashboard(project) as address:
+        for tab in ("diff", "evidence"):
+            page = httpx.get(f"{address}issues/1/{tab}", trust_env=False, timeout=60).text
+            assert token not in page and body not in page
+            assert "4</th><td>[redacted]</td>" in page and "6</th><td>Ada</td>" in page
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from itertools import takewhile
 from typing import Literal, NamedTuple
 
+from earnest.views.web.redacted_lines import redacted_lines
+
 _FILE = re.compile(r"^diff --git ", re.MULTILINE)
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)")
 _NOTES = {"new file": "new", "deleted file": "deleted", "old mode": "mode changed", "Binary files": "binary"}
@@ -46,7 +48,9 @@ def _patch(lines: Sequence[str]) -> Patch:
             notes.append(f"renamed from {_unquoted(line.removeprefix('rename from '))}")
         elif line.startswith("rename to "):
             path = _unquoted(line.removeprefix("rename to "))
-    return Patch(path, notes, list(_numbered(lines[len(header) :])))
+    numbered = list(_numbered(lines[len(header) :]))
+    texts = redacted_lines([line.text for line in numbered])
+    return Patch(path, notes, [line._replace(text=text) for line, text in zip(numbered, texts, strict=True)])
 
 
 def _named_twice(line: str) -> str:

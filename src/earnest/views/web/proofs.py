@@ -8,8 +8,8 @@ from earnest.core.criterion_status import criterion_statuses
 from earnest.core.state import State
 from earnest.git.cli import Git
 from earnest.git.diff import lines_holding
-from earnest.system.redaction import redact
 from earnest.views.web.locate import defined_name, likeliest_file, line_of
+from earnest.views.web.redacted_lines import redacted_lines
 
 _PLACE = re.compile(r"(?P<path>.+?)(?::(?P<first>\d+)(?:-(?P<last>\d+))?)?", re.DOTALL)
 _LARGEST_FILE = 1_000_000
@@ -85,4 +85,4 @@ async def _lines_of(git: Git, commit: str, path: str) -> dict[int, str]:
         return {}
     # As in the diff, an escape sequence is spelled out, since dropping it could hide code.
     text = file.raw.decode(errors="replace").replace("\x1b", "\\x1b").removesuffix("\n")
-    return {number: redact(line.removesuffix("\r")) for number, line in enumerate(text.split("\n"), 1)}
+    return dict(enumerate(redacted_lines([line.removesuffix("\r") for line in text.split("\n")]), 1))
