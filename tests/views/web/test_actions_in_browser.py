@@ -20,6 +20,20 @@ def launch(project):
     return process, re.search(r"http://\S+", process.stdout.readline())[0]
 
 
+def test_a_plan_is_corrected_from_its_page(page, project):
+    project.script({"spec": [PLAN, {"say": {"plan": "Add the full name."}}]})
+    project.run("--approve-plan")
+    page.goto(launch(project)[1])
+    page.click("#open-1")
+    page.get_by_text("Correct the plan", exact=True).click()
+    page.get_by_label("What should change").fill("Use the full name.")
+    page.get_by_role("button", name="Send").click()
+    expect(page.locator("#evidence")).to_contain_text("Add the full name.")
+    expect(page.get_by_role("button", name="Approve the plan")).to_be_visible()
+    assert project.phases() == ["spec", "spec"]
+    assert "Use the full name." in project.calls("spec")[1]["prompt"]
+
+
 def test_from_a_question_to_a_revision_that_outlives_the_dashboard(page, project):
     go = project.root / "go"
     asks = {"say": {"plan": "It depends.", "questions": [QUESTION, {"question": "Which tone?"}]}}
